@@ -1,0 +1,27 @@
+cmake_minimum_required(VERSION 3.22)
+project(petrecon VERSION 0.1.0 DESCRIPTION "Fast, quantitative PET reconstruction" LANGUAGES C)
+
+string(COMPARE EQUAL "${CMAKE_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}" top_level)
+set(PETRECON_CUDA AUTO CACHE STRING "Build the CUDA backend: AUTO, ON (an error without nvcc) or OFF")
+option(PETRECON_BUILD_APP "Build the petrecon program" ${top_level})
+option(PETRECON_BUILD_TESTS "Build the tests and benchmarks" ${top_level})
+option(PETRECON_WERROR "Treat warnings as errors" OFF)
+
+if(top_level AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+include(cmake/Cuda.cmake)
+include(cmake/Modules.cmake)
+
+add_subdirectory(core)
+add_subdirectory(projectors)
+add_subdirectory(priors)
+if(PETRECON_BUILD_APP)
+  add_subdirectory(recon)
+  add_subdirectory(app)
+  if(PETRECON_BUILD_TESTS)
+    enable_testing()
+    add_subdirectory(tests)
+  endif()
+endif()

@@ -1,0 +1,1 @@
+petrecon_module(petrecon_core .)

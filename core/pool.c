@@ -1,0 +1,119 @@
+#include "core/pool.h"
+
+#include "core/backend_private.h"
+
+#include <stdlib.h>
+
+struct pool_entry {
+    struct pool_entry *next;
+    void *memory;
+    void (*release)(void *memory);
+    int64_t backend_bytes;
+};
+
+static void *fail(struct pool *pool)
+{
+    pool->failed = true;
+    return NULL;
+}
+
+/* At least 1, so that an empty array is a valid pointer too; -1 on failure. */
+static int64_t checked_bytes(const struct pool *pool, int64_t count, size_t item_bytes,
+                             struct error *err)
+{
+    int64_t bytes = 0;
+
+    if (pool->failed)
+        return -1;
+    if (count < 0 || __builtin_mul_overflow(count, item_bytes, &bytes))
+        return error_failure(err, "an array of %lld items is too large", (long long)count);
+    return max_int64(bytes, 1);
+}
+
+static void *add_entry(struct pool *pool, void *(*allocate)(size_t), void (*release)(void *),
+                       int64_t bytes)
+{
+    struct pool_entry *entry = calloc(1, sizeof *entry);
+    void *memory = entry ? allocate((size_t)bytes) : NULL;
+
+    if (!memory) {
+        free(entry);
+        return fail(pool);
+    }
+    *entry = (struct pool_entry){.next = pool->entries, .memory = memory, .release = release};
+    pool->entries = entry;
+    return memory;
+}
+
+void *pool_alloc(struct pool *pool, int64_t count, size_t item_bytes, struct error *err)
+{
+    struct backend *backend = pool->backend;
+    const int64_t bytes = checked_bytes(pool, count, item_bytes, err);
+    if (bytes < 0)
+        return fail(pool);
+
+    const bool allowed =
+        !backend->limit_bytes || bytes <= backend->limit_bytes - backend->used_bytes;
+    void *memory =
+        allowed ? add_entry(pool, backend->ops->allocate, backend->ops->release, bytes) : NULL;
+    if (!memory) {
+        error_failure(err,
+                      "out of memory on %s: %.1f MB more are needed, with %.1f MB in use and "
+                      "%.1f MB available%s",
+                      backend->info.name, bytes / 1e6, backend->used_bytes / 1e6,
+                      backend_available_bytes(backend) / 1e6,
+                      allowed ? "" : " under the memory limit");
+        return fail(pool);
+    }
+    pool->entries->backend_bytes = bytes;
+    backend->used_bytes += bytes;
+    backend->peak_bytes = max_int64(backend->peak_bytes, backend->used_bytes);
+    return memory;
+}
+
+void *pool_upload(struct pool *pool, const void *host, int64_t count, size_t item_bytes,
+                  struct error *err)
+{
+    void *device = pool_alloc(pool, count, item_bytes, err);
+
+    if (!device || backend_upload(pool->backend, device, host, count, item_bytes, err))
+        return fail(pool);
+    return device;
+}
+
+static void *allocate_on_host(struct pool *pool, const struct backend_ops *ops, int64_t count,
+                              size_t item_bytes, struct error *err)
+{
+    const int64_t bytes = checked_bytes(pool, count, item_bytes, err);
+    if (bytes < 0)
+        return fail(pool);
+
+    void *memory = add_entry(pool, ops->allocate_pinned, ops->release_pinned, bytes);
+    if (!memory)
+        error_failure(err, "out of host memory: %.1f MB more are needed", bytes / 1e6);
+    return memory;
+}
+
+void *pool_host(struct pool *pool, int64_t count, size_t item_bytes, struct error *err)
+{
+    return allocate_on_host(pool, backend_cpu_ops(), count, item_bytes, err);
+}
+
+void *pool_pinned(struct pool *pool, int64_t count, size_t item_bytes, struct error *err)
+{
+    return allocate_on_host(pool, pool->backend->ops, count, item_bytes, err);
+}
+
+void pool_release(struct pool *pool)
+{
+    while (pool->entries) {
+        struct pool_entry *entry = pool->entries;
+
+        pool->entries = entry->next;
+        entry->release(entry->memory);
+        if (entry->backend_bytes)
+            pool->backend->used_bytes -= entry->backend_bytes;
+        free(entry);
+    }
+    pool->failed = false;
+}
