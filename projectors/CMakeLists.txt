@@ -1,0 +1,2 @@
+petrecon_module(petrecon_projectors .)
+target_link_libraries(petrecon_projectors PUBLIC petrecon_core)

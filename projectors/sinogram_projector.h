@@ -1,0 +1,41 @@
+/* Joseph's projector for sinograms, in mm. Results repeat bit for bit: always on CUDA, and on the
+ * CPU for a given thread count and instruction set. */
+#ifndef PETRECON_PROJECTORS_SINOGRAM_PROJECTOR_H
+#define PETRECON_PROJECTORS_SINOGRAM_PROJECTOR_H
+
+#include "core/grid.h"
+#include "projectors/sinogram_lines.h"
+#include "projectors/tof.h"
+
+BEGIN_C_DECLS
+
+struct sinogram_projector_options {
+    struct grid grid;
+    const struct sinogram_lines *lines; /* copied */
+    struct tof tof;
+    /* If positive, the caller cares only for voxels whose centre lies within this distance of the
+     * axis: the image is zero beyond it, and what a back projection puts there is unspecified. */
+    float support_radius_mm;
+    bool plain_rays; /* trace each line on its own: slow, and the reference for the sheets */
+};
+
+struct sinogram_projector;
+
+int sinogram_projector_create(struct backend *backend,
+                              const struct sinogram_projector_options *options,
+                              struct sinogram_projector **out, struct error *err);
+void sinogram_projector_destroy(struct sinogram_projector *projector);
+/* The most device memory that such a projector holds, once it has back-projected. */
+int64_t sinogram_projector_bytes(const struct backend_info *device,
+                                 const struct sinogram_projector_options *options);
+
+/* All arrays are on the device; `values` is laid out as sinogram_shape.h says.
+ * Forward projection overwrites every value; back projection adds to the image. */
+int sinogram_projector_forward(struct sinogram_projector *projector, struct view_range views,
+                               const float *image, float *values, struct error *err);
+int sinogram_projector_back(struct sinogram_projector *projector, struct view_range views,
+                            const float *values, float *image, struct error *err);
+
+END_C_DECLS
+
+#endif

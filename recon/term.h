@@ -1,0 +1,56 @@
+/* A quantity with a value for every bin of a layout: the prompts, an efficiency, the randoms.
+ *
+ * A term gives its values a few views, or some events, at a time, so that no whole sinogram need
+ * exist. It is created for one layout, which must outlive it. An implementation is a struct that
+ * starts with a struct term. */
+#ifndef PETRECON_RECON_TERM_H
+#define PETRECON_RECON_TERM_H
+
+#include "recon/layout.h"
+
+/* Events on the device, all within the layout. events[i] is number first + i of the scan. */
+struct event_span {
+    const struct event *events;
+    int64_t first, count;
+};
+
+struct term;
+
+/* Both overwrite `values`, on the device. Counts and efficiencies of a compressed bin are sums over
+ * its crystal pairs; an event gets the value of its own pair. */
+struct term_ops {
+    int (*views)(struct term *term, struct view_range views, float *values, struct error *err);
+    int (*events)(struct term *term, struct event_span span, float *values, struct error *err);
+    void (*destroy)(struct term *term);
+};
+
+struct term {
+    const struct term_ops *ops;
+    const struct layout *layout;
+    bool has_tof; /* a value for each TOF bin of the layout; else one for the whole line */
+};
+
+static inline int term_slices(const struct term *term)
+{
+    return term->has_tof ? tof_slices(&term->layout->tof) : 1;
+}
+
+static inline int term_views(struct term *term, struct view_range views, float *values,
+                             struct error *err)
+{
+    return term->ops->views(term, views, values, err);
+}
+
+static inline int term_events(struct term *term, struct event_span span, float *values,
+                              struct error *err)
+{
+    return term->ops->events(term, span, values, err);
+}
+
+static inline void term_destroy(struct term *term)
+{
+    if (term)
+        term->ops->destroy(term);
+}
+
+#endif
