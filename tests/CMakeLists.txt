@@ -36,3 +36,5 @@ foreach(source IN LISTS suites)
     petrecon_add_suite(${name} ${suite} cpu)
   endif()
 endforeach()
+
+add_subdirectory(bench)

@@ -1,0 +1,10 @@
+# One program holds every workload: see main.c.
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_executable(petrecon_bench ${sources})
+petrecon_configure(petrecon_bench)
+target_link_libraries(petrecon_bench PRIVATE petrecon_projectors ${CMAKE_DL_LIBS})
+foreach(module petrecon_priors petrecon_recon)
+  if(TARGET ${module})
+    target_link_libraries(petrecon_bench PRIVATE ${module})
+  endif()
+endforeach()

@@ -1,0 +1,77 @@
+#include "tests/bench/workloads.h"
+
+#include <getopt.h>
+#include <stdio.h>
+#include <string.h>
+
+static const struct workload {
+    const char *name, *summary;
+    int (*run)(struct bench *bench);
+} workloads[] = {
+    {"memory", "the bandwidth of the device's memory", bench_memory},
+};
+
+static int usage(void)
+{
+    fputs("usage: petrecon_bench [--device cpu|cuda] [--peer LIBPARALLELPROJ.so] WORKLOAD...\n",
+          stderr);
+    for (int n = 0; n < COUNT_OF(workloads); n++)
+        fprintf(stderr, "  %-12s %s\n", workloads[n].name, workloads[n].summary);
+    return 2;
+}
+
+static const struct workload *find_workload(const char *name)
+{
+    for (int n = 0; n < COUNT_OF(workloads); n++)
+        if (strcmp(name, workloads[n].name) == 0)
+            return &workloads[n];
+    return NULL;
+}
+
+static int run_workload(const struct workload *workload, struct backend *backend,
+                        const char *peer_path)
+{
+    struct bench bench = {.backend = backend, .peer_path = peer_path, .pool = {.backend = backend}};
+
+    printf("%s: %s (%s)\n", workload->name, workload->summary, backend_info(backend)->name);
+    const int status = workload->run(&bench);
+    if (status)
+        fprintf(stderr, "%s failed: %s\n", workload->name, bench.err.message);
+    pool_release(&bench.pool);
+    return status;
+}
+
+int main(int argc, char **argv)
+{
+    static const struct option options[] = {
+        {"device", required_argument, NULL, 'd'}, {"peer", required_argument, NULL, 'p'}, {0}};
+    enum backend_kind kind = BACKEND_CPU;
+    const char *peer_path = NULL;
+    struct backend *backend = NULL;
+    struct error err = {0};
+    int failures = 0;
+
+    for (int option; (option = getopt_long(argc, argv, "", options, NULL)) != -1;) {
+        if (option == 'p')
+            peer_path = optarg;
+        else if (option == 'd' && strcmp(optarg, "cuda") == 0)
+            kind = BACKEND_CUDA;
+        else if (option != 'd' || strcmp(optarg, "cpu") != 0)
+            return usage();
+    }
+    if (optind == argc)
+        return usage();
+    for (int n = optind; n < argc; n++)
+        if (!find_workload(argv[n]))
+            return usage();
+
+    if (backend_create(kind, 0, &backend, &err)) {
+        fprintf(stderr, "%s\n", err.message);
+        return 1;
+    }
+    setvbuf(stdout, NULL, _IOLBF, 0);
+    for (int n = optind; n < argc; n++)
+        failures += run_workload(find_workload(argv[n]), backend, peer_path) != 0;
+    backend_destroy(backend);
+    return failures > 0;
+}

@@ -1,0 +1,9 @@
+/* Each of these is in a bench_*.c, and has a row in the table of main.c. */
+#ifndef PETRECON_TESTS_BENCH_WORKLOADS_H
+#define PETRECON_TESTS_BENCH_WORKLOADS_H
+
+#include "tests/bench/bench.h"
+
+int bench_memory(struct bench *bench);
+
+#endif
