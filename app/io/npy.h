@@ -1,0 +1,21 @@
+/* NumPy's .npy files. Events are read through app/io/listmode.h, tables through app/io/table.h. */
+#ifndef PETRECON_APP_IO_NPY_H
+#define PETRECON_APP_IO_NPY_H
+
+#include "app/io/output.h"
+#include "core/pool.h"
+#include "projectors/event.h"
+
+/* A vector (or one column) of any number type, as finite floats that belong to `pool`. With
+ * values = NULL it only checks the header and the file's length. */
+int npy_read_vector(const char *path, struct pool *pool, float **values, int64_t *count,
+                    struct error *err);
+
+int npy_write_vector(struct outputs *outputs, const char *path, const float *values, int64_t count,
+                     struct error *err);
+/* Writes int32 columns: two crystals, the TOF bin if asked for, and the time unless `times_ms` is
+ * NULL. Times bring the TOF column with them. */
+int npy_write_events(struct outputs *outputs, const char *path, const struct event *events,
+                     int64_t count, bool with_tof, const int32_t *times_ms, struct error *err);
+
+#endif

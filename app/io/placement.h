@@ -1,0 +1,38 @@
+/* Between volumes, which lie in the patient, and images, which lie in the scanner. */
+#ifndef PETRECON_APP_IO_PLACEMENT_H
+#define PETRECON_APP_IO_PLACEMENT_H
+
+#include "app/io/volume.h"
+#include "core/grid.h"
+
+/* How the patient lies in the scanner. Zeroed, it is head first supine about the origin. */
+struct placement {
+    enum patient_position position;
+    double scanner_centre_mm[3]; /* in the patient's RAS */
+};
+
+/* A volume with its axes reordered and flipped to follow the scanner's as closely as they can. */
+struct placed_volume {
+    /* Exact unless the volume is oblique; then it has the sizes, and the same middle. */
+    struct grid grid;
+    bool oblique;
+    double to_scanner_mm[3][4]; /* from the indices (x, y, z) of `grid`; always exact */
+    int source_axis[3];         /* which of the volume's axes became x, y and z */
+    bool flipped[3];
+};
+
+/* Needs no values. `align_centre` moves the volume's middle to z = 0, and leaves x and y. */
+struct placed_volume placement_locate(const struct placement *placement,
+                                      const struct volume *volume, bool align_centre);
+/* Copies one frame to a host image on `placed->grid`, z fastest. */
+void placement_to_image(const struct placed_volume *placed, const struct volume *volume, int frame,
+                        float *image);
+
+/* Describes, without values, the volume for images on `grid`: x fastest as in STIR, in RAS. With
+ * a NULL placement, as for CT, the grid's own x, y and z are the world's. */
+struct volume placement_describe(const struct placement *placement, const struct grid *grid,
+                                 int frames);
+/* Copies a host image, z fastest, to one frame of such a volume. */
+void placement_from_image(const float *image, struct volume *volume, int frame);
+
+#endif
