@@ -1,0 +1,29 @@
+/* The program's commands. Each returns 0, or -1 with a message for main to print. */
+#ifndef PETRECON_APP_COMMANDS_H
+#define PETRECON_APP_COMMANDS_H
+
+#include "core/error.h"
+
+enum device_choice {
+    DEVICE_AUTO,
+    DEVICE_CPU,
+    DEVICE_CUDA,
+};
+
+/* What followed the command's name. Strings point into argv. */
+struct arguments {
+    const char *operand;    /* CONFIG, TEMPLATE or FILE; NULL only for `info` and `init` */
+    const char **overrides; /* each "KEY=VALUE" of --set */
+    int override_count;
+    enum device_choice device;
+    int cuda_device;              /* the N of cuda:N, or -1 */
+    int shard_index, shard_count; /* 0 and 1 without --shard */
+    bool dry_run, force, quiet;
+};
+
+int command_run(const struct arguments *arguments, struct error *err);
+int command_simulate(const struct arguments *arguments, struct error *err);
+int command_init(const struct arguments *arguments, struct error *err);
+int command_info(const struct arguments *arguments, struct error *err);
+
+#endif

@@ -1,0 +1,35 @@
+/* A scanner as the `scanner` setting describes it: its crystals, and the data that it delivers. */
+#ifndef PETRECON_APP_CONFIG_SCANNER_MODEL_H
+#define PETRECON_APP_CONFIG_SCANNER_MODEL_H
+
+#include "core/pool.h"
+#include "projectors/sinogram_shape.h"
+#include "projectors/tof.h"
+
+/* `bins` is 0 without time of flight. */
+struct tof_timing {
+    double fwhm_ps, bin_ps;
+    int bins;
+};
+
+struct scanner_model {
+    const char *like;                 /* the preset, or the file, that it starts from; or NULL */
+    const char *manufacturer, *model; /* NULL if unknown */
+    const char *crystals;             /* the file of a table's positions */
+    struct scanner geometry;
+    struct sinogram_binning binning; /* of its usual sinograms */
+    struct tof_timing tof;           /* likewise: mashed as the scanner does it */
+};
+
+/* In mm, as the projectors want it. */
+struct tof tof_from_timing(const struct tof_timing *timing, double sigmas);
+
+/* The presets' names, from index 0; NULL after the last. */
+const char *scanner_preset_name(int index);
+/* The preset for a header's "originating system", such as "Siemens mMR" or "2008"; or NULL. */
+const char *scanner_preset_for_system(const char *system);
+/* Strings in `model` come from `pool`. */
+int scanner_preset_load(const char *name, struct pool *pool, struct scanner_model *model,
+                        struct error *err);
+
+#endif

@@ -1,0 +1,296 @@
+/* Everything that a config file can say, checked and with its defaults filled in.
+ *
+ * A field has the name of its key: settings->recon.iterations. app/config/keys.c has a row for
+ * each, so a new key is a field here and a row there. Paths are absolute. A key that has no value
+ * is zero or NULL, and one that has no effect on this run has its default. Functions that take a
+ * `field` want its address: settings_given(settings, &settings->recon.subsets). */
+#ifndef PETRECON_APP_CONFIG_SETTINGS_H
+#define PETRECON_APP_CONFIG_SETTINGS_H
+
+#include "app/config/scanner_model.h"
+#include "core/pool.h"
+
+enum {
+    SETTINGS_MAX_EXTENDS = 16,
+    SETTINGS_MAX_FILE_BYTES = 1 << 20,
+    SUBSETS_AUTO = 0,
+};
+
+struct number_list {
+    const double *values;
+    int count;
+};
+
+enum volume_align {
+    ALIGN_AFFINE,
+    ALIGN_CENTRE, /* moved along z to the middle of the scanner */
+};
+
+enum volume_keyword {
+    VOLUME_NO_KEYWORD,
+    VOLUME_AUTO,     /* prior.kappa */
+    VOLUME_NEMA,     /* simulate.phantom */
+    VOLUME_CYLINDER, /* simulate.phantom */
+};
+
+/* A file, or for some keys a keyword in its place. */
+struct volume_setting {
+    const char *file;
+    enum volume_align align;
+    enum volume_keyword keyword;
+};
+
+struct volume_list {
+    const struct volume_setting *items;
+    int count;
+};
+
+/* As struct gibbs_options wants them. */
+struct weights_setting {
+    int box[3];
+    const float *values;
+};
+
+struct tof_settings {
+    double fwhm_ps, bin_ps, sigmas;
+    int bins, mashing;
+};
+
+enum data_mode {
+    MODE_SINOGRAM,
+    MODE_LISTMODE,
+};
+
+struct data_settings {
+    const char *prompts;
+    enum data_mode mode;
+    int span, max_ring_difference, view_mashing, tangential_bins;
+    const char *normalisation, *multiplicative, *acf;
+    struct volume_list mu_map;
+    struct volume_setting ct;
+    double ct_kvp;
+    const char *background, *randoms, *additive;
+    bool spread_background;
+    struct volume_setting sensitivity;
+    struct {
+        double fraction;
+        int seed;
+    } holdout;
+};
+
+struct image_settings {
+    int size[3];
+    double voxel_mm[3];
+    struct volume_setting like, initial;
+    double fov_radius_mm;
+    double scanner_centre_mm[3];
+};
+
+enum convention {
+    CONVENTION_PHYSICAL,
+    CONVENTION_STIR,
+};
+
+struct projector_settings {
+    double psf_fwhm_mm[3];
+    enum convention convention;
+};
+
+enum algorithm {
+    ALGORITHM_OSEM,
+    ALGORITHM_OSL,
+    ALGORITHM_SVRG,
+    ALGORITHM_FBP,
+    ALGORITHM_FDK,
+    ALGORITHM_SIRT,
+};
+
+struct recon_settings {
+    enum algorithm algorithm;
+    int iterations;
+    int subsets; /* or SUBSETS_AUTO */
+    double tolerance;
+    int seed;
+    double memory_limit_mb;
+};
+
+struct prior_settings {
+    const char *potential; /* NULL unless the algorithm has a prior */
+    double beta, gamma, epsilon, scalar, delta;
+    struct weights_setting weights;
+    bool only_2d;
+    struct volume_setting kappa;
+    struct {
+        struct volume_setting image;
+        int neighbours;
+    } bowsher;
+};
+
+enum randoms_method {
+    RANDOMS_NONE,
+    RANDOMS_DELAYEDS,
+};
+
+enum scatter_method {
+    SCATTER_NONE,
+    SCATTER_SSS,
+};
+
+struct corrections_settings {
+    enum randoms_method randoms;
+    enum scatter_method scatter;
+    bool decay;
+    double calibration;
+    struct number_list dead_time;
+};
+
+struct study_settings {
+    const char *isotope, *tracer;
+    double injected_mbq, weight_kg;
+    const char *position; /* "HFS", "HFP", "FFS", "FFP", or NULL */
+    const char *time_zero, *administration, *body_part;
+    double scan_start_s, injection_start_s;
+    double injected_mass_ug, specific_activity_mbq_per_ug;
+};
+
+/* Files that a bed does not name are NULL: those of `data` then serve it. */
+struct bed_settings {
+    const char *prompts;
+    double offset_mm, start_s;
+    double duration_s; /* 0: from the data */
+    const char *acf, *background, *randoms, *additive;
+};
+
+struct bed_list {
+    const struct bed_settings *items;
+    int count;
+};
+
+struct frames_settings {
+    double start_s;
+    struct number_list durations_s;
+};
+
+struct metrics_settings {
+    struct volume_setting reference, regions;
+};
+
+struct output_settings {
+    const char *image;
+    double filter_fwhm_mm[3];
+};
+
+enum simulate_format {
+    SIMULATE_SINOGRAM,
+    SIMULATE_EVENTS,
+};
+
+struct simulate_settings {
+    struct volume_setting phantom, mu_map;
+    double counts, randoms_fraction;
+    int seed;
+    enum simulate_format format;
+    const char *folder;
+};
+
+struct settings {
+    struct scanner_model scanner; /* scanner.geometry.rings is 0 if none is named */
+    struct tof_settings tof;
+    struct data_settings data;
+    struct image_settings image;
+    struct projector_settings projector;
+    struct recon_settings recon;
+    struct prior_settings prior;
+    struct corrections_settings corrections;
+    struct study_settings study;
+    struct bed_list beds;
+    struct frames_settings frames;
+    struct metrics_settings metrics;
+    struct output_settings output;
+    struct simulate_settings simulate;
+
+    struct key_state *states; /* private: where each value came from */
+};
+
+/* A change to a key invalidates its own stage and all later ones. */
+enum stage {
+    STAGE_GEOMETRY,    /* the scanner, its bins, and where the patient lies */
+    STAGE_DATA,        /* the counts, cut into frames and beds */
+    STAGE_CORRECTIONS, /* factors and backgrounds */
+    STAGE_IMAGE,       /* the grid and the projector */
+    STAGE_SENSITIVITY, /* subsets and their sensitivities */
+    STAGE_PRIOR,
+    STAGE_SOLVER,
+    STAGE_ITERATIONS,
+    STAGE_OUTPUT, /* the post-filter, metrics and what is only recorded */
+    STAGE_NONE,   /* leaves the result as it is, such as the output's name */
+};
+
+enum settings_command {
+    SETTINGS_FOR_RUN,
+    SETTINGS_FOR_SIMULATE,
+};
+
+struct settings_request {
+    const char *path;
+    const char *const *overrides; /* "KEY=VALUE", as after --set */
+    int override_count;
+    enum settings_command command;
+};
+
+/* One reconstruction that a config asks for. */
+struct config_point {
+    struct settings settings;  /* in a sweep, output.image has the point's values in its name */
+    const char *const *values; /* as text, one for each swept key */
+};
+
+/* A config file with all that it extends. Without a sweep it has one point and no swept keys. */
+struct config {
+    const char *path;
+    const char *output_image; /* as the file gives it */
+    struct config_point *points;
+    int point_count;
+    const char *const *swept_keys;
+    int swept_key_count;
+    const char *const *notes; /* on keys that were set aside, for the caller to print */
+    int note_count;
+    struct pool pool; /* holds all of the above */
+};
+
+/* Checks every point, and that the input files it names can be read. */
+int config_load(const struct settings_request *request, struct config **out, struct error *err);
+void config_destroy(struct config *config);
+
+/* Whether a file, --set or the sweep gave the key. */
+bool settings_given(const struct settings *settings, const void *field);
+/* Whether it was given, has a default or was resolved. */
+bool settings_has(const struct settings *settings, const void *field);
+
+/* Call this after assigning to a field what a default from the data came to, so that the record
+ * shows it. A path that is assigned must be absolute and outlive the settings. */
+void settings_resolved(struct settings *settings, const void *field);
+
+/* Puts "brain.cfg:12: recon.subsets: " before the message in `err`. */
+void settings_add_context(const struct settings *settings, const void *field, struct error *err);
+#define settings_context(settings, field, err)                                                     \
+    (settings_add_context(settings, field, err), error_status())
+/* An input error with that context; evaluates to -1. */
+#define settings_error(settings, field, err, ...)                                                  \
+    (error_set(err, ERROR_INPUT, __VA_ARGS__), settings_context(settings, field, err))
+
+/* A config for `run` that repeats these settings: every key that has a value and an effect. Paths
+ * are written from `folder`, where it will be saved, unless they share only the root with it. */
+const char *settings_record(const struct settings *settings, const char *folder, struct pool *pool,
+                            struct error *err);
+
+/* Equal for settings that agree in all keys of the stages up to and including `last`. It covers
+ * the names of files, not their contents, and changes when a key is resolved. */
+uint64_t settings_fingerprint(const struct settings *settings, enum stage last);
+
+/* Calls `visit` with each input file that a key names, until one call fails. */
+typedef int settings_file_visitor(void *context, const char *key, const char *path,
+                                  struct error *err);
+int settings_visit_inputs(const struct settings *settings, settings_file_visitor *visit,
+                          void *context, struct error *err);
+
+#endif

@@ -1,0 +1,25 @@
+/* Messages for the user: a line each, on stderr. Any thread may call these. */
+#ifndef PETRECON_APP_REPORT_LOG_H
+#define PETRECON_APP_REPORT_LOG_H
+
+#include "core/error.h"
+
+/* For --quiet, which leaves only warnings and errors. main calls it once, before any thread. */
+void log_set_quiet(bool quiet);
+bool log_is_quiet(void);
+
+/* What is being done, and what came of it. */
+void log_info(const char *format, ...) PRINTF_LIKE(1);
+/* "note: ...": a choice that was made for the user. */
+void log_note(const char *format, ...) PRINTF_LIKE(1);
+/* "warning: ...": the result may not be what the user wants. */
+void log_warning(const char *format, ...) PRINTF_LIKE(1);
+/* "error: ...": for main, and for a failure that does not end the program. */
+void log_error(const struct error *err);
+
+/* Whether stderr is a terminal that can rewrite a line. */
+bool log_is_terminal(void);
+/* On such a terminal, a line that the next status or message replaces. */
+void log_status(const char *format, ...) PRINTF_LIKE(1);
+
+#endif
