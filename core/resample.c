@@ -1,0 +1,171 @@
+#include "core/resample.h"
+
+/* Headers hold positions in single precision. A sample this near a voxel's centre, in voxels, is
+ * on it, so that equal grids give equal values. */
+static const double same_position = 1e-3;
+
+static const double max_axis_voxels = 1 << 16;
+
+/* From a target's voxel indices to the volume's. */
+struct index_map {
+    double matrix[3][4];
+    int samples[3]; /* for each target voxel */
+};
+
+static int invert(const double affine[3][4], double inverse[3][3], struct error *err)
+{
+    double determinant = 0;
+
+    for (int row = 0; row < 3; row++)
+        for (int column = 0; column < 3; column++) {
+            const double *a = affine[(column + 1) % 3], *b = affine[(column + 2) % 3];
+            const int u = (row + 1) % 3, v = (row + 2) % 3;
+            inverse[row][column] = a[u] * b[v] - a[v] * b[u];
+        }
+    for (int n = 0; n < 3; n++)
+        determinant += affine[0][n] * inverse[n][0];
+    if (!isnormal(determinant) || !isfinite(affine[0][3] + affine[1][3] + affine[2][3]))
+        return error_input(err, "the volume cannot be placed: its voxel sizes, directions or "
+                                "origin are zero or not numbers");
+    for (int n = 0; n < 9; n++)
+        inverse[n / 3][n % 3] /= determinant;
+    return 0;
+}
+
+static int map_indices(const struct placed_volume *volume, const struct grid *grid,
+                       enum resample_method method, struct index_map *map, struct error *err)
+{
+    double inverse[3][3];
+
+    if (invert(volume->to_scanner_mm, inverse, err))
+        return -1;
+    *map = (struct index_map){.samples = {1, 1, 1}};
+    for (int row = 0; row < 3; row++)
+        for (int axis = 0; axis < 3; axis++) {
+            const double step = inverse[row][axis] * grid->voxel_mm[axis];
+            const double crossed = fmin(ceil(fabs(step) - same_position), volume->size[row]);
+
+            map->matrix[row][axis] = step;
+            map->matrix[row][3] +=
+                inverse[row][axis] * (grid->origin_mm[axis] - volume->to_scanner_mm[axis][3]);
+            if (method == RESAMPLE_LINEAR)
+                map->samples[axis] = max_int(map->samples[axis], (int)crossed);
+        }
+    return 0;
+}
+
+/* Returns whether the point lies in the volume. */
+static bool locate(const struct placed_volume *volume, const struct index_map *map,
+                   const double target[3], double index[3])
+{
+    bool inside = true;
+
+    for (int n = 0; n < 3; n++) {
+        const double *row = map->matrix[n];
+        index[n] = row[0] * target[0] + row[1] * target[1] + row[2] * target[2] + row[3];
+        inside = inside && index[n] >= -0.5 && index[n] < volume->size[n] - 0.5;
+    }
+    return inside;
+}
+
+static float value_at(const struct placed_volume *volume, int i, int j, int k)
+{
+    return volume->values[((int64_t)k * volume->size[1] + j) * volume->size[0] + i];
+}
+
+static double interpolate(const struct placed_volume *volume, const double index[3])
+{
+    int low[3], taps[3];
+    double weight[3][2], sum = 0;
+
+    for (int n = 0; n < 3; n++) {
+        low[n] = (int)(index[n] + same_position);
+        const double fraction = index[n] - low[n];
+        taps[n] = fraction > same_position && low[n] + 1 < volume->size[n] ? 2 : 1;
+        weight[n][0] = taps[n] == 2 ? 1 - fraction : 1;
+        weight[n][1] = fraction;
+    }
+    for (int k = 0; k < taps[2]; k++)
+        for (int j = 0; j < taps[1]; j++)
+            for (int i = 0; i < taps[0]; i++)
+                sum += weight[0][i] * weight[1][j] * weight[2][k] *
+                       value_at(volume, low[0] + i, low[1] + j, low[2] + k);
+    return sum;
+}
+
+static float average(const struct placed_volume *volume, const struct index_map *map,
+                     const double centre[3])
+{
+    const int *samples = map->samples;
+    double sum = 0, index[3];
+
+    for (int z = 0; z < samples[2]; z++)
+        for (int y = 0; y < samples[1]; y++)
+            for (int x = 0; x < samples[0]; x++) {
+                const double target[3] = {centre[0] + (x + 0.5) / samples[0] - 0.5,
+                                          centre[1] + (y + 0.5) / samples[1] - 0.5,
+                                          centre[2] + (z + 0.5) / samples[2] - 0.5};
+                if (locate(volume, map, target, index))
+                    sum += interpolate(volume, index);
+            }
+    return (float)(sum / samples[0] / samples[1] / samples[2]);
+}
+
+static float nearest(const struct placed_volume *volume, const double index[3])
+{
+    return value_at(volume, (int)(index[0] + 0.5), (int)(index[1] + 0.5), (int)(index[2] + 0.5));
+}
+
+int resample(const struct placed_volume *volume, const struct grid *grid,
+             enum resample_method method, float *image, double *covered, struct error *err)
+{
+    struct index_map map;
+    int64_t voxels_inside = 0;
+
+    if (map_indices(volume, grid, method, &map, err))
+        return -1;
+#pragma omp parallel for schedule(dynamic) reduction(+ : voxels_inside)
+    for (int y = 0; y < grid->size[1]; y++)
+        for (int x = 0; x < grid->size[0]; x++)
+            for (int z = 0; z < grid->size[2]; z++) {
+                const double centre[3] = {x, y, z};
+                double index[3];
+                const bool inside = locate(volume, &map, centre, index);
+                float *voxel = &image[grid_index(grid, x, y, z)];
+
+                voxels_inside += inside;
+                if (method == RESAMPLE_LINEAR)
+                    *voxel = average(volume, &map, centre);
+                else
+                    *voxel = inside ? nearest(volume, index) : 0;
+            }
+    if (covered)
+        *covered = (double)voxels_inside / (double)grid_voxels(grid);
+    return 0;
+}
+
+int resample_own_grid(const struct placed_volume *volume, struct grid *grid, struct error *err)
+{
+    double inverse[3][3];
+
+    if (invert(volume->to_scanner_mm, inverse, err))
+        return -1;
+    for (int axis = 0; axis < 3; axis++) {
+        const double *row = volume->to_scanner_mm[axis];
+        double centre_mm = row[3], extent_mm = 0, voxels_per_mm = 0;
+
+        for (int n = 0; n < 3; n++) {
+            centre_mm += row[n] * (volume->size[n] - 1) / 2;
+            extent_mm += fabs(row[n]) * volume->size[n];
+            voxels_per_mm = hypot(voxels_per_mm, inverse[n][axis]);
+        }
+        const double size = fmax(1, ceil(extent_mm * voxels_per_mm - same_position));
+        if (!(size <= max_axis_voxels))
+            return error_input(err, "the volume would need %g voxels along the scanner's %c axis",
+                               size, "xyz"[axis]);
+        grid->size[axis] = (int)size;
+        grid->voxel_mm[axis] = (float)(1 / voxels_per_mm);
+        grid->origin_mm[axis] = (float)(centre_mm - (size - 1) / 2 / voxels_per_mm);
+    }
+    return 0;
+}

@@ -1,0 +1,23 @@
+/* Detection efficiencies from a Siemens component normalisation, as a factor term. */
+#ifndef PETRECON_RECON_CORRECTIONS_COMPONENT_EFFICIENCY_H
+#define PETRECON_RECON_CORRECTIONS_COMPONENT_EFFICIENCY_H
+
+#include "recon/term.h"
+
+/* The first four arrays of a normalisation file, on the host and exactly as the file has them. */
+struct efficiency_components {
+    int rings, crystals_per_ring, tangential_bins, block_crystals; /* mMR: 64, 504, 344, 9 */
+    int span, max_ring_difference, axial_planes;                   /* of `axial`: 11, 60, 837 */
+    const float *geometry;     /* [ring 1 + ring 2][tangential] */
+    const float *interference; /* [tangential][view mod block_crystals] */
+    const float *crystal;      /* [ring][position - 1]; not zero in the gaps */
+    const float *axial;        /* a divisor for each plane; segments in the order 0, -1, +1, ... */
+};
+
+/* A bin gets the sum over its crystal pairs, and 0 if all of them lie in gaps. The layout may have
+ * any span and mashing; one with pairs that the components lack is an input error. */
+int component_efficiency_create(const struct layout *layout,
+                                const struct efficiency_components *components, struct term **out,
+                                struct error *err);
+
+#endif
