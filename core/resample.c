@@ -32,7 +32,7 @@ static int invert(const double affine[3][4], double inverse[3][3], struct error 
     return 0;
 }
 
-static int map_indices(const struct placed_volume *volume, const struct grid *grid,
+static int map_indices(const struct affine_image *volume, const struct grid *grid,
                        enum resample_method method, struct index_map *map, struct error *err)
 {
     double inverse[3][3];
@@ -55,7 +55,7 @@ static int map_indices(const struct placed_volume *volume, const struct grid *gr
 }
 
 /* Returns whether the point lies in the volume. */
-static bool locate(const struct placed_volume *volume, const struct index_map *map,
+static bool locate(const struct affine_image *volume, const struct index_map *map,
                    const double target[3], double index[3])
 {
     bool inside = true;
@@ -68,12 +68,12 @@ static bool locate(const struct placed_volume *volume, const struct index_map *m
     return inside;
 }
 
-static float value_at(const struct placed_volume *volume, int i, int j, int k)
+static float value_at(const struct affine_image *volume, int i, int j, int k)
 {
-    return volume->values[((int64_t)k * volume->size[1] + j) * volume->size[0] + i];
+    return volume->values[((int64_t)i * volume->size[1] + j) * volume->size[2] + k];
 }
 
-static double interpolate(const struct placed_volume *volume, const double index[3])
+static double interpolate(const struct affine_image *volume, const double index[3])
 {
     int low[3], taps[3];
     double weight[3][2], sum = 0;
@@ -85,15 +85,15 @@ static double interpolate(const struct placed_volume *volume, const double index
         weight[n][0] = taps[n] == 2 ? 1 - fraction : 1;
         weight[n][1] = fraction;
     }
-    for (int k = 0; k < taps[2]; k++)
+    for (int i = 0; i < taps[0]; i++)
         for (int j = 0; j < taps[1]; j++)
-            for (int i = 0; i < taps[0]; i++)
+            for (int k = 0; k < taps[2]; k++)
                 sum += weight[0][i] * weight[1][j] * weight[2][k] *
                        value_at(volume, low[0] + i, low[1] + j, low[2] + k);
     return sum;
 }
 
-static float average(const struct placed_volume *volume, const struct index_map *map,
+static float average(const struct affine_image *volume, const struct index_map *map,
                      const double centre[3])
 {
     const int *samples = map->samples;
@@ -111,12 +111,12 @@ static float average(const struct placed_volume *volume, const struct index_map 
     return (float)(sum / samples[0] / samples[1] / samples[2]);
 }
 
-static float nearest(const struct placed_volume *volume, const double index[3])
+static float nearest(const struct affine_image *volume, const double index[3])
 {
     return value_at(volume, (int)(index[0] + 0.5), (int)(index[1] + 0.5), (int)(index[2] + 0.5));
 }
 
-int resample(const struct placed_volume *volume, const struct grid *grid,
+int resample(const struct affine_image *volume, const struct grid *grid,
              enum resample_method method, float *image, double *covered, struct error *err)
 {
     struct index_map map;
@@ -125,8 +125,8 @@ int resample(const struct placed_volume *volume, const struct grid *grid,
     if (map_indices(volume, grid, method, &map, err))
         return -1;
 #pragma omp parallel for schedule(dynamic) reduction(+ : voxels_inside)
-    for (int y = 0; y < grid->size[1]; y++)
-        for (int x = 0; x < grid->size[0]; x++)
+    for (int x = 0; x < grid->size[0]; x++)
+        for (int y = 0; y < grid->size[1]; y++)
             for (int z = 0; z < grid->size[2]; z++) {
                 const double centre[3] = {x, y, z};
                 double index[3];
@@ -144,7 +144,7 @@ int resample(const struct placed_volume *volume, const struct grid *grid,
     return 0;
 }
 
-int resample_own_grid(const struct placed_volume *volume, struct grid *grid, struct error *err)
+int resample_own_grid(const struct affine_image *volume, struct grid *grid, struct error *err)
 {
     double inverse[3][3];
 

@@ -7,9 +7,9 @@
 
 BEGIN_C_DECLS
 
-/* Voxel (i, j, k) is values[(k * size[1] + j) * size[0] + i], as files store it, and is centred at
+/* Voxel (i, j, k) is values[(i * size[1] + j) * size[2] + k], as on a grid, and is centred at
  * to_scanner_mm * (i, j, k, 1). It fills its box; beyond the outermost boxes the volume is zero. */
-struct placed_volume {
+struct affine_image {
     int size[3];
     double to_scanner_mm[3][4];
     const float *values;
@@ -22,12 +22,12 @@ enum resample_method {
 
 /* Overwrites `image`. `covered`, which may be NULL, gets the share of the grid's voxels whose
  * centres lie in the volume. An affine that has no inverse is an input error. */
-int resample(const struct placed_volume *volume, const struct grid *grid,
+int resample(const struct affine_image *volume, const struct grid *grid,
              enum resample_method method, float *image, double *covered, struct error *err);
 
 /* The grid that holds the whole volume at its own spacing. If the volume's axes run along the
  * scanner's, in any order and direction, resampling onto it only reorders the values. */
-int resample_own_grid(const struct placed_volume *volume, struct grid *grid, struct error *err);
+int resample_own_grid(const struct affine_image *volume, struct grid *grid, struct error *err);
 
 END_C_DECLS
 
