@@ -24,6 +24,7 @@ struct joseph_ray {
     float step_mm;             /* the line's length from one plane to the next */
     float middle, half_span;   /* the ends lie at plane coordinates middle -/+ half_span */
     float tof_step_mm;         /* step_mm, negated if the planes run away from the first end */
+    float cut_shift_mm; /* moves the TOF cut-off towards the first end; 0 unless imitating a peer */
 };
 
 /* No sample weighs more: what accumulator_begin needs. */
@@ -97,6 +98,7 @@ PORTABLE struct joseph_ray joseph_line_of(const struct grid *grid, const float f
     ray.v.stride = JOSEPH_PICK(stride, v);
     ray.v.slope = JOSEPH_PICK(along, v) / planes;
     ray.v.at_zero = JOSEPH_PICK(middle, v) - ray.middle * ray.v.slope;
+    ray.cut_shift_mm = 0;
     ray.first = 0;
     ray.last = JOSEPH_PICK(grid->size, axis) - 1;
     if (!(ray.step_mm > 0 && ray.step_mm < INFINITY)) {
@@ -209,13 +211,23 @@ PORTABLE void joseph_back(const struct joseph_ray *ray, float value, const struc
         joseph_spread(ray, plane, units, into->sums);
 }
 
-/* The part of a ray within reach of a TOF bin. Here and below, `centre_mm` is the distance of a
+/* The weight of a plane's sample in a TOF bin. Here and below, `centre_mm` is the distance of the
  * bin's centre from the middle of the segment, towards the first end. */
+PORTABLE float joseph_tof_weight(const struct joseph_ray *ray, const struct tof_kernel *kernel,
+                                 float centre_mm, int plane)
+{
+    const float distance_mm = joseph_tof_mm(ray, plane) - centre_mm;
+    const bool kept = fabsf(distance_mm - ray->cut_shift_mm) < kernel->reach_mm;
+
+    return kept ? tof_uncut_weight(kernel, distance_mm) : 0;
+}
+
+/* The part of a ray in which that weight can be other than 0. */
 PORTABLE struct joseph_ray joseph_within_reach(struct joseph_ray ray,
                                                const struct tof_kernel *kernel, float centre_mm)
 {
-    const float centre = ray.middle + centre_mm / ray.tof_step_mm;
-    const float reach = kernel->reach_mm / ray.step_mm + 0.01f; /* tof_weight has the last word */
+    const float centre = ray.middle + (centre_mm + ray.cut_shift_mm) / ray.tof_step_mm;
+    const float reach = kernel->reach_mm / ray.step_mm + 0.01f; /* for rounding */
 
     joseph_keep_planes(&ray, centre - reach, centre + reach);
     return ray;
@@ -228,8 +240,7 @@ PORTABLE float joseph_forward_event(const struct joseph_ray *ray, const struct t
     float sum = 0;
 
     for (int plane = part.first; plane <= part.last; plane++)
-        sum += joseph_sample(ray, plane, image) *
-               tof_weight(kernel, joseph_tof_mm(ray, plane) - centre_mm);
+        sum += joseph_sample(ray, plane, image) * joseph_tof_weight(ray, kernel, centre_mm, plane);
     return sum * ray->step_mm;
 }
 
@@ -240,7 +251,7 @@ PORTABLE void joseph_back_event(const struct joseph_ray *ray, const struct tof_k
     const float units = accumulator_units(*into->scale, value) * ray->step_mm;
 
     for (int plane = part.first; plane <= part.last && value != 0; plane++)
-        joseph_spread(ray, plane, units * tof_weight(kernel, joseph_tof_mm(ray, plane) - centre_mm),
+        joseph_spread(ray, plane, units * joseph_tof_weight(ray, kernel, centre_mm, plane),
                       into->sums);
 }
 
@@ -270,27 +281,37 @@ PORTABLE void joseph_forward_bins(const struct joseph_ray *ray, const struct tof
             ray, kernel, bins.first_centre_mm + (float)bin * kernel->bin_mm, image);
 }
 
+/* What all the bins together spread in one plane. */
+PORTABLE float joseph_bins_units(const struct joseph_ray *ray, const struct tof_kernel *kernel,
+                                 struct joseph_bins bins, const float *values,
+                                 struct accumulator_scale scale, int plane)
+{
+    const float bins_per_mm = 1 / kernel->bin_mm, reach = kernel->reach_mm * bins_per_mm + 0.01f;
+    const float here =
+        (joseph_tof_mm(ray, plane) - ray->cut_shift_mm - bins.first_centre_mm) * bins_per_mm;
+    const int end = joseph_clamp(here + reach + 1, 0, bins.count);
+    float units = 0;
+
+    for (int bin = joseph_clamp(here - reach + 1, 0, bins.count); bin < end; bin++) {
+        const float centre_mm = bins.first_centre_mm + (float)bin * kernel->bin_mm;
+        const float value = values[bin * bins.stride];
+        if (value != 0)
+            units +=
+                accumulator_units(scale, value) * joseph_tof_weight(ray, kernel, centre_mm, plane);
+    }
+    return units * ray->step_mm;
+}
+
 PORTABLE void joseph_back_bins(const struct joseph_ray *ray, const struct tof_kernel *kernel,
                                struct joseph_bins bins, const float *values,
                                const struct accumulator *into)
 {
     const struct accumulator_scale scale = *into->scale;
-    const float reach = kernel->reach_mm / kernel->bin_mm + 0.01f;
 
     for (int plane = ray->first; plane <= ray->last; plane++) {
-        const float tof_mm = joseph_tof_mm(ray, plane);
-        const float here = (tof_mm - bins.first_centre_mm) / kernel->bin_mm;
-        const int end = joseph_clamp(here + reach + 1, 0, bins.count);
-        float units = 0;
-
-        for (int bin = joseph_clamp(here - reach + 1, 0, bins.count); bin < end; bin++) {
-            const float centre_mm = bins.first_centre_mm + (float)bin * kernel->bin_mm;
-            const float value = values[bin * bins.stride];
-            if (value != 0)
-                units += accumulator_units(scale, value) * tof_weight(kernel, tof_mm - centre_mm);
-        }
+        const float units = joseph_bins_units(ray, kernel, bins, values, scale, plane);
         if (units != 0)
-            joseph_spread(ray, plane, units * ray->step_mm, into->sums);
+            joseph_spread(ray, plane, units, into->sums);
     }
 }
 
