@@ -11,6 +11,9 @@ struct mu_map {
     const float *mu_per_cm; /* on the host, z fastest */
 };
 
+/* Refuses, as an input error, values that cannot be in 1/cm. */
+int mu_map_check(const struct mu_map *map, struct error *err);
+
 /* exp(-line integral): the inverse of the attenuation correction factor. The maps are copied, and
  * each is projected on its own grid whenever values are asked for. */
 int attenuation_create(const struct layout *layout, const struct mu_map *maps, int map_count,

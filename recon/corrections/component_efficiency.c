@@ -87,16 +87,23 @@ static int fill_ring_pairs(const struct scanner *scanner, const struct efficienc
     return 0;
 }
 
-static void fill_transaxial(const struct efficiency_components *c, int bins, float *crystal,
-                            float *radial, float *chord)
+void component_crystal_efficiencies(const struct efficiency_components *components,
+                                    float *crystal_efficiency)
+{
+    for (int crystal = 0; crystal < components->rings * components->crystals_per_ring; crystal++) {
+        const int position = crystal % components->crystals_per_ring;
+
+        crystal_efficiency[crystal] =
+            position % components->block_crystals == 0 ? 0 : components->crystal[crystal - 1];
+    }
+}
+
+static void fill_transaxial(const struct efficiency_components *c, int bins, float *radial,
+                            float *chord)
 {
     const int n = c->crystals_per_ring, sums = 2 * c->rings - 1;
     const int first = c->tangential_bins / 2 - bins / 2;
 
-    for (int ring = 0; ring < c->rings; ring++)
-        for (int position = 0; position < n; position++)
-            crystal[ring * n + position] =
-                position % c->block_crystals == 0 ? 0 : c->crystal[ring * n + position - 1];
     for (int t = 0; t < bins; t++) {
         for (int sum = 0; sum < sums; sum++)
             radial[t * sums + sum] = c->geometry[sum * c->tangential_bins + first + t];
@@ -123,7 +130,8 @@ int component_efficiency_create(const struct layout *layout,
     int rc = -1;
 
     if (!host.failed && fill_ring_pairs(&layout->scanner, components, ring_pair, err) == 0) {
-        fill_transaxial(components, bins, crystal, radial, chord);
+        component_crystal_efficiencies(components, crystal);
+        fill_transaxial(components, bins, radial, chord);
         rc = pair_product_create(layout, &(struct pair_factors){crystal, ring_pair, radial, chord},
                                  out, err);
     }

@@ -20,4 +20,8 @@ int component_efficiency_create(const struct layout *layout,
                                 const struct efficiency_components *components, struct term **out,
                                 struct error *err);
 
+/* Fills a host array with each crystal's own factor, which is 0 in the gaps. */
+void component_crystal_efficiencies(const struct efficiency_components *components,
+                                    float *crystal_efficiency);
+
 #endif

@@ -1,0 +1,227 @@
+#include "recon/corrections/attenuation.h"
+
+#include "core/vector.h"
+#include "projectors/sinogram_projector.h"
+#include "recon/corrections/attenuation_kernels.h"
+#include "recon/corrections/view_chunks.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Gold has 3 / cm. Noise may take a measured map a little below zero. */
+static const float lowest_mu_per_cm = -0.1f, highest_mu_per_cm = 5;
+
+struct device_map {
+    struct grid grid;
+    const float *mu_per_cm;
+    struct sinogram_projector *projector; /* NULL if the layout has no sinograms */
+};
+
+struct attenuation {
+    struct term term;
+    struct device_map *maps; /* those that some line can meet */
+    int map_count;
+    float *chunk; /* for the integrals through each map but the first */
+    struct pool pool;
+};
+
+/* Voxels low to high - 1 on each axis. */
+struct box {
+    int low[3], high[3];
+};
+
+static int add_views(struct attenuation *attenuation, const struct device_map *map,
+                     struct view_range views, float *integrals, struct error *err)
+{
+    const struct layout *layout = attenuation->term.layout;
+
+    for (int done = 0; done < views.count; done += view_chunk_size(layout, 1)) {
+        const struct view_range part = view_chunk(layout, 1, views, done);
+        const int64_t lines = layout_lines(layout, part);
+
+        if (sinogram_projector_forward(map->projector, part, map->mu_per_cm, attenuation->chunk,
+                                       err) ||
+            vector_add(layout->backend, lines, integrals, 1, attenuation->chunk, err))
+            return -1;
+        integrals += lines;
+    }
+    return 0;
+}
+
+static int attenuation_views(struct term *term, struct view_range views, float *values,
+                             struct error *err)
+{
+    struct attenuation *attenuation = (struct attenuation *)term;
+    struct backend *backend = term->layout->backend;
+    const struct device_map *maps = attenuation->maps;
+    const int64_t lines = layout_lines(term->layout, views);
+
+    if (attenuation->map_count == 0)
+        return vector_fill(backend, lines, values, 1, err);
+    if (sinogram_projector_forward(maps->projector, views, maps->mu_per_cm, values, err))
+        return -1;
+    for (int n = 1; n < attenuation->map_count; n++)
+        if (add_views(attenuation, &maps[n], views, values, err))
+            return -1;
+    return survival_run(backend, lines, &(struct survival_args){values}, err);
+}
+
+static int attenuation_events(struct term *term, struct event_span span, float *values,
+                              struct error *err)
+{
+    const struct attenuation *attenuation = (struct attenuation *)term;
+    struct backend *backend = term->layout->backend;
+
+    if (backend_zero(backend, values, span.count, sizeof *values, err))
+        return -1;
+    for (int n = 0; n < attenuation->map_count; n++) {
+        const struct device_map *map = &attenuation->maps[n];
+        const struct mu_integral_args args = {map->grid, map->mu_per_cm, term->layout->crystal_mm,
+                                              span.events, values};
+
+        if (mu_integral_run(backend, span.count, &args, err))
+            return -1;
+    }
+    return survival_run(backend, span.count, &(struct survival_args){values}, err);
+}
+
+static void attenuation_destroy(struct term *term)
+{
+    struct attenuation *attenuation = (struct attenuation *)term;
+
+    for (int n = 0; n < attenuation->map_count; n++)
+        sinogram_projector_destroy(attenuation->maps[n].projector);
+    pool_release(&attenuation->pool);
+    free(attenuation);
+}
+
+static const struct term_ops attenuation_ops = {
+    .views = attenuation_views,
+    .events = attenuation_events,
+    .destroy = attenuation_destroy,
+};
+
+int mu_map_check(const struct mu_map *map, struct error *err)
+{
+    for (int64_t i = 0; i < grid_voxels(&map->grid); i++)
+        if (!(map->mu_per_cm[i] >= lowest_mu_per_cm && map->mu_per_cm[i] <= highest_mu_per_cm))
+            return error_input(err,
+                               "the mu-map holds the value %g, but must be in 1/cm, where water "
+                               "has 0.096; give a CT in HU as data.ct",
+                               map->mu_per_cm[i]);
+    return 0;
+}
+
+/* How far from the scanner's centre, along its axis, some line reaches. */
+static float axial_reach_mm(const struct layout *layout)
+{
+    float reach_mm = 0, xyz_mm[3];
+
+    for (int crystal = 0; crystal < scanner_crystals(&layout->scanner); crystal++) {
+        scanner_crystal_mm(&layout->scanner, crystal, xyz_mm);
+        reach_mm = fmaxf(reach_mm, fabsf(xyz_mm[2]));
+    }
+    for (int end = 0; end < 2 * layout->lines.planes; end++)
+        reach_mm = fmaxf(reach_mm, fabsf(layout->lines.plane_mm[end / 2][end % 2]));
+    return reach_mm;
+}
+
+/* Cropping to this box changes no line integral. Returns false if it is empty. */
+static bool find_matter(const struct mu_map *map, float reach_mm, struct box *box)
+{
+    const struct grid *grid = &map->grid;
+
+    *box = (struct box){{grid->size[0], grid->size[1], grid->size[2]}, {0, 0, 0}};
+    for (int x = 0; x < grid->size[0]; x++)
+        for (int y = 0; y < grid->size[1]; y++)
+            for (int z = 0; z < grid->size[2]; z++) {
+                const int voxel[3] = {x, y, z};
+
+                if (map->mu_per_cm[grid_index(grid, x, y, z)] == 0 ||
+                    fabsf(grid_position_mm(grid, 2, z)) > reach_mm + grid->voxel_mm[2])
+                    continue;
+                for (int axis = 0; axis < 3; axis++) {
+                    box->low[axis] = min_int(box->low[axis], voxel[axis]);
+                    box->high[axis] = max_int(box->high[axis], voxel[axis] + 1);
+                }
+            }
+    return box->high[0] > 0;
+}
+
+static int upload_box(const struct mu_map *map, const struct box *box, struct pool *pool,
+                      struct device_map *out, struct error *err)
+{
+    struct grid *grid = &out->grid;
+    struct pool host = {0};
+
+    *grid = map->grid;
+    for (int axis = 0; axis < 3; axis++) {
+        grid->size[axis] = box->high[axis] - box->low[axis];
+        grid->origin_mm[axis] = grid_position_mm(&map->grid, axis, box->low[axis]);
+    }
+    float *cropped = pool_host(&host, grid_voxels(grid), sizeof *cropped, err);
+    if (!cropped)
+        return -1;
+    for (int x = 0; x < grid->size[0]; x++)
+        for (int y = 0; y < grid->size[1]; y++)
+            memcpy(cropped + grid_index(grid, x, y, 0),
+                   map->mu_per_cm +
+                       grid_index(&map->grid, box->low[0] + x, box->low[1] + y, box->low[2]),
+                   (size_t)grid->size[2] * sizeof *cropped);
+    out->mu_per_cm = pool_upload(pool, cropped, grid_voxels(grid), sizeof *cropped, err);
+    pool_release(&host);
+    return out->mu_per_cm ? 0 : -1;
+}
+
+static int add_map(struct attenuation *attenuation, const struct mu_map *map, struct error *err)
+{
+    const struct layout *layout = attenuation->term.layout;
+    struct box box;
+
+    if (mu_map_check(map, err))
+        return -1;
+    if (!find_matter(map, axial_reach_mm(layout), &box))
+        return 0;
+    struct device_map *added = &attenuation->maps[attenuation->map_count++];
+    if (upload_box(map, &box, &attenuation->pool, added, err))
+        return -1;
+    if (!layout_has_sinograms(layout))
+        return 0;
+    const struct sinogram_projector_options options = {.grid = added->grid,
+                                                       .lines = &layout->lines};
+    return sinogram_projector_create(layout->backend, &options, &added->projector, err);
+}
+
+static int add_maps(struct attenuation *attenuation, const struct mu_map *maps, int map_count,
+                    struct error *err)
+{
+    const struct layout *layout = attenuation->term.layout;
+    struct pool *pool = &attenuation->pool;
+
+    attenuation->maps = pool_host(pool, map_count, sizeof *attenuation->maps, err);
+    if (!attenuation->maps)
+        return -1;
+    for (int n = 0; n < map_count; n++)
+        if (add_map(attenuation, &maps[n], err))
+            return -1;
+    if (attenuation->map_count > 1 && layout_has_sinograms(layout))
+        attenuation->chunk = pool_alloc(pool, view_chunk_lines(layout, 1), sizeof(float), err);
+    return pool->failed ? -1 : 0;
+}
+
+int attenuation_create(const struct layout *layout, const struct mu_map *maps, int map_count,
+                       struct term **out, struct error *err)
+{
+    struct attenuation *attenuation = calloc(1, sizeof *attenuation);
+
+    if (!attenuation)
+        return error_failure(err, "out of memory");
+    attenuation->term = (struct term){.ops = &attenuation_ops, .layout = layout};
+    attenuation->pool.backend = layout->backend;
+    if (add_maps(attenuation, maps, map_count, err)) {
+        attenuation_destroy(&attenuation->term);
+        return -1;
+    }
+    *out = &attenuation->term;
+    return 0;
+}
