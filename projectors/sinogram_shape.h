@@ -61,6 +61,13 @@ struct view_range {
     int first, stride, count;
 };
 
+/* The place among all chords of chord n in such an array. */
+PORTABLE int view_range_chord(struct view_range views, int tangential_bins, int n)
+{
+    return (views.first + n / tangential_bins * views.stride) * tangential_bins +
+           n % tangential_bins;
+}
+
 /* The positions of a chord's two crystals, for an unmashed view. `tangential` counts from 0. */
 PORTABLE void chord_positions(int crystals_per_ring, int tangential_bins, int view, int tangential,
                               int position[2])
