@@ -1,0 +1,25 @@
+/* The seam between the filter's set-up and its two backends. */
+#ifndef PETRECON_CORE_FILTER_PRIVATE_H
+#define PETRECON_CORE_FILTER_PRIVATE_H
+
+#include "core/filter.h"
+
+BEGIN_C_DECLS
+
+enum {
+    FILTER_RUN = 8,            /* how many voxels along an axis one CUDA thread makes */
+    FILTER_MAX_PLANES = 12288, /* a row along z fits in any card's shared memory */
+};
+
+struct filter_taps {
+    /* On the device, indexed from -radius to radius, with FILTER_RUN zeros on either side. */
+    const float *weights;
+    int radius;
+};
+
+int filter_apply_cuda(const struct grid *grid, const struct filter_taps taps[3], const float *in,
+                      float *scratch, float *out, struct error *err);
+
+END_C_DECLS
+
+#endif
