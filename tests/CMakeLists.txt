@@ -1,4 +1,5 @@
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 
 petrecon_module(petrecon_test_support support)
 target_link_libraries(petrecon_test_support PUBLIC petrecon_core PkgConfig::CMOCKA)
@@ -10,6 +11,7 @@ create_test_sourcelist(suite_sources suite_main.c ${suites})
 add_executable(petrecon_tests ${suite_sources})
 petrecon_configure(petrecon_tests)
 target_link_libraries(petrecon_tests PRIVATE petrecon_test_support petrecon_projectors)
+target_link_libraries(petrecon_tests PRIVATE PkgConfig::JANSSON)
 foreach(module petrecon_priors petrecon_recon petrecon_io petrecon_config petrecon_app)
   if(TARGET ${module})
     target_link_libraries(petrecon_tests PRIVATE ${module})

@@ -9,6 +9,8 @@ static const struct workload {
     int (*run)(struct bench *bench);
 } workloads[] = {
     {"memory", "the bandwidth of the device's memory", bench_memory},
+    {"w4", "the relative difference prior with kappa, 344 x 344 x 127", bench_penalty},
+    {"filter", "Gaussian smoothing", bench_filter},
 };
 
 static int usage(void)

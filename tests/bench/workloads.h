@@ -5,5 +5,7 @@
 #include "tests/bench/bench.h"
 
 int bench_memory(struct bench *bench);
+int bench_penalty(struct bench *bench);
+int bench_filter(struct bench *bench);
 
 #endif

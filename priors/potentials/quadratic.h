@@ -1,0 +1,23 @@
+/* f = (a - b)^2 / 2 */
+#ifndef PETRECON_PRIORS_POTENTIALS_QUADRATIC_H
+#define PETRECON_PRIORS_POTENTIALS_QUADRATIC_H
+
+#include "priors/potential.h"
+
+PAIR_FUNCTION struct potential_terms quadratic_terms(const struct potential_parameters *parameters,
+                                                     float a, float b, float weight)
+{
+    const float d = a - b;
+    const struct potential_terms terms = {weight * d * d / 2, weight * d, weight, -weight};
+
+    (void)parameters;
+    return terms;
+}
+
+static inline const char *quadratic_objection(const struct potential_parameters *parameters)
+{
+    (void)parameters;
+    return NULL;
+}
+
+#endif
