@@ -8,11 +8,13 @@
 #define PETRECON_APP_CONFIG_SETTINGS_H
 
 #include "app/config/scanner_model.h"
+#include "app/io/acquisition.h"
 #include "core/pool.h"
 
 enum {
     SETTINGS_MAX_EXTENDS = 16,
-    SETTINGS_MAX_FILE_BYTES = 1 << 20,
+    SETTINGS_MAX_FILE_BYTES = 256 << 10,
+    SWEEP_MAX_POINTS = 10000,
     SUBSETS_AUTO = 0,
 };
 
@@ -147,7 +149,7 @@ struct corrections_settings {
 struct study_settings {
     const char *isotope, *tracer;
     double injected_mbq, weight_kg;
-    const char *position; /* "HFS", "HFP", "FFS", "FFP", or NULL */
+    enum patient_position position;
     const char *time_zero, *administration, *body_part;
     double scan_start_s, injection_start_s;
     double injected_mass_ug, specific_activity_mbq_per_ug;
@@ -176,7 +178,7 @@ struct metrics_settings {
 };
 
 struct output_settings {
-    const char *image;
+    const char *image, *label;
     double filter_fwhm_mm[3];
 };
 
@@ -191,6 +193,11 @@ struct simulate_settings {
     int seed;
     enum simulate_format format;
     const char *folder;
+};
+
+enum settings_command {
+    SETTINGS_FOR_RUN,
+    SETTINGS_FOR_SIMULATE,
 };
 
 struct settings {
@@ -209,6 +216,7 @@ struct settings {
     struct output_settings output;
     struct simulate_settings simulate;
 
+    enum settings_command command;
     struct key_state *states; /* private: where each value came from */
 };
 
@@ -224,11 +232,6 @@ enum stage {
     STAGE_ITERATIONS,
     STAGE_OUTPUT, /* the post-filter, metrics and what is only recorded */
     STAGE_NONE,   /* leaves the result as it is, such as the output's name */
-};
-
-enum settings_command {
-    SETTINGS_FOR_RUN,
-    SETTINGS_FOR_SIMULATE,
 };
 
 struct settings_request {
@@ -252,6 +255,8 @@ struct config {
     int point_count;
     const char *const *swept_keys;
     int swept_key_count;
+    const char *const *files; /* the configs and tables that were read: no output may replace one */
+    int file_count;
     const char *const *notes; /* on keys that were set aside, for the caller to print */
     int note_count;
     struct pool pool; /* holds all of the above */
