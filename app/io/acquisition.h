@@ -17,6 +17,16 @@ const char *patient_position_name(enum patient_position position);
 /* In any letter case; POSITION_UNKNOWN for any other text. */
 enum patient_position patient_position_of_name(const char *name);
 
+static inline bool patient_is_feet_first(enum patient_position position)
+{
+    return position == POSITION_FFS || position == POSITION_FFP;
+}
+
+static inline bool patient_is_prone(enum patient_position position)
+{
+    return position == POSITION_HFP || position == POSITION_FFP;
+}
+
 /* Whatever the header leaves out is zero, empty or false. */
 struct acquisition {
     enum patient_position position;

@@ -14,6 +14,11 @@ int file_map(const char *path, struct mapped_file *file, struct error *err);
 /* Accepts a zeroed struct, and leaves one. */
 void file_unmap(struct mapped_file *file);
 
+/* Refuses a file of `size` bytes that lacks `bytes` at `offset`. They are a double, so that no
+ * product of a header's sizes can overflow; once they pass, they fit 64 bits. */
+int file_check_length(const char *path, int64_t size, int64_t offset, double bytes,
+                      struct error *err);
+
 /* XXH3 of the XXH3 sums of the file's 4 MiB pieces, which threads share. */
 int file_checksum(const char *path, uint64_t *checksum, struct error *err);
 

@@ -21,15 +21,16 @@ struct placed_volume {
     bool flipped[3];
 };
 
-/* Needs no values. `align_centre` moves the volume's middle to z = 0, and leaves x and y. */
+/* Needs no values. `align_centre` moves the volume's middle to z = 0, and leaves x and y. With a
+ * NULL placement, as for CT, the world's x, y and z are the grid's own. */
 struct placed_volume placement_locate(const struct placement *placement,
                                       const struct volume *volume, bool align_centre);
 /* Copies one frame to a host image on `placed->grid`, z fastest. */
 void placement_to_image(const struct placed_volume *placed, const struct volume *volume, int frame,
                         float *image);
 
-/* Describes, without values, the volume for images on `grid`: x fastest as in STIR, in RAS. With
- * a NULL placement, as for CT, the grid's own x, y and z are the world's. */
+/* Describes, without values, the volume for images on `grid`: x fastest as in STIR, in RAS. The
+ * placement may be NULL here too. */
 struct volume placement_describe(const struct placement *placement, const struct grid *grid,
                                  int frames);
 /* Copies a host image, z fastest, to one frame of such a volume. */

@@ -28,12 +28,16 @@ static inline int64_t volume_voxels(const struct volume *volume)
     return (int64_t)volume->size[0] * volume->size[1] * volume->size[2];
 }
 
-/* Fills all but the values, and refuses a file that is too short for them. `data_path` may be
+/* Fills all but the values. Refuses a file that is too short, or has no affine. `data_path` may be
  * NULL; it receives the file that holds the values, which for NIfTI is `path`. */
 int volume_probe(const char *path, struct volume *volume, char data_path[PATH_MAX],
                  struct error *err);
 /* On failure there is nothing to release. */
 int volume_read(const char *path, struct volume *volume, struct error *err);
+
+/* The same for a stack of pictures, whose file need not say where it lies. */
+int volume_probe_stack(const char *path, struct volume *volume, struct error *err);
+int volume_read_stack(const char *path, struct volume *volume, struct error *err);
 
 /* Gives a described volume its values, which are not set. */
 int volume_allocate(struct volume *volume, struct error *err);
