@@ -9,7 +9,7 @@ enum {
     MAX_ITERATIONS = 100,
 };
 
-static const double converged_change = 1e-4;
+static const double converged_change = 2e-5;
 
 /* Limits of the relative spread between patches, or crystals in a patch, that pooling assumes. */
 static const double least_spread = 0.05, most_spread = 1;
@@ -201,8 +201,8 @@ static double dot(const double *a, const double *b, int size)
     return sum;
 }
 
-/* Fits each rate with its partners' held fixed. As they move too, the step goes only half the way.
- * Returns the largest relative change. */
+/* Fits each rate with its partners' held fixed. As they move too, a full step would never settle,
+ * so it goes three quarters of the way. Returns the largest relative change. */
 static double update_rates(struct singles_fit *fit, const double *fan_sums, double total)
 {
     double all_partners = 0, change = 0;
@@ -226,8 +226,9 @@ static double update_rates(struct singles_fit *fit, const double *fan_sums, doub
     for (int crystal = 0; crystal < fit->crystals; crystal++) {
         if (!fit->live[crystal])
             continue;
-        const double step = sqrt(mean_rate * fit->patch_gain[fit->patch[crystal]] *
+        const double root = sqrt(mean_rate * fit->patch_gain[fit->patch[crystal]] *
                                  fit->crystal_gain[crystal] / fit->rates[crystal]);
+        const double step = root * sqrt(root);
         fit->rates[crystal] *= step;
         change = fmax(change, fabs(step - 1));
     }

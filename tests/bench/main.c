@@ -9,6 +9,8 @@ static const struct workload {
     int (*run)(struct bench *bench);
 } workloads[] = {
     {"memory", "the bandwidth of the device's memory", bench_memory},
+    {"corrections", "a frame of a torso in the mMR, span 11", bench_corrections},
+    {"scatter-tof", "the same in the Discovery MI, with 29 TOF bins", bench_corrections_tof},
     {"w4", "the relative difference prior with kappa, 344 x 344 x 127", bench_penalty},
     {"filter", "Gaussian smoothing", bench_filter},
 };

@@ -5,6 +5,8 @@
 #include "tests/bench/bench.h"
 
 int bench_memory(struct bench *bench);
+int bench_corrections(struct bench *bench);
+int bench_corrections_tof(struct bench *bench);
 int bench_penalty(struct bench *bench);
 int bench_filter(struct bench *bench);
 

@@ -1,0 +1,34 @@
+/* The scan for which tests/data holds STIR's single scatter: see the README there. */
+#ifndef PETRECON_TESTS_SUPPORT_SCATTER_PHANTOM_H
+#define PETRECON_TESTS_SUPPORT_SCATTER_PHANTOM_H
+
+#include "recon/corrections/attenuation.h"
+#include "tests/support/suite.h"
+
+/* The arrays are on the host, in the fixture's pool. The caller destroys the layout. */
+struct scatter_phantom {
+    struct layout *layout;
+    int64_t lines;
+    struct mu_map mu;
+    float *activity; /* on the grid of `mu`; 1 in the background */
+    float *scatter;  /* STIR's, in mm; without TOF */
+};
+
+/* `tof` may be NULL. */
+struct scatter_phantom scatter_phantom_create(struct fixture *f, const struct tof *tof);
+
+/* Expected counts, without TOF, with efficiencies that vary by 30 % and some dead lines. */
+struct scatter_scan {
+    float *efficiency, *trues, *scatter, *randoms;
+};
+
+struct scatter_scan scatter_phantom_scan(struct fixture *f, const struct scatter_phantom *phantom,
+                                         float counts_per_mm);
+/* Poisson counts. */
+float *scatter_scan_prompts(struct fixture *f, const struct scatter_scan *scan, int64_t lines,
+                            uint64_t seed);
+/* Prompts as events, in an order that does not follow their lines. */
+struct event *scatter_scan_events(struct fixture *f, const struct layout *layout,
+                                  const float *prompts, int64_t *count);
+
+#endif
