@@ -265,16 +265,23 @@ static struct number_format read_format(struct interfile *header)
     return format;
 }
 
+int64_t interfile_data_offset(struct interfile *header, int part, int64_t previous_end)
+{
+    char key[64];
+
+    snprintf(key, sizeof key, "data offset in bytes [%d]%s", part,
+             part == 1 ? "|data offset in bytes" : "");
+    return interfile_integer(header, key, 0, MAX_OFFSET, previous_end);
+}
+
 void interfile_data(struct interfile *header, int part, int64_t previous_end,
                     struct interfile_data *data)
 {
-    char key[96];
+    char key[64];
 
     interfile_data_path(header, data->path);
     data->format = read_format(header);
     snprintf(key, sizeof key, "image scaling factor [%d]|image scaling factor", part);
     data->format.scale = interfile_number(header, key, 1);
-    snprintf(key, sizeof key, "data offset in bytes [%d]%s", part,
-             part == 1 ? "|data offset in bytes" : "");
-    data->offset = interfile_integer(header, key, 0, MAX_OFFSET, previous_end);
+    data->offset = interfile_data_offset(header, part, previous_end);
 }

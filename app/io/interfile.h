@@ -62,6 +62,7 @@ void interfile_data_path(struct interfile *header, char path[PATH_MAX]);
 /* Maps the data file, and gives its path. */
 int interfile_map_data(struct interfile *header, char path[PATH_MAX], struct mapped_file *file);
 /* `part` counts frames or blocks from 1. One without an offset follows `previous_end`. */
+int64_t interfile_data_offset(struct interfile *header, int part, int64_t previous_end);
 void interfile_data(struct interfile *header, int part, int64_t previous_end,
                     struct interfile_data *data);
 

@@ -2,9 +2,28 @@
 #ifndef PETRECON_APP_IO_NPY_H
 #define PETRECON_APP_IO_NPY_H
 
+#include "app/io/file.h"
+#include "app/io/numbers.h"
 #include "app/io/output.h"
 #include "core/pool.h"
 #include "projectors/event.h"
+
+/* A mapped array of one or two dimensions, in either memory order. A vector is one column. */
+struct npy_array {
+    struct mapped_file file;
+    struct number_format format;
+    int64_t rows, columns;
+    const uint8_t *first;
+    int64_t row_stride, column_stride; /* in bytes */
+};
+
+/* Call file_unmap on `array->file` whether or not this succeeds. */
+int npy_map(const char *path, struct npy_array *array, struct error *err);
+
+static inline const uint8_t *npy_element(const struct npy_array *array, int64_t row, int64_t column)
+{
+    return array->first + row * array->row_stride + column * array->column_stride;
+}
 
 /* A vector (or one column) of any number type, as finite floats that belong to `pool`. With
  * values = NULL it only checks the header and the file's length. */

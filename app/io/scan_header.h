@@ -4,10 +4,15 @@
 #define PETRECON_APP_IO_SCAN_HEADER_H
 
 #include "app/io/acquisition.h"
+#include "app/io/interfile.h"
 #include "projectors/scanner.h"
 #include "projectors/tof.h"
 
 #include <limits.h>
+
+enum {
+    SCAN_MAX_TOF_BINS = 4096
+};
 
 enum scan_format {
     SCAN_STIR_SINOGRAM,    /* .hs */
@@ -40,5 +45,7 @@ static inline bool scan_is_listmode(const struct scan_header *header)
 }
 
 int scan_header_read(const char *path, struct scan_header *header, struct error *err);
+/* The same, for readers that need more of the header. */
+int scan_header_parse(struct interfile *header, struct scan_header *scan);
 
 #endif

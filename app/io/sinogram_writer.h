@@ -14,6 +14,10 @@ struct sinogram_description {
     const struct acquisition *acquisition; /* may be NULL */
 };
 
+/* The first lines of a header, which sinograms and list mode share. */
+void sinogram_description_print(FILE *stream, const char *data_path,
+                                const struct sinogram_description *description);
+
 struct sinogram_writer;
 
 /* Adds the header `path` (.hs) and its data (.s) to `outputs`. Commit them once every view has

@@ -6,7 +6,7 @@
 #include "core/pool.h"
 
 enum {
-    TABLE_MAX_BYTES = 256 << 20
+    TABLE_MAX_BYTES = 64 << 20
 };
 
 struct table {

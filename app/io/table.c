@@ -1,0 +1,175 @@
+#include "app/io/table.h"
+
+#include "app/io/npy.h"
+#include "app/io/path.h"
+#include "app/io/text.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define BLANKS " \t\""
+
+struct text_table {
+    const char *path;
+    int columns;
+    int line;
+    int64_t count;
+    bool long_row; /* of a list: it must be the only row */
+    double *values;
+};
+
+/* Digits on both sides of a comma are a decimal comma if something else parts the columns. */
+static bool has_decimal_comma(const char *line)
+{
+    bool tight_comma = false, other_separator = strchr(line, ';');
+
+    for (const char *c = line + 1; *c; c++) {
+        const char next = c[strspn(c, BLANKS)];
+
+        tight_comma = tight_comma ||
+                      (*c == ',' && isdigit((unsigned char)c[-1]) && isdigit((unsigned char)c[1]));
+        other_separator =
+            other_separator || (strchr(BLANKS, *c) && isdigit((unsigned char)c[-1]) && next != ',');
+    }
+    return tight_comma && other_separator;
+}
+
+static int refuse_decimal_comma(const struct text_table *table, struct error *err)
+{
+    return error_input(err,
+                       "%s, line %d: this looks like a decimal comma, or too many columns; write "
+                       "numbers with a decimal point, %d to a line",
+                       table->path, table->line, table->columns);
+}
+
+/* A title begins with a letter, or has no digits; "nan" and "inf" are bad numbers instead. */
+static bool is_title(const char *line)
+{
+    const char *start = line + strspn(line, BLANKS ",;");
+    char *end = NULL;
+
+    if (!isfinite(strtod(start, &end)) && !isalpha((unsigned char)*end))
+        return false;
+    return isalpha((unsigned char)*start) || !strpbrk(start, "0123456789");
+}
+
+/* Returns how many numbers the line has, or -1. */
+static int64_t parse_numbers(const char *line, struct text_table *table, struct error *err)
+{
+    int64_t found = 0;
+
+    for (const char *text = line; text[strspn(text, BLANKS ",;")]; found++) {
+        char *end = NULL;
+
+        text += strspn(text, BLANKS);
+        const double value = strtod(text, &end);
+        if (end == text || !isfinite(value) || !strchr(BLANKS ",;", *end))
+            return error_input(err, "%s, line %d: \"%.*s\" is not a finite number", table->path,
+                               table->line, (int)min_int64((int64_t)strcspn(text, BLANKS ",;"), 40),
+                               text);
+        table->values[table->count + found] = value;
+        text = end + strspn(end, BLANKS);
+        text += *text == ',' || *text == ';';
+    }
+    return found;
+}
+
+static int parse_line(char *line, struct text_table *table, struct error *err)
+{
+    line[strcspn(line, "#")] = '\0';
+    if (!line[strspn(line, BLANKS ",;")] || (table->count == 0 && is_title(line)))
+        return 0;
+    const int64_t found = parse_numbers(line, table, err);
+    if (found < 0)
+        return -1;
+    if (has_decimal_comma(line) || (found == 2L * table->columns && strchr(line, ',')))
+        return refuse_decimal_comma(table, err);
+
+    const bool list_on_one_line = table->columns == 1 && table->count == 0;
+    if (table->long_row)
+        return error_input(err, "%s, line %d: give one number a line, or all on a single line",
+                           table->path, table->line);
+    if (found != table->columns && !list_on_one_line)
+        return error_input(err, "%s, line %d: there are %lld numbers, where %d are needed",
+                           table->path, table->line, (long long)found, table->columns);
+    table->long_row = found != table->columns;
+    table->count += found;
+    return 0;
+}
+
+/* Returns how many numbers it stored, or -1. */
+static int64_t parse_text(const char *path, int columns, char *text, double *values,
+                          struct error *err)
+{
+    struct text_table table = {.path = path, .columns = columns, .values = values};
+
+    for (char *line; (line = text_next_line(&text));) {
+        table.line++;
+        if (parse_line(line, &table, err))
+            return -1;
+    }
+    return table.count;
+}
+
+static int read_text(const char *path, int columns, struct pool *pool, struct table *table,
+                     struct error *err)
+{
+    struct pool scratch = {0};
+    char *text = text_read(path, TABLE_MAX_BYTES, &scratch, err);
+    int64_t count = -1;
+
+    /* A number and what follows it take at least two bytes. */
+    if (text)
+        table->values = pool_host(pool, (int64_t)strlen(text) / 2 + 1, sizeof(double), err);
+    if (table->values)
+        count = parse_text(path, columns, text, table->values, err);
+    pool_release(&scratch);
+    table->rows = count / columns;
+    return count < 0 ? -1 : 0;
+}
+
+static int convert_array(const char *path, const struct npy_array *array, int columns,
+                         struct pool *pool, struct table *table, struct error *err)
+{
+    if (array->columns != columns && !(columns == 1 && array->rows == 1))
+        return error_input(err, "%s holds %lld x %lld numbers, where rows of %d are needed", path,
+                           (long long)array->rows, (long long)array->columns, columns);
+    const int64_t count = array->rows * array->columns;
+    if (count > TABLE_MAX_BYTES / 2)
+        return error_input(err, "%s holds %lld numbers; the limit is %d", path, (long long)count,
+                           TABLE_MAX_BYTES / 2);
+    table->rows = count / columns;
+    table->values = pool_host(pool, count, sizeof *table->values, err);
+    if (!table->values)
+        return -1;
+    for (int64_t row = 0; row < array->rows; row++)
+        numbers_to_doubles(&array->format, npy_element(array, row, 0), array->column_stride,
+                           array->columns, table->values + row * array->columns);
+    for (int64_t i = 0; i < count; i++)
+        if (!isfinite(table->values[i]))
+            return error_input(err, "%s holds NaN or infinity in row %lld (counted from 0)", path,
+                               (long long)(i / columns));
+    return 0;
+}
+
+static int read_array(const char *path, int columns, struct pool *pool, struct table *table,
+                      struct error *err)
+{
+    struct npy_array array;
+
+    const bool failed =
+        npy_map(path, &array, err) || convert_array(path, &array, columns, pool, table, err);
+    file_unmap(&array.file);
+    return failed ? -1 : 0;
+}
+
+int table_read(const char *path, int columns, struct pool *pool, struct table *table,
+               struct error *err)
+{
+    *table = (struct table){0};
+    if (path_ends_with(path, ".npy") ? read_array(path, columns, pool, table, err)
+                                     : read_text(path, columns, pool, table, err))
+        return -1;
+    return table->rows > 0 ? 0 : error_input(err, "%s holds no numbers", path);
+}
