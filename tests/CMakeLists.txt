@@ -18,6 +18,8 @@ foreach(module petrecon_priors petrecon_recon petrecon_io petrecon_config petrec
   endif()
 endforeach()
 
+add_dependencies(petrecon_tests petrecon) # some suites run the program
+
 function(petrecon_add_suite name suite device)
   add_test(NAME ${name} COMMAND petrecon_tests ${suite} ${device})
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 LABELS ${device} ENVIRONMENT

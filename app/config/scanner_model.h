@@ -26,9 +26,7 @@ struct tof tof_from_timing(const struct tof_timing *timing, double sigmas);
 
 /* The presets' names, from index 0; NULL after the last. */
 const char *scanner_preset_name(int index);
-/* The preset for a header's "originating system", such as "Siemens mMR" or "2008"; or NULL. */
-const char *scanner_preset_for_system(const char *system);
-/* Strings in `model` come from `pool`. */
+/* struct scan_header names the preset for a header's system. Strings come from `pool`. */
 int scanner_preset_load(const char *name, struct pool *pool, struct scanner_model *model,
                         struct error *err);
 

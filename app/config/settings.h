@@ -13,7 +13,7 @@
 
 enum {
     SETTINGS_MAX_EXTENDS = 16,
-    SETTINGS_MAX_FILE_BYTES = 256 << 10,
+    SETTINGS_MAX_FILE_BYTES = 1 << 20,
     SWEEP_MAX_POINTS = 10000,
     SUBSETS_AUTO = 0,
 };
@@ -264,7 +264,8 @@ struct config {
 
 /* Checks every point, and that the input files it names can be read. */
 int config_load(const struct settings_request *request, struct config **out, struct error *err);
-void config_destroy(struct config *config);
+/* Accepts NULL. The name config_destroy belongs to libconfig. */
+void config_unload(struct config *config);
 
 /* Whether a file, --set or the sweep gave the key. */
 bool settings_given(const struct settings *settings, const void *field);

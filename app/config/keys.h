@@ -1,0 +1,115 @@
+/* The table of keys, which drives parsing, checks, --set, the record and the reference page. */
+#ifndef PETRECON_APP_CONFIG_KEYS_H
+#define PETRECON_APP_CONFIG_KEYS_H
+
+#include "app/config/settings.h"
+#include "app/config/value.h"
+
+#include <stdio.h>
+
+enum {
+    KEYS_MAX = 192
+};
+
+struct key;
+struct printer;
+
+struct key_type {
+    const char *description;
+    int (*read)(const struct key *key, const struct value *value, void *field, struct pool *pool,
+                struct error *err);
+    void (*print)(const struct key *key, const void *field, struct printer *printer);
+};
+
+/* Each with the C type of its field. */
+extern const struct key_type type_boolean;       /* bool */
+extern const struct key_type type_integer;       /* int */
+extern const struct key_type type_count_or_auto; /* int, 0 for "auto" */
+extern const struct key_type type_number;        /* double */
+extern const struct key_type type_integers;      /* int[n] */
+extern const struct key_type type_numbers;       /* double[n] */
+extern const struct key_type type_one_or_three;  /* double[3] */
+extern const struct key_type type_number_list;   /* struct number_list */
+extern const struct key_type type_weights;       /* struct weights_setting */
+extern const struct key_type type_choice;        /* an enum in the order of `words` */
+extern const struct key_type type_potential;     /* const char * */
+extern const struct key_type type_text;          /* const char * */
+extern const struct key_type type_name;          /* char[n] */
+extern const struct key_type type_input;         /* const char *: a file that is read */
+extern const struct key_type type_output;        /* const char *: a path that is written */
+extern const struct key_type type_scanner;       /* const char *: a preset or a file */
+extern const struct key_type type_volume;        /* struct volume_setting; `words` are keywords */
+extern const struct key_type type_volume_list;   /* struct volume_list */
+extern const struct key_type type_beds;          /* struct bed_list */
+
+/* When a key has an effect. */
+struct condition {
+    bool (*holds)(const struct settings *settings);
+    const char *text; /* completes "it is used only with ..." */
+    bool harmless;    /* a key that fails it draws a note, never an error */
+};
+
+struct key {
+    const char *name;
+    size_t offset, size;
+    const struct key_type *type;
+    enum stage stage;
+    const char *doc;
+
+    double low, high; /* the range of each number */
+    bool above_low;   /* `low` itself is refused */
+    const char *const *words;
+
+    const char *fallback;         /* the default, as it would follow --set */
+    const char *otherwise;        /* for the reference: what happens if there is no value */
+    const struct condition *when; /* NULL for always */
+    bool required;                /* when it has an effect */
+};
+
+/* The members of a group are next to each other. */
+extern const struct key keys[];
+extern const int key_count;
+/* The members of one item of `beds`; offsets are within struct bed_settings. */
+extern const struct key bed_keys[];
+extern const int bed_key_count;
+
+/* struct settings has one for each row of the table. */
+struct key_state {
+    const struct value *given; /* or NULL */
+    bool has_value;
+};
+
+/* The row's index, or -1. */
+int key_find(const char *name);
+/* Whether `name` is `group`, or inside it. */
+bool key_is_in(const char *name, const char *group);
+
+static inline bool key_has_effect(const struct key *key, const struct settings *settings)
+{
+    return !key->when || key->when->holds(settings);
+}
+
+/* "1 to 100", "above 0", or "" if the key has no range. */
+void key_describe_range(const struct key *key, char *text, size_t size);
+
+/* Where printed values go; any of the three may be in use. */
+struct printer {
+    FILE *stream;
+    const char *folder; /* paths are printed from here; NULL leaves them absolute */
+
+    uint64_t hash; /* of all that was printed */
+
+    settings_file_visitor *visit; /* is shown each input file until `status` is set */
+    void *context;
+    const char *key;
+    struct error *err;
+    int status;
+};
+
+void print_text(struct printer *printer, const char *text);
+void print_number(struct printer *printer, double number);
+void print_quoted(struct printer *printer, const char *text);
+void print_path(struct printer *printer, const char *path);
+void print_input(struct printer *printer, const char *path);
+
+#endif

@@ -1,0 +1,246 @@
+/* From a config file to the settings of each of its points. */
+#include "app/config/rules.h"
+#include "app/config/scanner_setting.h"
+#include "app/config/sweep.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* What became of a key that was given, over all points. */
+struct key_use {
+    const struct value *idle; /* its value at some point where it had no effect */
+    bool used;                /* at some point */
+    bool used_without_overrides;
+};
+
+struct load {
+    struct loader loader;
+    struct assignments from_files, with_overrides;
+    struct text_list overridden;
+    struct settings defaults, base;
+    struct sweep sweep;
+    struct key_use uses[KEYS_MAX];
+};
+
+static void restore_default(const struct load *load, int k, struct settings *settings)
+{
+    memcpy((char *)settings + keys[k].offset, (const char *)&load->defaults + keys[k].offset,
+           keys[k].size);
+}
+
+static int read_defaults(struct load *load)
+{
+    const struct origin origin = {.file = "the default", .folder = "/"};
+
+    for (int k = 0; k < key_count; k++) {
+        const struct value word = {.kind = VALUE_WORD, .text = keys[k].fallback, .origin = origin};
+
+        if (word.text && key_read(k, &word, &load->defaults, &load->loader))
+            return -1;
+    }
+    return 0;
+}
+
+/* Brings settings that were read from `old` up to date with `now`. */
+static int read_changes(struct load *load, const struct assignments *old, struct assignments *now,
+                        struct settings *settings)
+{
+    bool new_scanner = false;
+
+    if (scanner_setting_expand(now, &load->loader))
+        return -1;
+    for (int k = 0; k < key_count; k++) {
+        if (now->given[k] == old->given[k])
+            continue;
+        if (key_is_of_scanner(k))
+            new_scanner = true;
+        else if (!now->given[k])
+            restore_default(load, k, settings);
+        else if (key_read(k, now->given[k], settings, &load->loader))
+            return -1;
+    }
+    return new_scanner ? scanner_setting_read(now, settings, &load->loader) : 0;
+}
+
+/* The settings as they would be without --set, as far as they can be read. */
+static struct settings without_overrides(struct load *load, const struct assignments *point,
+                                         const struct settings *settings)
+{
+    struct settings before = *settings;
+    struct error ignored;
+    struct loader loader = {.pool = load->loader.pool, .err = &ignored};
+
+    for (int k = 0; k < key_count; k++) {
+        const struct value *now = load->with_overrides.given[k], *old = load->from_files.given[k];
+
+        if (now != old && point->given[k] == now && (!old || key_read(k, old, &before, &loader)))
+            restore_default(load, k, &before);
+    }
+    return before;
+}
+
+/* Gives the keys their states, and their defaults to those that have no effect. */
+static int settle_keys(struct load *load, const struct assignments *point,
+                       struct settings *settings)
+{
+    const struct settings as_given = *settings, before = without_overrides(load, point, settings);
+
+    settings->states =
+        pool_host(load->loader.pool, key_count, sizeof *settings->states, load->loader.err);
+    if (!settings->states)
+        return -1;
+    for (int k = 0; k < key_count; k++) {
+        const struct value *given = point->given[k];
+        struct key_use *use = &load->uses[k];
+
+        if (given && !key_has_effect(&keys[k], &as_given)) {
+            use->idle = given;
+            use->used_without_overrides |= key_has_effect(&keys[k], &before);
+            if (!key_is_of_scanner(k))
+                restore_default(load, k, settings);
+            given = NULL;
+        }
+        use->used |= given != NULL;
+        settings->states[k] = (struct key_state){given, given || keys[k].fallback};
+    }
+    return 0;
+}
+
+static int read_point(struct load *load, int index, struct settings *settings)
+{
+    struct assignments point = load->with_overrides;
+
+    for (int c = 0; c < load->sweep.column_count; c++) {
+        const struct sweep_column *column = &load->sweep.columns[c];
+        const struct value *cell = &column->cells[sweep_row(column, index)];
+
+        if (!(cell->kind == VALUE_WORD && !*cell->text) &&
+            assignments_set(&point, column->key, cell, &load->loader))
+            return -1;
+    }
+    *settings = load->base;
+    if (read_changes(load, &load->with_overrides, &point, settings))
+        return -1;
+    return settle_keys(load, &point, settings);
+}
+
+static bool is_excused(const struct key *key, const struct key_use *use)
+{
+    const enum layer layer = use->idle->origin.layer;
+
+    return use->used || key->when->harmless || layer == LAYER_INHERITED ||
+           (layer == LAYER_FILE && use->used_without_overrides);
+}
+
+/* One note serves all the keys that share a condition. */
+static int report_idle_keys(struct load *load)
+{
+    struct loader *loader = &load->loader;
+
+    for (int k = 0; k < key_count; k++)
+        if (load->uses[k].idle && !is_excused(&keys[k], &load->uses[k]))
+            return origin_error(&load->uses[k].idle->origin, keys[k].name, loader->err,
+                                "this has no effect: it is used only with %s", keys[k].when->text);
+    for (int k = 0; k < key_count; k++) {
+        char names[1024] = "";
+
+        if (!load->uses[k].idle)
+            continue;
+        for (int other = k; other < key_count; other++) {
+            if (!load->uses[other].idle || keys[other].when != keys[k].when)
+                continue;
+            text_append(names, sizeof names, "%s%s", other > k ? ", " : "", keys[other].name);
+            load->uses[other].idle = NULL;
+        }
+        const char *note = text_format(
+            loader->pool, loader->err, "%s: no effect %s; used only with %s", names,
+            load->uses[k].used ? "at some points of the sweep" : "here", keys[k].when->text);
+        if (text_list_add(&loader->notes, note, loader->pool, loader->err))
+            return -1;
+    }
+    return 0;
+}
+
+static int read_base(struct load *load, const struct settings_request *request)
+{
+    struct loader *loader = &load->loader;
+
+    if (read_defaults(load) || assignments_add_file(&load->from_files, request->path, loader))
+        return -1;
+    load->with_overrides = load->from_files;
+    for (int n = 0; n < request->override_count; n++) {
+        const char *name = NULL;
+
+        if (assignments_add_override(&load->with_overrides, request->overrides[n], &name, loader) ||
+            text_list_add(&load->overridden, name, loader->pool, loader->err))
+            return -1;
+    }
+    load->base = load->defaults;
+    load->base.command = request->command;
+    if (read_changes(load, &(struct assignments){0}, &load->with_overrides, &load->base))
+        return -1;
+    if (request->command == SETTINGS_FOR_SIMULATE && load->with_overrides.sweep) {
+        load->with_overrides.sweep = NULL;
+        if (text_list_add(&loader->notes, "sweep: no effect here; used only with `petrecon run`",
+                          loader->pool, loader->err))
+            return -1;
+    }
+    return sweep_read(load->with_overrides.sweep, &load->overridden, &load->sweep, loader);
+}
+
+static int read_config(struct load *load, const struct settings_request *request,
+                       struct config *config, struct error *err)
+{
+    if (read_base(load, request))
+        return -1;
+    config->path = load->loader.files.items[0];
+    config->point_count = load->sweep.point_count;
+    config->points = pool_host(&config->pool, config->point_count, sizeof *config->points, err);
+    if (!config->points)
+        return -1;
+    for (int n = 0; n < config->point_count; n++)
+        if (read_point(load, n, &config->points[n].settings))
+            return -1;
+    if (report_idle_keys(load))
+        return -1;
+    for (int n = 0; n < config->point_count; n++)
+        if (rules_apply(&config->points[n].settings, request->path, err))
+            return -1;
+
+    config->output_image =
+        load->base.output.image ? load->base.output.image : config->points[0].settings.output.image;
+    if (load->sweep.column_count > 0 && sweep_name_points(&load->sweep, config, err))
+        return -1;
+    for (int n = 0; n < config->point_count; n++)
+        if (rules_check_inputs(&config->points[n].settings, err))
+            return -1;
+    config->files = load->loader.files.items;
+    config->file_count = load->loader.files.count;
+    config->notes = load->loader.notes.items;
+    config->note_count = load->loader.notes.count;
+    return 0;
+}
+
+int config_load(const struct settings_request *request, struct config **out, struct error *err)
+{
+    struct config *config = calloc(1, sizeof *config);
+
+    *out = NULL;
+    if (!config)
+        return error_failure(err, "out of memory for the settings");
+
+    struct load load = {.loader = {.pool = &config->pool, .err = err}};
+    if (read_config(&load, request, config, err)) {
+        config_unload(config);
+        return -1;
+    }
+    *out = config;
+    return 0;
+}
+
+void config_unload(struct config *config)
+{
+    if (config)
+        pool_release(&config->pool);
+    free(config);
+}

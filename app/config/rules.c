@@ -1,0 +1,107 @@
+#include "app/config/rules.h"
+
+#include "app/config/conditions.h"
+#include "app/config/text.h"
+#include "app/io/file.h"
+#include "app/io/path.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static int check_complete(const struct settings *s, const char *path, struct error *err)
+{
+    for (int k = 0; k < key_count; k++)
+        if (keys[k].required && key_has_effect(&keys[k], s) && !s->states[k].has_value)
+            return error_input(err, "%s: %s is missing; it is needed with %s", path, keys[k].name,
+                               keys[k].when->text);
+    if (s->command == SETTINGS_FOR_SIMULATE && !s->scanner.geometry.rings)
+        return error_input(err, "%s: scanner is missing; try scanner = \"demo\";", path);
+    if (s->command == SETTINGS_FOR_SIMULATE)
+        return 0;
+    if (with_one_bed.holds(s) && !s->data.prompts)
+        return error_input(err, "%s: data.prompts is missing%s", path,
+                           settings_given(s, &s->simulate.folder) ? "; run petrecon simulate first"
+                                                                  : "");
+    if (!s->output.image)
+        return error_input(err, "%s: output.image is missing", path);
+    return 0;
+}
+
+static int check_output(const struct settings *s, struct error *err)
+{
+    const char *image = s->output.image;
+
+    if (image && (*path_name(image) == '.' ||
+                  (!path_ends_with(image, ".nii") && !path_ends_with(image, ".nii.gz"))))
+        return settings_error(s, &s->output.image, err,
+                              "the name must be like NAME.nii or NAME.nii.gz, but is \"%s\"",
+                              path_name(image));
+    return 0;
+}
+
+static int check_corrections(const struct settings *s, struct error *err)
+{
+    const bool has_map = s->data.mu_map.count > 0 || s->data.ct.file;
+    const int parts = max_int(s->beds.count, 1) * max_int(s->frames.durations_s.count, 1);
+
+    if (s->data.acf && has_map)
+        return settings_error(s, &s->data.acf, err,
+                              "with data.mu_map or data.ct, attenuation would count twice; "
+                              "remove one, or set it to \"\"");
+    if (s->data.randoms && s->corrections.randoms != RANDOMS_NONE)
+        return settings_error(s, &s->corrections.randoms, err,
+                              "with data.randoms, randoms would count twice; remove one");
+    if (s->corrections.scatter != SCATTER_NONE && !has_map && s->command == SETTINGS_FOR_RUN)
+        return settings_error(s, &s->corrections.scatter, err,
+                              "the simulation needs data.mu_map or data.ct");
+    if (s->corrections.dead_time.count > 1 && s->corrections.dead_time.count != parts)
+        return settings_error(s, &s->corrections.dead_time, err,
+                              "there are %d factors for %d frames or beds",
+                              s->corrections.dead_time.count, parts);
+    return 0;
+}
+
+int rules_apply(struct settings *s, const char *path, struct error *err)
+{
+    const enum algorithm algorithm = s->recon.algorithm;
+
+    if (!settings_has(s, &s->recon.iterations)) {
+        s->recon.iterations = algorithm == ALGORITHM_SVRG || algorithm == ALGORITHM_SIRT ? 50 : 4;
+        settings_resolved(s, &s->recon.iterations);
+    }
+    if (s->scanner.geometry.shape == SCANNER_TABLE && !settings_given(s, &s->data.mode))
+        s->data.mode = MODE_LISTMODE;
+    if (s->data.mode == MODE_LISTMODE && !with_events.holds(s))
+        return settings_error(s, &s->data.mode, err,
+                              "list mode needs prompts that are events (.l.hdr or .npy)");
+    return check_complete(s, path, err) || check_output(s, err) || check_corrections(s, err) ? -1
+                                                                                             : 0;
+}
+
+static int check_input(void *context, const char *key, const char *path, struct error *err)
+{
+    const struct settings *s = context;
+    const void *field = (const char *)s + keys[key_find(key)].offset;
+    struct stat status;
+
+    /* The same config may name, for `run`, the files that the simulation is about to make. */
+    if (s->command == SETTINGS_FOR_SIMULATE && !key_is_in(key, "simulate") &&
+        strcmp(key, "image.like") != 0)
+        return 0;
+    if (stat(path, &status) != 0 || access(path, R_OK) != 0)
+        return settings_error(s, field, err, "cannot read %s: %s%s", path, strerror(errno),
+                              strchr(path, '\\') ? " (write paths with /)" : "");
+    if (!S_ISREG(status.st_mode))
+        return settings_error(s, field, err, "%s is not a file%s", path,
+                              S_ISDIR(status.st_mode) ? " but a folder" : "");
+    if (s->output.image && file_same(path, s->output.image))
+        return settings_error(s, &s->output.image, err, "%s is an input, as %s", path, key);
+    return 0;
+}
+
+int rules_check_inputs(const struct settings *settings, struct error *err)
+{
+    return settings_visit_inputs(settings, check_input, (void *)settings, err);
+}

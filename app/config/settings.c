@@ -1,0 +1,167 @@
+/* What the program asks of settings once they are loaded. */
+#include "app/config/keys.h"
+#include "app/config/text.h"
+
+#include <assert.h>
+#include <stdlib.h>
+#include <string.h>
+
+int key_find(const char *name)
+{
+    for (int k = 0; k < key_count; k++)
+        if (strcmp(keys[k].name, name) == 0)
+            return k;
+    return -1;
+}
+
+bool key_is_in(const char *name, const char *group)
+{
+    return text_starts_with(name, group) && strchr(".", name[strlen(group)]);
+}
+
+static int key_of_field(const struct settings *settings, const void *field)
+{
+    const size_t offset = (size_t)((const char *)field - (const char *)settings);
+    int k = 0;
+
+    while (offset < keys[k].offset || offset >= keys[k].offset + keys[k].size) {
+        k++;
+        assert(k < key_count);
+    }
+    return k;
+}
+
+bool settings_given(const struct settings *settings, const void *field)
+{
+    return settings->states[key_of_field(settings, field)].given;
+}
+
+bool settings_has(const struct settings *settings, const void *field)
+{
+    return settings->states[key_of_field(settings, field)].has_value;
+}
+
+void settings_resolved(struct settings *settings, const void *field)
+{
+    settings->states[key_of_field(settings, field)].has_value = true;
+}
+
+void settings_add_context(const struct settings *settings, const void *field, struct error *err)
+{
+    const int k = key_of_field(settings, field);
+    const char *name = field == &settings->scanner.like ? "scanner" : keys[k].name;
+
+    if (settings->states[k].given)
+        origin_add_context(&settings->states[k].given->origin, name, err);
+    else
+        error_add_context(err, "%s", name);
+}
+
+static bool is_in_force(const struct settings *settings, int k)
+{
+    /* The program may have cleared a pointer, as when it replaces a simulation's inputs. */
+    const struct key_type *type = keys[k].type;
+    const bool points = type == &type_input || type == &type_output || type == &type_text ||
+                        type == &type_scanner || type == &type_number_list;
+
+    if (points && !*(const void *const *)((const char *)settings + keys[k].offset))
+        return false;
+    return settings->states[k].has_value && key_has_effect(&keys[k], settings);
+}
+
+static void print_field(const struct settings *settings, int k, struct printer *printer)
+{
+    printer->key = keys[k].name;
+    keys[k].type->print(&keys[k], (const char *)settings + keys[k].offset, printer);
+}
+
+uint64_t settings_fingerprint(const struct settings *settings, enum stage last)
+{
+    struct printer printer = {0};
+
+    for (int k = 0; k < key_count; k++) {
+        if (keys[k].stage <= last && is_in_force(settings, k)) {
+            print_text(&printer, keys[k].name);
+            print_field(settings, k, &printer);
+        }
+    }
+    return printer.hash;
+}
+
+int settings_visit_inputs(const struct settings *settings, settings_file_visitor *visit,
+                          void *context, struct error *err)
+{
+    struct printer printer = {.visit = visit, .context = context, .err = err};
+
+    for (int k = 0; k < key_count; k++)
+        if (is_in_force(settings, k))
+            print_field(settings, k, &printer);
+    return printer.status;
+}
+
+static int count_groups(const char *name)
+{
+    int dots = 0;
+
+    for (; *name; name++)
+        dots += *name == '.';
+    return dots;
+}
+
+/* Closes the groups of the key `from` and opens those of `to`, whose own name it returns. */
+static const char *change_groups(FILE *stream, const char *from, const char *to)
+{
+    int depth = 0;
+
+    while (strchr(to, '.') && strncmp(from, to, strcspn(to, ".") + 1) == 0) {
+        from = strchr(from, '.') + 1;
+        to = strchr(to, '.') + 1;
+        depth++;
+    }
+    for (int open = depth + count_groups(from); open > depth; open--)
+        fprintf(stream, "%*s};\n", 4 * (open - 1), "");
+    for (; strchr(to, '.'); to = strchr(to, '.') + 1)
+        fprintf(stream, "%*s%.*s = {\n", 4 * depth++, "", (int)strcspn(to, "."), to);
+    return to;
+}
+
+static void print_record(const struct settings *settings, struct printer *printer)
+{
+    const char *previous = "";
+
+    for (int k = 0; k < key_count; k++) {
+        if (!is_in_force(settings, k))
+            continue;
+        const char *name = change_groups(printer->stream, previous, keys[k].name);
+        fprintf(printer->stream, "%*s%s = ", 4 * count_groups(keys[k].name), "", name);
+        print_field(settings, k, printer);
+        print_text(printer, ";\n");
+        previous = keys[k].name;
+    }
+    change_groups(printer->stream, previous, "");
+}
+
+const char *settings_record(const struct settings *settings, const char *folder, struct pool *pool,
+                            struct error *err)
+{
+    struct settings for_run = *settings;
+    const char *inside = text_format(pool, err, "%s/", folder);
+    struct printer printer = {.folder = inside ? text_path_from_here(inside, pool, err) : NULL};
+    char *text = NULL;
+    size_t size = 0;
+
+    if (!printer.folder)
+        return NULL;
+    for_run.command = SETTINGS_FOR_RUN;
+    printer.stream = open_memstream(&text, &size);
+    if (printer.stream)
+        print_record(&for_run, &printer);
+
+    const char *record = NULL;
+    if (printer.stream && fclose(printer.stream) == 0)
+        record = text_format(pool, err, "%s", text);
+    else
+        error_failure(err, "out of memory for the record of the settings");
+    free(text);
+    return record;
+}

@@ -1,0 +1,210 @@
+/* A sweep's table: CSV as spreadsheets save it, with a key at the head of each column. */
+#include "app/config/sweep.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#define DIGITS "0123456789"
+
+enum {
+    MAX_CELLS = 2 * SWEEP_MAX_KEYS /* a row may have empty columns among its keys */
+};
+
+struct csv {
+    char *at; /* the text is cut into cells in place */
+    char separator;
+    struct origin origin; /* with the line on which the last row began */
+    int next_line;
+    struct error *err;
+};
+
+struct row {
+    char *cells[MAX_CELLS];
+    int count; /* up to the last cell that is not empty */
+};
+
+static char *trim(char *start, char *end)
+{
+    for (*end = 0;; *end = 0) {
+        if (end > start && strchr(" \t\n", end[-1]))
+            end--;
+        else if (end - start >= 2 && strcmp(end - 2, "\u00A0") == 0)
+            end -= 2;
+        else
+            return start + strspn(start, " \t");
+    }
+}
+
+/* Also gives the character that ended the cell. */
+static int read_cell(struct csv *csv, char **cell, char *ending)
+{
+    char *in = csv->at + strspn(csv->at, " "), *out = csv->at;
+
+    if (*in == '"') {
+        for (in++; *in != '"' || in[1] == '"'; in++) {
+            if (!*in)
+                return origin_error(&csv->origin, NULL, csv->err, "a quote is not closed");
+            csv->next_line += *in == '\n';
+            in += *in == '"';
+            *out++ = *in;
+        }
+        in++;
+    }
+    while (*in && *in != csv->separator && *in != '\n')
+        *out++ = *in++;
+    *ending = *in;
+    *cell = trim(csv->at, out);
+    csv->at = *ending ? in + 1 : in;
+    return 0;
+}
+
+static int read_row(struct csv *csv, struct row *row)
+{
+    char ending = csv->separator;
+
+    csv->origin.line = csv->next_line++;
+    row->count = 0;
+    for (int n = 0; ending == csv->separator; n++) {
+        char *cell = NULL;
+
+        if (read_cell(csv, &cell, &ending))
+            return -1;
+        if (n < MAX_CELLS)
+            row->cells[n] = cell;
+        if (*cell && n >= MAX_CELLS)
+            return origin_error(&csv->origin, NULL, csv->err, "the limit is %d columns", MAX_CELLS);
+        if (*cell)
+            row->count = n + 1;
+    }
+    return 0;
+}
+
+static bool names_a_key(const char *line, char separator)
+{
+    const char ends[] = {separator, '\n', 0};
+
+    for (;; line++) {
+        const size_t length = strcspn(line, ends);
+        char name[96];
+
+        snprintf(name, sizeof name, "%.*s", (int)length, line);
+        char *start = name + strspn(name, "\" ");
+        start[strcspn(start, "\"")] = 0;
+        start = trim(start, start + strlen(start));
+        for (int k = 0; k < key_count; k++)
+            if (strcasecmp(start, keys[k].name) == 0 || strcasecmp(start, "scanner") == 0)
+                return true;
+        line += length;
+        if (*line != separator)
+            return false;
+    }
+}
+
+/* Skips titles: the header is the first line that names a key, or else the first with any text. */
+static void find_header(struct csv *csv)
+{
+    int number = 1;
+
+    for (char *line = csv->at; *line; line = strchr(line, '\n') + 1, number++) {
+        for (const char *separator = ",;\t"; *separator; separator++) {
+            if (!names_a_key(line, *separator))
+                continue;
+            csv->at = line;
+            csv->separator = *separator;
+            csv->next_line = number;
+            return;
+        }
+    }
+    const char *first = strpbrk(csv->at, ",;\t");
+    csv->separator = first ? *first : ',';
+}
+
+/* Where semicolons part the columns, the comma is the decimal sign. */
+static void convert_decimal_comma(char *cell)
+{
+    char *digits = cell + (*cell == '-'), *comma = digits + strspn(digits, DIGITS);
+
+    if (comma > digits && *comma == ',' && !comma[1 + strspn(comma + 1, DIGITS "eE+-")])
+        *comma = '.';
+}
+
+static int add_columns(const struct csv *csv, const struct row *header, int axis,
+                       struct sweep *sweep, struct value **cells, struct pool *pool)
+{
+    int lines = 0;
+
+    for (const char *c = csv->at; *c && lines < SWEEP_MAX_POINTS; c++)
+        lines += *c == '\n';
+    for (int n = 0; n < header->count; n++) {
+        char *key = header->cells[n];
+
+        if (!*key)
+            continue;
+        for (char *c = key; *c; c++)
+            *c = (char)tolower((unsigned char)*c);
+        if (assignments_check_name(key, csv->err)) {
+            text_append(csv->err->message, sizeof csv->err->message,
+                        " (A column of subjects' names is headed output.label.)");
+            return origin_context(&csv->origin, NULL, csv->err);
+        }
+        if (sweep->column_count == SWEEP_MAX_KEYS)
+            return origin_error(&csv->origin, NULL, csv->err, "the limit is %d keys",
+                                SWEEP_MAX_KEYS);
+        cells[n] = pool_host(pool, lines, sizeof **cells, csv->err);
+        if (!cells[n])
+            return -1;
+        sweep->columns[sweep->column_count++] =
+            (struct sweep_column){.key = key, .axis = axis, .cells = cells[n]};
+    }
+    return 0;
+}
+
+static int store_row(const struct csv *csv, const struct row *row, struct value **cells, int index)
+{
+    if (index == SWEEP_MAX_POINTS)
+        return origin_error(&csv->origin, NULL, csv->err, "the limit is %d rows", SWEEP_MAX_POINTS);
+    for (int n = 0; n < MAX_CELLS; n++) {
+        const bool filled = n < row->count && *row->cells[n];
+
+        if (filled && !cells[n])
+            return origin_error(&csv->origin, NULL, csv->err,
+                                "\"%s\" is in column %d, which has no key at its head; a decimal "
+                                "comma or a list without quotes does that",
+                                row->cells[n], n + 1);
+        if (filled && csv->separator == ';')
+            convert_decimal_comma(row->cells[n]);
+        if (cells[n])
+            cells[n][index] = (struct value){
+                .kind = VALUE_WORD, .text = filled ? row->cells[n] : "", .origin = csv->origin};
+    }
+    return 0;
+}
+
+int sweep_read_table(const struct value *path, int axis, struct sweep *sweep, struct loader *loader)
+{
+    struct csv csv = {.origin = path->origin, .next_line = 1, .err = loader->err};
+    struct value *cells[MAX_CELLS] = {0};
+    const int first = sweep->column_count;
+    const char *name = NULL;
+    int rows = 0;
+
+    if (value_to_path(path, loader->pool, &name, loader->err))
+        return -1;
+    csv.at = loader_read_text(loader, name, SWEEP_MAX_TABLE_BYTES, &csv.origin);
+    if (!csv.at)
+        return -1;
+    find_header(&csv);
+    while (*csv.at) {
+        struct row row;
+
+        if (read_row(&csv, &row))
+            return -1;
+        if (row.count > 0 && (sweep->column_count == first
+                                  ? add_columns(&csv, &row, axis, sweep, cells, loader->pool)
+                                  : store_row(&csv, &row, cells, rows++)))
+            return -1;
+    }
+    for (int c = first; c < sweep->column_count; c++)
+        sweep->columns[c].rows = rows;
+    return rows > 0 ? 0 : error_input(loader->err, "%s has no rows below a header of keys", name);
+}

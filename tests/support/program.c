@@ -1,0 +1,39 @@
+#include "tests/support/program.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+
+static const char *take_file(struct fixture *f, const char *name)
+{
+    const char *path = test_scratch_path(f, name), *text = test_read_file(f, path, NULL);
+
+    assert_that(remove(path) == 0);
+    return text;
+}
+
+struct program_result test_program(struct fixture *f, const char *format, ...)
+{
+    const char *build = getenv("PETRECON_BUILD_DIR");
+    char program[PATH_MAX], arguments[4096];
+    va_list args;
+
+    va_start(args, format);
+    vsnprintf(arguments, sizeof arguments, format, args);
+    va_end(args);
+    assert_that(realpath(test_format(f, "%s/petrecon", build ? build : "build"), program));
+
+    const int status = system(
+        test_format(f, "cd '%s' && '%s' >.stdout 2>.stderr %s", f->folder, program, arguments));
+    assert_that(WIFEXITED(status));
+    const char *out = take_file(f, ".stdout");
+    return (struct program_result){WEXITSTATUS(status), out, take_file(f, ".stderr")};
+}
+
+void check_contains(const char *text, const char *part, const char *file, int line)
+{
+    if (!strstr(text, part))
+        check_failed(file, line, "\"%s\" is not in: %.2000s", part, text);
+}

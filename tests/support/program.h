@@ -1,0 +1,18 @@
+/* Runs the built program as a user would. */
+#ifndef PETRECON_TESTS_SUPPORT_PROGRAM_H
+#define PETRECON_TESTS_SUPPORT_PROGRAM_H
+
+#include "tests/support/suite.h"
+
+struct program_result {
+    int status;
+    const char *out, *messages; /* what it wrote to stdout and to stderr */
+};
+
+/* The arguments pass through the shell, whose working directory is the scratch folder. */
+struct program_result test_program(struct fixture *f, const char *format, ...) PRINTF_LIKE(2);
+
+void check_contains(const char *text, const char *part, const char *file, int line);
+#define assert_contains(text, part) check_contains(text, part, __FILE__, __LINE__)
+
+#endif
