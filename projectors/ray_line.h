@@ -5,8 +5,15 @@
 #include "projectors/joseph.h"
 #include "projectors/ray_projector.h"
 
-/* What the kernels of one projection share. */
+enum ray_form {
+    RAY_PLAIN,
+    RAY_EVENT, /* or a sinogram of one bin */
+    RAY_SINOGRAM,
+};
+
+/* What the lines of one projection share. */
 struct ray_job {
+    enum ray_form form;
     struct grid grid;
     struct rays rays;
     struct tof_kernel kernel; /* for rays.tof.sigma_mm */
@@ -77,31 +84,61 @@ PORTABLE struct joseph_ray ray_of_line(const struct ray_job *job, int64_t i)
     return joseph_ray_of(&job->grid, first_mm, second_mm);
 }
 
-PORTABLE struct ray_line ray_tof_line(const struct ray_job *job, int64_t i)
+PORTABLE void ray_set_tof(struct ray_line *line, const struct rays *rays, enum ray_form form,
+                          int64_t i)
 {
-    const struct rays *rays = &job->rays;
     const float offset_mm = rays->line_offset_mm ? rays->line_offset_mm[i] : rays->offset_mm;
-    struct ray_line line = {ray_of_line(job, i), job->kernel, joseph_bins_of(&rays->tof, 1)};
     struct tof tof = rays->tof;
 
     if (rays->line_sigma_mm)
         tof.sigma_mm = rays->line_sigma_mm[i];
     if (!ray_sigma_is_usable(tof.sigma_mm, tof.bin_mm) || !isfinite(offset_mm))
-        line.ray.last = line.ray.first - 1;
+        line->ray.last = line->ray.first - 1;
     else if (rays->line_sigma_mm)
-        line.kernel = ray_kernel_of(rays->rule, &tof);
+        line->kernel = ray_kernel_of(rays->rule, &tof);
 
     if (rays->rule == RAY_RULE_PARALLELPROJ_1) {
         const int central_bin = tof.bins / 2; /* also of an even number */
-        line.bins.first_centre_mm = -(float)central_bin * tof.bin_mm;
-        ray_cut_like_parallelproj(&line, offset_mm, !rays->tof_bin);
+        line->bins.first_centre_mm = -(float)central_bin * tof.bin_mm;
+        ray_cut_like_parallelproj(line, offset_mm, form == RAY_SINOGRAM);
     }
     if (rays->tof_bin) {
-        line.bins.count = 1;
-        line.bins.first_centre_mm = (float)rays->tof_bin[i] * tof.bin_mm;
+        line->bins.count = 1;
+        line->bins.first_centre_mm = (float)rays->tof_bin[i] * tof.bin_mm;
     }
-    line.bins.first_centre_mm += offset_mm;
+    line->bins.first_centre_mm += offset_mm;
+}
+
+/* As a constant, `form` specialises a kernel. */
+PORTABLE struct ray_line ray_line_of(const struct ray_job *job, enum ray_form form, int64_t i)
+{
+    struct ray_line line = {ray_of_line(job, i), job->kernel, joseph_bins_of(&job->rays.tof, 1)};
+
+    if (form != RAY_PLAIN)
+        ray_set_tof(&line, &job->rays, form, i);
     return line;
+}
+
+/* Leaves out the planes that are beyond an event's reach. */
+PORTABLE struct joseph_ray ray_weighted_part(const struct ray_line *line, enum ray_form form)
+{
+    if (form == RAY_EVENT)
+        return joseph_within_reach(line->ray, &line->kernel, line->bins.first_centre_mm);
+    return line->ray;
+}
+
+PORTABLE void ray_forward_line(const struct ray_job *job, enum ray_form form, int64_t i,
+                               const float *image, float *values)
+{
+    const struct ray_line line = ray_line_of(job, form, i);
+
+    if (form == RAY_PLAIN)
+        values[i] = joseph_forward(&line.ray, image);
+    else if (form == RAY_EVENT)
+        values[i] = joseph_forward_event(&line.ray, &line.kernel, line.bins.first_centre_mm, image);
+    else
+        joseph_forward_bins(&line.ray, &line.kernel, line.bins, image,
+                            values + i * line.bins.count);
 }
 
 #endif

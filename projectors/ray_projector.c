@@ -1,14 +1,16 @@
 #include "projectors/ray_projector.h"
 
-#include "projectors/ray_kernels.h"
+#include "projectors/ray_cuda.h"
+#include "projectors/ray_overhang_kernels.h"
 
 enum {
     MAX_SIDE = 1 << 15, /* keeps a plane's voxels within an int */
     MAX_TOF_BINS = INT16_MAX,
     MAX_TOF_SIGMAS = 10000,
+    CPU_CHUNK_LINES = 256,
 };
 
-static const int64_t max_lines = INT64_C(1) << 44;
+static const int64_t max_lines = INT64_C(1) << 36; /* in one CUDA grid */
 
 static int check_grid(const struct grid *grid, struct error *err)
 {
@@ -56,13 +58,31 @@ int rays_check(const struct grid *grid, const struct rays *rays, struct error *e
 
 static struct ray_job job_of(const struct grid *grid, const struct rays *rays)
 {
-    struct ray_job job = {.grid = *grid, .rays = *rays};
+    struct ray_job job = {.form = RAY_PLAIN, .grid = *grid, .rays = *rays};
 
     if (rays->line_sigma_mm)
         job.rays.tof.sigma_mm = rays->tof.bin_mm; /* any will do: each line makes its own kernel */
-    if (rays->tof.bins > 0)
+    if (rays->tof.bins > 0) {
+        job.form = rays_values_per_line(rays) > 1 ? RAY_SINOGRAM : RAY_EVENT;
         job.kernel = ray_kernel_of(rays->rule, &job.rays.tof);
+    }
     return job;
+}
+
+static bool has_overhangs(const struct ray_job *job)
+{
+    return job->form == RAY_SINOGRAM && job->rays.rule == RAY_RULE_PARALLELPROJ_1;
+}
+
+static int trace(struct backend *backend, const struct ray_job *job, const float *image,
+                 float *values, struct error *err)
+{
+    if (BACKEND_IS_CUDA(backend) && job->rays.count > 0)
+        return ray_forward_cuda(backend, job, image, values, err);
+#pragma omp parallel for schedule(dynamic, CPU_CHUNK_LINES)
+    for (int64_t i = 0; i < job->rays.count; i++)
+        ray_forward_line(job, job->form, i, image, values);
+    return 0;
 }
 
 int rays_forward(struct backend *backend, const struct grid *grid, const struct rays *rays,
@@ -71,8 +91,35 @@ int rays_forward(struct backend *backend, const struct grid *grid, const struct 
     if (rays_check(grid, rays, err))
         return -1;
 
-    const struct ray_forward_args args = {job_of(grid, rays), image, values};
-    return ray_forward_run(backend, rays->count, &args, err);
+    const struct ray_overhang_forward_args args = {job_of(grid, rays), image, values};
+    if (trace(backend, &args.job, image, values, err))
+        return -1;
+    return has_overhangs(&args.job) ? ray_overhang_forward_run(backend, rays->count, &args, err)
+                                    : 0;
+}
+
+static void back_line(const struct ray_job *job, int64_t i, const float *values,
+                      const struct accumulator *into)
+{
+    const struct ray_line line = ray_line_of(job, job->form, i);
+
+    if (job->form == RAY_PLAIN)
+        joseph_back(&line.ray, values[i], into);
+    else if (job->form == RAY_EVENT)
+        joseph_back_event(&line.ray, &line.kernel, line.bins.first_centre_mm, values[i], into);
+    else
+        joseph_back_bins(&line.ray, &line.kernel, line.bins, values + i * line.bins.count, into);
+}
+
+static int accumulate(const struct ray_job *job, const float *values,
+                      const struct accumulator *into, struct error *err)
+{
+    if (BACKEND_IS_CUDA(into->backend) && job->rays.count > 0)
+        return ray_back_cuda(job, values, into, err);
+#pragma omp parallel for schedule(dynamic, CPU_CHUNK_LINES)
+    for (int64_t i = 0; i < job->rays.count; i++)
+        back_line(job, i, values, into);
+    return 0;
 }
 
 int rays_back(const struct accumulator *accumulator, const struct grid *grid,
@@ -81,11 +128,13 @@ int rays_back(const struct accumulator *accumulator, const struct grid *grid,
     if (rays_check(grid, rays, err))
         return -1;
 
-    const struct ray_back_args args = {job_of(grid, rays), values, *accumulator};
+    const struct ray_overhang_back_args args = {job_of(grid, rays), values, *accumulator};
     const double largest_weight = joseph_longest_step_mm(grid) * fmaxf(1, args.job.kernel.gain);
     if (accumulator_begin(accumulator, values, rays->count * rays_values_per_line(rays),
                           largest_weight, err) ||
-        ray_back_run(accumulator->backend, rays->count, &args, err))
+        accumulate(&args.job, values, accumulator, err) ||
+        (has_overhangs(&args.job) &&
+         ray_overhang_back_run(accumulator->backend, rays->count, &args, err)))
         return -1;
     return accumulator_finish(accumulator, image, err);
 }

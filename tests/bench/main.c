@@ -11,6 +11,7 @@ static const struct workload {
     {"memory", "the bandwidth of the device's memory", bench_memory},
     {"corrections", "a frame of a torso in the mMR, span 11", bench_corrections},
     {"scatter-tof", "the same in the Discovery MI, with 29 TOF bins", bench_corrections_tof},
+    {"rays", "the lines of W1 to W3, given by their end points", bench_rays},
     {"w4", "the relative difference prior with kappa, 344 x 344 x 127", bench_penalty},
     {"filter", "Gaussian smoothing", bench_filter},
 };

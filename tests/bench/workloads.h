@@ -7,6 +7,7 @@
 int bench_memory(struct bench *bench);
 int bench_corrections(struct bench *bench);
 int bench_corrections_tof(struct bench *bench);
+int bench_rays(struct bench *bench);
 int bench_penalty(struct bench *bench);
 int bench_filter(struct bench *bench);
 
