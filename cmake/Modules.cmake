@@ -1,5 +1,4 @@
 find_package(OpenMP REQUIRED COMPONENTS C)
-find_package(PkgConfig REQUIRED)
 
 # Gives a target the language standards, warnings and include root that all our code shares.
 function(petrecon_configure target)

@@ -2,7 +2,7 @@ pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 
 petrecon_module(petrecon_test_support support)
-target_link_libraries(petrecon_test_support PUBLIC petrecon_core PkgConfig::CMOCKA)
+target_link_libraries(petrecon_test_support PUBLIC petrecon_projectors PkgConfig::CMOCKA)
 
 # One program holds every suite. tests/FOLDER/test_NAME.c is the CTest test FOLDER.NAME or, if it
 # is a BACKEND_SUITE, the two tests FOLDER.NAME.cpu and FOLDER.NAME.cuda.
@@ -10,7 +10,9 @@ file(GLOB_RECURSE suites CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} 
 create_test_sourcelist(suite_sources suite_main.c ${suites})
 add_executable(petrecon_tests ${suite_sources})
 petrecon_configure(petrecon_tests)
-target_link_libraries(petrecon_tests PRIVATE petrecon_test_support petrecon_projectors)
+target_link_libraries(petrecon_tests PRIVATE petrecon_test_support petrecon_projectors
+  petrecon::petrecon petrecon::parallelproj_cuda ${CMAKE_DL_LIBS})
+target_sources(petrecon_tests PRIVATE bench/peer.c)
 target_link_libraries(petrecon_tests PRIVATE PkgConfig::JANSSON)
 foreach(module petrecon_priors petrecon_recon petrecon_io petrecon_config petrecon_app)
   if(TARGET ${module})

@@ -1,0 +1,227 @@
+/* Properties that hold for any lines. test_ray_answers.c has the answers known from outside. */
+#include "tests/support/rays.h"
+
+#include <string.h>
+
+enum {
+    LINES = 1100
+};
+
+/* Fans of 300 lines in upright planes, as a sinogram has them: CUDA treats such bundles apart. */
+static void gather_in_fans(struct fixture *f, struct rays *rays)
+{
+    float *first_mm = test_host(f, rays->count, sizeof(float[3]));
+    float *second_mm = test_host(f, rays->count, sizeof(float[3]));
+
+    for (int64_t i = 0; i < 3 * rays->count; i++) {
+        const bool is_z = i % 3 == 2;
+        const int64_t from = is_z ? i : i - i % 900 + i % 3;
+        first_mm[i] = rays->first_mm[from] * (is_z ? 0.6f : 1);
+        second_mm[i] = is_z ? 0.6f * rays->second_mm[from] : 9 - first_mm[i];
+    }
+    rays->first_mm = first_mm;
+    rays->second_mm = second_mm;
+}
+
+/* Every kind of line, under both rules, scattered and in fans. */
+enum {
+    VARIANTS = 4 * TEST_RAY_KINDS
+};
+
+static struct rays variant(struct fixture *f, int n)
+{
+    struct rays rays = test_random_rays(f, LINES, n / 4, n % 4 == 0 || n % 4 == 3);
+
+    rays.rule = n % 2 ? RAY_RULE_PARALLELPROJ_1 : RAY_RULE_PETRECON;
+    if (n % 4 >= 2)
+        gather_in_fans(f, &rays);
+    return rays;
+}
+
+static void check_adjoint(struct fixture *f, const struct grid *grid, const struct rays *rays)
+{
+    const int64_t voxels = grid_voxels(grid), count = test_ray_values(rays);
+    const float *x = test_random(f, voxels, 1, -1, 1), *y = test_random(f, count, 2, -1, 1);
+    const float *forward = test_forward_rays(f, f->backend, grid, rays, x);
+    const float *back = test_back_rays(f, f->backend, grid, rays, y);
+
+    /* Random signs cancel, so the products are of the size of this root, not of the norms. */
+    const double typical = sqrt(test_dot(forward, forward, count) / 3);
+    assert_that(typical > 0);
+    assert_near(test_dot(forward, y, count), test_dot(x, back, voxels), 1e-5 * typical);
+}
+
+static void back_is_the_adjoint_on_signed_data(void **state)
+{
+    struct fixture *f = *state;
+    const struct grid grid = test_ray_grid();
+
+    for (int n = 0; n < VARIANTS; n++) {
+        const struct rays rays = variant(f, n);
+        check_adjoint(f, &grid, &rays);
+    }
+}
+
+static void flat_and_long_grids_and_any_number_of_bins_work(void **state)
+{
+    struct fixture *f = *state;
+    const int sizes[][3] = {{1, 1, 1}, {31, 27, 1}, {1, 9, 8}, {9, 7, 500}, {9, 7, 700}};
+    const int bins[] = {1, 2, 47, 48, 9};
+
+    for (int n = 0; n < COUNT_OF(sizes); n++) {
+        struct grid grid;
+        struct rays rays = test_random_rays(f, 600, TEST_TOF_SINOGRAM, false);
+        for (int axis = 0; axis < 3; axis++) {
+            grid.size[axis] = sizes[n][axis];
+            grid.voxel_mm[axis] = 70.0f / (float)sizes[n][axis];
+        }
+        grid_centre(&grid);
+        gather_in_fans(f, &rays);
+        rays.tof.bins = bins[n];
+        check_adjoint(f, &grid, &rays);
+    }
+}
+
+static void cuda_agrees_with_the_cpu(void **state)
+{
+    struct fixture *f = *state;
+    const struct grid grid = test_ray_grid();
+    const int64_t voxels = grid_voxels(&grid);
+    const float *x = test_random(f, voxels, 1, 0, 1);
+
+    if (!BACKEND_IS_CUDA(f->backend))
+        skip();
+    for (int n = 0; n < VARIANTS; n++) {
+        const struct rays rays = variant(f, n);
+        const float *y = test_forward_rays(f, f->cpu, &grid, &rays, x);
+
+        /* Fused multiply-adds move a sample by about 1e-6 voxels. */
+        assert_at_most(test_relative_l2(test_forward_rays(f, f->backend, &grid, &rays, x), y,
+                                        test_ray_values(&rays)),
+                       1e-5);
+        assert_at_most(test_relative_l2(test_back_rays(f, f->backend, &grid, &rays, y),
+                                        test_back_rays(f, f->cpu, &grid, &rays, y), voxels),
+                       1e-5);
+    }
+}
+
+/* Element i becomes the one that was at 547 i, modulo the count. */
+static void *shuffled(struct fixture *f, const void *items, int64_t count, size_t item_bytes)
+{
+    char *copy = items ? test_host(f, count, item_bytes) : NULL;
+
+    for (int64_t i = 0; copy && i < count; i++)
+        memcpy(copy + i * item_bytes, (const char *)items + 547 * i % count * item_bytes,
+               item_bytes);
+    return copy;
+}
+
+static void the_order_of_the_lines_changes_no_bit(void **state)
+{
+    struct fixture *f = *state;
+    const struct grid grid = test_ray_grid();
+
+    for (int n = 2; n < VARIANTS; n += 4) {
+        const struct rays rays = variant(f, n);
+        const float *y = test_random(f, test_ray_values(&rays), 2, -1, 1);
+        const float *other_y = shuffled(f, y, LINES, rays_values_per_line(&rays) * sizeof *y);
+        struct rays other = rays;
+
+        other.first_mm = shuffled(f, rays.first_mm, LINES, sizeof(float[3]));
+        other.second_mm = shuffled(f, rays.second_mm, LINES, sizeof(float[3]));
+        other.tof_bin = shuffled(f, rays.tof_bin, LINES, sizeof(int16_t));
+        assert_memory_equal(test_back_rays(f, f->backend, &grid, &rays, y),
+                            test_back_rays(f, f->backend, &grid, &other, other_y),
+                            grid_voxels(&grid) * sizeof(float));
+    }
+}
+
+/* CUDA sorts that many scattered lines, unless it lacks the memory. */
+static void sorting_many_lines_changes_no_bit(void **state)
+{
+    struct fixture *f = *state;
+    const struct grid grid = {{101, 103, 99}, {1.4f, 1.4f, 1.4f}, {-70, -70, -70}};
+
+    if (!BACKEND_IS_CUDA(f->backend))
+        skip();
+
+    const struct rays host = test_random_rays(f, 1200001, TEST_TOF_EVENTS, true);
+    const struct rays rays = test_upload_rays(f, &f->pool, &host);
+    const float *x =
+        test_upload(f, test_random(f, grid_voxels(&grid), 1, 0, 1), grid_voxels(&grid));
+    float *unsorted = test_poisoned(f, rays.count), *sorted = test_poisoned(f, rays.count);
+
+    backend_limit_memory(f->backend, 1);
+    assert_ok(f, rays_forward(f->backend, &grid, &rays, x, unsorted, &f->err));
+    backend_limit_memory(f->backend, 0);
+    const int64_t peak_bytes = backend_peak_bytes(f->backend);
+    assert_ok(f, rays_forward(f->backend, &grid, &rays, x, sorted, &f->err));
+    assert_that(backend_peak_bytes(f->backend) > peak_bytes);
+    assert_memory_equal(test_download(f, sorted, rays.count),
+                        test_download(f, unsorted, rays.count), rays.count * sizeof(float));
+}
+
+static void the_scale_of_the_data_does_not_matter(void **state)
+{
+    struct fixture *f = *state;
+    const struct grid grid = test_ray_grid();
+    const struct rays rays = variant(f, 2);
+    const float *y = test_random(f, LINES, 2, 0.5f, 1);
+    const float *expected = test_back_rays(f, f->backend, &grid, &rays, y);
+    const int exponents[] = {-120, -40, 40, 115};
+
+    for (int n = 0; n < COUNT_OF(exponents); n++) {
+        float *scaled = test_host(f, LINES, sizeof *scaled);
+        for (int i = 0; i < LINES; i++)
+            scaled[i] = ldexpf(y[i], exponents[n]);
+
+        float *image = test_back_rays(f, f->backend, &grid, &rays, scaled);
+        for (int64_t j = 0; j < grid_voxels(&grid); j++)
+            image[j] = ldexpf(image[j], -exponents[n]);
+        assert_at_most(test_relative_l2(image, expected, grid_voxels(&grid)), 1e-7);
+    }
+}
+
+static void a_huge_value_does_not_drown_the_others(void **state)
+{
+    struct fixture *f = *state;
+    const struct grid grid = test_ray_grid();
+    const struct rays rays = variant(f, 2);
+    float *y = test_random(f, LINES, 2, 0.5f, 1), *one = test_host(f, LINES, sizeof *one);
+    const float *expected = test_back_rays(f, f->backend, &grid, &rays, y);
+
+    y[100] = one[100] = 1e10f;
+
+    const float *alone = test_back_rays(f, f->backend, &grid, &rays, one);
+    float *image = test_back_rays(f, f->backend, &grid, &rays, y);
+    assert_that(test_dot(alone, alone, grid_voxels(&grid)) > 1e20);
+    for (int64_t j = 0; j < grid_voxels(&grid); j++)
+        image[j] = alone[j] != 0 ? expected[j] : image[j];
+    assert_at_most(test_relative_l2(image, expected, grid_voxels(&grid)), 1e-6);
+}
+
+static void an_accumulator_adds_and_outlives_bad_values(void **state)
+{
+    struct fixture *f = *state;
+    const struct grid grid = {{1, 1, 1}, {2, 2, 2}, {0, 0, 0}};
+    const struct rays host = {
+        .count = 1, .first_mm = (const float[]){-9, 0, 0}, .second_mm = (const float[]){9, 0, 0}};
+    const struct rays rays = test_upload_rays(f, &f->pool, &host);
+    const float *values = test_upload(f, (const float[]){INFINITY, NAN, 3, 0}, 4);
+    float *images = test_upload(f, (const float[]){1, 1, 1, 1}, 4);
+    struct accumulator accumulator;
+
+    assert_ok(f, accumulator_build(&f->pool, 1, &accumulator, &f->err));
+    for (int n = 0; n < 4; n++)
+        assert_ok(f, rays_back(&accumulator, &grid, &rays, values + n, images + n, &f->err));
+
+    const float *result = test_download(f, images, 4);
+    assert_that(isnan(result[0]) && isnan(result[1]) && result[2] == 7 && result[3] == 1);
+}
+
+BACKEND_SUITE(TEST(back_is_the_adjoint_on_signed_data),
+              TEST(flat_and_long_grids_and_any_number_of_bins_work), TEST(cuda_agrees_with_the_cpu),
+              TEST(the_order_of_the_lines_changes_no_bit), TEST(sorting_many_lines_changes_no_bit),
+              TEST(the_scale_of_the_data_does_not_matter),
+              TEST(a_huge_value_does_not_drown_the_others),
+              TEST(an_accumulator_adds_and_outlives_bad_values))
