@@ -71,7 +71,8 @@ static __device__ void spread_in_pairs(const source<form> &from, int64_t *sums)
 
     for (int plane = ray.first; __any_sync(whole_warp, plane <= ray.last); plane++) {
         const float units = plane <= ray.last ? from.units_in(plane) : 0;
-        const joseph_cell cell = joseph_cell_of(&ray, plane);
+        /* A thread that has no plane only helps, and its ray may hold NaN. */
+        const joseph_cell cell = plane <= ray.last ? joseph_cell_of(&ray, plane) : joseph_cell{};
 
         /* The even thread adds to both rays' lower voxels along v, the odd one to their upper. */
         for (int i = 0; i < 2; i++) {

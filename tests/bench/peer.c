@@ -70,10 +70,10 @@ static int load(struct peer *peer, const char *path, struct error *err)
 
     const union function version = {dlsym(peer->library, "parallelproj_version")};
     const union function cuda = {dlsym(peer->library, "parallelproj_cuda_enabled")};
-    const bool on_cuda = cuda.symbol && cuda.cuda_enabled();
-    peer->is_version_2 = version.symbol != NULL;
+    const bool on_cuda = cuda.cuda_enabled && cuda.cuda_enabled();
+    peer->is_version_2 = version.version != NULL;
     snprintf(peer->name, sizeof peer->name, "libparallelproj %s",
-             version.symbol ? version.version() : "1.x");
+             version.version ? version.version() : "1.x");
     if (on_cuda != (backend_info(peer->pool.backend)->kind == BACKEND_CUDA))
         return error_input(err, "%s runs on the %s, and the benchmark does not", path,
                            on_cuda ? "GPU" : "CPU");

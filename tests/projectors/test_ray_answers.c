@@ -2,6 +2,8 @@
 #include "core/vector.h"
 #include "tests/support/rays.h"
 
+#include <string.h>
+
 #define POINT(...) ((const float[3]){__VA_ARGS__})
 
 /* 82 x 87 x 92 mm around the origin. */
@@ -104,30 +106,45 @@ static void a_linear_image_integrates_to_its_value_at_the_middle(void **state)
     }
 }
 
-static void degenerate_lines_give_zero(void **state)
+static void degenerate_lines_give_zero_and_leave_their_neighbour_alone(void **state)
 {
     struct fixture *f = *state;
     const struct grid grid = centred_grid();
-    const float first_mm[][3] = {{0, 0, 0},         {NAN, 0, 0},       {0, 0, NAN},
-                                 {-INFINITY, 0, 0}, {3e38f, 3e38f, 0}, {-99, 70, 0},
-                                 {-99, 0, 1e20f},   {60, 0, 0},        {0.5f, 0, 0},
-                                 {1e-30f, 0, 0},    {-99, 45, 0}};
-    const float second_mm[][3] = {{0, 0, 0},        {9, 0, 0},           {9, 0, 0},
-                                  {INFINITY, 0, 0}, {-3e38f, -3e38f, 0}, {99, 70, 0},
-                                  {99, 0, 1e20f},   {90, 0, 0},          {1.5f, 0, 0},
-                                  {2e-30f, 0, 0},   {99, 45, 0}};
+    const float ends_mm[][2][3] = {
+        {{-99, 1, 2}, {99, 5, 3}}, /* the only one with samples */
+        {{0, 0, 0}, {0, 0, 0}},
+        {{NAN, 0, 0}, {9, 0, 0}},
+        {{0, 0, NAN}, {9, 0, 0}},
+        {{-INFINITY, 0, 0}, {INFINITY, 0, 0}},
+        {{3e38f, 3e38f, 0}, {-3e38f, -3e38f, 0}},
+        {{1e-30f, 0, 0}, {2e-30f, 0, 0}},
+        {{-99, 0, 1e20f}, {99, 0, 1e20f}},
+        {{-99, 45, 0}, {99, 45, 0}},  /* exactly a voxel from the grid */
+        {{60, 0, 0}, {90, 0, 0}},     /* stops before it */
+        {{0.5f, 0, 0}, {1.5f, 0, 0}}, /* between two planes */
+    };
     const float *image = ones(f, grid_voxels(&grid));
+    float first_mm[COUNT_OF(ends_mm)][3], second_mm[COUNT_OF(ends_mm)][3];
 
+    for (int n = 0; n < COUNT_OF(ends_mm); n++) {
+        memcpy(first_mm[n], ends_mm[n][0], sizeof first_mm[n]);
+        memcpy(second_mm[n], ends_mm[n][1], sizeof second_mm[n]);
+    }
     for (int kind = 0; kind < TEST_RAY_KINDS; kind++) {
-        struct rays rays = test_random_rays(f, COUNT_OF(first_mm), kind, true);
+        struct rays rays = test_random_rays(f, COUNT_OF(ends_mm), kind, true);
         rays.first_mm = first_mm[0];
         rays.second_mm = second_mm[0];
 
-        const int64_t count = test_ray_values(&rays);
+        const int64_t count = test_ray_values(&rays), sound = rays_values_per_line(&rays);
         const float *values = test_forward_rays(f, f->backend, &grid, &rays, image);
         const float *back = test_back_rays(f, f->backend, &grid, &rays, ones(f, count));
-        assert_that(test_dot(values, values, count) == 0);
-        assert_that(test_dot(back, back, grid_voxels(&grid)) == 0);
+        assert_that(test_dot(values, values, sound) > 0);
+        assert_that(test_dot(values + sound, values + sound, count - sound) == 0);
+        rays.count = 1;
+        assert_at_most(test_relative_l2(back,
+                                        test_back_rays(f, f->backend, &grid, &rays, ones(f, sound)),
+                                        grid_voxels(&grid)),
+                       1e-7);
     }
 }
 
@@ -269,7 +286,7 @@ static void voxels_beyond_two_to_the_31_are_reached(void **state)
 BACKEND_SUITE(TEST(lines_from_face_to_face_give_their_chords),
               TEST(lines_through_corners_or_ending_inside_give_their_chords),
               TEST(a_linear_image_integrates_to_its_value_at_the_middle),
-              TEST(degenerate_lines_give_zero),
+              TEST(degenerate_lines_give_zero_and_leave_their_neighbour_alone),
               TEST(a_line_with_an_unusable_sigma_or_offset_gives_zero),
               TEST(an_event_lands_towards_its_first_end),
               TEST(a_central_plate_gives_a_gaussian_on_oblique_lines),
