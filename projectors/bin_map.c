@@ -32,13 +32,15 @@ int bin_map_build(const struct scanner *scanner, const struct sinogram_shape *sh
     int32_t *plane_of_rings = pool_host(&host, ring_pairs, sizeof *plane_of_rings, err);
     int32_t *first_pair = pool_host(&host, shape->planes + 2, sizeof *first_pair, err);
     struct ring_pair *pairs = pool_host(&host, ring_pairs, sizeof *pairs, err);
-    uint8_t *is_real = pool_host(&host, positions, sizeof *is_real, err);
+    uint8_t *is_real = pool_host(&host, positions + shape->rings, sizeof *is_real, err);
     int rc = -1;
 
     if (!host.failed) {
         list_pairs(scanner, shape, plane_of_rings, first_pair, pairs);
         for (int position = 0; position < positions; position++)
             is_real[position] = scanner_position_is_real(scanner, position);
+        for (int ring = 0; ring < shape->rings; ring++)
+            is_real[positions + ring] = scanner_ring_is_real(scanner, ring);
         *map = (struct bin_map){
             .rings = shape->rings,
             .crystals_per_ring = positions,
@@ -50,6 +52,7 @@ int bin_map_build(const struct scanner *scanner, const struct sinogram_shape *sh
             .first_pair = pool_upload(pool, first_pair, shape->planes + 1, sizeof(int32_t), err),
             .pairs = pool_upload(pool, pairs, ring_pairs, sizeof *pairs, err),
             .position_is_real = pool_upload(pool, is_real, positions, sizeof *is_real, err),
+            .ring_is_real = pool_upload(pool, is_real + positions, shape->rings, 1, err),
         };
         rc = pool->failed ? -1 : 0;
     }

@@ -20,7 +20,7 @@ struct bin_map {
     /* Plane p holds pairs[first_pair[p]] to pairs[first_pair[p + 1] - 1]: those of real rings. */
     const int32_t *first_pair;
     const struct ring_pair *pairs;
-    const uint8_t *position_is_real;
+    const uint8_t *position_is_real, *ring_is_real;
 };
 
 /* The arrays belong to `pool`. */
@@ -77,6 +77,16 @@ PORTABLE int64_t bin_index(const struct bin_map *map, struct view_range views, i
         return -1;
     const int64_t chord = (int64_t)(offset / views.stride) * map->tangential_bins + bin.tangential;
     return (chord * slices + slice) * map->planes + bin.plane;
+}
+
+/* Whether a bin holds the event and both its crystals are real. */
+PORTABLE bool event_is_recorded(const struct bin_map *map, struct event event)
+{
+    const int n = map->crystals_per_ring;
+
+    return bin_of_event(map, event).plane >= 0 && map->position_is_real[event.crystal[0] % n] &&
+           map->position_is_real[event.crystal[1] % n] && map->ring_is_real[event.crystal[0] / n] &&
+           map->ring_is_real[event.crystal[1] / n];
 }
 
 /* How many pairs of real crystals a bin holds. */

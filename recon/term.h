@@ -7,6 +7,7 @@
 #define PETRECON_RECON_TERM_H
 
 #include "recon/layout.h"
+#include "recon/slices.h"
 
 /* Events on the device, all within the layout. events[i] is number first + i of the scan. */
 struct event_span {
@@ -52,5 +53,19 @@ static inline void term_destroy(struct term *term)
     if (term)
         term->ops->destroy(term);
 }
+
+/* For code that treats views and events alike. It asks for events if span.events is set. */
+struct term_query {
+    struct view_range views;
+    struct event_span span;
+};
+
+int64_t term_query_count(const struct term *term, const struct term_query *query);
+int term_evaluate(struct term *term, const struct term_query *query, float *values,
+                  struct error *err);
+/* Evaluates a term, which may be NULL, into an array from `pool`, for data with `slices` values
+ * for each line. */
+int term_sliced(struct term *term, const struct term_query *query, int slices, struct pool *pool,
+                struct sliced *out, struct error *err);
 
 #endif

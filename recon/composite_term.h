@@ -1,0 +1,22 @@
+/* Terms made of other terms. */
+#ifndef PETRECON_RECON_COMPOSITE_TERM_H
+#define PETRECON_RECON_COMPOSITE_TERM_H
+
+#include "recon/term.h"
+
+enum {
+    COMPOSITE_MAX_PARTS = 8
+};
+
+/* The parts are borrowed, and NULL ones are passed over. The result has TOF bins if a part has.
+ * A part without them applies to every bin of a product, and is shared evenly over those of a sum.
+ * A product of nothing is 1, a sum of nothing 0. */
+int product_term_create(const struct layout *layout, struct term *const *parts, int count,
+                        struct term **out, struct error *err);
+int sum_term_create(const struct layout *layout, struct term *const *parts, int count,
+                    struct term **out, struct error *err);
+
+/* The number of pairs of real crystals in each bin: the efficiency of an ideal scanner. */
+int pair_count_term_create(const struct layout *layout, struct term **out, struct error *err);
+
+#endif

@@ -1,0 +1,33 @@
+/* How much device memory a reconstruction takes, and how it is shared out when there is less. */
+#ifndef PETRECON_RECON_MEMORY_H
+#define PETRECON_RECON_MEMORY_H
+
+#include "recon/system.h"
+
+/* All that the prediction needs; none of it has to be on a device. */
+struct workload {
+    const struct backend_info *device;
+    const struct scanner *scanner;
+    const struct sinogram_shape *shape;  /* NULL for a table of crystals */
+    const struct sinogram_lines *lines;  /* likewise */
+    struct tof tof;
+    struct system_options system;
+    int subsets;
+    bool listmode;
+    int64_t events;
+    int flat_terms, tof_terms; /* arrays that the model's terms need at once, by kind */
+    bool has_offset;           /* there is a background or an additive term */
+    int64_t held_bytes;        /* by the terms, throughout */
+    int64_t solver_bytes;      /* the image, the solver's other images and the penalty */
+};
+
+struct memory_plan {
+    int64_t resident_bytes; /* with all the data on the device */
+    int64_t minimum_bytes;  /* with everything streamed that can be */
+    int64_t planned_bytes;  /* with the two budgets, for recon/sensitivity.h and measurement.h */
+    int64_t sensitivity_budget_bytes, data_budget_bytes;
+};
+
+struct memory_plan memory_plan(const struct workload *workload, int64_t available_bytes);
+
+#endif

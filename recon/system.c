@@ -1,0 +1,137 @@
+#include "recon/system.h"
+
+#include "recon/system_kernels.h"
+
+#include <stdlib.h>
+
+static bool has_psf(const struct system_options *options)
+{
+    return options->psf_fwhm_mm[0] + options->psf_fwhm_mm[1] + options->psf_fwhm_mm[2] > 0;
+}
+
+/* STIR counts voxels from the axis voxel, and shrinks the disc if it is wider than the bore. */
+static bool in_stir_disc(const struct grid *grid, double bore_radius_mm, int x, int y)
+{
+    const double excess = grid->size[0] / 2.0 - bore_radius_mm / grid->voxel_mm[0];
+    const int64_t radius = (grid->size[0] - 1) / 2 - (int)fmax(excess, 0);
+    const int64_t i = x - grid->size[0] / 2, j = y - grid->size[1] / 2;
+
+    return i * i + j * j < radius * radius;
+}
+
+static int build_field_of_view(struct system *system, struct error *err)
+{
+    const struct system_options *options = &system->options;
+    const struct grid *grid = &options->grid;
+    const int64_t columns = (int64_t)grid->size[0] * grid->size[1];
+    struct pool host = {0};
+    uint8_t *in_fov = pool_host(&host, columns, 1, err);
+    double widest_mm = 0;
+
+    for (int64_t n = 0; in_fov && n < columns; n++) {
+        const int x = (int)(n / grid->size[1]), y = (int)(n % grid->size[1]);
+        const double radius_mm = hypotf(grid_position_mm(grid, 0, x), grid_position_mm(grid, 1, y));
+
+        in_fov[n] = options->fov_radius_mm > 0
+                        ? radius_mm <= options->fov_radius_mm
+                        : in_stir_disc(grid, system->layout->scanner.radius_mm, x, y);
+        if (in_fov[n])
+            widest_mm = fmax(widest_mm, radius_mm);
+    }
+    if (in_fov)
+        system->in_fov = pool_upload(&system->pool, in_fov, columns, 1, err);
+    pool_release(&host);
+
+    double reach_mm[2];
+    for (int axis = 0; axis < 2; axis++)
+        reach_mm[axis] = 2 * options->psf_fwhm_mm[axis] + (has_psf(options) ? 2 : 0.01) * grid->voxel_mm[axis];
+    system->support_radius_mm = (float)(widest_mm + hypot(reach_mm[0], reach_mm[1]));
+    return system->in_fov ? 0 : -1;
+}
+
+static int build_psf(struct system *system, struct error *err)
+{
+    if (!has_psf(&system->options))
+        return 0;
+    system->blurred = pool_alloc(&system->pool, system->voxels, sizeof *system->blurred, err);
+    if (!system->blurred)
+        return -1;
+    return filter_create(system->backend, &system->options.grid, system->options.psf_fwhm_mm,
+                         &system->psf, err);
+}
+
+int system_create(const struct layout *layout, const struct system_options *options,
+                  struct system **out, struct error *err)
+{
+    struct system *system = calloc(1, sizeof *system);
+
+    if (!system)
+        return error_failure(err, "out of memory");
+    *system = (struct system){
+        .layout = layout,
+        .backend = layout->backend,
+        .options = *options,
+        .voxels = grid_voxels(&options->grid),
+        .length_gain = layout->convention == LINES_STIR ? 1.0 / options->grid.voxel_mm[0] : 1,
+        .pool = {.backend = layout->backend},
+    };
+    if (build_field_of_view(system, err) || build_psf(system, err)) {
+        system_destroy(system);
+        return -1;
+    }
+    *out = system;
+    return 0;
+}
+
+void system_destroy(struct system *system)
+{
+    if (!system)
+        return;
+    filter_destroy(system->psf);
+    pool_release(&system->pool);
+    free(system);
+}
+
+int64_t system_bytes(const struct system_options *options)
+{
+    const struct grid *grid = &options->grid;
+    const int64_t psf_bytes = filter_bytes(grid) + grid_voxels(grid) * (int64_t)sizeof(float);
+
+    return (int64_t)grid->size[0] * grid->size[1] + (has_psf(options) ? psf_bytes : 0);
+}
+
+const float *system_blur(const struct system *system, const float *image, struct error *err)
+{
+    if (!system->psf)
+        return image;
+    return filter_apply(system->psf, image, system->blurred, err) ? NULL : system->blurred;
+}
+
+int system_mask(const struct system *system, float *image, struct error *err)
+{
+    const int planes = system->options.grid.size[2];
+
+    return mask_columns_run(system->backend, system->voxels / planes * MASK_LANES,
+                            &(struct mask_columns_args){system->in_fov, planes, image}, err);
+}
+
+int system_finish_back(const struct system *system, float *image, struct error *err)
+{
+    if (ranks_sum_image(&system->options.ranks, image, system->voxels, err) ||
+        (system->psf && filter_apply(system->psf, image, image, err)))
+        return -1;
+    return system_mask(system, image, err);
+}
+
+int system_projector_create(const struct system *system, bool with_tof,
+                            struct sinogram_projector **out, struct error *err)
+{
+    const struct sinogram_projector_options options = {
+        .grid = system->options.grid,
+        .lines = &system->layout->lines,
+        .tof = with_tof ? system->layout->tof : (struct tof){0},
+        .support_radius_mm = system->support_radius_mm,
+    };
+
+    return sinogram_projector_create(system->backend, &options, out, err);
+}
