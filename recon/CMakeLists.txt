@@ -1,2 +1,2 @@
 petrecon_module(petrecon_recon . corrections)
-target_link_libraries(petrecon_recon PUBLIC petrecon_projectors)
+target_link_libraries(petrecon_recon PUBLIC petrecon_projectors petrecon_priors)

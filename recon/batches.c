@@ -36,7 +36,8 @@ struct batching batching_of_events(int64_t events, int subsets, const struct ran
 struct batch batching_batch(const struct batching *batching, int index)
 {
     const int64_t stride = (int64_t)batching->subsets * batching->ranks;
-    const int64_t first = index / batching->per_subset + (int64_t)batching->subsets * batching->rank +
+    const int64_t first = index / batching->per_subset +
+                          (int64_t)batching->subsets * batching->rank +
                           index % batching->per_subset * batching->most * stride;
     const int64_t left = divide_up(max_int64(0, batching->items - first), stride);
 

@@ -16,7 +16,8 @@ PORTABLE void combine_part_item(const struct combine_part_args *args, int64_t i)
 {
     const float part = sliced_value(&args->part, i, 0);
 
-    args->values[i] = args->multiply ? args->values[i] * part : args->values[i] + args->share * part;
+    args->values[i] =
+        args->multiply ? args->values[i] * part : args->values[i] + args->share * part;
 }
 PARALLEL_FOR(combine_part)
 
@@ -28,7 +29,8 @@ struct count_pairs_args {
 
 PORTABLE void count_pairs_item(const struct count_pairs_args *args, int64_t i)
 {
-    args->values[i] = (float)bin_real_pairs(&args->map, bin_of_index(&args->map, args->views, 1, i));
+    args->values[i] =
+        (float)bin_real_pairs(&args->map, bin_of_index(&args->map, args->views, 1, i));
 }
 PARALLEL_FOR(count_pairs)
 

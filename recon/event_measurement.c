@@ -20,7 +20,8 @@ static int64_t offset_bytes(struct batch batch)
 static struct measured unpack(const struct measurement *data, struct batch batch, const void *block)
 {
     (void)data;
-    return (struct measured){batch, batch.count, (const char *)block + offset_bytes(batch), NULL, block};
+    return (struct measured){batch, batch.count, (const char *)block + offset_bytes(batch), NULL,
+                             block};
 }
 
 static int forward(struct measurement *data, const struct measured *measured, const float *image,
@@ -50,8 +51,8 @@ static struct event stand_in_event(const struct layout *layout)
     const struct segment *middle = &layout->shape.segments[layout->shape.segment_count / 2];
     const int difference = middle->min_difference;
 
-    return (struct event){{max_int(0, -difference) * crystals,
-                           max_int(0, difference) * crystals + crystals / 2}, 0};
+    return (struct event){
+        {max_int(0, -difference) * crystals, max_int(0, difference) * crystals + crystals / 2}, 0};
 }
 
 static int correct_chunk(const struct system *system, const struct model *model,
@@ -149,8 +150,10 @@ static int load(struct event_measurement *measurement, struct event_list list,
     const int64_t most = data->most_values;
     struct loading l = {
         .measurement = measurement,
-        .options = {.grid = system->options.grid, .scanner = &system->layout->scanner,
-                    .tof = system->layout->tof, .max_events = most},
+        .options = {.grid = system->options.grid,
+                    .scanner = &system->layout->scanner,
+                    .tof = system->layout->tof,
+                    .max_events = most},
         .all_events = list.events,
         .all_offsets = pool_host(pool, list.count, sizeof(float), err),
     };
@@ -162,9 +165,11 @@ static int load(struct event_measurement *measurement, struct event_list list,
     l.events = pool_alloc(pool, most, sizeof *l.events, err);
     l.offsets = pool_alloc(pool, most, sizeof *l.offsets, err);
     l.order = pool_alloc(pool, most, sizeof *l.order, err);
-    if (pool->failed || event_projector_create(system->backend, &l.options, &measurement->projector, err))
+    if (pool->failed ||
+        event_projector_create(system->backend, &l.options, &measurement->projector, err))
         return -1;
-    return measurement_load(data, options, &(struct measurement_loader){block_bytes, fill, &l}, err);
+    return measurement_load(data, options, &(struct measurement_loader){block_bytes, fill, &l},
+                            err);
 }
 
 int event_measurement_create(const struct system *system, struct event_list list,

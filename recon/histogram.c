@@ -32,8 +32,10 @@ int histogram_create(const struct layout *layout, bool has_tof, struct histogram
     const int64_t view_bins = layout_lines(layout, (struct view_range){0, 1, 1}) * slices;
 
     if (view_bins > UINT32_MAX)
-        return error_input(err, "a view would have %lld bins, over the limit of %u; use a larger "
-                           "span, TOF mashing or list mode", (long long)view_bins, UINT32_MAX);
+        return error_input(err,
+                           "a view would have %lld bins, over the limit of %u; use a larger "
+                           "span, TOF mashing or list mode",
+                           (long long)view_bins, UINT32_MAX);
 
     struct histogram *histogram = calloc(1, sizeof *histogram);
     if (!histogram)
@@ -43,7 +45,8 @@ int histogram_create(const struct layout *layout, bool has_tof, struct histogram
     int rc = backend_create(BACKEND_CPU, 0, &histogram->cpu, err);
     histogram->pool.backend = histogram->cpu;
     if (rc == 0)
-        rc = bin_map_build(&layout->scanner, &layout->shape, &histogram->pool, &histogram->map, err);
+        rc =
+            bin_map_build(&layout->scanner, &layout->shape, &histogram->pool, &histogram->map, err);
     if (rc == 0)
         *out = histogram;
     else
@@ -96,7 +99,8 @@ int histogram_add(struct histogram *histogram, const struct event *events, int64
     struct chunk *chunk = pool_host(pool, 1, sizeof *chunk, err);
     uint32_t *bins = pool_host(pool, count, sizeof *bins, err);
     int32_t *view_start = pool_host(pool, pieces * starts, sizeof *view_start, err);
-    struct located *located = pool->failed ? NULL : pool_host(&scratch, count, sizeof *located, err);
+    struct located *located =
+        pool->failed ? NULL : pool_host(&scratch, count, sizeof *located, err);
     int64_t inside = 0;
 
     if (!located)

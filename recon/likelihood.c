@@ -12,8 +12,9 @@ int likelihood_create(struct measurement *data, struct sensitivity *sensitivity,
 
     if (!likelihood)
         return error_failure(err, "out of memory");
-    *likelihood = (struct likelihood){data->system, data, sensitivity, data->batching.subsets, NULL,
-                                      {.backend = data->system->backend}};
+    *likelihood =
+        (struct likelihood){data->system,           data, sensitivity,
+                            data->batching.subsets, NULL, {.backend = data->system->backend}};
     likelihood->values = pool_alloc(&likelihood->pool, data->most_values, sizeof(float), err);
     if (!likelihood->values) {
         likelihood_destroy(likelihood);
@@ -66,7 +67,8 @@ static int run_pass(struct pass *pass, int first_subset, int subsets, const floa
     float *values = pass->likelihood->values;
     const float *blurred = system_blur(system, image, err);
 
-    if (!blurred || (pass->back && backend_zero(system->backend, pass->back, system->voxels, sizeof(float), err)))
+    if (!blurred || (pass->back &&
+                     backend_zero(system->backend, pass->back, system->voxels, sizeof(float), err)))
         return -1;
     for (int n = first_subset * per_subset; n < (first_subset + subsets) * per_subset; n++) {
         const struct batch batch = batching_batch(&data->batching, n);
@@ -77,7 +79,8 @@ static int run_pass(struct pass *pass, int first_subset, int subsets, const floa
             return -1;
         const struct measured measured = data->ops->unpack(data, batch, block);
         if (data->ops->forward(data, &measured, blurred, values, err) ||
-            pass->visit(pass, &measured, (struct projected){measured.counts, measured.offset, values}, err) ||
+            pass->visit(pass, &measured,
+                        (struct projected){measured.counts, measured.offset, values}, err) ||
             (pass->back && data->ops->back(data, &measured, values, pass->back, err)))
             return -1;
     }
@@ -170,13 +173,17 @@ int likelihood_curvature(struct likelihood *likelihood, const float *image, cons
     struct pool pool = {.backend = system->backend};
     float *kept = pool_alloc(&pool, system->voxels, sizeof *kept, err);
     struct pass pass = {
-        .visit = weigh, .likelihood = likelihood, .back = out, .input = kept,
+        .visit = weigh,
+        .likelihood = likelihood,
+        .back = out,
+        .input = kept,
         .input_values = pool_alloc(&pool, likelihood->data->most_values, sizeof(float), err),
     };
     const float *blurred = pool.failed ? NULL : system_blur(system, input, err);
     int rc = 0;
 
-    if (!blurred || backend_copy(system->backend, kept, blurred, system->voxels, sizeof *kept, err) ||
+    if (!blurred ||
+        backend_copy(system->backend, kept, blurred, system->voxels, sizeof *kept, err) ||
         run_pass(&pass, 0, likelihood->subsets, image, err))
         rc = -1;
     pool_release(&pool);

@@ -22,14 +22,16 @@ int measurement_load(struct measurement *data, const struct measurement_options 
     for (int n = 0; n < count; n++)
         bytes[n] = loader->block_bytes(loader->context, batching_batch(&data->batching, n));
 
-    int rc = store_create(data->system->backend, bytes, count, options->budget_bytes, &data->store, err);
+    int rc =
+        store_create(data->system->backend, bytes, count, options->budget_bytes, &data->store, err);
     pool_release(&host);
     for (int n = 0; n < count && rc == 0; n++) {
         const struct batch batch = batching_batch(&data->batching, n);
 
         if ((batch.count > 0 &&
              loader->fill(loader->context, batch, store_begin_write(data->store, n), err)) ||
-            store_end_write(data->store, n, err) || watcher_step(&options->watcher, n + 1, count, err))
+            store_end_write(data->store, n, err) ||
+            watcher_step(&options->watcher, n + 1, count, err))
             rc = -1;
     }
     data->scale = options->model->scale * data->system->length_gain;

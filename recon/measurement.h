@@ -36,7 +36,8 @@ struct measured {
 struct measurement;
 
 struct measurement_ops {
-    struct measured (*unpack)(const struct measurement *data, struct batch batch, const void *block);
+    struct measured (*unpack)(const struct measurement *data, struct batch batch,
+                              const void *block);
     int (*forward)(struct measurement *data, const struct measured *measured, const float *image,
                    float *values, struct error *err);
     int (*back)(struct measurement *data, const struct measured *measured, const float *values,
@@ -56,8 +57,8 @@ struct measurement {
 };
 
 int sinogram_measurement_create(const struct system *system, struct term *prompts,
-                                const struct measurement_options *options,
-                                struct measurement **out, struct error *err);
+                                const struct measurement_options *options, struct measurement **out,
+                                struct error *err);
 
 /* Events on the host, in the order of acquisition; events[0] is number `first` of the scan. */
 struct event_list {

@@ -44,7 +44,8 @@ PORTABLE double prepare_offsets_item(const struct prepare_offsets_args *args, in
 {
     const float gain = model_gain(&args->model, i);
 
-    args->offset[i] = model_is_live(&args->model, i, gain) ? model_offset(&args->model, i, gain) : 0;
+    args->offset[i] =
+        model_is_live(&args->model, i, gain) ? model_offset(&args->model, i, gain) : 0;
     return gain * args->offset[i];
 }
 PARALLEL_SUM(prepare_offsets)
@@ -61,10 +62,9 @@ struct screen_events_args {
 PORTABLE void screen_events_item(const struct screen_events_args *args, int64_t i)
 {
     const struct event event = args->events[i];
-    const bool recorded =
-        (args->map.rings > 0 ? event_is_recorded(&args->map, event)
-                             : event.crystal[0] != event.crystal[1]) &&
-        max_int(event.tof_bin, -event.tof_bin) <= args->tof_bins / 2;
+    const bool recorded = (args->map.rings > 0 ? event_is_recorded(&args->map, event)
+                                               : event.crystal[0] != event.crystal[1]) &&
+                          max_int(event.tof_bin, -event.tof_bin) <= args->tof_bins / 2;
 
     args->offset[i] = recorded ? 0.0f : -1.0f;
     if (!recorded)

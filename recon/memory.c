@@ -29,8 +29,8 @@ static struct data_memory sinogram_memory(const struct workload *w, int subsets)
 {
     const int slices = tof_slices(&w->tof);
     const int64_t view_lines = (int64_t)w->shape->tangential_bins * w->shape->planes;
-    const struct batching batching =
-        batching_of_views(w->device, w->shape->views, view_lines * slices, subsets, &w->system.ranks);
+    const struct batching batching = batching_of_views(
+        w->device, w->shape->views, view_lines * slices, subsets, &w->system.ranks);
     const int64_t view_bytes = view_lines * slices * FLOAT_BYTES * (1 + w->has_offset);
     const int64_t flat_bytes = batching.most * view_lines * FLOAT_BYTES;
     struct data_memory memory = {
@@ -47,10 +47,12 @@ static struct data_memory sinogram_memory(const struct workload *w, int subsets)
 static struct data_memory event_memory(const struct workload *w, int64_t events, int subsets)
 {
     const struct batching batching = batching_of_events(events, subsets, &w->system.ranks);
-    const struct event_projector_options options = {w->system.grid, w->scanner, w->tof, batching.most, false};
+    const struct event_projector_options options = {w->system.grid, w->scanner, w->tof,
+                                                    batching.most, false};
     const int64_t projector_bytes = event_projector_bytes(w->device, &options);
     struct data_memory memory = {
-        .loading_bytes = projector_bytes + batching.most * (int64_t)(sizeof(struct event) + 2 * sizeof(float)),
+        .loading_bytes =
+            projector_bytes + batching.most * (int64_t)(sizeof(struct event) + 2 * sizeof(float)),
         .solving_bytes = projector_bytes + batching.most * FLOAT_BYTES,
     };
 
@@ -71,10 +73,12 @@ static int64_t preparation_bytes(const struct workload *w)
     const int64_t crystals = scanner_crystals(w->scanner);
     const struct data_memory pass = w->shape ? sinogram_memory(w, w->listmode ? 1 : w->subsets)
                                              : event_memory(w, crystals * (crystals - 1) / 2, 1);
-    const int64_t sensitivity = pass.loading_bytes + (w->shape ? pass.solving_bytes : pass.blocks.largest_bytes);
+    const int64_t sensitivity =
+        pass.loading_bytes + (w->shape ? pass.solving_bytes : pass.blocks.largest_bytes);
     const int64_t chunk = batching_of_events(w->events, 1, &(struct ranks){0}).most;
     const int64_t corrections =
-        chunk * (int64_t)(sizeof(struct event) + sizeof(float) * (1 + w->flat_terms + w->tof_terms));
+        chunk *
+        (int64_t)(sizeof(struct event) + sizeof(float) * (1 + w->flat_terms + w->tof_terms));
 
     return max_int64(sensitivity, w->listmode ? corrections : 0);
 }
@@ -94,10 +98,11 @@ struct memory_plan memory_plan(const struct workload *w, int64_t available_bytes
     const int64_t image_bytes = store_aligned(grid_voxels(&w->system.grid) * FLOAT_BYTES);
     const struct data_memory data =
         w->listmode ? event_memory(w, w->events, w->subsets) : sinogram_memory(w, w->subsets);
-    const struct blocks sensitivities = {w->listmode || w->subsets == 1 ? 0 : w->subsets * image_bytes,
-                                         image_bytes};
-    const int64_t table_bytes = (int64_t)scanner_crystals(w->scanner) * 3 * FLOAT_BYTES +
-                                (int64_t)w->scanner->rings * w->scanner->rings * 12 * (2 + w->flat_terms + w->tof_terms);
+    const struct blocks sensitivities = {
+        w->listmode || w->subsets == 1 ? 0 : w->subsets * image_bytes, image_bytes};
+    const int64_t table_bytes =
+        (int64_t)scanner_crystals(w->scanner) * 3 * FLOAT_BYTES +
+        (int64_t)w->scanner->rings * w->scanner->rings * 12 * (2 + w->flat_terms + w->tof_terms);
     const int64_t fixed = system_bytes(&w->system) + image_bytes + table_bytes + w->held_bytes;
     const int64_t working = max_int64(data.loading_bytes, data.solving_bytes + w->solver_bytes);
     const int64_t preparation = preparation_bytes(w);
@@ -105,11 +110,15 @@ struct memory_plan memory_plan(const struct workload *w, int64_t available_bytes
     const int64_t room = available_bytes - available_bytes / 32 - fixed;
     struct memory_plan plan = {0};
 
-    plan.sensitivity_budget_bytes =
-        budget_bytes(sensitivities, room - max_int64(preparation, working + least_bytes(data.blocks)));
-    plan.data_budget_bytes = budget_bytes(data.blocks, room - plan.sensitivity_budget_bytes - working);
-    plan.planned_bytes = fixed + plan.sensitivity_budget_bytes + max_int64(preparation, working + plan.data_budget_bytes);
-    plan.resident_bytes = fixed + sensitivities.total_bytes + max_int64(preparation, working + data.blocks.total_bytes);
-    plan.minimum_bytes = fixed + least_bytes(sensitivities) + max_int64(preparation, working + least_bytes(data.blocks));
+    plan.sensitivity_budget_bytes = budget_bytes(
+        sensitivities, room - max_int64(preparation, working + least_bytes(data.blocks)));
+    plan.data_budget_bytes =
+        budget_bytes(data.blocks, room - plan.sensitivity_budget_bytes - working);
+    plan.planned_bytes = fixed + plan.sensitivity_budget_bytes +
+                         max_int64(preparation, working + plan.data_budget_bytes);
+    plan.resident_bytes = fixed + sensitivities.total_bytes +
+                          max_int64(preparation, working + data.blocks.total_bytes);
+    plan.minimum_bytes = fixed + least_bytes(sensitivities) +
+                         max_int64(preparation, working + least_bytes(data.blocks));
     return plan;
 }

@@ -8,8 +8,8 @@
 struct workload {
     const struct backend_info *device;
     const struct scanner *scanner;
-    const struct sinogram_shape *shape;  /* NULL for a table of crystals */
-    const struct sinogram_lines *lines;  /* likewise */
+    const struct sinogram_shape *shape; /* NULL for a table of crystals */
+    const struct sinogram_lines *lines; /* likewise */
     struct tof tof;
     struct system_options system;
     int subsets;

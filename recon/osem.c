@@ -20,7 +20,8 @@ static int update_subset(const struct osem *osem, int subset, struct iteration_r
     struct scaled_image sensitivity;
     double value = 0, held = 0;
 
-    if (likelihood_back_ratio(likelihood, subset, osem->image, osem->back, watched ? &value : NULL, err) ||
+    if (likelihood_back_ratio(likelihood, subset, osem->image, osem->back, watched ? &value : NULL,
+                              err) ||
         (penalty && gibbs_gradient(penalty, osem->image, osem->gradient, err)) ||
         likelihood_sensitivity(likelihood, subset, &sensitivity, err))
         return -1;
@@ -106,7 +107,8 @@ int object_mean(const struct likelihood *likelihood, const float *image, double 
                 struct error *err)
 {
     const struct system *system = likelihood->system;
-    struct weigh_above_args args = {image, likelihood_total_sensitivity(likelihood).values, 0, false};
+    struct weigh_above_args args = {image, likelihood_total_sensitivity(likelihood).values, 0,
+                                    false};
 
     for (int pass = 0; pass < 2; pass++) {
         double sums[2] = {0};

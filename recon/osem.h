@@ -6,8 +6,8 @@
 #include "recon/solver.h"
 
 struct osem_options {
-    int done_iterations; /* by the image that is passed in, which is all the state there is */
-    int iterations;      /* in all */
+    int done_iterations;   /* by the image that is passed in, which is all the state there is */
+    int iterations;        /* in all */
     struct gibbs *penalty; /* or NULL */
     struct solver_monitor monitor;
 };

@@ -23,7 +23,8 @@ PORTABLE double em_update_item(const struct em_update_args *args, int64_t i)
         args->image[i] = value * args->unseen_factor;
         return 0;
     }
-    const float late = sensitivity + (args->gradient ? args->gradient_factor * args->gradient[i] : 0);
+    const float late =
+        sensitivity + (args->gradient ? args->gradient_factor * args->gradient[i] : 0);
     const float low = 0.1f * sensitivity, high = 10 * sensitivity;
     const float held = late > low ? (late < high ? late : high) : low;
     args->image[i] = value * (args->back[i] / held);

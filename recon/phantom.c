@@ -27,7 +27,7 @@ static int region_at(enum phantom_kind kind, double x, double y, double z)
 {
     static const struct {
         double x_mm, y_mm, diameter_mm;
-    } spheres[SPHERES] = {{28.6, 49.54, 10},  {-28.6, 49.54, 13}, {-57.2, 0, 17},
+    } spheres[SPHERES] = {{28.6, 49.54, 10},   {-28.6, 49.54, 13}, {-57.2, 0, 17},
                           {-28.6, -49.54, 22}, {28.6, -49.54, 28}, {57.2, 0, 37}};
 
     if (fabs(z) >= half_length_mm)
@@ -73,11 +73,13 @@ void phantom_draw(enum phantom_kind kind, const struct grid *grid, float *activi
 
         sample_voxel(kind, grid, i, samples);
 
-        const int water = total - samples[OUTSIDE] - samples[LUNG], hot = water - samples[BACKGROUND];
+        const int water = total - samples[OUTSIDE] - samples[LUNG],
+                  hot = water - samples[BACKGROUND];
         if (activity)
             activity[i] = (float)(samples[BACKGROUND] + 4 * hot) / (float)total;
         if (mu_per_cm)
-            mu_per_cm[i] = (float)((water * water_mu_per_cm + samples[LUNG] * lung_mu_per_cm) / total);
+            mu_per_cm[i] =
+                (float)((water * water_mu_per_cm + samples[LUNG] * lung_mu_per_cm) / total);
         for (int region = 0; regions && region < COUNT_OF(samples); region++)
             if (region == OUTSIDE || samples[region] == total)
                 regions[i] = (float)region;

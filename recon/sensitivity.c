@@ -21,12 +21,15 @@ static bool tof_bins_cover_image(const struct system *system)
     const struct layout *layout = system->layout;
     const struct tof *tof = &layout->tof;
     const double radius_mm = system->support_radius_mm;
-    const int steepest = max_int(-layout->shape.segments[0].min_difference,
-                                 layout->shape.segments[layout->shape.segment_count - 1].max_difference);
-    const double rise_mm = scanner_ring_z_mm(&layout->scanner, steepest) - scanner_ring_z_mm(&layout->scanner, 0);
+    const int steepest =
+        max_int(-layout->shape.segments[0].min_difference,
+                layout->shape.segments[layout->shape.segment_count - 1].max_difference);
+    const double rise_mm =
+        scanner_ring_z_mm(&layout->scanner, steepest) - scanner_ring_z_mm(&layout->scanner, 0);
     const double slope = rise_mm / (2 * layout->scanner.radius_mm);
 
-    return radius_mm * hypot(1, slope) <= ((tof->bins + 1) / 2.0 - tof_reach_bins(tof)) * tof->bin_mm;
+    return radius_mm * hypot(1, slope) <=
+           ((tof->bins + 1) / 2.0 - tof_reach_bins(tof)) * tof->bin_mm;
 }
 
 static bool needs_tof(const struct system *system, const struct term *factor)
@@ -45,15 +48,16 @@ static int add_views(struct sinogram_projector *projector, struct term *factor, 
     const int64_t bins = layout_lines(layout, views) * slices;
     struct pool pool = {.backend = layout->backend};
     struct repeat_slices_args args = {0};
-    int rc = term_sliced(factor, &(struct term_query){.views = views}, slices, &pool, &args.factor, err);
+    int rc =
+        term_sliced(factor, &(struct term_query){.views = views}, slices, &pool, &args.factor, err);
 
     if (rc == 0 && args.factor.repeats > 1) {
         args.values = pool_alloc(&pool, bins, sizeof *args.values, err);
         rc = args.values ? repeat_slices_run(layout->backend, bins, &args, err) : -1;
     }
     if (rc == 0)
-        rc = sinogram_projector_back(projector, views, args.values ? args.values : args.factor.values,
-                                     image, err);
+        rc = sinogram_projector_back(projector, views,
+                                     args.values ? args.values : args.factor.values, image, err);
     pool_release(&pool);
     return rc;
 }
@@ -76,22 +80,24 @@ static int project_sinograms(struct sensitivity *sensitivity, const struct syste
     const struct layout *layout = system->layout;
     const bool with_tof = needs_tof(system, options->factor);
     const int slices = with_tof ? layout->tof.bins : 1;
-    const struct batching batching = batching_of_views(
-        backend_info(system->backend), layout->shape.views,
-        layout_lines(layout, (struct view_range){0, 1, 1}) * slices, options->subsets,
-        &system->options.ranks);
+    const struct batching batching =
+        batching_of_views(backend_info(system->backend), layout->shape.views,
+                          layout_lines(layout, (struct view_range){0, 1, 1}) * slices,
+                          options->subsets, &system->options.ranks);
     struct sinogram_projector *projector = NULL;
     int rc = system_projector_create(system, with_tof, &projector, err);
 
     for (int n = 0; n < batching_count(&batching) && rc == 0; n++) {
         const int subset = n / batching.per_subset, part = n % batching.per_subset;
         const struct view_range views = batch_views(batching_batch(&batching, n));
-        float *image = sensitivity->store ? store_begin_write(sensitivity->store, subset)
-                                          : sensitivity->total;
+        float *image =
+            sensitivity->store ? store_begin_write(sensitivity->store, subset) : sensitivity->total;
 
-        if ((part == 0 && backend_zero(system->backend, image, system->voxels, sizeof *image, err)) ||
+        if ((part == 0 &&
+             backend_zero(system->backend, image, system->voxels, sizeof *image, err)) ||
             (views.count > 0 && add_views(projector, options->factor, slices, views, image, err)) ||
-            (part == batching.per_subset - 1 && keep_subset(sensitivity, system, subset, image, err)) ||
+            (part == batching.per_subset - 1 &&
+             keep_subset(sensitivity, system, subset, image, err)) ||
             watcher_step(&options->watcher, n + 1, batching_count(&batching), err))
             rc = -1;
     }
@@ -99,7 +105,8 @@ static int project_sinograms(struct sensitivity *sensitivity, const struct syste
     return rc;
 }
 
-/* For a table of crystals: every pair as an event, whose one TOF bin spans all the recorded ones. */
+/* For a table of crystals: every pair as an event, whose one TOF bin spans all the recorded ones.
+ */
 static int project_pairs(struct sensitivity *sensitivity, const struct system *system,
                          const struct sensitivity_options *options, struct error *err)
 {
@@ -108,8 +115,10 @@ static int project_pairs(struct sensitivity *sensitivity, const struct system *s
     const int crystals = scanner_crystals(&layout->scanner);
     const struct batching batching =
         batching_of_events((int64_t)crystals * (crystals - 1) / 2, 1, &system->options.ranks);
-    struct event_projector_options rays = {.grid = system->options.grid, .scanner = &layout->scanner,
-                                           .tof = layout->tof, .max_events = batching.most};
+    struct event_projector_options rays = {.grid = system->options.grid,
+                                           .scanner = &layout->scanner,
+                                           .tof = layout->tof,
+                                           .max_events = batching.most};
     rays.tof.bin_mm *= (float)rays.tof.bins;
     rays.tof.bins = min_int(rays.tof.bins, 1);
 
@@ -119,7 +128,8 @@ static int project_pairs(struct sensitivity *sensitivity, const struct system *s
     uint32_t *order = pool_alloc(&pool, batching.most, sizeof *order, err);
     float *factors = pool_alloc(&pool, batching.most, sizeof *factors, err);
     float *sorted = pool_alloc(&pool, batching.most, sizeof *sorted, err);
-    void *lines = pool_alloc(&pool, event_batch_bytes(backend_info(backend), &rays, batching.most), 1, err);
+    void *lines =
+        pool_alloc(&pool, event_batch_bytes(backend_info(backend), &rays, batching.most), 1, err);
     int rc = pool.failed ? -1 : event_projector_create(backend, &rays, &projector, err);
 
     for (int n = 0; n < batching_count(&batching) && rc == 0; n++) {
@@ -128,7 +138,8 @@ static int project_pairs(struct sensitivity *sensitivity, const struct system *s
         const struct reorder_values_args reorder = {factors, order, sorted};
 
         if (list_pairs_run(backend, batch.count, &pairs, err) ||
-            term_events(options->factor, (struct event_span){events, 0, batch.count}, factors, err) ||
+            term_events(options->factor, (struct event_span){events, 0, batch.count}, factors,
+                        err) ||
             event_projector_sort(projector, events, batch.count, lines, order, err) ||
             reorder_values_run(backend, batch.count, &reorder, err) ||
             event_projector_back(projector, lines, batch.count, sorted, sensitivity->total, err) ||
@@ -167,7 +178,8 @@ static struct sensitivity *allocate(const struct system *system, int subsets, in
 int sensitivity_create(const struct system *system, const struct sensitivity_options *options,
                        struct sensitivity **out, struct error *err)
 {
-    struct sensitivity *sensitivity = allocate(system, options->subsets, options->budget_bytes, err);
+    struct sensitivity *sensitivity =
+        allocate(system, options->subsets, options->budget_bytes, err);
 
     if (!sensitivity)
         return -1;
@@ -187,7 +199,8 @@ int sensitivity_from_image(const struct system *system, const float *image,
 
     if (!sensitivity)
         return -1;
-    if (backend_upload(system->backend, sensitivity->total, image, system->voxels, sizeof *image, err) ||
+    if (backend_upload(system->backend, sensitivity->total, image, system->voxels, sizeof *image,
+                       err) ||
         system_mask(system, sensitivity->total, err)) {
         sensitivity_destroy(sensitivity);
         return -1;

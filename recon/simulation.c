@@ -64,7 +64,9 @@ int expected_term_create(const struct system *system, const struct model *model,
 {
     static const struct term_ops ops = {expected_views, no_events, simulated_destroy};
     struct simulated fields = {.term = {&ops, system->layout, system->layout->tof.bins > 0},
-                               .system = system, .model = model, .image = image};
+                               .system = system,
+                               .model = model,
+                               .image = image};
 
     if (system_projector_create(system, true, &fields.projector, err))
         return -1;
@@ -86,7 +88,8 @@ static int poisson_views(struct term *term, struct view_range views, float *valu
 int poisson_term_create(struct term *mean, uint64_t seed, struct term **out, struct error *err)
 {
     static const struct term_ops ops = {poisson_views, no_events, simulated_destroy};
-    const struct simulated fields = {.term = {&ops, mean->layout, mean->has_tof}, .mean = mean, .seed = seed};
+    const struct simulated fields = {
+        .term = {&ops, mean->layout, mean->has_tof}, .mean = mean, .seed = seed};
 
     return simulated_create(&fields, out, err);
 }
@@ -99,13 +102,15 @@ struct listing {
     int64_t count, capacity;
 };
 
-static int list_views(void *context, struct view_range views, const float *counts, struct error *err)
+static int list_views(void *context, struct view_range views, const float *counts,
+                      struct error *err)
 {
     struct listing *listing = context;
     const struct sinogram_shape *shape = listing->shape;
     const int n = shape->crystals_per_ring;
 
-    for (int64_t row = 0; row < (int64_t)views.count * shape->tangential_bins * listing->slices; row++) {
+    for (int64_t row = 0; row < (int64_t)views.count * shape->tangential_bins * listing->slices;
+         row++) {
         const int chord = (int)(row / listing->slices), slice = (int)(row % listing->slices);
         int position[2];
 
@@ -117,8 +122,9 @@ static int list_views(void *context, struct view_range views, const float *count
 
                 if (listing->count == listing->capacity)
                     return error_failure(err, "the counts changed while they were listed");
-                listing->events[listing->count++] = (struct event){
-                    {ring[0] * n + position[0], ring[1] * n + position[1]}, slice - listing->slices / 2};
+                listing->events[listing->count++] =
+                    (struct event){{ring[0] * n + position[0], ring[1] * n + position[1]},
+                                   slice - listing->slices / 2};
             }
     }
     return 0;
@@ -139,7 +145,8 @@ int term_list_events(struct term *counts, uint64_t seed, struct pool *pool, stru
     if (pool->failed)
         return -1;
     for (int n = 0; n < shape->rings * shape->rings; n++) {
-        const int r1 = n / shape->rings, r2 = n % shape->rings, plane = sinogram_shape_plane(shape, r1, r2);
+        const int r1 = n / shape->rings, r2 = n % shape->rings,
+                  plane = sinogram_shape_plane(shape, r1, r2);
         if (plane >= 0)
             listing.rings[plane] = (struct ring_pair){{(int16_t)r1, (int16_t)r2}};
     }

@@ -19,7 +19,8 @@ static struct measured unpack(const struct measurement *data, struct batch batch
     const int64_t count = batch.count * sinogram->view_bins;
     const float *counts = block;
 
-    return (struct measured){batch, count, NULL, counts, sinogram->has_offset ? counts + count : NULL};
+    return (struct measured){batch, count, NULL, counts,
+                             sinogram->has_offset ? counts + count : NULL};
 }
 
 static int forward(struct measurement *data, const struct measured *measured, const float *image,
@@ -64,7 +65,8 @@ static int apply_model(struct sinogram_measurement *sinogram, const struct model
 
     if (vector_sum(backend, count, counts, &before, err) ||
         count_dead_bins_run(backend, count, &(struct count_dead_bins_args){*model}, &dead, err) ||
-        prepare_counts_run(backend, count, &(struct prepare_counts_args){*model, counts}, &log_gain, err) ||
+        prepare_counts_run(backend, count, &(struct prepare_counts_args){*model, counts}, &log_gain,
+                           err) ||
         vector_sum(backend, count, counts, &after, err) ||
         (sinogram->has_offset &&
          prepare_offsets_run(backend, count, &(struct prepare_offsets_args){*model, counts + count},
@@ -97,8 +99,8 @@ static int fill(void *context, struct batch batch, void *block, struct error *er
 }
 
 int sinogram_measurement_create(const struct system *system, struct term *prompts,
-                                const struct measurement_options *options,
-                                struct measurement **out, struct error *err)
+                                const struct measurement_options *options, struct measurement **out,
+                                struct error *err)
 {
     static const struct measurement_ops ops = {unpack, forward, back, destroy};
     const struct layout *layout = system->layout;
@@ -106,17 +108,20 @@ int sinogram_measurement_create(const struct system *system, struct term *prompt
 
     if (!sinogram)
         return error_failure(err, "out of memory");
-    sinogram->view_bins = layout_lines(layout, (struct view_range){0, 1, 1}) * tof_slices(&layout->tof);
+    sinogram->view_bins =
+        layout_lines(layout, (struct view_range){0, 1, 1}) * tof_slices(&layout->tof);
     sinogram->has_offset = options->model->additive || options->model->background;
 
     struct measurement *data = &sinogram->data;
     *data = (struct measurement){.ops = &ops, .system = system};
-    data->batching = batching_of_views(backend_info(system->backend), layout->shape.views,
-                                       sinogram->view_bins, options->subsets, &system->options.ranks);
+    data->batching =
+        batching_of_views(backend_info(system->backend), layout->shape.views, sinogram->view_bins,
+                          options->subsets, &system->options.ranks);
     data->most_values = data->batching.most * sinogram->view_bins;
 
     struct loading loading = {sinogram, prompts, options->model};
-    if (measurement_load(data, options, &(struct measurement_loader){block_bytes, fill, &loading}, err) ||
+    if (measurement_load(data, options, &(struct measurement_loader){block_bytes, fill, &loading},
+                         err) ||
         system_projector_create(system, true, &sinogram->projector, err)) {
         measurement_destroy(data);
         return -1;

@@ -43,8 +43,9 @@ static int load_views(struct stored *stored, struct view_range views, float *val
         if (stored->source.read(stored->source.context, piece,
                                 stored->staging ? stored->staging : target, err))
             return -1;
-        if (stored->staging && backend_upload(backend, target, stored->staging,
-                                              piece.count * stored->view_values, sizeof *values, err))
+        if (stored->staging &&
+            backend_upload(backend, target, stored->staging, piece.count * stored->view_values,
+                           sizeof *values, err))
             return -1;
     }
     return apply_meaning(stored, views.count * stored->view_values, values, err);
@@ -120,8 +121,8 @@ static struct stored *stored_create(struct term term, struct stored_meaning mean
     struct stored *stored = calloc(1, sizeof *stored);
 
     if (stored)
-        *stored = (struct stored){.term = term, .meaning = meaning,
-                                  .pool = {.backend = term.layout->backend}};
+        *stored = (struct stored){
+            .term = term, .meaning = meaning, .pool = {.backend = term.layout->backend}};
     else
         error_failure(err, "out of memory");
     return stored;
@@ -132,13 +133,16 @@ int sinogram_term_create(const struct layout *layout, const struct sinogram_sour
 {
     static const struct term_ops ops = {sinogram_views, sinogram_events, stored_destroy};
     const struct sinogram_shape *shape = source->shape;
-    struct stored *stored = stored_create((struct term){&ops, layout, source->has_tof}, meaning, err);
+    struct stored *stored =
+        stored_create((struct term){&ops, layout, source->has_tof}, meaning, err);
 
     if (!stored)
         return -1;
     stored->source = *source;
-    stored->view_values = (int64_t)shape->tangential_bins * shape->planes * term_slices(&stored->term);
-    stored->piece_views = (int)min_int64(shape->views, max_int64(1, PIECE_VALUES / stored->view_values));
+    stored->view_values =
+        (int64_t)shape->tangential_bins * shape->planes * term_slices(&stored->term);
+    stored->piece_views =
+        (int)min_int64(shape->views, max_int64(1, PIECE_VALUES / stored->view_values));
     if (BACKEND_IS_CUDA(layout->backend))
         stored->staging = pool_pinned(&stored->pool, stored->piece_views * stored->view_values,
                                       sizeof *stored->staging, err);

@@ -17,8 +17,10 @@ int subsets_bearable(const struct system *system, double counts)
     /* A line touches the voxels within one voxel of it, or within the point spread function. */
     const double across_mm = 2 * (grid->voxel_mm[0] + psf_mm[0]);
     const double along_mm = 2 * (grid->voxel_mm[2] + psf_mm[2]);
-    const double tof_share = tof->bins > 0 ? fmin(1, (4 * tof->sigma_mm + tof->bin_mm) / width_mm) : 1;
-    const double hits = counts * fmin(1, across_mm / width_mm) * fmin(1, along_mm / length_mm) * tof_share;
+    const double tof_share =
+        tof->bins > 0 ? fmin(1, (4 * tof->sigma_mm + tof->bin_mm) / width_mm) : 1;
+    const double hits =
+        counts * fmin(1, across_mm / width_mm) * fmin(1, along_mm / length_mm) * tof_share;
 
     return (int)fmax(1, fmin(hits / counts_per_voxel, INT_MAX));
 }

@@ -44,7 +44,8 @@ static int build_field_of_view(struct system *system, struct error *err)
 
     double reach_mm[2];
     for (int axis = 0; axis < 2; axis++)
-        reach_mm[axis] = 2 * options->psf_fwhm_mm[axis] + (has_psf(options) ? 2 : 0.01) * grid->voxel_mm[axis];
+        reach_mm[axis] =
+            2 * options->psf_fwhm_mm[axis] + (has_psf(options) ? 2 : 0.01) * grid->voxel_mm[axis];
     system->support_radius_mm = (float)(widest_mm + hypot(reach_mm[0], reach_mm[1]));
     return system->in_fov ? 0 : -1;
 }

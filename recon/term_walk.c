@@ -10,7 +10,8 @@ static int walk(struct term *term, views_visitor *visit, void *context, double *
     struct backend *backend = term->layout->backend;
     const int views = term->layout->shape.views;
     const int64_t view_bins = term_query_count(term, &(struct term_query){.views = {0, 1, 1}});
-    const int step = (int)batching_of_views(backend_info(backend), views, view_bins, 1, &(struct ranks){0}).most;
+    const int step =
+        (int)batching_of_views(backend_info(backend), views, view_bins, 1, &(struct ranks){0}).most;
     struct pool pool = {.backend = backend};
     float *values = pool_alloc(&pool, step * view_bins, sizeof *values, err);
     float *host = visit ? pool_host(&pool, step * view_bins, sizeof *host, err) : NULL;
