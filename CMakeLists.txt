@@ -6,6 +6,7 @@ set(PETRECON_CUDA AUTO CACHE STRING "Build the CUDA backend: AUTO, ON (an error 
 option(PETRECON_BUILD_APP "Build the petrecon program" ${top_level})
 option(PETRECON_BUILD_TESTS "Build the tests and benchmarks" ${top_level})
 option(PETRECON_INSTALL "Have cmake --install install petrecon" ${top_level})
+option(PETRECON_FUZZ "Link the libFuzzer targets (needs Clang)" OFF)
 option(PETRECON_WERROR "Treat warnings as errors" OFF)
 
 if(top_level AND NOT CMAKE_BUILD_TYPE)

@@ -44,3 +44,4 @@ foreach(source IN LISTS suites)
 endforeach()
 
 add_subdirectory(bench)
+add_subdirectory(fuzz)

@@ -147,6 +147,9 @@ static int load_header(const char *path, struct scanner_model *model, struct loa
     if (sinogram_header_shape(path, &model->geometry, &shape, loader->err))
         return -1;
     model->binning = binning_of(&shape);
+    /* Unless the header gives their width, its bins share the preset's window. */
+    if (header.tof.bins > 0 && model->tof.bins > 0)
+        model->tof.bin_ps *= (double)model->tof.bins / header.tof.bins;
     model->tof.bins = header.tof.bins;
     if (header.tof.bin_mm > 0)
         model->tof.bin_ps = header.tof.bin_mm / TOF_MM_PER_PS;

@@ -55,8 +55,9 @@ bool interfile_matches(const char *text, const char *pattern)
 {
     while (!matches_first_choice(text, pattern)) {
         pattern = strchr(pattern, '|');
-        if (!pattern++)
+        if (!pattern)
             return false;
+        pattern++;
     }
     return true;
 }

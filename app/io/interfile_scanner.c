@@ -8,21 +8,20 @@
 struct known_system {
     const char *name, *preset, *aliases;
     int virtual_crystals, virtual_rings;
-    int tof_mashing; /* of the scanner's own sinograms */
 };
 
 static struct known_system find_system(const char *name)
 {
     static const struct known_system systems[] = {
-        {"Siemens mMR", "siemens-mmr", "mMR|2008", 1, 0, 1},
-        {"Siemens mCT", "siemens-mct", "mCT|1104|1094|2011", 1, 1, 1},
-        {"Siemens Vision 600", "siemens-vision-600", "Vision 600|1208", 1, 0, 8},
-        {"Siemens Quadra", "siemens-quadra", "Quadra|1232", 1, 1, 8},
-        {"GE Signa PET/MR", "ge-signa", "Signa PET/MR|PET/MR Signa", 0, 0, 1},
-        {"GE Discovery MI 3 rings", "ge-discovery-mi-3", "Discovery MI3", 0, 0, 1},
-        {"GE Discovery MI 4 rings", "ge-discovery-mi-4", "Discovery MI4", 0, 0, 1},
-        {"GE Discovery MI 5 rings", "ge-discovery-mi-5", "Discovery MI5", 0, 0, 1},
-        {"GE Discovery MI 6 rings", "ge-discovery-mi-6", "Discovery MI6", 0, 0, 1},
+        {"Siemens mMR", "siemens-mmr", "mMR|2008", 1, 0},
+        {"Siemens mCT", "siemens-mct", "mCT|1104|1094|2011", 1, 1},
+        {"Siemens Vision 600", "siemens-vision-600", "Vision 600|1208", 1, 0},
+        {"Siemens Quadra", "siemens-quadra", "Quadra|1232", 1, 1},
+        {"GE Signa PET/MR", "ge-signa", "Signa PET/MR|PET/MR Signa", 0, 0},
+        {"GE Discovery MI 3 rings", "ge-discovery-mi-3", "Discovery MI3", 0, 0},
+        {"GE Discovery MI 4 rings", "ge-discovery-mi-4", "Discovery MI4", 0, 0},
+        {"GE Discovery MI 5 rings", "ge-discovery-mi-5", "Discovery MI5", 0, 0},
+        {"GE Discovery MI 6 rings", "ge-discovery-mi-6", "Discovery MI6", 0, 0},
     };
 
     for (int n = 0; n < COUNT_OF(systems); n++)
@@ -30,7 +29,7 @@ static struct known_system find_system(const char *name)
             interfile_matches(name, systems[n].preset) ||
             interfile_matches(name, systems[n].aliases))
             return systems[n];
-    return (struct known_system){.name = name, .preset = "", .tof_mashing = 1};
+    return (struct known_system){.name = name, .preset = ""};
 }
 
 /* STIR writes -1 for a count that it does not know. */
@@ -92,18 +91,17 @@ static void read_geometry(struct interfile *header, const struct known_system *s
         interfile_set_error(header, "%s", cause.message);
 }
 
-static void read_tof(struct interfile *header, const struct known_system *system,
-                     struct scan_header *scan)
+static void read_tof(struct interfile *header, struct tof *tof)
 {
     const double bin_ps =
         interfile_number(header, "size of unmashed TOF time bins (ps)|size of timing bin (ps)", 0);
     const double fwhm_ps =
         interfile_number(header, "TOF timing resolution (ps)|timing resolution (ps)", 0);
+    const int mashing = max_int(1, read_count(header, "TOF mashing factor", 1));
 
-    scan->tof_mashing = max_int(1, read_count(header, "TOF mashing factor", system->tof_mashing));
-    scan->tof.bin_mm = (float)(fmax(0, bin_ps) * scan->tof_mashing * TOF_MM_PER_PS);
-    scan->tof.sigma_mm = (float)(fmax(0, fwhm_ps) * TOF_MM_PER_PS / FWHM_PER_SIGMA);
-    if (!isfinite(scan->tof.bin_mm + scan->tof.sigma_mm))
+    tof->bin_mm = (float)(fmax(0, bin_ps) * mashing * TOF_MM_PER_PS);
+    tof->sigma_mm = (float)(fmax(0, fwhm_ps) * TOF_MM_PER_PS / FWHM_PER_SIGMA);
+    if (!isfinite(tof->bin_mm + tof->sigma_mm))
         interfile_set_error(header, "the size or the resolution of the TOF bins is out of range");
 }
 
@@ -124,7 +122,7 @@ void interfile_read_scanner(struct interfile *header, struct scan_header *scan)
     if (scan->has_scanner)
         read_geometry(header, &system, &scan->scanner);
     if (scan->tof.bins > 0)
-        read_tof(header, &system, scan);
+        read_tof(header, &scan->tof);
 }
 
 void interfile_check_scanner(struct interfile *header, const struct scanner *scanner)

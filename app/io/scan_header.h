@@ -30,10 +30,9 @@ struct scan_header {
     bool has_scanner;
     struct scanner scanner; /* checked */
 
-    /* `bins` is 0 for data without TOF. A width or resolution that is not given is 0: the width is
-     * then `tof_mashing` of the scanner's own bins. `sigmas` is always 0. */
+    /* `bins` is 0 for data without TOF. A width or resolution that is not given is 0: the bins then
+     * share the scanner's whole TOF window. `sigmas` is always 0. */
     struct tof tof;
-    int tof_mashing;
 
     bool has_randoms; /* a Siemens sinogram that holds them after the prompts */
     struct acquisition acquisition;

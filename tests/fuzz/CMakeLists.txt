@@ -1,0 +1,15 @@
+# Every build compiles the targets, so that they do not go stale. `run` links and runs them.
+add_library(petrecon_fuzz_scratch OBJECT scratch.c)
+petrecon_configure(petrecon_fuzz_scratch)
+
+foreach(target arrays interfile listmode nifti settings)
+  if(PETRECON_FUZZ)
+    add_executable(fuzz_${target} fuzz_${target}.c)
+    target_link_options(fuzz_${target} PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(fuzz_${target} OBJECT fuzz_${target}.c)
+  endif()
+  petrecon_configure(fuzz_${target})
+  target_link_libraries(fuzz_${target} PRIVATE petrecon_fuzz_scratch petrecon_io)
+endforeach()
+target_link_libraries(fuzz_settings PRIVATE petrecon_config)

@@ -1,0 +1,47 @@
+/* The input is a header, a zero byte and the data file "d". */
+#include "app/io/mmr_normalisation.h"
+#include "app/io/placement.h"
+#include "app/io/sinogram_file.h"
+#include "tests/fuzz/scratch.h"
+
+static void read_sinogram(const char *path, const struct scanner *scanner,
+                          enum sinogram_block block)
+{
+    struct sinogram_file *file = NULL;
+    struct error err = {0};
+
+    if (!accepted(sinogram_file_open(path, scanner, block, &file, &err), &err))
+        return;
+    const struct sinogram_shape *shape = sinogram_file_shape(file);
+    const int64_t count = sinogram_shape_lines(shape) * sinogram_file_slices(file);
+    float *values = malloc((size_t)count * sizeof *values);
+
+    require(values);
+    if (accepted(sinogram_file_read_views(file, (struct view_range){0, 1, shape->views}, values,
+                                          NULL, &err),
+                 &err))
+        require(numbers_find_non_finite(values, count) < 0);
+    free(values);
+    sinogram_file_close(file);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
+{
+    const struct scanner small = {.rings = 3, .crystals_per_ring = 8};
+    const char *path = scratch_save_two("h.hv", "d", bytes, size);
+    static struct mmr_normalisation normalisation;
+    struct scan_header header;
+    struct volume volume;
+    struct error err = {0};
+
+    if (accepted(scan_header_read(path, &header, &err), &err)) {
+        read_sinogram(path, header.has_scanner ? &header.scanner : &small, SINOGRAM_PROMPTS);
+        read_sinogram(path, &small, SINOGRAM_RANDOMS);
+    }
+    if (accepted(volume_read(path, &volume, &err), &err)) {
+        require(!placement_locate(NULL, &volume, false).oblique);
+        volume_release(&volume);
+    }
+    accepted(mmr_normalisation_read(path, &normalisation, &err), &err);
+    return 0;
+}
