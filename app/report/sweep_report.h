@@ -1,0 +1,85 @@
+/* The results of a sweep, as a table and as a page that needs no other file. A number that is not
+ * known is NaN. */
+#ifndef PETRECON_APP_REPORT_SWEEP_REPORT_H
+#define PETRECON_APP_REPORT_SWEEP_REPORT_H
+
+#include "core/error.h"
+
+#include <stdio.h>
+
+enum {
+    /* Of more points the page draws this many, evenly spread; its table has them all. */
+    SWEEP_PAGE_MAX_DRAWN = 256
+};
+
+enum point_status {
+    POINT_MISSING, /* not run yet, as when its shard has not ended */
+    POINT_FAILED,
+    POINT_DONE,
+};
+
+struct region_result {
+    int label;
+    double mean, deviation, contrast_recovery;
+};
+
+struct iteration_result {
+    double objective;
+    double change; /* of the image, relative to its norm */
+};
+
+struct slice {
+    int width, height;
+    double width_mm, height_mm;
+    const float *values; /* [row][column], top row first; NULL if there is none */
+};
+
+struct point_result {
+    enum point_status status;
+    const char *const *values; /* one for each swept key */
+    const char *message;       /* why it failed */
+
+    /* The rest is read only if the point is done. */
+    const char *image; /* its path from the report's folder */
+    double objective, time_s;
+    double holdout_log_likelihood;
+    uint64_t
+        holdout_set; /* points are ranked among those with the same: the same held-out counts */
+    double rmse, bias;
+    double noise; /* the background region's deviation over its mean */
+    const struct region_result *regions;
+    int region_count;
+    const struct iteration_result *iterations;
+    int iteration_count;
+    struct slice slice;
+};
+
+struct sweep_report {
+    const char *title;
+    const char *units; /* of the images */
+    const char *const *keys;
+    int key_count;
+    const struct point_result *points;
+    int point_count;
+};
+
+/* A point that is done, of which nothing is known yet. */
+static inline struct point_result point_result_blank(void)
+{
+    return (struct point_result){.status = POINT_DONE,
+                                 .objective = NAN,
+                                 .time_s = NAN,
+                                 .holdout_log_likelihood = NAN,
+                                 .rmse = NAN,
+                                 .bias = NAN,
+                                 .noise = NAN};
+}
+
+/* Whether the page draws that point; for the others, the caller need not supply a slice. */
+bool sweep_page_draws(int point, int point_count);
+
+/* Both leave it to the caller to check the stream. */
+int sweep_report_csv(FILE *stream, const struct sweep_report *report, struct error *err);
+int sweep_report_html(FILE *stream, const struct sweep_report *report, struct error *err);
+
+#endif
