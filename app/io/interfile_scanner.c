@@ -176,6 +176,13 @@ void interfile_print_scanner(FILE *stream, const struct scanner *s, const struct
     fprintf(stream, "  Number of crystals per block in transaxial direction := %d\n",
             s->block_crystals);
     fprintf(stream, "  Number of crystals per block in axial direction := %d\n", s->block_rings);
+    /* STIR warns unless it has these from the header or from its own table. */
+    if (!system.preset[0])
+        fputs("  Number of blocks per bucket in transaxial direction := 1\n"
+              "  Number of blocks per bucket in axial direction := 1\n"
+              "  Number of crystals per singles unit in transaxial direction := 1\n"
+              "  Number of crystals per singles unit in axial direction := 1\n",
+              stream);
     if (s->energy_resolution > 0)
         fprintf(stream, "  Energy resolution := %.15g\n  Reference energy (in keV) := 511\n",
                 s->energy_resolution);

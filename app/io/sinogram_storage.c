@@ -77,6 +77,14 @@ static int read_stir_segments(struct interfile *header, const struct scanner *sc
     for (int place = 0, before = 0; place < count; before += planes[place++]) {
         const int expected = shape->segments[segment_at[place]].planes;
 
+        if (planes[place] != expected && planes[place] == 2 * expected - 1 &&
+            low[place] == high[place])
+            return interfile_refuse(
+                header,
+                "the maximum ring difference leaves only the difference %d in a "
+                "segment, whose planes STIR then spreads beyond the scanner; "
+                "make the sinogram with a maximum that is one smaller or larger",
+                low[place]);
         if (planes[place] != expected)
             return interfile_refuse(header,
                                     "the segment with ring differences %d to %d has %d axial "

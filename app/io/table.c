@@ -9,6 +9,11 @@
 #include <string.h>
 
 #define BLANKS " \t\""
+#define SEPARATORS BLANKS ",;"
+
+enum {
+    SKETCH_CELLS = 32
+};
 
 struct text_table {
     const char *path;
@@ -43,15 +48,50 @@ static int refuse_decimal_comma(const struct text_table *table, struct error *er
                        table->path, table->line, table->columns);
 }
 
-/* A title begins with a letter, or has no digits; "nan" and "inf" are bad numbers instead. */
-static bool is_title(const char *line)
+/* A spreadsheet's "#N/A" or "#DIV/0!" is a bad cell, not a comment. */
+static void cut_comment(char *line)
 {
-    const char *start = line + strspn(line, BLANKS ",;");
-    char *end = NULL;
+    char *mark = line + strcspn(line, "#");
+    const size_t length = strspn(mark, "#ABCDEFGHIJKLMNOPQRSTUVWXYZ0/!?");
 
-    if (!isfinite(strtod(start, &end)) && !isalpha((unsigned char)*end))
-        return false;
-    return isalpha((unsigned char)*start) || !strpbrk(start, "0123456789");
+    if (strcspn(mark, "/!?") >= length || !strchr(",;\t", mark[length]))
+        *mark = '\0';
+}
+
+/* Describes a line's first cells by a character each: '0' for a number, else the cell's initial. */
+static void sketch_cells(const char *line, char sketch[SKETCH_CELLS + 1])
+{
+    int cells = 0;
+
+    for (line += strspn(line, SEPARATORS); *line && cells < SKETCH_CELLS;) {
+        const char *cell_end = line + strcspn(line, SEPARATORS);
+        char *number_end = NULL;
+
+        (void)strtod(line, &number_end);
+        sketch[cells] = (char)(number_end == cell_end ? '0' : tolower((unsigned char)*line));
+        cells += !strchr("([", *line); /* a unit belongs to the name before it */
+        line = cell_end + strspn(cell_end, SEPARATORS);
+    }
+    sketch[cells] = '\0';
+}
+
+/* A title begins with a word. If most of its cells are numbers, it is a damaged row instead. */
+static bool is_title(const char *sketch, int columns)
+{
+    int numbers = 0;
+
+    for (const char *cell = sketch; *cell; cell++)
+        numbers += *cell == '0';
+    return !strchr("0123456789+-.#", sketch[0]) && numbers <= max_int(1, columns / 2);
+}
+
+static int check_title(const char *sketch, const struct text_table *table, struct error *err)
+{
+    if (strlen(sketch) == 3 && strspn(sketch, "xyz") == 3 && strcmp(sketch, "xyz") != 0 &&
+        sketch[0] != sketch[1])
+        return error_input(err, "%s, line %d: the columns must be in the order x, y, z",
+                           table->path, table->line);
+    return 0;
 }
 
 /* Returns how many numbers the line has, or -1. */
@@ -59,14 +99,16 @@ static int64_t parse_numbers(const char *line, struct text_table *table, struct 
 {
     int64_t found = 0;
 
-    for (const char *text = line; text[strspn(text, BLANKS ",;")]; found++) {
+    for (const char *text = line; text[strspn(text, SEPARATORS)]; found++) {
         char *end = NULL;
 
         text += strspn(text, BLANKS);
+        if (*text == ',' || *text == ';')
+            return error_input(err, "%s, line %d: a cell is empty", table->path, table->line);
         const double value = strtod(text, &end);
-        if (end == text || !isfinite(value) || !strchr(BLANKS ",;", *end))
+        if (end == text || !isfinite(value) || !strchr(SEPARATORS, *end))
             return error_input(err, "%s, line %d: \"%.*s\" is not a finite number", table->path,
-                               table->line, (int)min_int64((int64_t)strcspn(text, BLANKS ",;"), 40),
+                               table->line, (int)min_int64((int64_t)strcspn(text, SEPARATORS), 40),
                                text);
         table->values[table->count + found] = value;
         text = end + strspn(end, BLANKS);
@@ -77,9 +119,16 @@ static int64_t parse_numbers(const char *line, struct text_table *table, struct 
 
 static int parse_line(char *line, struct text_table *table, struct error *err)
 {
-    line[strcspn(line, "#")] = '\0';
-    if (!line[strspn(line, BLANKS ",;")] || (table->count == 0 && is_title(line)))
+    char sketch[SKETCH_CELLS + 1];
+
+    cut_comment(line);
+    if (!line[strspn(line, SEPARATORS)])
         return 0;
+    if (table->count == 0) {
+        sketch_cells(line, sketch);
+        if (is_title(sketch, table->columns))
+            return check_title(sketch, table, err);
+    }
     const int64_t found = parse_numbers(line, table, err);
     if (found < 0)
         return -1;

@@ -2,7 +2,7 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_executable(petrecon_bench ${sources})
 petrecon_configure(petrecon_bench)
-target_link_libraries(petrecon_bench PRIVATE petrecon_projectors ${CMAKE_DL_LIBS})
+target_link_libraries(petrecon_bench PRIVATE petrecon_projectors petrecon_io ${CMAKE_DL_LIBS})
 foreach(module petrecon_priors petrecon_recon)
   if(TARGET ${module})
     target_link_libraries(petrecon_bench PRIVATE ${module})

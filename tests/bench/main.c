@@ -14,6 +14,7 @@ static const struct workload {
     {"rays", "the lines of W1 to W3, given by their end points", bench_rays},
     {"w4", "the relative difference prior with kappa, 344 x 344 x 127", bench_penalty},
     {"filter", "Gaussian smoothing", bench_filter},
+    {"files", "reading and writing mMR-sized files, in the working folder", bench_files},
 };
 
 static int usage(void)

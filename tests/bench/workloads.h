@@ -10,5 +10,6 @@ int bench_corrections_tof(struct bench *bench);
 int bench_rays(struct bench *bench);
 int bench_penalty(struct bench *bench);
 int bench_filter(struct bench *bench);
+int bench_files(struct bench *bench);
 
 #endif

@@ -182,6 +182,7 @@ static void bad_headers_name_the_cause(void **state)
         {"5,9,5", "5,9,5,1", "a list of 3"},
         {"5,9,5", "5,8,5", "8 axial positions, where 5 rings give 9"},
         {"-4,-1,2", "-4,-1,1", "overlaps"},
+        {"-2,1,4", "-2,1,2", "leaves only the difference 2"},
         {":= view", ":= angle", "axis labels"},
         {"of rings := 5", "of rings := 6", "from 6 rings"},
         {"data.s", "absent.s", "name of data file: cannot open"},

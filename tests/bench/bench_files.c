@@ -1,0 +1,191 @@
+#include "tests/bench/workloads.h"
+
+#include "app/io/listmode.h"
+#include "app/io/nifti.h"
+#include "app/io/npy.h"
+#include "app/io/petlink_writer.h"
+#include "app/io/placement.h"
+#include "app/io/sinogram_file.h"
+#include "core/random.h"
+
+#include <string.h>
+
+#define SINOGRAM "petrecon-bench.hs"
+#define SINOGRAM_DATA "petrecon-bench.s"
+#define PETLINK "petrecon-bench.l.hdr"
+#define PETLINK_DATA "petrecon-bench.l"
+#define NPY "petrecon-bench.npy"
+
+enum {
+    EVENTS = 20 * 1000 * 1000,
+    EVENTS_PER_MS = 200,
+};
+
+static const struct scanner mmr = {
+    .rings = 64, .crystals_per_ring = 504, .radius_mm = 328, .ring_pitch_mm = 4.0625};
+
+struct files {
+    const char *path;
+    struct sinogram_shape shape;
+    float *values, *again;
+    struct event *events;
+    struct volume volume;
+};
+
+static int write_sinogram(void *context, struct error *err)
+{
+    const struct files *files = context;
+    const struct sinogram_description description = {.scanner = &mmr, .shape = &files->shape};
+    struct sinogram_writer *writer = NULL;
+    struct outputs outputs = {0};
+
+    const bool failed =
+        sinogram_writer_create(&outputs, SINOGRAM, &description, &writer, err) ||
+        sinogram_writer_put_views(writer, (struct view_range){0, 1, files->shape.views},
+                                  files->values, err) ||
+        outputs_commit(&outputs, err);
+    sinogram_writer_destroy(writer);
+    outputs_discard(&outputs);
+    return failed ? -1 : 0;
+}
+
+static int read_sinogram(void *context, struct error *err)
+{
+    const struct files *files = context;
+    struct sinogram_file *file = NULL;
+
+    const bool failed =
+        sinogram_file_open(SINOGRAM, &mmr, SINOGRAM_PROMPTS, &file, err) ||
+        sinogram_file_read_views(file, (struct view_range){0, 1, files->shape.views}, files->again,
+                                 NULL, err);
+    sinogram_file_close(file);
+    return failed ? -1 : 0;
+}
+
+static int checksum_sinogram(void *context, struct error *err)
+{
+    uint64_t checksum = 0;
+
+    (void)context;
+    return file_checksum(SINOGRAM_DATA, &checksum, err);
+}
+
+static int write_volume(void *context, struct error *err)
+{
+    struct files *files = context;
+    struct outputs outputs = {0};
+
+    placement_from_image(files->values, &files->volume, 0);
+    const int status = nifti_write(&outputs, files->path, &files->volume, err);
+    outputs_discard(&outputs);
+    return status;
+}
+
+static int time_arrays(struct bench *bench, struct files *files)
+{
+    struct error *err = &bench->err;
+
+    if (sinogram_shape_from_binning(&mmr, &(struct sinogram_binning){11, 60, 1, 344}, &files->shape,
+                                    err))
+        return -1;
+    const int64_t count = sinogram_shape_lines(&files->shape);
+    files->values = pool_host(&bench->pool, count, sizeof *files->values, err);
+    files->again = pool_host(&bench->pool, count, sizeof *files->again, err);
+    if (bench->pool.failed)
+        return -1;
+    struct random random = {1};
+    for (int64_t i = 0; i < count; i++)
+        files->values[i] = (float)random_uniform(&random);
+
+    if (write_sinogram(files, err) || read_sinogram(files, err) ||
+        bench_check(bench, "differs after reading back",
+                    memcmp(files->values, files->again, (size_t)count * sizeof(float)) != 0, 0) ||
+        bench_time(bench, "read a 290 MB sinogram", read_sinogram, files, NULL) ||
+        bench_time(bench, "its checksum", checksum_sinogram, files, NULL))
+        return -1;
+
+    files->volume = placement_describe(NULL, &(struct grid){{344, 344, 127}, {2, 2, 2}, {0}}, 1);
+    files->volume.values = files->again;
+    files->path = "petrecon-bench.nii";
+    if (bench_time(bench, "write a 60 MB .nii", write_volume, files, NULL))
+        return -1;
+    files->path = "petrecon-bench.nii.gz";
+    return bench_time(bench, "write it as .nii.gz", write_volume, files, NULL);
+}
+
+static int write_events(const struct event *events, const int32_t *times_ms, struct error *err)
+{
+    struct sinogram_shape shape;
+    const struct sinogram_description description = {.scanner = &mmr, .shape = &shape};
+    struct petlink_writer *writer = NULL;
+    struct outputs outputs = {0};
+
+    const bool failed =
+        sinogram_shape_from_binning(&mmr, &(struct sinogram_binning){1, 63, 1, 344}, &shape, err) ||
+        petlink_writer_create(&outputs, PETLINK, &description, &writer, err) ||
+        petlink_writer_append(writer, (struct timed_events){events, times_ms, EVENTS},
+                              (struct timed_events){0}, EVENTS / EVENTS_PER_MS, err) ||
+        npy_write_events(&outputs, NPY, events, EVENTS, true, times_ms, err) ||
+        outputs_commit(&outputs, err);
+    petlink_writer_destroy(writer);
+    outputs_discard(&outputs);
+    return failed ? -1 : 0;
+}
+
+static int read_events(void *context, struct error *err)
+{
+    const struct files *files = context;
+    struct listmode_file *file = NULL;
+    struct listmode_selection *selection = NULL;
+
+    const bool failed = listmode_open(files->path, &mmr, 0, &file, err) ||
+                        listmode_select(file, EVENT_PROMPT, LISTMODE_ALL_TIMES, &selection, err);
+    if (!failed)
+        listmode_read(selection, 0, listmode_selection_count(selection), files->events, NULL);
+    listmode_selection_destroy(selection);
+    listmode_close(file);
+    return failed ? -1 : 0;
+}
+
+static int time_events(struct bench *bench, struct files *files)
+{
+    static const char *const formats[][2] = {{PETLINK, "open and decode 20 M PETLINK events"},
+                                             {NPY, "the same from .npy"}};
+    struct event *events = pool_host(&bench->pool, EVENTS, sizeof *events, &bench->err);
+    int32_t *times_ms = pool_host(&bench->pool, EVENTS, sizeof *times_ms, &bench->err);
+    struct random random = {2};
+
+    files->events = pool_host(&bench->pool, EVENTS, sizeof *events, &bench->err);
+    if (bench->pool.failed)
+        return -1;
+    for (int i = 0; i < EVENTS; i++) {
+        chord_positions(504, 344, (int)(random_bits(&random) % 252),
+                        (int)(random_bits(&random) % 344), events[i].crystal);
+        for (int end = 0; end < 2; end++)
+            events[i].crystal[end] += 504 * (int)(random_bits(&random) % 64);
+        times_ms[i] = i / EVENTS_PER_MS;
+    }
+    if (write_events(events, times_ms, &bench->err))
+        return -1;
+    for (int n = 0; n < COUNT_OF(formats); n++) {
+        files->path = formats[n][0];
+        memset(files->events, 0, EVENTS * sizeof *events);
+        if (read_events(files, &bench->err) ||
+            bench_check(bench, "differs after reading back",
+                        memcmp(events, files->events, EVENTS * sizeof *events) != 0, 0) ||
+            bench_time(bench, formats[n][1], read_events, files, NULL))
+            return -1;
+    }
+    return 0;
+}
+
+int bench_files(struct bench *bench)
+{
+    static const char *const written[] = {SINOGRAM, SINOGRAM_DATA, PETLINK, PETLINK_DATA, NPY};
+    struct files files = {0};
+
+    const bool failed = time_arrays(bench, &files) || time_events(bench, &files);
+    for (int n = 0; n < COUNT_OF(written); n++)
+        remove(written[n]);
+    return failed ? -1 : 0;
+}
