@@ -15,6 +15,8 @@ struct csv {
     char separator;
     struct origin origin; /* with the line on which the last row began */
     int next_line;
+    bool remarks[MAX_CELLS]; /* the columns that are left out */
+    int prompts;             /* the column of data.prompts, or -1 */
     struct error *err;
 };
 
@@ -128,8 +130,8 @@ static void convert_decimal_comma(char *cell)
         *comma = '.';
 }
 
-static int add_columns(const struct csv *csv, const struct row *header, int axis,
-                       struct sweep *sweep, struct value **cells, struct pool *pool)
+static int add_columns(struct csv *csv, const struct row *header, int axis, struct sweep *sweep,
+                       struct value **cells, struct pool *pool)
 {
     int lines = 0;
 
@@ -138,18 +140,22 @@ static int add_columns(const struct csv *csv, const struct row *header, int axis
     for (int n = 0; n < header->count; n++) {
         char *key = header->cells[n];
 
-        if (!*key)
+        csv->remarks[n] = *key == '#';
+        if (!*key || csv->remarks[n])
             continue;
         for (char *c = key; *c; c++)
             *c = (char)tolower((unsigned char)*c);
         if (assignments_check_name(key, csv->err)) {
             text_append(csv->err->message, sizeof csv->err->message,
-                        " (A column of subjects' names is headed output.label.)");
+                        " Head a column of subjects' names output.label, and one that is to be "
+                        "left out with # before its name.");
             return origin_context(&csv->origin, NULL, csv->err);
         }
         if (sweep->column_count == SWEEP_MAX_KEYS)
             return origin_error(&csv->origin, NULL, csv->err, "the limit is %d keys",
                                 SWEEP_MAX_KEYS);
+        if (strcmp(key, "data.prompts") == 0)
+            csv->prompts = n;
         cells[n] = pool_host(pool, lines, sizeof **cells, csv->err);
         if (!cells[n])
             return -1;
@@ -163,8 +169,13 @@ static int store_row(const struct csv *csv, const struct row *row, struct value 
 {
     if (index == SWEEP_MAX_POINTS)
         return origin_error(&csv->origin, NULL, csv->err, "the limit is %d rows", SWEEP_MAX_POINTS);
+    /* Neither a row of sums nor another subject's scan may pass as a subject. */
+    if (strcasecmp(row->cells[0], "total") == 0)
+        return origin_error(&csv->origin, NULL, csv->err, "remove this row of totals");
+    if (csv->prompts >= row->count || (csv->prompts >= 0 && !*row->cells[csv->prompts]))
+        return origin_error(&csv->origin, NULL, csv->err, "this row has no data.prompts");
     for (int n = 0; n < MAX_CELLS; n++) {
-        const bool filled = n < row->count && *row->cells[n];
+        const bool filled = n < row->count && *row->cells[n] && !csv->remarks[n];
 
         if (filled && !cells[n])
             return origin_error(&csv->origin, NULL, csv->err,
@@ -182,7 +193,7 @@ static int store_row(const struct csv *csv, const struct row *row, struct value 
 
 int sweep_read_table(const struct value *path, int axis, struct sweep *sweep, struct loader *loader)
 {
-    struct csv csv = {.origin = path->origin, .next_line = 1, .err = loader->err};
+    struct csv csv = {.origin = path->origin, .next_line = 1, .prompts = -1, .err = loader->err};
     struct value *cells[MAX_CELLS] = {0};
     const int first = sweep->column_count;
     const char *name = NULL;

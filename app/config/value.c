@@ -145,8 +145,10 @@ int value_to_text(const struct value *value, const char **text, struct error *er
         return value_mismatch(value, "text in double quotes", err);
     for (const char *c = value->text; *c; c++)
         if (iscntrl((unsigned char)*c))
-            return error_input(err, "the text has a control character, as a backslash before n, t, "
-                                    "r or f gives; write paths with /");
+            return error_input(
+                err,
+                "the text has a line break or other control character, as a backslash before n, t, "
+                "r or f gives; write paths with /");
 
     json_t *as_json = json_string(value->text); /* where all text ends up: in the sidecar */
     if (!as_json)

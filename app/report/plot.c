@@ -5,7 +5,7 @@
 enum {
     WIDTH = 520,
     HEIGHT = 330,
-    LEFT = 76,
+    LEFT = 88,
     RIGHT = WIDTH - 24,
     TOP = 14,
     BOTTOM = HEIGHT - 48,
@@ -62,7 +62,7 @@ static void choose_ticks(struct scale *scale, bool whole)
     scale->step = power * (rough <= 1 ? 1 : rough <= 2 ? 2 : rough <= 5 ? 5 : 10);
     if (whole || scale->logarithmic)
         scale->step = fmax(scale->step, 1);
-    if (!scale->logarithmic && size > 1e4 * scale->step)
+    if (!scale->logarithmic && size > (size < 1e6 ? 1e4 : 50) * scale->step)
         scale->offset = round(scale->high / (10 * scale->step)) * 10 * scale->step;
 }
 

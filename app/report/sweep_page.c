@@ -12,10 +12,10 @@ static const char style[] =
     "h1{font-size:22px;margin:0}h2{font-size:17px;margin:28px 0 8px}"
     "h1,p,figcaption{overflow-wrap:anywhere}.quiet,.missing{color:#666}.failed{color:#b00020}"
     ".row{display:flex;flex-wrap:wrap;gap:16px 12px}"
-    ".tile{margin:0;width:220px;font-size:12px}"
+    ".tile{margin:0;width:220px;font-size:12px;display:flex;flex-direction:column}"
     ".tile img,.tile div{display:block;width:220px;box-sizing:border-box;margin-bottom:4px}"
     ".tile img{image-rendering:pixelated}"
-    ".tile div{height:220px;padding:12px;border:1px dashed;overflow:auto;overflow-wrap:anywhere}"
+    ".tile div{flex:1;min-height:80px;padding:12px;border:1px dashed;overflow-wrap:anywhere}"
     ".best img{outline:4px solid #daa520}tr.best{background:#fff3cd}.star{color:#8a6500}"
     ".bar{display:inline-block;width:160px;height:12px;border:1px solid #999;"
     "background:linear-gradient(to right,#000,#fff)}"
@@ -126,7 +126,7 @@ static int write_slices(FILE *stream, const struct sweep_columns *table, struct 
 
     if (find_white(report, &white, err))
         return -1;
-    fprintf(stream, "<h2>Slices</h2>\n<p>One grey scale for all: 0 <span class='bar'></span> %.3g ",
+    fprintf(stream, "<h2>Slices</h2>\n<p>One grey scale for all: 0 <span class='bar'></span> %.6g ",
             white);
     markup_html(stream, report->units);
     if (report->point_count > SWEEP_PAGE_MAX_DRAWN)

@@ -1,4 +1,5 @@
 /* The program from outside: usage, exit statuses, `init` and `info`. */
+#include "app/io/npy.h"
 #include "tests/support/program.h"
 
 #include <string.h>
@@ -70,5 +71,22 @@ static void info_describes_every_format(void **state)
     }
 }
 
-SUITE(TEST(help_and_version_go_to_stdout), TEST(bad_usage_exits_with_2_and_names_the_cause),
+static void info_tells_numpy_vectors_from_events(void **state)
+{
+    struct fixture *f = *state;
+    const struct event events[3] = {{0, 1, -2}, {2, 3, 0}, {4, 5, 1}};
+    struct outputs outputs = {0};
+
+    assert_ok(f, npy_write_vector(&outputs, test_scratch_path(f, "v.npy"), (const float[]){1, 4}, 2,
+                                  &f->err));
+    assert_ok(f, npy_write_events(&outputs, test_scratch_path(f, "e.npy"), events, 3, true, NULL,
+                                  &f->err));
+    assert_ok(f, outputs_commit(&outputs, &f->err));
+    assert_contains(test_program(f, "info v.npy").out, "1 to 4, mean 2.5, sum 5");
+    assert_contains(test_program(f, "info e.npy").out,
+                    "3 prompts, 0 delayeds\nTOF bins      -2 to 2");
+}
+
+SUITE(TEST(info_tells_numpy_vectors_from_events), TEST(help_and_version_go_to_stdout),
+      TEST(bad_usage_exits_with_2_and_names_the_cause),
       TEST(init_prints_the_shipped_files_from_any_folder), TEST(info_describes_every_format))

@@ -99,7 +99,7 @@ static void a_table_may_name_its_rows(void **state)
     struct fixture *f = *state;
     const char *axes = "{ table = \"t.csv\"; }, { key = \"prior.gamma\"; values = (3); }";
 
-    write_text(f, "t.csv", "output.label,prior.beta\nsub-01,1\nsub-02,2\n");
+    write_text(f, "t.csv", "output.label,# remarks,prior.beta\nsub-01,moved,1\nsub-02,,2\n");
     assert_string_equal(names_for_axes(f, axes),
                         "brain_sub-01_gamma-3.nii brain_sub-02_gamma-3.nii");
     write_text(f, "t.csv", "output.image,prior.beta\na.nii,1\nb.nii.gz,2\n");
@@ -145,6 +145,8 @@ static void every_point_is_checked_before_any_runs(void **state)
         {"prior.beta\n\"0,5\"\n", "decimal comma"},
         {"prior.beta\n\"1\n2\n", "t.csv:2: a quote is not closed"},
         {"prior.beta\n\n", "no rows"},
+        {"output.label,prior.beta\na,1\nTotal,1\n", "t.csv:3: remove this row of totals"},
+        {"output.label,data.prompts\na,../p.hs\nb,\n", "t.csv:3: this row has no data.prompts"},
         {"output.image\na.nii\na.nii.gz\n", "two points"},
     };
 

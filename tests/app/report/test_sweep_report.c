@@ -150,7 +150,7 @@ static void plots_are_drawn_from_what_is_known(void **state)
     assert_that(!strstr(page, "nan") && !strstr(page, "inf"));
     assert_contains(page, "objective, relative to 100000000");
     /* In the order of beta, from the top left to the bottom right, with margins of 6 %. */
-    assert_contains(page, "points='98.5,28.4 473.5,267.6 '");
+    assert_contains(page, "points='109.9,28.4 474.1,267.6 '");
 }
 
 static void a_large_sweep_draws_a_spread_of_its_points(void **state)
