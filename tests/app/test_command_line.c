@@ -74,7 +74,7 @@ static void info_describes_every_format(void **state)
 static void info_tells_numpy_vectors_from_events(void **state)
 {
     struct fixture *f = *state;
-    const struct event events[3] = {{0, 1, -2}, {2, 3, 0}, {4, 5, 1}};
+    const struct event events[3] = {{{0, 1}, -2}, {{2, 3}, 0}, {{4, 5}, 1}};
     struct outputs outputs = {0};
 
     assert_ok(f, npy_write_vector(&outputs, test_scratch_path(f, "v.npy"), (const float[]){1, 4}, 2,
