@@ -56,12 +56,12 @@ static double width_for_variance(double sigma, int radius)
 
 static int64_t stored_weights(int size)
 {
-    return 2 * ((int64_t)size + FILTER_RUN) - 1;
+    return 2 * ((int64_t)size + FILTER_MARGIN) - 1;
 }
 
 static int build_taps(struct filter *filter, int axis, double fwhm_mm, struct error *err)
 {
-    const int size = filter->grid.size[axis], middle = size - 1 + FILTER_RUN;
+    const int size = filter->grid.size[axis], middle = size - 1 + FILTER_MARGIN;
     const double fwhm = fwhm_mm / filter->grid.voxel_mm[axis], sigma = fwhm / FWHM_PER_SIGMA;
 
     if (!(fwhm >= 0 && fwhm <= MAX_FWHM_VOXELS))

@@ -2,106 +2,110 @@
 #include "core/filter_private.h"
 
 enum {
-    THREADS = 256,
-    ROW_BLOCK_VOXELS = 2048,
+    THREADS = 256
 };
 
-/* Smooths along an axis whose neighbours lie `stride` apart; the array is [outer][size][stride].
- * A thread makes FILTER_RUN voxels along that axis, so that each load serves several. */
-static __global__ void __launch_bounds__(THREADS)
-    across_rows_kernel(filter_taps taps, int size, unsigned stride, unsigned columns,
-                       const float *__restrict__ in, float *__restrict__ out)
+/* Smooths FILTER_RUN voxels from `start` on, of a line of `size` voxels that lie `stride` apart.
+ * Each load serves several of them. */
+static __device__ __forceinline__ void smooth_run(filter_taps taps, const float *__restrict__ line,
+                                                  int stride, int size, int start,
+                                                  float sums[FILTER_RUN])
 {
-    const unsigned column = blockIdx.x * THREADS + threadIdx.x;
-    if (column >= columns)
-        return;
-    const int start = blockIdx.y * FILTER_RUN;
-    const int first = max(0, start - taps.radius);
     const int end = min(size, start + FILTER_RUN + taps.radius);
-    const int64_t base = (int64_t)(column / stride) * size * stride + column % stride;
-    float sums[FILTER_RUN] = {};
 
-    for (int group = first; group < end; group += FILTER_RUN) {
-        float values[FILTER_RUN], weights[2 * FILTER_RUN - 1];
 #pragma unroll
-        for (int k = 0; k < FILTER_RUN; k++)
-            values[k] = group + k < end ? in[base + (int64_t)(group + k) * stride] : 0;
+    for (int o = 0; o < FILTER_RUN; o++)
+        sums[o] = 0;
+#pragma unroll 1
+    for (int group = max(0, start - taps.radius); group < end; group += FILTER_GROUP) {
+        const float *voxels = line + (int64_t)group * stride;
+        const float *weights = taps.weights + (group - start);
+        float values[FILTER_GROUP];
 #pragma unroll
-        for (int k = 0; k < 2 * FILTER_RUN - 1; k++)
-            weights[k] =
-                __ldg(taps.weights + min(group - start + k - (FILTER_RUN - 1), taps.radius + 1));
+        for (int k = 0; k < FILTER_GROUP; k++)
+            values[k] = group + k < end ? voxels[(int64_t)k * stride] : 0;
 #pragma unroll
-        for (int k = 0; k < FILTER_RUN; k++) {
+        for (int offset = 1 - FILTER_RUN; offset < FILTER_GROUP; offset++) {
+            const float weight = __ldg(weights + offset);
 #pragma unroll
-            for (int o = 0; o < FILTER_RUN; o++)
-                sums[o] += weights[k - o + FILTER_RUN - 1] * values[k];
+            for (int o = 0; o < FILTER_RUN; o++) {
+                if (o + offset >= 0 && o + offset < FILTER_GROUP)
+                    sums[o] += weight * values[o + offset];
+            }
         }
     }
+}
+
+static __global__ void __launch_bounds__(THREADS)
+    along_x_kernel(filter_taps taps, int size, int plane_voxels, const float *__restrict__ in,
+                   float *__restrict__ out)
+{
+    const int column = blockIdx.x * THREADS + threadIdx.x, start = blockIdx.y * FILTER_RUN;
+    float sums[FILTER_RUN];
+
+    if (column >= plane_voxels)
+        return;
+    smooth_run(taps, in + column, plane_voxels, size, start, sums);
 #pragma unroll
     for (int o = 0; o < FILTER_RUN; o++) {
         if (start + o < size)
-            out[base + (int64_t)(start + o) * stride] = sums[o];
+            out[(int64_t)(start + o) * plane_voxels + column] = sums[o];
     }
 }
 
-/* Smooths along z in place: a block holds whole rows in shared memory. */
+/* A block makes `block_rows` rows of one plane, and keeps them in shared memory in between. */
 static __global__ void __launch_bounds__(THREADS)
-    along_rows_kernel(filter_taps taps, int size, int block_voxels, int64_t voxels, float *image)
+    along_y_and_z_kernel(filter_taps y_taps, filter_taps z_taps, int rows, int columns,
+                         int block_rows, const float *__restrict__ in, float *__restrict__ out)
 {
-    extern __shared__ float rows[];
-    const int64_t first = (int64_t)blockIdx.x * block_voxels;
-    const int count = (int)min_int64(block_voxels, voxels - first);
+    extern __shared__ float tile[];
+    const int first_row = blockIdx.x * block_rows, own_rows = min(block_rows, rows - first_row);
+    const int runs = (own_rows + FILTER_RUN - 1) / FILTER_RUN * columns;
+    const int64_t plane = (int64_t)blockIdx.y * rows * columns;
+    float sums[FILTER_RUN];
 
-#pragma unroll 8
-    for (int i = threadIdx.x; i < count; i += THREADS)
-        rows[i] = image[first + i];
-    __syncthreads();
-    for (int start = threadIdx.x; start < count; start += FILTER_RUN * THREADS) {
-        float sums[FILTER_RUN] = {};
-        int z[FILTER_RUN];
+    for (int run = threadIdx.x; run < runs; run += THREADS) {
+        const int row = run / columns * FILTER_RUN, z = run % columns;
+        smooth_run(y_taps, in + plane + z, columns, rows, first_row + row, sums);
 #pragma unroll
-        for (int o = 0, next = start % size, step = THREADS % size; o < FILTER_RUN; o++) {
-            z[o] = start + o * THREADS < count ? next : -size;
-            next += next + step < size ? step : step - size;
+        for (int o = 0; o < FILTER_RUN; o++) {
+            if (row + o < own_rows)
+                tile[(row + o) * columns + z] = sums[o];
         }
-        for (int k = -taps.radius; k <= taps.radius; k++) {
-            const float weight = __ldg(taps.weights + k);
+    }
+    __syncthreads();
+    for (int run = threadIdx.x; run < runs; run += THREADS) {
+        const int row = run / columns * FILTER_RUN, z = run % columns;
+        const int last = min(z_taps.radius, columns - 1 - z);
 #pragma unroll
-            for (int o = 0; o < FILTER_RUN; o++) {
-                if ((unsigned)(z[o] + k) < (unsigned)size)
-                    sums[o] += weight * rows[start + o * THREADS + k];
-            }
+        for (int o = 0; o < FILTER_RUN; o++)
+            sums[o] = 0;
+#pragma unroll 1
+        for (int k = -min(z_taps.radius, z); k <= last; k++) {
+            const float weight = __ldg(z_taps.weights + k);
+#pragma unroll
+            for (int o = 0; o < FILTER_RUN; o++)
+                sums[o] += weight * tile[min(row + o, own_rows - 1) * columns + z + k];
         }
 #pragma unroll
         for (int o = 0; o < FILTER_RUN; o++) {
-            if (z[o] >= 0)
-                image[first + start + o * THREADS] = sums[o];
+            if (row + o < own_rows)
+                out[plane + (first_row + row + o) * columns + z] = sums[o];
         }
     }
-}
-
-static void smooth_across_rows(filter_taps taps, int outer, int size, int stride, const float *in,
-                               float *out)
-{
-    const unsigned columns = (unsigned)outer * stride;
-    const dim3 blocks(divide_up(columns, THREADS), divide_up(size, FILTER_RUN));
-
-    across_rows_kernel<<<blocks, THREADS>>>(taps, size, stride, columns, in, out);
 }
 
 int filter_apply_cuda(const struct grid *grid, const struct filter_taps taps[3], const float *in,
                       float *scratch, float *out, struct error *err)
 {
-    const int *size = grid->size;
-    const int block_voxels = max_int(1, ROW_BLOCK_VOXELS / size[2]) * size[2];
-    const int64_t voxels = grid_voxels(grid);
+    const int *size = grid->size, plane_voxels = size[1] * size[2];
+    const int block_rows =
+        min_int(max_int(1, THREADS / size[2]) * FILTER_RUN, FILTER_MAX_PLANES / size[2]);
+    const dim3 x_blocks(divide_up(plane_voxels, THREADS), divide_up(size[0], FILTER_RUN));
+    const dim3 plane_blocks(divide_up(size[1], block_rows), size[0]);
 
-    smooth_across_rows(taps[0], 1, size[0], size[1] * size[2], in, scratch);
-    smooth_across_rows(taps[1], size[0], size[1], size[2], scratch, out);
-    if (taps[2].radius > 0) {
-        along_rows_kernel<<<divide_up(voxels, block_voxels), THREADS,
-                            block_voxels * sizeof(float)>>>(taps[2], size[2], block_voxels, voxels,
-                                                            out);
-    }
+    along_x_kernel<<<x_blocks, THREADS>>>(taps[0], size[0], plane_voxels, in, scratch);
+    along_y_and_z_kernel<<<plane_blocks, THREADS, block_rows * size[2] * sizeof(float)>>>(
+        taps[1], taps[2], size[1], size[2], block_rows, scratch, out);
     return cuda_check_launch("filter", err);
 }

@@ -7,12 +7,14 @@
 BEGIN_C_DECLS
 
 enum {
-    FILTER_RUN = 8,            /* how many voxels along an axis one CUDA thread makes */
+    FILTER_RUN = 8,    /* how many voxels along an axis one CUDA thread makes */
+    FILTER_GROUP = 16, /* how many it loads at once */
+    FILTER_MARGIN = FILTER_RUN + FILTER_GROUP,
     FILTER_MAX_PLANES = 12288, /* a row along z fits in any card's shared memory */
 };
 
 struct filter_taps {
-    /* On the device, indexed from -radius to radius, with FILTER_RUN zeros on either side. */
+    /* On the device, indexed from -radius to radius, with FILTER_MARGIN zeros on either side. */
     const float *weights;
     int radius;
 };

@@ -78,7 +78,7 @@ VECTOR_CLONES static void make_run(const struct gibbs_pass *shared_pass, struct 
         sum_run_of_potential(POTENTIAL_##name, &pass, run, &sums);
     POTENTIAL_TABLE(SUM_RUN)
     for (int z = 0; z < run.count; z++)
-        gibbs_store(pass.operation, &pass, start + z,
+        gibbs_store(pass.operation, &pass, start + z, pass.kappa[start + z],
                     (struct gibbs_sums){sums.output[z], sums.diagonal[z]});
 }
 

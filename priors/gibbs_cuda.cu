@@ -4,8 +4,8 @@
 
 enum {
     THREADS = 128,
-    TILE_ROWS = 4,    /* along y, for each thread */
-    TILE_PLANES = 12, /* along x */
+    TILE_ROWS = 4,     /* along y, for each thread */
+    BLOCK_PLANES = 15, /* along x */
 };
 
 template <potential_kind KIND, gibbs_operation OPERATION>
@@ -33,7 +33,7 @@ static __global__ void __launch_bounds__(THREADS)
             weight *= bowsher_weight(&pass.bowsher, j, k);
         gibbs_add_pair(KIND, OPERATION, &pass, own, gibbs_load(OPERATION, &pass, k), weight, &sums);
     }
-    gibbs_store(OPERATION, &pass, j, sums);
+    gibbs_store(OPERATION, &pass, j, pass.kappa[j], sums);
 }
 
 /* What a thread's rows see of one plane. Outside the grid, kappa is 0. */
@@ -48,42 +48,42 @@ struct tile {
     gibbs_sums sums[TILE_ROWS];
 };
 
+/* Where a thread works in every plane. */
 struct column {
-    int y, z; /* of the first row */
+    int first;                  /* the index of its first voxel, within a plane */
+    int rows_before, rows_from; /* how many the plane has before that voxel's, and from it on */
+    bool has_z_before, has_z_after;
 };
 
+/* Leaves alone what lies outside the grid, which therefore stays 0. */
 template <gibbs_operation OPERATION>
-static __device__ __forceinline__ window load_window(const gibbs_pass &pass, int x, column at)
+static __device__ __forceinline__ void load_window(const gibbs_pass &pass, int first, column at,
+                                                   window &seen)
 {
-    const grid *grid = &pass.neighbourhood.grid;
-    window seen;
-
 #pragma unroll
-    for (int row = 0; row < TILE_ROWS + 2; row++) {
-        const int y = at.y + row - 1, nearest_y = min(max(y, 0), grid->size[1] - 1);
-        const int64_t index = grid_index(grid, x, 0, 0) + (nearest_y * grid->size[2] + at.z);
+    for (int row = -1; row <= TILE_ROWS; row++) {
+        const int index = first + row * pass.neighbourhood.grid.size[2];
+        const bool has_row = row < 0 ? at.rows_before > 0 : row == 0 || row < at.rows_from;
 #pragma unroll
         for (int dz = -1; dz <= 1; dz++) {
-            const bool in_row = dz < 0 ? at.z > 0 : dz == 0 || at.z + 1 < grid->size[2];
-            seen.voxels[row][dz + 1] =
-                in_row ? gibbs_load(OPERATION, &pass, index + dz) : gibbs_voxel{0, 0};
-            seen.kappa[row][dz + 1] = in_row && y == nearest_y ? pass.kappa[index + dz] : 0;
+            if (has_row && (dz < 0 ? at.has_z_before : dz == 0 || at.has_z_after)) {
+                seen.voxels[row + 1][dz + 1] = gibbs_load(OPERATION, &pass, (int64_t)index + dz);
+                seen.kappa[row + 1][dz + 1] = pass.kappa[(int64_t)index + dz];
+            }
         }
     }
-    return seen;
 }
 
 template <gibbs_operation OPERATION>
-static __device__ __forceinline__ tile start_tile(const gibbs_pass &pass, int x, column at)
+static __device__ __forceinline__ tile start_tile(const gibbs_pass &pass, int first, int rows)
 {
-    const grid *grid = &pass.neighbourhood.grid;
-    const int64_t plane = grid_index(grid, min(x, grid->size[0] - 1), 0, 0);
     tile started = {};
 
 #pragma unroll
     for (int row = 0; row < TILE_ROWS; row++) {
-        const int y = min(at.y + row, grid->size[1] - 1);
-        started.voxels[row] = gibbs_load(OPERATION, &pass, plane + (y * grid->size[2] + at.z));
+        if (row < rows)
+            started.voxels[row] =
+                gibbs_load(OPERATION, &pass, first + row * pass.neighbourhood.grid.size[2]);
     }
     return started;
 }
@@ -112,44 +112,53 @@ template <potential_kind KIND, gibbs_operation OPERATION>
 static __global__ void __launch_bounds__(THREADS, 4)
     cube_kernel(const __grid_constant__ gibbs_pass pass)
 {
-    const grid *grid = &pass.neighbourhood.grid;
+    const int *size = pass.neighbourhood.grid.size, plane_voxels = size[1] * size[2];
     const int in_plane = blockIdx.x * THREADS + threadIdx.x;
-    const column at = {in_plane / grid->size[2] * TILE_ROWS, in_plane % grid->size[2]};
-    if (at.y >= grid->size[1])
+    const int y = in_plane / size[2] * TILE_ROWS, z = in_plane % size[2];
+    if (y >= size[1])
         return;
-    const int first = blockIdx.y * TILE_PLANES, end = min(first + TILE_PLANES, grid->size[0]);
+    const column at = {y * size[2] + z, y, size[1] - y, z > 0, z + 1 < size[2]};
+    const int first = blockIdx.y * BLOCK_PLANES, end = min(first + BLOCK_PLANES, size[0]);
+    window seen = {};
     tile behind = {}, level = {};
 
     for (int x = first - 1; x <= end; x++) {
-        tile ahead = start_tile<OPERATION>(pass, x + 1, at);
+        const int index = x * plane_voxels + at.first;
+        tile ahead =
+            start_tile<OPERATION>(pass, index + plane_voxels, x + 1 < end ? at.rows_from : 0);
+        float kappa_behind[TILE_ROWS];
 
-        if (x >= 0 && x < grid->size[0]) {
-            const window seen = load_window<OPERATION>(pass, x, at);
+#pragma unroll
+        for (int row = 0; row < TILE_ROWS; row++)
+            kappa_behind[row] = seen.kappa[row + 1][1];
+        if (x >= 0 && x < size[0]) {
+            load_window<OPERATION>(pass, index, at, seen);
             if (x > first)
                 add_window<KIND, OPERATION, 1>(pass, seen, behind);
-            if (x >= first && x < end)
-                add_window<KIND, OPERATION, 0>(pass, seen, level);
-            if (x + 1 < end)
-                add_window<KIND, OPERATION, -1>(pass, seen, ahead);
         }
 #pragma unroll
         for (int row = 0; row < TILE_ROWS; row++) {
-            if (x > first && at.y + row < grid->size[1])
-                gibbs_store(OPERATION, &pass, grid_index(grid, x - 1, at.y + row, at.z),
-                            behind.sums[row]);
+            if (x > first && row < at.rows_from)
+                gibbs_store(OPERATION, &pass, index - plane_voxels + row * size[2],
+                            kappa_behind[row], behind.sums[row]);
         }
         behind = level;
+        if (x >= first && x < end)
+            add_window<KIND, OPERATION, 0>(pass, seen, behind);
         level = ahead;
+        if (x >= 0 && x + 1 < end)
+            add_window<KIND, OPERATION, -1>(pass, seen, level);
     }
 }
 
 template <potential_kind KIND, gibbs_operation OPERATION> static void launch(const gibbs_pass &pass)
 {
     const int *size = pass.neighbourhood.grid.size;
+    const bool has_int_indices = (size[0] + 2LL) * (size[1] + TILE_ROWS) * size[2] <= INT32_MAX;
 
-    if (pass.neighbourhood.fits_cube && !pass.bowsher.guide) {
+    if (pass.neighbourhood.fits_cube && !pass.bowsher.guide && has_int_indices) {
         const dim3 blocks(divide_up(divide_up(size[1], TILE_ROWS) * size[2], THREADS),
-                          divide_up(size[0], TILE_PLANES));
+                          divide_up(size[0], BLOCK_PLANES));
         cube_kernel<KIND, OPERATION><<<blocks, THREADS>>>(pass);
     } else {
         const dim3 blocks(divide_up((int64_t)size[1] * size[2], THREADS), size[0]);

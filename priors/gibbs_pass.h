@@ -36,12 +36,13 @@ struct gibbs_voxel {
     float image, input;
 };
 
+/* Sums of second derivatives are halved, like their terms. */
 struct gibbs_sums {
     float output, diagonal;
 };
 
-PAIR_FUNCTION struct gibbs_voxel gibbs_load(enum gibbs_operation operation,
-                                            const struct gibbs_pass *pass, int64_t index)
+SPECIALISED struct gibbs_voxel gibbs_load(enum gibbs_operation operation,
+                                          const struct gibbs_pass *pass, int64_t index)
 {
     const struct gibbs_voxel voxel = {pass->image[index],
                                       operation == GIBBS_HESSIAN_TIMES ? pass->input[index] : 0};
@@ -50,9 +51,9 @@ PAIR_FUNCTION struct gibbs_voxel gibbs_load(enum gibbs_operation operation,
 }
 
 /* `weight` holds the neighbour's kappa, but not the voxel's own. */
-PAIR_FUNCTION void gibbs_add_pair(enum potential_kind kind, enum gibbs_operation operation,
-                                  const struct gibbs_pass *pass, struct gibbs_voxel own,
-                                  struct gibbs_voxel other, float weight, struct gibbs_sums *sums)
+SPECIALISED void gibbs_add_pair(enum potential_kind kind, enum gibbs_operation operation,
+                                const struct gibbs_pass *pass, struct gibbs_voxel own,
+                                struct gibbs_voxel other, float weight, struct gibbs_sums *sums)
 {
     const struct potential_terms terms =
         potential_terms_of(kind, &pass->parameters, own.image, other.image, weight);
@@ -60,22 +61,23 @@ PAIR_FUNCTION void gibbs_add_pair(enum potential_kind kind, enum gibbs_operation
     if (operation == GIBBS_VALUE)
         sums->output += terms.value;
     else if (operation == GIBBS_HESSIAN_TIMES)
-        sums->output += terms.d_aa * own.input + terms.d_ab * other.input;
+        sums->output += terms.half_d_aa * own.input + terms.half_d_ab * other.input;
     else
         sums->output += terms.d_a;
     if (operation == GIBBS_GRADIENT_AND_DIAGONAL)
-        sums->diagonal += terms.d_aa;
+        sums->diagonal += terms.half_d_aa;
 }
 
-PAIR_FUNCTION void gibbs_store(enum gibbs_operation operation, const struct gibbs_pass *pass,
-                               int64_t index, struct gibbs_sums sums)
+SPECIALISED void gibbs_store(enum gibbs_operation operation, const struct gibbs_pass *pass,
+                             int64_t index, float kappa, struct gibbs_sums sums)
 {
-    const float factor = pass->factor * pass->kappa[index];
+    const float factor = pass->factor * kappa;
 
-    pass->output[index] = factor * sums.output;
+    pass->output[index] =
+        factor * (operation == GIBBS_HESSIAN_TIMES ? 2 * sums.output : sums.output);
     if (operation == GIBBS_GRADIENT_AND_DIAGONAL) {
         /* The relative difference's curvature has no bound near 0. */
-        const float diagonal = factor * sums.diagonal;
+        const float diagonal = 2 * factor * sums.diagonal;
         pass->diagonal[index] = diagonal > FLT_MAX ? FLT_MAX : diagonal;
     }
 }

@@ -19,9 +19,9 @@ enum potential_kind {
 };
 
 /* Loops pass a constant `kind`, which leaves one potential's code. */
-PAIR_FUNCTION struct potential_terms
-potential_terms_of(enum potential_kind kind, const struct potential_parameters *parameters, float a,
-                   float b, float weight)
+SPECIALISED struct potential_terms potential_terms_of(enum potential_kind kind,
+                                                      const struct potential_parameters *parameters,
+                                                      float a, float b, float weight)
 {
     const struct potential_terms none = {0, 0, 0, 0};
 

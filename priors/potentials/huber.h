@@ -4,14 +4,15 @@
 
 #include "priors/potential.h"
 
-PAIR_FUNCTION struct potential_terms huber_terms(const struct potential_parameters *parameters,
-                                                 float a, float b, float weight)
+SPECIALISED struct potential_terms huber_terms(const struct potential_parameters *parameters,
+                                               float a, float b, float weight)
 {
     const float d = a - b;
     const bool near = fabsf(d) <= parameters->delta;
-    const float slope = near ? d : copysignf(parameters->delta, d), curvature = near ? weight : 0;
+    const float slope = near ? d : copysignf(parameters->delta, d),
+                half_curvature = near ? weight / 2 : 0;
     const struct potential_terms terms = {weight * slope * (d - slope / 2), weight * slope,
-                                          curvature, -curvature};
+                                          half_curvature, -half_curvature};
 
     return terms;
 }

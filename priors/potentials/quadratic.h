@@ -4,11 +4,11 @@
 
 #include "priors/potential.h"
 
-PAIR_FUNCTION struct potential_terms quadratic_terms(const struct potential_parameters *parameters,
-                                                     float a, float b, float weight)
+SPECIALISED struct potential_terms quadratic_terms(const struct potential_parameters *parameters,
+                                                   float a, float b, float weight)
 {
     const float d = a - b;
-    const struct potential_terms terms = {weight * d * d / 2, weight * d, weight, -weight};
+    const struct potential_terms terms = {weight * d * d / 2, weight * d, weight / 2, -weight / 2};
 
     (void)parameters;
     return terms;

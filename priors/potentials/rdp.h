@@ -9,19 +9,19 @@
 #define RDP_LEAST_DENOMINATOR 1e-32f
 
 /* Written in ratios, because a cube of the denominator would leave the range of a float. */
-PAIR_FUNCTION struct potential_terms rdp_terms(const struct potential_parameters *parameters,
-                                               float a, float b, float weight)
+SPECIALISED struct potential_terms rdp_terms(const struct potential_parameters *parameters, float a,
+                                             float b, float weight)
 {
     const float d = a - b, epsilon = parameters->epsilon;
-    const float inverse = potential_reciprocal((a + (epsilon + RDP_LEAST_DENOMINATOR)) + b +
-                                               parameters->gamma * fabsf(d));
+    const float inverse =
+        fast_reciprocal((a + (epsilon + RDP_LEAST_DENOMINATOR)) + b + parameters->gamma * fabsf(d));
     const float share_a = (2 * a + epsilon) * inverse, share_b = (2 * b + epsilon) * inverse;
     const float scaled = weight * inverse, curved = scaled * share_b;
     const struct potential_terms terms = {
         scaled * d * d,
         (scaled + curved) * d,
-        2 * curved * share_b,
-        -2 * curved * share_a,
+        curved * share_b,
+        -curved * share_a,
     };
 
     return terms;

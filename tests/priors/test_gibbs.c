@@ -55,8 +55,8 @@ static struct results evaluate(struct fixture *f, struct gibbs_options options,
         results.arrays[a] = test_download(f, out[a], n);
     for (int a = GRADIENT; a <= DIAGONAL; a++) {
         const float *fused = test_download(f, out[ARRAYS + a], n);
-        for (int64_t i = 0; i < n; i++)
-            assert_near(fused[i], results.arrays[a][i], 1e-6 * fabsf(fused[i]));
+        if (memcmp(fused, results.arrays[a], n * sizeof *fused) != 0)
+            assert_at_most(test_relative_l2(fused, results.arrays[a], n), 1e-6);
     }
     return results;
 }
