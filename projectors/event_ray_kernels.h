@@ -30,7 +30,7 @@ PORTABLE void event_ray_forward_item(const struct event_ray_forward_args *args, 
     const struct event_geometry *geometry = &args->geometry;
     const struct joseph_ray ray = event_ray(geometry, args->events[i]);
 
-    if (geometry->tof_bins == 0)
+    if (geometry->tof.bins == 0)
         args->values[i] = joseph_forward(&ray, args->image);
     else
         args->values[i] = joseph_forward_event(
@@ -50,7 +50,7 @@ PORTABLE void event_ray_back_item(const struct event_ray_back_args *args, int64_
     const struct event_geometry *geometry = &args->geometry;
     const struct joseph_ray ray = event_ray(geometry, args->events[i]);
 
-    if (geometry->tof_bins == 0)
+    if (geometry->tof.bins == 0)
         joseph_back(&ray, args->values[i], &args->accumulator);
     else
         joseph_back_event(&ray, &geometry->kernel, event_centre_mm(geometry, args->events[i]),

@@ -15,6 +15,10 @@ static const struct workload {
     {"w4", "the relative difference prior with kappa, 344 x 344 x 127", bench_penalty},
     {"filter", "Gaussian smoothing", bench_filter},
     {"files", "reading and writing mMR-sized files, in the working folder", bench_files},
+    {"w3", "TOF events, forward and back", bench_events},
+    {"w3-subsets", "the same events in 34 batches", bench_event_subsets},
+    {"events-mmr", "events without TOF, 344 x 344 x 127", bench_events_mmr},
+    {"events-quadra", "TOF events of a long scanner, 440 x 440 x 645", bench_events_quadra},
 };
 
 static int usage(void)

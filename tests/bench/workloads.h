@@ -11,5 +11,9 @@ int bench_rays(struct bench *bench);
 int bench_penalty(struct bench *bench);
 int bench_filter(struct bench *bench);
 int bench_files(struct bench *bench);
+int bench_events(struct bench *bench);
+int bench_event_subsets(struct bench *bench);
+int bench_events_mmr(struct bench *bench);
+int bench_events_quadra(struct bench *bench);
 
 #endif
