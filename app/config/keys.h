@@ -49,6 +49,7 @@ struct condition {
     bool harmless;    /* a key that fails it draws a note, never an error */
 };
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): in the order in which rows read */
 struct key {
     const char *name;
     size_t offset, size;

@@ -252,13 +252,10 @@ struct config {
     const char *path;
     const char *output_image; /* as the file gives it */
     struct config_point *points;
-    int point_count;
     const char *const *swept_keys;
-    int swept_key_count;
     const char *const *files; /* the configs and tables that were read: no output may replace one */
-    int file_count;
     const char *const *notes; /* on keys that were set aside, for the caller to print */
-    int note_count;
+    int point_count, swept_key_count, file_count, note_count;
     struct pool pool; /* holds all of the above */
 };
 

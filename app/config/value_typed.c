@@ -53,18 +53,16 @@ static int parse_member(struct typed *in, int depth, struct value *out)
     return 0;
 }
 
-static int grow(struct typed *in, struct value **items, int count)
+/* Doubles the array whenever its count is a power of two. */
+static struct value *make_room(struct typed *in, struct value *items, int count)
 {
-    if (count & (count - 1))
-        return 0;
+    if (items && count & (count - 1))
+        return items;
 
     struct value *larger = pool_host(in->pool, max_int(2 * count, 1), sizeof *larger, in->err);
-    if (!larger)
-        return -1;
-    for (int n = 0; n < count; n++)
-        larger[n] = (*items)[n];
-    *items = larger;
-    return 0;
+    if (larger && items)
+        memcpy(larger, items, (size_t)count * sizeof *items);
+    return larger;
 }
 
 /* Reads up to and including `close`, which is 0 for a list without brackets. */
@@ -78,9 +76,9 @@ static int parse_items(struct typed *in, char close, const char *ends, int depth
     for (in->at += strspn(in->at, BLANKS); *in->at != close; out->count++) {
         if (!*in->at)
             return error_input(in->err, "\"%c\" is missing at the end", close);
-        if (grow(in, &items, out->count) ||
-            (close == '}' ? parse_member(in, depth + 1, &items[out->count])
-                          : parse_value(in, ends, depth + 1, &items[out->count])))
+        items = make_room(in, items, out->count);
+        if (!items || (close == '}' ? parse_member(in, depth + 1, &items[out->count])
+                                    : parse_value(in, ends, depth + 1, &items[out->count])))
             return -1;
         in->at += strspn(in->at, BLANKS);
         if (*in->at && *in->at != close && strchr(close ? ",;" : ends, *in->at))

@@ -8,9 +8,9 @@
     {                                                                                              \
         .name = #field, .offset = offsetof(struct point_result, field), .digits = (shown)          \
     }
-#define OF_REGION(text, field)                                                                     \
+#define OF_REGION(field)                                                                           \
     {                                                                                              \
-        .name = text, .of_region = true, .offset = offsetof(struct region_result, field),          \
+        .name = #field, .of_region = true, .offset = offsetof(struct region_result, field),        \
         .digits = 4                                                                                \
     }
 
@@ -24,9 +24,9 @@ static const struct result_column point_columns[] = {
 };
 
 static const struct result_column region_columns[] = {
-    OF_REGION("mean", mean),
-    OF_REGION("std", deviation),
-    OF_REGION("contrast_recovery", contrast_recovery),
+    OF_REGION(mean),
+    OF_REGION(deviation),
+    OF_REGION(contrast_recovery),
 };
 
 const char *point_status_name(enum point_status status)

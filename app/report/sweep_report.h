@@ -48,9 +48,8 @@ struct point_result {
     double rmse, bias;
     double noise; /* the background region's deviation over its mean */
     const struct region_result *regions;
-    int region_count;
     const struct iteration_result *iterations;
-    int iteration_count;
+    int region_count, iteration_count;
     struct slice slice;
 };
 

@@ -60,7 +60,7 @@ static void the_table_has_a_row_for_each_point_and_a_best_for_each_set(void **st
     points[5].status = POINT_MISSING;
     assert_string_equal(render(f, points, COUNT_OF(points), false),
                         "image,prior.beta,output.label,objective,time_s,holdout_log_likelihood,"
-                        "region_3_mean,region_3_contrast_recovery,region_7_mean,region_7_std,"
+                        "region_3_mean,region_3_contrast_recovery,region_7_mean,region_7_deviation,"
                         "best,status,message\n"
                         "a.nii,1,a,-123456789.25,0.5,-9,,,2,0.25,0,done,\n"
                         "a.nii,2,a,,,-7,4,0.75,,,1,done,\n"
