@@ -27,7 +27,8 @@ static void pack(const uint8_t *bytes, struct piece *piece)
 
     piece->packed_size = 0;
     piece->crc = crc32_z(0, bytes, piece->size);
-    if (deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, -MAX_WBITS, 8, Z_DEFAULT_STRATEGY) != Z_OK)
+    /* Floats rarely repeat, other than in runs of zeros, so searching for matches does not pay. */
+    if (deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, -MAX_WBITS, 8, Z_RLE) != Z_OK)
         return;
     if (deflate(&stream, Z_SYNC_FLUSH) == Z_OK)
         piece->packed_size = stream.total_out;
