@@ -1,31 +1,82 @@
 #include "projectors/sinogram_projector.h"
 
 #include "projectors/ray_projector.h"
+#include "projectors/sheet_method.h"
 #include "projectors/sinogram_ray_kernels.h"
 
+#include <limits.h>
 #include <stdlib.h>
 
+/* What only back projection needs is allocated by the first one. */
 struct sinogram_projector {
     struct pool pool;
+    const struct sheet_method *method; /* NULL if rays do all the work */
+    struct sheets sheets;
+    bool *view_needs_rays; /* on the host */
     struct sinogram_rays rays;
-    struct accumulator accumulator; /* built by the first back projection that needs it */
+    struct accumulator accumulator;
 };
+
+/* Returns NULL if sheets are not to be used. Allocates nothing. */
+static const struct sheet_method *plan_sheets(const struct backend_info *device,
+                                              const struct sinogram_projector_options *options,
+                                              struct sheets *sheets)
+{
+    const struct sheet_method *method = PETRECON_WITH_CUDA && device->kind == BACKEND_CUDA
+                                            ? sheet_method_cuda()
+                                            : sheet_method_cpu();
+
+    *sheets = (struct sheets){.threads = device->processors,
+                              .lanes = options->max_lanes > 0 ? options->max_lanes : INT_MAX,
+                              .shared_bytes = (int)device->shared_bytes_per_block};
+    if (options->max_shared_bytes > 0)
+        sheets->shared_bytes = min_int(sheets->shared_bytes, options->max_shared_bytes);
+    return !options->plain_rays && sheet_geometry_describe(options, &sheets->geometry) &&
+                   method->plan(device, options->lines->views, sheets)
+               ? method
+               : NULL;
+}
+
+static int prepare_sheets(struct sinogram_projector *projector,
+                          const struct sinogram_projector_options *options, struct error *err)
+{
+    struct sheets *sheets = &projector->sheets;
+    struct pool *pool = &projector->pool;
+
+    if (sheet_geometry_build(options, pool, &sheets->geometry, err))
+        return -1;
+    sheets->order = sheet_plane_order(options->lines, &sheets->geometry,
+                                      projector->method->plane_keys, pool, err);
+    sheets->work = pool_alloc(pool, sheets->work_bytes, 1, err);
+    return sheets->order && sheets->work ? 0 : -1;
+}
 
 static int prepare_rays(struct sinogram_projector *projector,
                         const struct sinogram_projector_options *options, struct error *err)
 {
     const struct sinogram_lines *lines = options->lines;
     struct sinogram_rays *rays = &projector->rays;
+    struct pool *pool = &projector->pool;
 
-    *rays = (struct sinogram_rays){.grid = options->grid, .lines = *lines, .tof = options->tof};
+    *rays = (struct sinogram_rays){.grid = options->grid,
+                                   .lines = *lines,
+                                   .tof = options->tof,
+                                   .steep_only = projector->method != NULL};
     if (options->tof.bins > 0)
         rays->kernel = tof_kernel_of(&options->tof);
     rays->lines.chord_mm =
-        pool_upload(&projector->pool, lines->chord_mm,
-                    (int64_t)lines->views * lines->tangential_bins, sizeof *lines->chord_mm, err);
+        pool_upload(pool, lines->chord_mm, (int64_t)lines->views * lines->tangential_bins,
+                    sizeof *lines->chord_mm, err);
     rays->lines.plane_mm =
-        pool_upload(&projector->pool, lines->plane_mm, lines->planes, sizeof *lines->plane_mm, err);
-    return projector->pool.failed ? -1 : 0;
+        pool_upload(pool, lines->plane_mm, lines->planes, sizeof *lines->plane_mm, err);
+    projector->view_needs_rays = pool_host(pool, lines->views, sizeof(bool), err);
+    if (pool->failed)
+        return -1;
+    for (int view = 0; view < lines->views; view++)
+        projector->view_needs_rays[view] =
+            !projector->method ||
+            sheet_view_has_steep_lines(options, &projector->sheets.geometry, view);
+    return 0;
 }
 
 int sinogram_projector_create(struct backend *backend,
@@ -39,7 +90,9 @@ int sinogram_projector_create(struct backend *backend,
     if (!projector)
         return error_failure(err, "out of memory");
     projector->pool.backend = backend;
-    if (prepare_rays(projector, options, err)) {
+    projector->method = plan_sheets(backend_info(backend), options, &projector->sheets);
+    if ((projector->method && prepare_sheets(projector, options, err)) ||
+        prepare_rays(projector, options, err)) {
         sinogram_projector_destroy(projector);
         return -1;
     }
@@ -59,11 +112,31 @@ int64_t sinogram_projector_bytes(const struct backend_info *device,
                                  const struct sinogram_projector_options *options)
 {
     const struct sinogram_lines *lines = options->lines;
+    struct sheets sheets;
+    bool needs_rays = !plan_sheets(device, options, &sheets);
+    int64_t bytes =
+        (int64_t)lines->views * lines->tangential_bins * (int64_t)sizeof *lines->chord_mm +
+        lines->planes * (int64_t)sizeof *lines->plane_mm;
 
-    (void)device;
-    return (int64_t)lines->views * lines->tangential_bins * (int64_t)sizeof *lines->chord_mm +
-           lines->planes * (int64_t)sizeof *lines->plane_mm +
-           accumulator_bytes(grid_voxels(&options->grid));
+    if (!needs_rays)
+        bytes += sheet_geometry_bytes(lines) + lines->planes * (int64_t)sizeof *sheets.order +
+                 max_int64(sheets.work_bytes, 1) + sheets.batch_bytes;
+    for (int view = 0; view < lines->views && !needs_rays; view++)
+        needs_rays = sheet_view_has_steep_lines(options, &sheets.geometry, view);
+    return bytes + (needs_rays ? accumulator_bytes(grid_voxels(&options->grid)) : 0);
+}
+
+bool sinogram_projector_uses_sheets(const struct sinogram_projector *projector)
+{
+    return projector->method != NULL;
+}
+
+static bool needs_rays(const struct sinogram_projector *projector, struct view_range views)
+{
+    for (int n = 0; n < views.count; n++)
+        if (projector->view_needs_rays[views.first + n * views.stride])
+            return true;
+    return false;
 }
 
 static int64_t count_lines(const struct sinogram_rays *rays, struct view_range views)
@@ -76,12 +149,50 @@ int sinogram_projector_forward(struct sinogram_projector *projector, struct view
 {
     const struct sinogram_ray_forward_args args = {projector->rays, views, image, values};
 
+    if (projector->method && views.count > 0 &&
+        projector->method->forward(&projector->sheets, views, image, values, err))
+        return -1;
+    if (!needs_rays(projector, views))
+        return 0;
     return sinogram_ray_forward_run(projector->pool.backend, count_lines(&args.rays, views), &args,
                                     err);
 }
 
-int sinogram_projector_back(struct sinogram_projector *projector, struct view_range views,
-                            const float *values, float *image, struct error *err)
+static int back_through_sheets(struct sinogram_projector *projector, struct view_range views,
+                               const float *values, float *image, struct error *err)
+{
+    struct sheets *sheets = &projector->sheets;
+    const int chords = views.count * sheets->geometry.tangential_bins;
+
+    if (!sheets->batch)
+        sheets->batch = pool_alloc(&projector->pool, sheets->batch_bytes, 1, err);
+    if (!sheets->batch)
+        return -1;
+    for (int begin = 0; begin < chords; begin += sheets->batch_chords) {
+        const struct sheet_batch batch = {views, begin,
+                                          min_int(chords, begin + sheets->batch_chords)};
+        if (projector->method->back(sheets, batch, values, image, err))
+            return -1;
+    }
+    return 0;
+}
+
+static int spread_rays(const struct sinogram_projector *projector, struct view_range views,
+                       const float *values, struct error *err)
+{
+    const struct sinogram_ray_back_args args = {projector->rays, views, values,
+                                                projector->accumulator};
+    const int shared_bytes = projector->sheets.shared_bytes;
+
+    if (BACKEND_IS_CUDA(projector->pool.backend) && args.rays.steep_only &&
+        args.rays.tof.bins == 0 && sinogram_steep_cuda_fits(&args.rays.grid, shared_bytes))
+        return sinogram_steep_cuda_back(&args.rays, views, shared_bytes, values, &args.into, err);
+    return sinogram_ray_back_run(projector->pool.backend, count_lines(&args.rays, views), &args,
+                                 err);
+}
+
+static int back_along_rays(struct sinogram_projector *projector, struct view_range views,
+                           const float *values, float *image, struct error *err)
 {
     const struct sinogram_rays *rays = &projector->rays;
     const int64_t lines = count_lines(rays, views);
@@ -91,10 +202,16 @@ int sinogram_projector_back(struct sinogram_projector *projector, struct view_ra
     if (!into->partial_bounds &&
         accumulator_build(&projector->pool, grid_voxels(&rays->grid), into, err))
         return -1;
-
-    const struct sinogram_ray_back_args args = {*rays, views, values, *into};
     if (accumulator_begin(into, values, lines * tof_slices(&rays->tof), largest_weight, err) ||
-        sinogram_ray_back_run(projector->pool.backend, lines, &args, err))
+        spread_rays(projector, views, values, err))
         return -1;
     return accumulator_finish(into, image, err);
+}
+
+int sinogram_projector_back(struct sinogram_projector *projector, struct view_range views,
+                            const float *values, float *image, struct error *err)
+{
+    if (projector->method && back_through_sheets(projector, views, values, image, err))
+        return -1;
+    return needs_rays(projector, views) ? back_along_rays(projector, views, values, image, err) : 0;
 }

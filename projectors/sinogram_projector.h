@@ -17,6 +17,9 @@ struct sinogram_projector_options {
      * axis: the image is zero beyond it, and what a back projection puts there is unspecified. */
     float support_radius_mm;
     bool plain_rays; /* trace each line on its own: slow, and the reference for the sheets */
+    /* If positive, work as on a lesser machine: a card that gives a block no more shared memory
+     * than this, or a CPU whose vectors hold no more floats than that. */
+    int max_shared_bytes, max_lanes;
 };
 
 struct sinogram_projector;
@@ -29,8 +32,13 @@ void sinogram_projector_destroy(struct sinogram_projector *projector);
 int64_t sinogram_projector_bytes(const struct backend_info *device,
                                  const struct sinogram_projector_options *options);
 
+/* False if every line is traced on its own, which is many times slower: on request, or because the
+ * TOF bins are finer than about a fifth of sigma or wider than about 1.9 sigma. */
+bool sinogram_projector_uses_sheets(const struct sinogram_projector *projector);
+
 /* All arrays are on the device; `values` is laid out as sinogram_shape.h says.
- * Forward projection overwrites every value; back projection adds to the image. */
+ * Forward projection overwrites every value; back projection adds to the image. Neither turns
+ * non-negative input into negative output. */
 int sinogram_projector_forward(struct sinogram_projector *projector, struct view_range views,
                                const float *image, float *values, struct error *err);
 int sinogram_projector_back(struct sinogram_projector *projector, struct view_range views,

@@ -3,16 +3,7 @@
 #define PETRECON_PROJECTORS_SINOGRAM_RAY_KERNELS_H
 
 #include "core/parallel.h"
-#include "projectors/joseph.h"
-#include "projectors/sinogram_lines.h"
-
-struct sinogram_rays {
-    struct grid grid;
-    struct sinogram_lines lines; /* with its arrays on the device */
-    struct tof tof;
-    struct tof_kernel kernel;
-    bool steep_only; /* leave out all lines but those whose dominant axis is z */
-};
+#include "projectors/sinogram_rays.h"
 
 /* Returns false if line i of the views is left out. `offset` is that of its first value. */
 PORTABLE bool sinogram_ray(const struct sinogram_rays *rays, struct view_range views, int64_t i,
@@ -21,12 +12,13 @@ PORTABLE bool sinogram_ray(const struct sinogram_rays *rays, struct view_range v
     const struct sinogram_lines *lines = &rays->lines;
     const int chord = (int)(i / lines->planes), plane = (int)(i - (int64_t)chord * lines->planes);
     const float *xy_mm = lines->chord_mm[view_range_chord(views, lines->tangential_bins, chord)];
-    const float first_mm[3] = {xy_mm[0], xy_mm[1], lines->plane_mm[plane][0]};
-    const float second_mm[3] = {xy_mm[2], xy_mm[3], lines->plane_mm[plane][1]};
+    const float *z_mm = lines->plane_mm[plane];
 
-    *ray = joseph_ray_of(&rays->grid, first_mm, second_mm);
+    if (rays->steep_only && !(fabsf(z_mm[1] - z_mm[0]) >= sinogram_steep_rise_mm(xy_mm)))
+        return false;
+    *ray = sinogram_ray_of(&rays->grid, xy_mm, z_mm);
     *offset = (int64_t)chord * tof_slices(&rays->tof) * lines->planes + plane;
-    return !rays->steep_only || ray->axis == 2;
+    return true;
 }
 
 struct sinogram_ray_forward_args {

@@ -20,7 +20,8 @@ struct data_memory {
 
 static int64_t sinogram_projector_size(const struct workload *w)
 {
-    const struct sinogram_projector_options options = {w->system.grid, w->lines, w->tof, 0, false};
+    const struct sinogram_projector_options options = {
+        .grid = w->system.grid, .lines = w->lines, .tof = w->tof};
 
     return sinogram_projector_bytes(w->device, &options);
 }

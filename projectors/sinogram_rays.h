@@ -1,0 +1,45 @@
+/* Sinogram lines as rays of projectors/joseph.h. */
+#ifndef PETRECON_PROJECTORS_SINOGRAM_RAYS_H
+#define PETRECON_PROJECTORS_SINOGRAM_RAYS_H
+
+#include "projectors/joseph.h"
+#include "projectors/sinogram_lines.h"
+
+BEGIN_C_DECLS
+
+struct sinogram_rays {
+    struct grid grid;
+    struct sinogram_lines lines; /* with its arrays on the device */
+    struct tof tof;
+    struct tof_kernel kernel;
+    bool steep_only; /* leave out all lines but those whose dominant axis is z */
+};
+
+/* z dominates a line on this chord that rises so much or more. Ties go as in joseph_line_of. */
+PORTABLE float sinogram_steep_rise_mm(const float xy_mm[4])
+{
+    const float x = fabsf(xy_mm[2] - xy_mm[0]), y = fabsf(xy_mm[3] - xy_mm[1]);
+
+    return y >= x ? nextafterf(y, INFINITY) : x;
+}
+
+PORTABLE struct joseph_ray sinogram_ray_of(const struct grid *grid, const float xy_mm[4],
+                                           const float z_mm[2])
+{
+    const float first_mm[3] = {xy_mm[0], xy_mm[1], z_mm[0]};
+    const float second_mm[3] = {xy_mm[2], xy_mm[3], z_mm[1]};
+
+    return joseph_ray_of(grid, first_mm, second_mm);
+}
+
+/* Whether a card with this much shared memory for a block can do what the next function does. */
+bool sinogram_steep_cuda_fits(const struct grid *grid, int shared_bytes);
+/* Back-projects the lines in which z dominates, without TOF, between an accumulator's begin and
+ * finish: many times faster than ray by ray. */
+int sinogram_steep_cuda_back(const struct sinogram_rays *rays, struct view_range views,
+                             int shared_bytes, const float *values, const struct accumulator *into,
+                             struct error *err);
+
+END_C_DECLS
+
+#endif
