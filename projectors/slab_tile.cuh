@@ -233,9 +233,11 @@ static int launch_on_tiles(void (*kernel)(Parameters...), const slabs &slabs, st
 }
 
 /* The instance of a template that suits the weight. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): a template's name cannot be in parentheses */
 #define FOR_WEIGHT(function, weight)                                                               \
     ((weight).form == SLAB_WEIGHT_FITTED ? function<SLAB_WEIGHT_FITTED>                            \
      : (weight).form == SLAB_WEIGHT_FLAT ? function<SLAB_WEIGHT_FLAT>                              \
                                          : function<SLAB_WEIGHT_EXACT>)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 #endif
