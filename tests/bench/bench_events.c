@@ -3,6 +3,7 @@
 #include "projectors/event_projector.h"
 #include "tests/bench/cylinder_events.h"
 #include "tests/bench/discovery.h"
+#include "tests/bench/morton_events.h"
 #include "tests/bench/peer_timing.h"
 
 #include <stdio.h>
@@ -175,48 +176,9 @@ static int give_events(struct bench *bench, const struct list *l, const struct r
     return peer_set_lines(r->peer, &l->options.grid, &rays, &bench->err);
 }
 
-enum {
-    MORTON_BITS = 7, /* for each axis */
-    MORTON_KEYS = 2 << 3 * MORTON_BITS,
-};
-
-/* The dominant axis, then a Morton curve through the TOF centres, in cells of two voxels. */
-static int morton_key(const struct list *l, const struct rival *r, struct event event)
-{
-    const float *a = r->crystal_mm[event.crystal[0]], *b = r->crystal_mm[event.crystal[1]];
-    const float along[3] = {a[0] - b[0], a[1] - b[1], a[2] - b[2]};
-    const float share = (float)event.tof_bin * l->options.tof.bin_mm /
-                        sqrtf(along[0] * along[0] + along[1] * along[1] + along[2] * along[2]);
-    int key = fabsf(along[1]) >= fabsf(along[0]) ? MORTON_KEYS / 2 : 0;
-
-    for (int axis = 0; axis < 3; axis++) {
-        const float centre_mm = (a[axis] + b[axis]) / 2 + share * along[axis];
-        const int cell =
-            (int)(centre_mm / (2 * l->options.grid.voxel_mm[axis]) + (1 << MORTON_BITS) / 2.0f);
-        for (int bit = 0; bit < MORTON_BITS; bit++)
-            key |= (cell >> bit & 1) << (3 * bit + 2 - axis);
-    }
-    return key;
-}
-
 static struct event *morton_events(struct bench *bench, const struct list *l, const struct rival *r)
 {
-    int32_t *next = pool_host(&bench->pool, MORTON_KEYS + 1, sizeof *next, &bench->err);
-    int32_t *keys = pool_host(&bench->pool, l->count, sizeof *keys, &bench->err);
-    struct event *events = pool_host(&bench->pool, l->count, sizeof *events, &bench->err);
-
-    if (!events)
-        return NULL;
-#pragma omp parallel for
-    for (int64_t i = 0; i < l->count; i++)
-        keys[i] = morton_key(l, r, l->host_events[i]);
-    for (int64_t i = 0; i < l->count; i++)
-        next[keys[i] + 1]++;
-    for (int key = 0; key < MORTON_KEYS; key++)
-        next[key + 1] += next[key];
-    for (int64_t i = 0; i < l->count; i++)
-        events[next[keys[i]]++] = l->host_events[i];
-    return events;
+    return morton_sorted_events(bench, &l->options, r->crystal_mm[0], l->host_events, l->count);
 }
 
 /* Gives the peer's best forward time plus its best back time, over three orders of the events. */

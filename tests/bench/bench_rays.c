@@ -1,12 +1,14 @@
 #include "tests/bench/workloads.h"
 
-#include "core/random.h"
 #include "core/vector.h"
 #include "projectors/sinogram_lines.h"
+#include "tests/bench/cylinder_events.h"
 #include "tests/bench/discovery.h"
+#include "tests/bench/morton_events.h"
 #include "tests/bench/peer_timing.h"
 
 #include <stdio.h>
+#include <string.h>
 
 struct trial {
     struct bench *bench;
@@ -146,116 +148,53 @@ static int run_sinograms(struct trial *t, struct pool *pool)
     return run_trial(t, "W2", lines);
 }
 
-/* An emission in a uniform elliptical cylinder of 350 x 250 x 194 mm, in any direction that meets
- * the detector's cylinder at both ends. */
-static void draw_event(int64_t index, float first_mm[3], float second_mm[3], int16_t *bin)
+static int run_event_order(struct trial *t, const char *title, const float *crystal_mm,
+                           const struct event *events, int64_t count)
 {
-    const double radius_mm = discovery_scanner().radius_mm, half_length_mm = 97;
-    const struct tof tof = discovery_tof();
-    const int last_bin = tof.bins / 2;
-    struct random random = random_stream(3, index);
-    double from_middle_mm = 0;
+    struct pool host = {0};
+    float(*ends_mm)[3] = pool_host(&host, 2 * count, sizeof *ends_mm, &t->bench->err);
+    int16_t *bins = pool_host(&host, count, sizeof *bins, &t->bench->err);
+    int status = -1;
 
-    do {
-        const double radius = sqrt(random_uniform(&random));
-        const double angle = 2 * M_PI * random_uniform(&random);
-        const double heading = 2 * M_PI * random_uniform(&random);
-        const double point_mm[3] = {175 * radius * cos(angle), 125 * radius * sin(angle),
-                                    half_length_mm * (2 * random_uniform(&random) - 1)};
-        const double along[3] = {cos(heading), sin(heading),
-                                 0.56 * (random_uniform(&random) - 0.5)};
-        const double ahead_mm = point_mm[0] * along[0] + point_mm[1] * along[1];
-        const double aside_mm = point_mm[0] * along[1] - point_mm[1] * along[0];
-        const double half_chord_mm = sqrt(radius_mm * radius_mm - aside_mm * aside_mm);
-
-        for (int k = 0; k < 3; k++) {
-            first_mm[k] = (float)(point_mm[k] + (half_chord_mm - ahead_mm) * along[k]);
-            second_mm[k] = (float)(point_mm[k] - (half_chord_mm + ahead_mm) * along[k]);
-        }
-        from_middle_mm = ahead_mm * sqrt(1 + along[2] * along[2]);
-    } while (fmaxf(fabsf(first_mm[2]), fabsf(second_mm[2])) > half_length_mm);
-
-    const double measured_mm = from_middle_mm + tof.sigma_mm * random_normal(&random);
-    *bin = (int16_t)max_int(-last_bin, min_int(last_bin, (int)lrint(measured_mm / tof.bin_mm)));
-}
-
-/* Morton order of the TOF centre's cell of two voxels, after the dominant axis. */
-static uint32_t locality_key(const struct trial *t, const struct rays *events, int64_t i)
-{
-    const float *a = events->first_mm + 3 * i, *b = events->second_mm + 3 * i;
-    const float length_mm = hypotf(hypotf(a[0] - b[0], a[1] - b[1]), a[2] - b[2]);
-    const float towards_first = 0.5f + (float)events->tof_bin[i] * events->tof.bin_mm / length_mm;
-    uint32_t key = (uint32_t)(fabsf(a[1] - b[1]) >= fabsf(a[0] - b[0])) << 21;
-
-    for (int k = 0; k < 3; k++) {
-        const float centre_mm = b[k] + towards_first * (a[k] - b[k]);
-        const float cell = (centre_mm - t->grid.origin_mm[k]) / (2 * t->grid.voxel_mm[k]);
-        const uint32_t index = (uint32_t)fminf(fmaxf(cell, 0), 127);
-        for (int bit = 0; bit < 7; bit++)
-            key |= (index >> bit & 1) << (3 * bit + 2 - k);
-    }
-    return key;
-}
-
-static int sort_events(const struct trial *t, struct pool *pool, struct rays *events)
-{
-    enum {
-        KEYS = 1 << 22
-    };
-    struct error *err = &t->bench->err;
-    const int64_t count = events->count;
-    uint32_t *place = pool_host(pool, count, sizeof *place, err);
-    uint32_t *next = pool_host(pool, KEYS + 1, sizeof *next, err);
-    float *ends_mm = pool_host(pool, 2 * count, sizeof(float[3]), err);
-    int16_t *bins = pool_host(pool, count, sizeof *bins, err);
-
-    if (pool->failed)
-        return -1;
+    if (!host.failed) {
 #pragma omp parallel for
-    for (int64_t i = 0; i < count; i++)
-        place[i] = locality_key(t, events, i);
-    for (int64_t i = 0; i < count; i++)
-        next[place[i] + 1]++;
-    for (int key = 0; key < KEYS; key++)
-        next[key + 1] += next[key];
-    for (int64_t i = 0; i < count; i++)
-        place[i] = next[place[i]]++;
-#pragma omp parallel for
-    for (int64_t i = 0; i < count; i++) {
-        const int64_t to = place[i];
-        for (int k = 0; k < 3; k++) {
-            ends_mm[3 * to + k] = events->first_mm[3 * i + k];
-            ends_mm[3 * (count + to) + k] = events->second_mm[3 * i + k];
+        for (int64_t i = 0; i < count; i++) {
+            for (int end = 0; end < 2; end++)
+                memcpy(ends_mm[end * count + i], crystal_mm + (int64_t)3 * events[i].crystal[end],
+                       sizeof *ends_mm);
+            bins[i] = (int16_t)events[i].tof_bin;
         }
-        bins[to] = events->tof_bin[i];
+        const struct rays lines = {.count = count,
+                                   .first_mm = ends_mm[0],
+                                   .second_mm = ends_mm[count],
+                                   .tof = discovery_tof(),
+                                   .tof_bin = bins};
+        status = run_trial(t, title, lines);
     }
-    events->first_mm = ends_mm;
-    events->second_mm = ends_mm + 3 * count;
-    events->tof_bin = bins;
-    return 0;
+    pool_release(&host);
+    return status;
 }
 
 static int run_events(struct trial *t, struct pool *pool)
 {
-    struct error *err = &t->bench->err;
+    const struct scanner scanner = discovery_scanner();
+    const struct event_projector_options options = {.grid = t->grid, .tof = discovery_tof()};
     const int64_t count = BACKEND_IS_CUDA(t->bench->backend) ? 40000000 : 4000000;
-    float(*ends_mm)[3] = pool_host(pool, 2 * count, sizeof *ends_mm, err);
-    int16_t *bins = pool_host(pool, count, sizeof *bins, err);
+    struct error *err = &t->bench->err;
+    float(*crystal_mm)[3] = pool_host(pool, scanner_crystals(&scanner), sizeof *crystal_mm, err);
+    struct event *events = pool_host(pool, count, sizeof *events, err);
 
     if (pool->failed)
         return -1;
-#pragma omp parallel for
-    for (int64_t i = 0; i < count; i++)
-        draw_event(i, ends_mm[i], ends_mm[count + i], &bins[i]);
+    for (int crystal = 0; crystal < scanner_crystals(&scanner); crystal++)
+        scanner_crystal_mm(&scanner, crystal, crystal_mm[crystal]);
+    cylinder_events(&scanner, &options.tof, count, events);
 
-    struct rays events = {.count = count,
-                          .first_mm = ends_mm[0],
-                          .second_mm = ends_mm[count],
-                          .tof = discovery_tof(),
-                          .tof_bin = bins};
-    if (run_trial(t, "W3 as acquired", events) || sort_events(t, pool, &events))
+    const struct event *sorted =
+        morton_sorted_events(t->bench, &options, crystal_mm[0], events, count);
+    if (!sorted || run_event_order(t, "W3 as acquired", crystal_mm[0], events, count))
         return -1;
-    return run_trial(t, "W3 sorted by position", events);
+    return run_event_order(t, "W3 in Morton order", crystal_mm[0], sorted, count);
 }
 
 int bench_rays(struct bench *bench)
