@@ -122,6 +122,15 @@ int scatter_add_prompts(struct scatter *scatter, struct event_span span, struct 
     return scatter_tails_count(scatter->tails, scatter->efficiency, span, scatter->prompts, err);
 }
 
+double scatter_prompts(const struct scatter *scatter)
+{
+    double sum = 0;
+
+    for (int plane = 0; plane < scatter->layout->shape.planes; plane++)
+        sum += scatter->prompts[plane].all;
+    return sum;
+}
+
 struct term *scatter_counts(struct scatter *scatter)
 {
     return scatter->counts;

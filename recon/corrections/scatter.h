@@ -33,7 +33,10 @@ struct scatter_frame {
 /* Sets the estimate to zero. */
 int scatter_begin_frame(struct scatter *scatter, const struct scatter_frame *frame,
                         struct error *err);
+/* Passes over events that lie outside the layout. */
 int scatter_add_prompts(struct scatter *scatter, struct event_span span, struct error *err);
+/* The frame's, so far, in lines with some efficiency. */
+double scatter_prompts(const struct scatter *scatter);
 
 /* The current estimate, in counts; it has TOF if the layout has. The term belongs to `scatter`. */
 struct term *scatter_counts(struct scatter *scatter);

@@ -152,7 +152,8 @@ int scatter_tails_count(struct scatter_tails *tails, struct term *efficiency,
 {
     const int planes = tails->layout->shape.planes;
     struct pool pool = {.backend = tails->layout->backend};
-    struct tail_count_args args = {.map = tails->layout->map, .events = span.events};
+    struct tail_count_args args = {
+        .map = tails->layout->map, .tof_bins = tails->layout->tof.bins, .events = span.events};
     int64_t(*counts)[2] = pool_host(&pool, planes, sizeof *counts, err);
 
     args.counts = pool_alloc(&pool, planes, sizeof *counts, err);

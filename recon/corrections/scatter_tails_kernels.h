@@ -58,6 +58,7 @@ PARALLEL_FOR(tail_sum)
 
 struct tail_count_args {
     struct bin_map map;
+    int tof_bins;
     const struct event *events;
     const float *efficiency, *survival; /* NULL as above */
     int64_t (*counts)[2];               /* [plane]: other lines, and tails */
@@ -65,9 +66,12 @@ struct tail_count_args {
 
 PORTABLE void tail_count_item(const struct tail_count_args *args, int64_t i)
 {
-    const int plane = bin_of_event(&args->map, args->events[i]).plane;
+    const struct event event = args->events[i];
+    const int plane = bin_of_event(&args->map, event).plane, last_bin = args->tof_bins / 2;
+    const bool in_time =
+        args->tof_bins == 0 || (event.tof_bin >= -last_bin && event.tof_bin <= last_bin);
 
-    if (plane >= 0 && (!args->efficiency || args->efficiency[i] > 0))
+    if (plane >= 0 && in_time && (!args->efficiency || args->efficiency[i] > 0))
         atomic_add_int64(&args->counts[plane][args->survival && args->survival[i] > TAIL_SURVIVAL],
                          1);
 }

@@ -1,5 +1,7 @@
 #include "tests/support/corrections.h"
 
+#include "recon/stored_term.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -55,36 +57,65 @@ float *values_of_events(struct fixture *f, struct term *term, const struct event
     return test_download(f, values, count);
 }
 
-struct stored_sinogram {
+struct host_sinogram {
     struct term term;
+    struct sinogram_source source;
     const float *values;
 };
 
-static int stored_views(struct term *term, struct view_range views, float *values,
-                        struct error *err)
+static int read_views(void *context, struct view_range views, float *values, struct error *err)
 {
-    const int64_t size =
-        layout_lines(term->layout, (struct view_range){0, 1, 1}) * term_slices(term);
-    const float *stored = ((struct stored_sinogram *)term)->values;
+    const struct host_sinogram *sinogram = context;
+    const int64_t size = layout_lines(sinogram->term.layout, (struct view_range){0, 1, 1}) *
+                         term_slices(&sinogram->term);
 
+    (void)err;
     for (int n = 0; n < views.count; n++)
-        if (backend_copy(term->layout->backend, values + n * size,
-                         stored + (views.first + n * views.stride) * size, size, sizeof *values,
-                         err))
-            return -1;
+        memcpy(values + n * size, sinogram->values + (views.first + n * views.stride) * size,
+               (size_t)size * sizeof *values);
     return 0;
+}
+
+/* The stored term lives for one query, so that nothing is left to destroy. */
+static int look_up(struct term *term, const struct term_query *query, float *values,
+                   struct error *err)
+{
+    struct term *stored = NULL;
+    const bool failed = sinogram_term_create(term->layout, &((struct host_sinogram *)term)->source,
+                                             (struct stored_meaning){0}, &stored, err) ||
+                        term_evaluate(stored, query, values, err);
+
+    term_destroy(stored);
+    return failed ? -1 : 0;
+}
+
+static int look_up_views(struct term *term, struct view_range views, float *values,
+                         struct error *err)
+{
+    return look_up(term, &(struct term_query){.views = views}, values, err);
+}
+
+static int look_up_events(struct term *term, struct event_span span, float *values,
+                          struct error *err)
+{
+    return look_up(term, &(struct term_query){.span = span}, values, err);
 }
 
 struct term *sinogram_as_term(struct fixture *f, const struct layout *layout, const float *values,
                               bool has_tof)
 {
-    static const struct term_ops ops = {.views = stored_views};
-    struct stored_sinogram *stored = test_host(f, 1, sizeof *stored);
+    static const struct term_ops ops = {.views = look_up_views, .events = look_up_events};
+    struct host_sinogram *sinogram = test_host(f, 1, sizeof *sinogram);
 
-    stored->term = (struct term){.ops = &ops, .layout = layout, .has_tof = has_tof};
-    stored->values = test_upload(
-        f, values, layout_lines(layout, every_view(layout)) * term_slices(&stored->term));
-    return &stored->term;
+    *sinogram = (struct host_sinogram){
+        .term = {.ops = &ops, .layout = layout, .has_tof = has_tof},
+        .source = {.shape = &layout->shape,
+                   .has_tof = has_tof,
+                   .read = read_views,
+                   .context = sinogram},
+        .values = values,
+    };
+    return &sinogram->term;
 }
 
 struct event *every_pair(struct fixture *f, const struct layout *layout, int64_t **lines,

@@ -21,7 +21,7 @@ float *values_of_events(struct fixture *f, struct term *term, const struct event
                         int64_t count);
 struct event_span upload_events(struct fixture *f, const struct event *events, int64_t count);
 
-/* A whole sinogram, uploaded, as a term that serves only views. It needs no destroying. */
+/* A whole sinogram on the host, borrowed, as a term. It needs no destroying. */
 struct term *sinogram_as_term(struct fixture *f, const struct layout *layout, const float *values,
                               bool has_tof);
 
