@@ -1,6 +1,9 @@
 # One program holds every workload: see main.c.
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_executable(petrecon_bench ${sources})
+if(PETRECON_WITH_CUDA)
+  target_sources(petrecon_bench PRIVATE plain_texture.cu)
+endif()
 petrecon_configure(petrecon_bench)
 target_link_libraries(petrecon_bench PRIVATE petrecon_projectors petrecon_io ${CMAKE_DL_LIBS})
 foreach(module petrecon_priors petrecon_recon)

@@ -19,6 +19,8 @@ static const struct workload {
     {"vision", "5 of a Vision's 57 views with 33 TOF bins, 440 x 440 x 159", bench_vision_subset},
     {"quadra", "one view of the Quadra's 323 x 323 ring pairs, 440 x 440 x 645", bench_quadra_view},
     {"w4", "the relative difference prior with kappa, 344 x 344 x 127", bench_penalty},
+    {"w5", "cone-beam backprojection of 512 x 512 pixels to 512^3 voxels", bench_cone},
+    {"stack", "parallel-beam backprojection to 2048 x 2048 x 64 voxels", bench_stack},
     {"filter", "Gaussian smoothing", bench_filter},
     {"files", "reading and writing mMR-sized files, in the working folder", bench_files},
     {"w3", "TOF events, forward and back", bench_events},

@@ -14,6 +14,8 @@ int bench_tof_view(struct bench *bench);
 int bench_mmr_subset(struct bench *bench);
 int bench_vision_subset(struct bench *bench);
 int bench_quadra_view(struct bench *bench);
+int bench_cone(struct bench *bench);
+int bench_stack(struct bench *bench);
 int bench_penalty(struct bench *bench);
 int bench_filter(struct bench *bench);
 int bench_files(struct bench *bench);
