@@ -1,2 +1,5 @@
-petrecon_module(petrecon_recon . corrections)
-target_link_libraries(petrecon_recon PUBLIC petrecon_projectors petrecon_priors)
+pkg_check_modules(KISSFFT REQUIRED IMPORTED_TARGET kissfft-float)
+
+petrecon_module(petrecon_recon . corrections analytic)
+target_link_libraries(petrecon_recon
+  PUBLIC petrecon_projectors petrecon_priors PRIVATE PkgConfig::KISSFFT)
