@@ -158,7 +158,7 @@ DEVICE_INLINE void back_leftovers(const slabs &slabs, const slab_batch &batch, s
 }
 
 template <slab_weight_form FORM>
-static __global__ void __launch_bounds__(SURVEY_THREADS, SURVEY_BLOCKS_PER_PROCESSOR)
+static __global__ void __launch_bounds__(SURVEY_THREADS)
     survey_kernel(const __grid_constant__ slabs slabs, const slab_batch batch,
                   const float *__restrict__ values)
 {
