@@ -1,16 +1,20 @@
 /* The corrections for one frame of a torso in the Siemens mMR, and scatter with time of flight. */
 #include "core/clock.h"
+#include "core/random.h"
 #include "core/vector.h"
+#include "recon/composite_term.h"
 #include "recon/corrections/pair_product.h"
 #include "recon/corrections/randoms.h"
-#include "recon/corrections/scatter.h"
+#include "recon/corrections/scatter_loop.h"
+#include "recon/histogram.h"
 #include "tests/bench/discovery.h"
 #include "tests/bench/workloads.h"
 
 #include <stdio.h>
 
 enum {
-    SUBSET_VIEWS = 4
+    SUBSET_VIEWS = 4,
+    FRAME_EVENTS = 10000000,
 };
 
 struct study {
@@ -22,6 +26,8 @@ struct study {
     struct randoms *randoms;
     struct scatter *scatter;
     struct scatter_fit fit;
+    struct scatter_loop *loop;
+    struct scatter_loop_frame frame;
 };
 
 /* An elliptic cylinder of 340 by 240 mm, whose activity is its mu. */
@@ -153,6 +159,71 @@ static int check_total(struct study *study, struct error *err)
                        fabs(total / study->fit.counts - 1), 0.01);
 }
 
+/* Lines within a third of the radius from the axis, and in the middle TOF bins. */
+static struct event *random_events(const struct layout *layout, struct pool *pool,
+                                   struct error *err)
+{
+    const uint64_t n = layout->scanner.crystals_per_ring, rings = layout->scanner.rings;
+    struct event *events = pool_host(pool, FRAME_EVENTS, sizeof *events, err);
+    struct random random = random_stream(1, 0);
+
+    for (int i = 0; events && i < FRAME_EVENTS; i++) {
+        const uint64_t first = random_bits(&random) % (n * rings);
+        const uint64_t position = (first + 2 * n / 5 + random_bits(&random) % (n / 5)) % n;
+
+        events[i] = (struct event){
+            {(int32_t)first, (int32_t)(random_bits(&random) % rings * n + position)},
+            layout->tof.bins > 0 ? (int32_t)(random_bits(&random) % 9) - 4 : 0,
+        };
+    }
+    return events;
+}
+
+static int run_loop(void *context, struct error *err)
+{
+    struct study *study = context;
+
+    return scatter_loop_run(study->loop, &study->frame, &study->fit, err);
+}
+
+/* The mMR's events are histogrammed; those with time of flight stay a list. */
+static int time_loop(struct study *study, struct error *err)
+{
+    const struct layout *layout = study->layout;
+    const struct event *events = random_events(layout, &study->bench->pool, err);
+    struct scatter_loop_options options = {
+        .maps = &study->mu, .map_count = 1, .efficiency = study->efficiency};
+    struct histogram *histogram = NULL;
+    struct sinogram_source source;
+    int rc = -1;
+
+    study->frame = (struct scatter_loop_frame){
+        .events = {events, 0, FRAME_EVENTS}, .scale = 1, .budget_bytes = INT64_MAX};
+    if (!events ||
+        product_term_create(layout, (struct term *[]){study->efficiency, study->attenuation}, 2,
+                            &options.factor, err) ||
+        randoms_from_events(study->randoms, &study->frame.background, NULL, err) ||
+        scatter_loop_create(layout, &options, &study->loop, err))
+        goto done;
+    if (layout->tof.bins == 0) {
+        if (histogram_create(layout, false, &histogram, err) ||
+            histogram_add(histogram, events, FRAME_EVENTS, err))
+            goto done;
+        source = histogram_source(histogram);
+        if (sinogram_term_create(layout, &source, (struct stored_meaning){0}, &study->frame.prompts,
+                                 err))
+            goto done;
+    }
+    rc = bench_time(study->bench, "scatter, 3 iterations on 10 M events", run_loop, study, NULL);
+done:
+    term_destroy(study->frame.prompts);
+    histogram_destroy(histogram);
+    scatter_loop_destroy(study->loop);
+    term_destroy(study->frame.background);
+    term_destroy(options.factor);
+    return rc;
+}
+
 static int run(struct bench *bench, struct scanner scanner, struct sinogram_binning binning,
                struct tof tof, struct grid grid)
 {
@@ -166,7 +237,8 @@ static int run(struct bench *bench, struct scanner scanner, struct sinogram_binn
         bench_time(bench, "randoms from a sinogram", fit_randoms, &study, NULL) ||
         bench_time(bench, "scatter, start of a frame", begin_frame, &study, NULL) ||
         bench_time(bench, "scatter, simulation", simulate, &study, NULL) ||
-        bench_time(bench, "scatter, simulation and fit", update, &study, NULL);
+        bench_time(bench, "scatter, simulation and fit", update, &study, NULL) ||
+        time_loop(&study, &bench->err);
 
     scatter_destroy(study.scatter);
     randoms_destroy(study.randoms);

@@ -65,8 +65,8 @@ static void maps_on_their_own_grids_give_analytic_chords(void **state)
         if (isnan(in_body + in_bed))
             continue;
         /* Half a millimetre of water. */
-        assert_near(-log(of_pair[i]), in_body + in_bed, 0.005);
-        assert_near(-log(of_line[lines[i]]), in_body + in_bed, 0.005);
+        assert_near(-logf(of_pair[i]), in_body + in_bed, 0.005);
+        assert_near(-logf(of_line[lines[i]]), in_body + in_bed, 0.005);
         through_both += in_body > 0 && in_bed > 0;
     }
     assert_that(through_both > 100);

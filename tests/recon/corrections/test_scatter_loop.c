@@ -38,6 +38,7 @@ static void start(struct fixture *f, struct study *study, float counts_per_mm)
     const struct layout *layout = study->phantom.layout;
 
     study->scan = scatter_phantom_scan(f, &study->phantom, counts_per_mm);
+    assert_that(study->scan.efficiency);
     study->prompts = scatter_scan_prompts(f, &study->scan, study->phantom.lines, 1);
     for (int64_t i = 0; i < study->phantom.lines; i++)
         study->scan.efficiency[i] /= (float)duration_s;
