@@ -4,9 +4,39 @@
 
 #include <string.h>
 
+static bool has_cone(const struct settings *s)
+{
+    if (s->ct.beam != BEAM_UNSAID)
+        return s->ct.beam == BEAM_CONE;
+    return s->recon.algorithm == ALGORITHM_FDK || s->ct.vectors || s->ct.source_axis_mm > 0 ||
+           s->ct.source_detector_mm > 0;
+}
+
+enum algorithm intended_algorithm(const struct settings *s)
+{
+    if (!s->ct.projections || s->recon.algorithm != ALGORITHM_OSEM)
+        return s->recon.algorithm;
+    return has_cone(s) ? ALGORITHM_FDK : ALGORITHM_FBP;
+}
+
+static bool is_sirt(const struct settings *s)
+{
+    return s->recon.algorithm == ALGORITHM_SIRT;
+}
+
+static bool is_fdk_or_sirt(const struct settings *s)
+{
+    return intended_algorithm(s) == ALGORITHM_FDK || is_sirt(s);
+}
+
+static bool is_ct(const struct settings *s)
+{
+    return s->ct.projections || is_fdk_or_sirt(s);
+}
+
 static bool is_pet(const struct settings *s)
 {
-    return s->recon.algorithm != ALGORITHM_FDK && s->recon.algorithm != ALGORITHM_SIRT;
+    return !is_ct(s);
 }
 
 static bool has_one_bed(const struct settings *s)
@@ -55,7 +85,57 @@ static bool has_own_grid(const struct settings *s)
 
 static bool iterates(const struct settings *s)
 {
-    return s->recon.algorithm != ALGORITHM_FBP && s->recon.algorithm != ALGORITHM_FDK;
+    return intended_algorithm(s) != ALGORITHM_FBP && intended_algorithm(s) != ALGORITHM_FDK;
+}
+
+static bool has_ramp(const struct settings *s)
+{
+    return !iterates(s);
+}
+
+static bool is_fbp(const struct settings *s)
+{
+    return intended_algorithm(s) == ALGORITHM_FBP;
+}
+
+static bool is_pet_fbp(const struct settings *s)
+{
+    return is_pet(s) && is_fbp(s);
+}
+
+static bool has_ct_flats(const struct settings *s)
+{
+    return is_ct(s) && s->ct.flats;
+}
+
+static bool has_ct_own_grid(const struct settings *s)
+{
+    return is_ct(s) && has_own_grid(s);
+}
+
+static bool has_cone_beam(const struct settings *s)
+{
+    return is_ct(s) && has_cone(s);
+}
+
+static bool has_ct_orbit(const struct settings *s)
+{
+    return is_ct(s) && !(has_cone_beam(s) && s->ct.vectors);
+}
+
+static bool has_cone_orbit(const struct settings *s)
+{
+    return has_cone_beam(s) && has_ct_orbit(s);
+}
+
+static bool has_ct_angles(const struct settings *s)
+{
+    return has_ct_orbit(s) && s->ct.angles;
+}
+
+static bool has_ct_arc(const struct settings *s)
+{
+    return has_ct_orbit(s) && !s->ct.angles;
 }
 
 static bool has_pet_solver(const struct settings *s)
@@ -123,5 +203,18 @@ CONDITION(with_rdp, has_rdp, "the potential \"rdp\" under \"osl\" or \"svrg\"");
 CONDITION(with_logcosh, has_logcosh, "the potential \"logcosh\" under \"osl\" or \"svrg\"");
 CONDITION(with_huber, has_huber, "the potential \"huber\" under \"osl\" or \"svrg\"");
 CONDITION(with_bowsher, has_bowsher, "`prior.bowsher.image` under \"osl\" or \"svrg\"");
+CONDITION(with_ct, is_ct, "CT data (`ct.projections`, or the algorithm \"fdk\" or \"sirt\")");
+CONDITION(with_ct_flats, has_ct_flats, "`ct.flats`");
+CONDITION(with_ct_orbit, has_ct_orbit, "CT data without `ct.vectors`");
+CONDITION(with_ct_angles, has_ct_angles, "`ct.angles`");
+CONDITION(with_ct_arc, has_ct_arc, "CT data without `ct.angles` or `ct.vectors`");
+CONDITION(with_cone_beam, has_cone_beam, "`ct.beam = \"cone\"`");
+CONDITION(with_cone_orbit, has_cone_orbit, "`ct.beam = \"cone\"` without `ct.vectors`");
+CONDITION(with_ct_own_grid, has_ct_own_grid, "CT data without `image.like`");
+CONDITION(with_ramp, has_ramp, "`recon.algorithm` \"fbp\" or \"fdk\"");
+CONDITION(with_fbp, is_fbp, "`recon.algorithm` \"fbp\"");
+CONDITION(with_pet_fbp, is_pet_fbp, "`recon.algorithm` \"fbp\" on PET data");
+CONDITION(with_fdk_or_sirt, is_fdk_or_sirt, "`recon.algorithm` \"fdk\" or \"sirt\"");
+CONDITION(with_sirt, is_sirt, "`recon.algorithm` \"sirt\"");
 
 const struct condition with_simulate = {simulates, "`petrecon simulate`", .harmless = true};

@@ -28,6 +28,7 @@ extern const struct key_type type_count_or_auto; /* int, 0 for "auto" */
 extern const struct key_type type_number;        /* double */
 extern const struct key_type type_integers;      /* int[n] */
 extern const struct key_type type_numbers;       /* double[n] */
+extern const struct key_type type_one_or_two;    /* double[2] */
 extern const struct key_type type_one_or_three;  /* double[3] */
 extern const struct key_type type_number_list;   /* struct number_list */
 extern const struct key_type type_weights;       /* struct weights_setting */

@@ -63,10 +63,29 @@ static int check_corrections(const struct settings *s, struct error *err)
     return 0;
 }
 
+static int choose_ct_method(struct settings *s, struct error *err)
+{
+    const enum algorithm given = s->recon.algorithm;
+    const bool cone = with_cone_beam.holds(s);
+    const enum algorithm analytic = cone ? ALGORITHM_FDK : ALGORITHM_FBP;
+
+    if (!s->ct.projections)
+        return 0;
+    if (settings_given(s, &s->recon.algorithm) && given != analytic && given != ALGORITHM_SIRT)
+        return settings_error(s, &s->recon.algorithm, err, "CT data of a %s or \"sirt\"",
+                              cone ? "cone beam need \"fdk\"" : "parallel beam need \"fbp\"");
+    s->recon.algorithm = intended_algorithm(s);
+    s->ct.beam = cone ? BEAM_CONE : BEAM_PARALLEL;
+    settings_resolved(s, &s->ct.beam);
+    return 0;
+}
+
 int rules_apply(struct settings *s, const char *path, struct error *err)
 {
     const enum algorithm algorithm = s->recon.algorithm;
 
+    if (choose_ct_method(s, err))
+        return -1;
     if (!settings_has(s, &s->recon.iterations)) {
         s->recon.iterations = algorithm == ALGORITHM_SVRG || algorithm == ALGORITHM_SIRT ? 50 : 4;
         settings_resolved(s, &s->recon.iterations);

@@ -10,6 +10,8 @@
 #include "app/config/scanner_model.h"
 #include "app/io/acquisition.h"
 #include "core/pool.h"
+#include "projectors/ct/stack.h"
+#include "recon/analytic/ramp.h"
 
 enum {
     SETTINGS_MAX_EXTENDS = 16,
@@ -80,6 +82,30 @@ struct data_settings {
     } holdout;
 };
 
+enum beam {
+    BEAM_UNSAID,
+    BEAM_CONE,
+    BEAM_PARALLEL,
+};
+
+enum angle_unit {
+    ANGLES_IN_DEGREES,
+    ANGLES_IN_RADIANS,
+};
+
+struct ct_settings {
+    const char *projections, *flats, *darks;
+    enum beam beam;
+    const char *vectors, *angles;
+    enum angle_unit angle_unit;
+    double arc_deg;
+    int views[2];
+    double pixel_mm[2];
+    double axis_column, central_row, source_axis_mm, source_detector_mm;
+    double image_centre_mm[3];
+    double water_per_mm;
+};
+
 struct image_settings {
     int size[3];
     double voxel_mm[3];
@@ -113,6 +139,11 @@ struct recon_settings {
     int subsets; /* or SUBSETS_AUTO */
     double tolerance;
     int seed;
+    enum ramp_window filter;
+    double cutoff;
+    enum stack_precision precision;
+    int max_ring_difference, supersampling;
+    bool nonnegative;
     double memory_limit_mb;
 };
 
@@ -204,6 +235,7 @@ struct settings {
     struct scanner_model scanner; /* scanner.geometry.rings is 0 if none is named */
     struct tof_settings tof;
     struct data_settings data;
+    struct ct_settings ct;
     struct image_settings image;
     struct projector_settings projector;
     struct recon_settings recon;

@@ -156,7 +156,7 @@ static struct array_form form_of(const struct key *key)
 {
     if (key->type == &type_integers)
         return (struct array_form){&type_integer, sizeof(int), false};
-    return (struct array_form){&type_number, sizeof(double), key->type == &type_one_or_three};
+    return (struct array_form){&type_number, sizeof(double), key->type != &type_numbers};
 }
 
 static int read_fixed(const struct key *key, const struct value *value, void *field,
@@ -168,16 +168,18 @@ static int read_fixed(const struct key *key, const struct value *value, void *fi
 static void print_fixed(const struct key *key, const void *field, struct printer *printer)
 {
     const struct array_form form = form_of(key);
+    const int count = (int)(key->size / form.item_bytes);
     const double *numbers = field;
 
-    if (form.one_for_all && numbers[0] == numbers[1] && numbers[0] == numbers[2])
+    if (form.one_for_all && numbers[0] == numbers[1] && numbers[0] == numbers[count - 1])
         print_number(printer, numbers[0]);
     else
-        print_array(key, field, (int)(key->size / form.item_bytes), form, printer);
+        print_array(key, field, count, form, printer);
 }
 
 const struct key_type type_integers = {"whole numbers", read_fixed, print_fixed};
 const struct key_type type_numbers = {"numbers", read_fixed, print_fixed};
+const struct key_type type_one_or_two = {"one number or two", read_fixed, print_fixed};
 const struct key_type type_one_or_three = {"one number or three", read_fixed, print_fixed};
 
 static int read_number_list(const struct key *key, const struct value *value, void *field,
