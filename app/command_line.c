@@ -69,10 +69,9 @@ struct command {
 };
 
 static const struct command commands[] = {
-    {"init", command_init, false, 0},
-    {"info", command_info, false, 0},
-    {"--help", command_help, false, 0},
-    {"--version", command_version, false, 0},
+    {"run", command_run, true, ~0U},    {"simulate", command_simulate, true, ~(1U << OPTION_SHARD)},
+    {"init", command_init, false, 0},   {"info", command_info, false, 0},
+    {"--help", command_help, false, 0}, {"--version", command_version, false, 0},
 };
 
 /* Returns what follows the digits, or NULL if there are none or too many. */

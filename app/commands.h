@@ -2,7 +2,7 @@
 #ifndef PETRECON_APP_COMMANDS_H
 #define PETRECON_APP_COMMANDS_H
 
-#include "core/error.h"
+#include "app/config/settings.h"
 
 enum device_choice {
     DEVICE_AUTO,
@@ -25,5 +25,9 @@ int command_run(const struct arguments *arguments, struct error *err);
 int command_simulate(const struct arguments *arguments, struct error *err);
 int command_init(const struct arguments *arguments, struct error *err);
 int command_info(const struct arguments *arguments, struct error *err);
+
+/* Loads the CONFIG that the arguments name, and prints its notes. */
+int command_load_config(const struct arguments *arguments, enum settings_command command,
+                        struct config **out, struct error *err);
 
 #endif

@@ -11,6 +11,7 @@ struct composite {
     struct term *parts[COMPOSITE_MAX_PARTS];
     int count;
     bool multiply;
+    float start; /* what the parts multiply, or are added to */
 };
 
 static int evaluate(struct composite *composite, const struct term_query *query, float *values,
@@ -23,7 +24,7 @@ static int evaluate(struct composite *composite, const struct term_query *query,
     if (composite->count == 1)
         return term_evaluate(composite->parts[0], query, values, err);
 
-    int rc = vector_fill(backend, count, values, composite->multiply ? 1 : 0, err);
+    int rc = vector_fill(backend, count, values, composite->start, err);
     for (int n = 0; n < composite->count && rc == 0; n++) {
         struct combine_part_args args = {.values = values, .multiply = composite->multiply};
 
@@ -66,6 +67,7 @@ static int composite_create(const struct layout *layout, struct term *const *par
         return error_failure(err, "out of memory");
     composite->term = (struct term){.ops = &ops, .layout = layout};
     composite->multiply = multiply;
+    composite->start = multiply ? 1 : 0;
     for (int n = 0; n < count; n++)
         if (parts[n]) {
             composite->parts[composite->count++] = parts[n];
@@ -85,6 +87,15 @@ int sum_term_create(const struct layout *layout, struct term *const *parts, int 
                     struct term **out, struct error *err)
 {
     return composite_create(layout, parts, count, false, out, err);
+}
+
+int constant_term_create(const struct layout *layout, float value, struct term **out,
+                         struct error *err)
+{
+    if (composite_create(layout, NULL, 0, true, out, err))
+        return -1;
+    ((struct composite *)*out)->start = value;
+    return 0;
 }
 
 static int pair_count_views(struct term *term, struct view_range views, float *values,

@@ -16,6 +16,10 @@ int product_term_create(const struct layout *layout, struct term *const *parts, 
 int sum_term_create(const struct layout *layout, struct term *const *parts, int count,
                     struct term **out, struct error *err);
 
+/* The same value for every line. */
+int constant_term_create(const struct layout *layout, float value, struct term **out,
+                         struct error *err);
+
 /* The number of pairs of real crystals in each bin: the efficiency of an ideal scanner. */
 int pair_count_term_create(const struct layout *layout, struct term **out, struct error *err);
 

@@ -49,7 +49,7 @@ struct likelihood_fit {
 int likelihood_evaluate(struct likelihood *likelihood, const float *image,
                         struct likelihood_fit *fit, struct error *err);
 
-/* Overwrites `out` with minus the Hessian of L at `image`, times `input`. */
+/* Overwrites `out`, which may be `input`, with minus the Hessian of L at `image`, times `input`. */
 int likelihood_curvature(struct likelihood *likelihood, const float *image, const float *input,
                          float *out, struct error *err);
 

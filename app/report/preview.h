@@ -1,0 +1,24 @@
+/* Three planes of a volume side by side: transaxial, coronal and sagittal. As radiologists see
+ * them: the patient's right is on the left, and the front and the head are up or to the left. The
+ * volume's axes must run along x, y and z, as those of every output do. Frames are averaged. */
+#ifndef PETRECON_APP_REPORT_PREVIEW_H
+#define PETRECON_APP_REPORT_PREVIEW_H
+
+#include "app/io/picture.h"
+#include "app/io/volume.h"
+
+struct preview_view {
+    int cut[3]; /* the voxel in which the planes meet */
+    float black, white;
+};
+
+/* Cuts through the middle of what is bright, and lets the brightest few voxels saturate. */
+struct preview_view preview_choose(const struct volume *volume);
+
+/* `outline` may be NULL; the edge of where it is set is drawn in colour. The pixels belong to
+ * `pool`. */
+int preview_draw(const struct volume *volume, const uint8_t *outline,
+                 const struct preview_view *view, struct pool *pool, struct picture *picture,
+                 struct error *err);
+
+#endif

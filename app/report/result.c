@@ -1,0 +1,103 @@
+#include "app/report/result.h"
+
+#include "app/io/nifti.h"
+#include "app/io/path.h"
+#include "app/report/preview.h"
+
+#include <string.h>
+
+int result_path(const char *image_path, enum result_file file, char path[PATH_MAX],
+                struct error *err)
+{
+    static const char *const suffixes[] = {[RESULT_RECORD] = ".cfg",
+                                           [RESULT_TABLE] = ".csv",
+                                           [RESULT_PREVIEW] = ".png",
+                                           [RESULT_SIDECAR] = ".json"};
+
+    if (file != RESULT_IMAGE)
+        return path_with_suffix(image_path, suffixes[file], path, err);
+    snprintf(path, PATH_MAX, "%s", image_path);
+    return 0;
+}
+
+json_t *result_number(double value)
+{
+    return isfinite(value) ? json_real(value) : json_null();
+}
+
+static int write_table(struct outputs *outputs, const char *path, const struct result *result,
+                       struct error *err)
+{
+    FILE *stream = outputs_stream(outputs, path, err);
+
+    if (!stream)
+        return -1;
+    fprintf(stream, "%s\n", result->columns);
+    for (size_t n = 0; n < json_array_size(result->rows); n++) {
+        const json_t *row = json_array_get(result->rows, n);
+
+        for (size_t k = 0; k < json_array_size(row); k++) {
+            if (json_is_number(json_array_get(row, k)))
+                fprintf(stream, "%.12g", json_number_value(json_array_get(row, k)));
+            fputc(k + 1 < json_array_size(row) ? ',' : '\n', stream);
+        }
+    }
+    return 0;
+}
+
+static int write_preview(struct outputs *outputs, const char *path, const struct result *result,
+                         struct error *err)
+{
+    const struct preview_view view = preview_choose(&result->volume);
+    struct pool pool = {0};
+    struct picture picture;
+    int rc = preview_draw(&result->volume, result->outline, &view, &pool, &picture, err);
+
+    if (rc == 0)
+        rc = picture_write(outputs, path, &picture, err);
+    pool_release(&pool);
+    return rc;
+}
+
+static int write_sidecar(struct outputs *outputs, const char *path, const struct result *result,
+                         struct error *err)
+{
+    FILE *stream = outputs_stream(outputs, path, err);
+
+    if (!stream)
+        return -1;
+    if (json_dumpf(result->sidecar, stream, JSON_INDENT(2) | JSON_REAL_PRECISION(12)) != 0)
+        return error_failure(err, "cannot write %s", path);
+    fputc('\n', stream);
+    return 0;
+}
+
+int result_write(const struct result *result, struct error *err)
+{
+    char paths[RESULT_FILES][PATH_MAX];
+    struct outputs outputs = {0};
+    int rc = 0;
+
+    for (enum result_file file = 0; file < RESULT_FILES; file++)
+        if (result_path(result->image_path, file, paths[file], err))
+            return -1;
+    if (nifti_write(&outputs, paths[RESULT_IMAGE], &result->volume, err) ||
+        outputs_write(&outputs, paths[RESULT_RECORD], result->record, strlen(result->record),
+                      err) ||
+        write_table(&outputs, paths[RESULT_TABLE], result, err) ||
+        write_preview(&outputs, paths[RESULT_PREVIEW], result, err) ||
+        write_sidecar(&outputs, paths[RESULT_SIDECAR], result, err) ||
+        outputs_commit(&outputs, err))
+        rc = -1;
+    outputs_discard(&outputs);
+    return rc;
+}
+
+void result_release(struct result *result)
+{
+    volume_release(&result->volume);
+    json_decref(result->rows);
+    json_decref(result->sidecar);
+    pool_release(&result->pool);
+    *result = (struct result){0};
+}

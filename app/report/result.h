@@ -1,0 +1,41 @@
+/* A finished reconstruction on the host, and the five files that it becomes. */
+#ifndef PETRECON_APP_REPORT_RESULT_H
+#define PETRECON_APP_REPORT_RESULT_H
+
+#include "app/io/volume.h"
+#include "core/pool.h"
+
+#include <jansson.h>
+
+enum result_file {
+    RESULT_IMAGE,
+    RESULT_RECORD,  /* .cfg */
+    RESULT_TABLE,   /* .csv */
+    RESULT_PREVIEW, /* .png */
+    RESULT_SIDECAR, /* .json: named last, so it marks a result that is whole */
+    RESULT_FILES,
+};
+
+int result_path(const char *image_path, enum result_file file, char path[PATH_MAX],
+                struct error *err);
+
+/* Start it zeroed. It borrows nothing but the image's path, so another thread may write it. */
+struct result {
+    const char *image_path;
+    struct volume volume;
+    const uint8_t *outline; /* in the volume's order: 1 inside the attenuation map; or NULL */
+    const char *record;     /* the resolved settings */
+    const char *columns;    /* of the table, with commas between them */
+    json_t *rows;           /* arrays of numbers */
+    json_t *sidecar;
+    struct pool pool;
+};
+
+/* All the files or none. */
+int result_write(const struct result *result, struct error *err);
+void result_release(struct result *result);
+
+/* JSON has no NaN or infinity: they become null. */
+json_t *result_number(double value);
+
+#endif

@@ -1,0 +1,12 @@
+/* The image that a scan is reconstructed on. */
+#ifndef PETRECON_APP_STUDY_IMAGE_GRID_H
+#define PETRECON_APP_STUDY_IMAGE_GRID_H
+
+#include "app/study/scan.h"
+#include "recon/system.h"
+
+/* Fills the grid, the field of view and the point spread function, and resolves their settings. */
+int image_grid_choose(struct settings *settings, const struct scan *scan,
+                      struct system_options *options, struct error *err);
+
+#endif

@@ -1,0 +1,158 @@
+#include "app/study/plan.h"
+
+#include "app/study/image_grid.h"
+#include "app/study/model_inputs.h"
+#include "app/study/penalty.h"
+#include "app/study/volume_input.h"
+
+#include <stdlib.h>
+
+static int check_volumes(const struct plan *plan, struct error *err)
+{
+    const struct settings *s = plan->settings;
+    const struct volume_setting *volumes[] = {&s->image.initial,     &s->data.sensitivity,
+                                              &s->prior.kappa,       &s->prior.bowsher.image,
+                                              &s->metrics.reference, &s->metrics.regions};
+
+    for (int n = 0; n < COUNT_OF(volumes); n++) {
+        const struct volume_input input = volume_input_of(s, volumes[n], &plan->scan.placement);
+        struct placed_volume placed;
+
+        if (volumes[n]->file && volume_input_locate(&input, &placed, err))
+            return -1;
+    }
+    return 0;
+}
+
+static int check_prompts(const struct plan *plan, struct error *err)
+{
+    const struct settings *settings = plan->settings;
+    const struct scan *scan = &plan->scan;
+
+    if (!scan->listmode && settings->recon.subsets > scan->shape.views)
+        return settings_error(settings, &settings->recon.subsets, err,
+                              "%d subsets are more than the data's %d views; use at most %d",
+                              settings->recon.subsets, scan->shape.views, scan->shape.views);
+    return 0;
+}
+
+static void describe_workload(struct plan *plan)
+{
+    const struct scan *scan = &plan->scan;
+    struct workload *workload = &plan->workload;
+
+    workload->scanner = &scan->model.geometry;
+    workload->shape = scan_has_sinograms(scan) ? &scan->shape : NULL;
+    workload->tof = scan->tof;
+    workload->system = plan->system;
+    workload->listmode = scan->listmode;
+    for (int n = 0; n < plan->frames.count; n++)
+        workload->events = max_int64(workload->events, plan->frames.items[n].events);
+    /* The image and its back projection. */
+    workload->solver_bytes += 2 * grid_voxels(&plan->system.grid) * (int64_t)sizeof(float);
+}
+
+int plan_create(struct settings *settings, struct event_cache *cache, struct plan **out,
+                struct error *err)
+{
+    struct plan *plan = calloc(1, sizeof *plan);
+
+    if (!plan)
+        return error_failure(err, "out of memory");
+    plan->settings = settings;
+    if (scan_of_prompts(settings, cache, &plan->pool, &plan->scan, err) ||
+        check_prompts(plan, err) ||
+        frames_cut(settings, &plan->scan, &plan->pool, &plan->frames, err) ||
+        image_grid_choose(settings, &plan->scan, &plan->system, err) ||
+        model_inputs_check(settings, &plan->scan, &plan->workload, err) ||
+        check_volumes(plan, err) ||
+        penalty_check(settings, &plan->system.grid, &plan->workload.solver_bytes, err)) {
+        plan_destroy(plan);
+        return -1;
+    }
+    describe_workload(plan);
+    for (enum stage stage = 0; stage < STAGE_NONE; stage++)
+        plan->fingerprints[stage] = settings_fingerprint(settings, stage);
+    *out = plan;
+    return 0;
+}
+
+void plan_destroy(struct plan *plan)
+{
+    if (plan)
+        pool_release(&plan->pool);
+    free(plan);
+}
+
+int plan_usual_subsets(const struct plan *plan)
+{
+    enum {
+        MOST = 21,
+        FEWEST_VIEWS = 6
+    };
+    const struct scan *scan = &plan->scan;
+
+    if (plan->settings->recon.subsets != SUBSETS_AUTO)
+        return plan->settings->recon.subsets;
+    return scan->listmode ? MOST : max_int(1, min_int(MOST, scan->shape.views / FEWEST_VIEWS));
+}
+
+int plan_memory(const struct plan *plan, const struct backend_info *device, int64_t available_bytes,
+                int subsets, struct memory_plan *memory, struct error *err)
+{
+    const struct settings *settings = plan->settings;
+    const struct scan *scan = &plan->scan;
+    const int64_t limit_bytes = (int64_t)(settings->recon.memory_limit_mb * 1e6);
+    const bool limited = limit_bytes > 0 && limit_bytes < available_bytes;
+    struct workload workload = plan->workload;
+    struct sinogram_lines lines;
+    struct pool pool = {0};
+
+    if (workload.shape && sinogram_lines_build(workload.scanner, workload.shape, scan->convention,
+                                               &pool, &lines, err)) {
+        pool_release(&pool);
+        return -1;
+    }
+    workload.device = device;
+    workload.lines = workload.shape ? &lines : NULL;
+    workload.subsets = subsets;
+    available_bytes = limited ? limit_bytes : available_bytes;
+    *memory = memory_plan(&workload, available_bytes);
+    pool_release(&pool);
+
+    if (memory->minimum_bytes <= available_bytes)
+        return 0;
+    error_set(err, limited ? ERROR_INPUT : ERROR_FAILURE,
+              "even with the data streamed, this needs %.1f MB of memory on %s, but there are %.1f "
+              "MB; %s",
+              (double)memory->minimum_bytes / 1e6, device->name, (double)available_bytes / 1e6,
+              limited ? "raise the limit" : "use a smaller image, more subsets or another device");
+    return limited ? settings_context(settings, &settings->recon.memory_limit_mb, err) : -1;
+}
+
+void plan_describe(const struct plan *plan, void (*print)(const char *format, ...))
+{
+    const struct scan *scan = &plan->scan;
+    const struct scanner *scanner = &scan->model.geometry;
+    const struct grid *grid = &plan->system.grid;
+    char shape[256];
+
+    print("scanner: %s, %d ring%s of %d crystals", scanner->name[0] ? scanner->name : "unnamed",
+          scanner->rings, scanner->rings == 1 ? "" : "s", scanner->crystals_per_ring);
+    if (scan->events)
+        print("events: %lld prompts, %s",
+              (long long)listmode_summary(scan->events)->events[EVENT_PROMPT],
+              scan->listmode ? "in list mode" : "histogrammed");
+    if (scan_has_sinograms(scan)) {
+        sinogram_shape_describe(&scan->shape, shape, sizeof shape);
+        print("%s: %s", scan->listmode ? "crystal pairs" : "sinogram", shape);
+    }
+    if (scan->tof.bins > 0)
+        print("time of flight: %d bins of %.1f ps, %.1f ps FWHM", scan->tof.bins,
+              scan->tof.bin_mm / TOF_MM_PER_PS,
+              scan->tof.sigma_mm * FWHM_PER_SIGMA / TOF_MM_PER_PS);
+    print("image: %d x %d x %d voxels of %g x %g x %g mm, %d frame%s, %s, units: %s", grid->size[0],
+          grid->size[1], grid->size[2], grid->voxel_mm[0], grid->voxel_mm[1], grid->voxel_mm[2],
+          plan->frames.count, plan->frames.count == 1 ? "" : "s",
+          patient_position_name(scan->placement.position), plan->frames.units);
+}

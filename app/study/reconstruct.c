@@ -1,0 +1,167 @@
+#include "app/study/reconstruct.h"
+
+#include "app/report/log.h"
+#include "app/study/bids.h"
+#include "app/study/provenance.h"
+#include "app/study/solve.h"
+#include "core/clock.h"
+#include "core/resample.h"
+
+int reconstruct_store_frame(struct backend *backend, const struct settings *settings,
+                            const struct grid *grid, const float *image, struct volume *volume,
+                            int frame, struct error *err)
+{
+    const double *fwhm_mm = settings->output.filter_fwhm_mm;
+    const int64_t voxels = grid_voxels(grid);
+    struct pool pool = {.backend = backend};
+    struct filter *filter = NULL;
+    float *host = pool_host(&pool, voxels, sizeof *host, err);
+    int rc = host ? 0 : -1;
+
+    if (rc == 0 && fwhm_mm[0] + fwhm_mm[1] + fwhm_mm[2] > 0) {
+        float *smooth = pool_alloc(&pool, voxels, sizeof *smooth, err);
+
+        if (!smooth || filter_create(backend, grid, fwhm_mm, &filter, err) ||
+            filter_apply(filter, image, smooth, err))
+            rc = -1;
+        image = smooth;
+    }
+    if (rc == 0)
+        rc = backend_download(backend, host, image, voxels, sizeof *host, err);
+    if (rc == 0)
+        placement_from_image(host, volume, frame);
+    filter_destroy(filter);
+    pool_release(&pool);
+    return rc;
+}
+
+/* Where the attenuation maps are denser than lung, in the order of the result's volume. */
+static int trace_outline(const struct model_inputs *inputs, const struct grid *grid,
+                         struct result *result, struct error *err)
+{
+    const float threshold_per_cm = 0.05f;
+    const int64_t voxels = grid_voxels(grid);
+    struct pool scratch = {0};
+    struct volume ordered = result->volume;
+    uint8_t *outline = pool_host(&result->pool, voxels, 1, err);
+    float *mu = pool_host(&scratch, voxels, sizeof *mu, err);
+    int rc = 0;
+
+    ordered.values = pool_host(&scratch, voxels, sizeof *mu, err);
+    if (!outline || scratch.failed)
+        rc = -1;
+    for (int n = 0; n < inputs->map_count && rc == 0; n++) {
+        const struct mu_map *map = &inputs->maps[n];
+        struct affine_image image = {.values = map->mu_per_cm};
+
+        for (int axis = 0; axis < 3; axis++) {
+            image.size[axis] = map->grid.size[axis];
+            image.to_scanner_mm[axis][axis] = map->grid.voxel_mm[axis];
+            image.to_scanner_mm[axis][3] = map->grid.origin_mm[axis];
+        }
+        rc = resample(&image, grid, RESAMPLE_NEAREST, mu, NULL, err);
+        placement_from_image(mu, &ordered, 0);
+        for (int64_t i = 0; i < voxels; i++)
+            outline[i] |= ordered.values[i] > threshold_per_cm;
+    }
+    result->outline = outline;
+    pool_release(&scratch);
+    return rc;
+}
+
+static int describe_frame(const struct workspace *workspace, const struct objective *objective,
+                          json_t *frames, json_t *rows, struct error *err)
+{
+    const struct frame_data *frame = &workspace->frame;
+    const struct solution *solution = &workspace->solution;
+    const struct measurement_totals *totals = &frame->measurement->totals;
+    int status = json_array_append_new(
+        frames,
+        json_pack("{s:i, s:i, s:f, s:f, s:f, s:f, s:o, s:o, s:o, s:I, s:o*}", "Subsets",
+                  frame->likelihood->subsets, "Iterations", solution->iterations, "Counts",
+                  totals->counts, "CountsLeftOut", totals->counts_left_out + frame->events_outside,
+                  "CountsUnexplained", objective->fit.unexplained, "DeadBins", totals->dead_bins,
+                  "LogLikelihood", result_number(objective->fit.value), "Penalty",
+                  result_number(objective->penalty), "Objective",
+                  result_number(objective->fit.value - objective->penalty), "HeldVoxels",
+                  (json_int_t)solution->reports[solution->iterations - 1].held_voxels, "Epsilon",
+                  solution->epsilon > 0 ? json_real(solution->epsilon) : NULL));
+
+    for (int n = 0; n < solution->iterations; n++) {
+        const struct iteration_report *report = &solution->reports[n];
+
+        status |= json_array_append_new(
+            rows, json_pack("[i, i, o, o, o, I, f]", frame->index + 1, report->iteration,
+                            result_number(report->log_likelihood), result_number(report->penalty),
+                            result_number(report->log_likelihood - report->penalty),
+                            (json_int_t)report->held_voxels,
+                            round(solution->report_times_s[n] * 1e4) / 1e4));
+    }
+    return status == 0 ? 0 : error_failure(err, "out of memory");
+}
+
+static int reconstruct_frames(struct workspace *workspace, const struct plan *plan, json_t *frames,
+                              struct result *result, struct error *err)
+{
+    for (int n = 0; n < plan->frames.count; n++) {
+        struct objective objective;
+
+        if (plan->frames.count > 1)
+            log_info("frame %d of %d", n + 1, plan->frames.count);
+        if (workspace_load_frame(workspace, plan, n, err) ||
+            solve_frame(workspace, plan, &objective, err) ||
+            describe_frame(workspace, &objective, frames, result->rows, err))
+            return -1;
+
+        const double start_s = clock_now_s();
+        if (reconstruct_store_frame(workspace->backend, plan->settings, &plan->system.grid,
+                                    workspace->solution.image, &result->volume, n, err))
+            return -1;
+        timings_add(&workspace->timings, "output", clock_now_s() - start_s);
+    }
+    return 0;
+}
+
+/* Frames each have their own epsilon, which the sidecar lists. */
+static void resolve_epsilon(const struct workspace *workspace, const struct plan *plan)
+{
+    struct settings *settings = plan->settings;
+
+    if (plan->frames.count > 1 || !(workspace->solution.epsilon > 0) ||
+        settings_given(settings, &settings->prior.epsilon))
+        return;
+    settings->prior.epsilon = workspace->solution.epsilon;
+    settings_resolved(settings, &settings->prior.epsilon);
+}
+
+int reconstruct(struct workspace *workspace, const struct plan *plan, const json_t *provenance,
+                struct result *result, struct error *err)
+{
+    const struct grid *grid = &plan->system.grid;
+    json_t *frames = json_array();
+    json_t *details =
+        json_pack("{s:o, s:o}", "FieldOfViewRadiusMM",
+                  plan->system.fov_radius_mm > 0 ? json_real(plan->system.fov_radius_mm)
+                                                 : json_string("STIR's disc"),
+                  "Frames", frames);
+    int rc = -1;
+
+    result->volume = placement_describe(&plan->scan.placement, grid, plan->frames.count);
+    result->columns = "frame,iteration,log_likelihood,penalty,objective,held_voxels,time_s";
+    result->rows = json_array();
+    if (!details)
+        return error_failure(err, "out of memory");
+    if (volume_allocate(&result->volume, err) || workspace_prepare(workspace, plan, err) ||
+        reconstruct_frames(workspace, plan, frames, result, err) ||
+        (workspace->inputs.map_count > 0 && trace_outline(&workspace->inputs, grid, result, err)))
+        goto done;
+    resolve_epsilon(workspace, plan);
+    result->sidecar = bids_describe(plan, workspace->frame.likelihood->subsets,
+                                    workspace->solution.iterations, err);
+    if (result->sidecar)
+        rc = provenance_sign(plan->settings, provenance, workspace->backend, &workspace->timings,
+                             details, result, err);
+done:
+    json_decref(details);
+    return rc;
+}

@@ -1,0 +1,18 @@
+/* From a plan to its result, frame by frame. */
+#ifndef PETRECON_APP_STUDY_RECONSTRUCT_H
+#define PETRECON_APP_STUDY_RECONSTRUCT_H
+
+#include "app/report/result.h"
+#include "app/study/workspace.h"
+
+/* Fills a zeroed result, which the caller releases in any case. */
+int reconstruct(struct workspace *workspace, const struct plan *plan, const json_t *provenance,
+                struct result *result, struct error *err);
+
+/* Applies the settings' post-filter to a device image, which stays as it is, and stores the outcome
+ * as a frame of the volume. */
+int reconstruct_store_frame(struct backend *backend, const struct settings *settings,
+                            const struct grid *grid, const float *image, struct volume *volume,
+                            int frame, struct error *err);
+
+#endif

@@ -1,0 +1,127 @@
+#include "app/study/solve.h"
+
+#include "app/report/log.h"
+#include "app/study/penalty.h"
+#include "app/study/volume_input.h"
+#include "core/clock.h"
+#include "recon/osem.h"
+
+static int start_image(struct workspace *workspace, const struct plan *plan, struct error *err)
+{
+    const struct system *system = workspace->system;
+    const struct volume_input input =
+        volume_input_of(plan->settings, &plan->settings->image.initial, &plan->scan.placement);
+    struct solution *solution = &workspace->solution;
+    struct pool host = {0};
+
+    solution->image = pool_alloc(&solution->pool, system->voxels, sizeof *solution->image, err);
+    if (!solution->image)
+        return -1;
+    if (!input.volume->file)
+        return osem_uniform_start(workspace->frame.likelihood, solution->image, err);
+
+    const float *initial = volume_input_not_negative(&input, &system->options.grid, &host, err);
+    const int rc = initial ? backend_upload(system->backend, solution->image, initial,
+                                            system->voxels, sizeof *initial, err)
+                           : -1;
+    pool_release(&host);
+    return rc == 0 ? system_mask(system, solution->image, err) : -1;
+}
+
+static int make_room_for_reports(struct solution *solution, int iterations, struct error *err)
+{
+    struct iteration_report *reports = pool_host(&solution->pool, iterations, sizeof *reports, err);
+    double *times_s = pool_host(&solution->pool, iterations, sizeof *times_s, err);
+
+    if (solution->pool.failed)
+        return -1;
+    for (int n = 0; n < solution->iterations; n++) {
+        reports[n] = solution->reports[n];
+        times_s[n] = solution->report_times_s[n];
+    }
+    solution->reports = reports;
+    solution->report_times_s = times_s;
+    return 0;
+}
+
+struct recording {
+    struct solution *solution;
+    double start_s;
+};
+
+static int record_iteration(void *context, const struct iteration_report *report,
+                            const float *image, struct error *err)
+{
+    const struct recording *recording = context;
+    struct solution *solution = recording->solution;
+
+    (void)image, (void)err;
+    solution->reports[solution->iterations] = *report;
+    solution->report_times_s[solution->iterations++] = clock_now_s() - recording->start_s;
+    return 0;
+}
+
+static int iterate(struct workspace *workspace, struct gibbs *penalty, int iterations,
+                   struct error *err)
+{
+    struct solution *solution = &workspace->solution;
+    const int done = solution->iterations;
+    struct recording recording = {
+        solution, clock_now_s() - (done > 0 ? solution->report_times_s[done - 1] : 0)};
+    struct step step;
+    const struct osem_options options = {
+        .done_iterations = done,
+        .iterations = iterations,
+        .penalty = penalty,
+        .monitor = {step_begin(&step, &workspace->timings, "iterations"), record_iteration,
+                    &recording},
+    };
+
+    if (make_room_for_reports(solution, iterations, err) ||
+        osem_run(workspace->frame.likelihood, &options, solution->image, err))
+        return -1;
+    return step_end(&step, workspace->backend, err);
+}
+
+static int assess(struct workspace *workspace, struct gibbs *penalty, struct objective *objective,
+                  struct error *err)
+{
+    const struct solution *solution = &workspace->solution;
+    const double counts = workspace->frame.measurement->totals.counts, start_s = clock_now_s();
+    const int64_t held = solution->reports[solution->iterations - 1].held_voxels;
+
+    *objective = (struct objective){0};
+    if (likelihood_evaluate(workspace->frame.likelihood, solution->image, &objective->fit, err) ||
+        (penalty && gibbs_value(penalty, solution->image, &objective->penalty, err)))
+        return -1;
+    timings_add(&workspace->timings, "objective", clock_now_s() - start_s);
+    if (held > 0)
+        log_warning(
+            "in the last iteration OSL held the denominator of %lld voxels within 0.1 to 10 "
+            "times their sensitivity; if the image oscillates, lower prior.beta or use "
+            "recon.algorithm = \"svrg\"",
+            (long long)held);
+    if (objective->fit.unexplained > 0.05 * counts)
+        log_warning(
+            "%.0f %% of the counts lie where the model expects none, and were not used; is the "
+            "image too small, or a background missing?",
+            100 * objective->fit.unexplained / counts);
+    return 0;
+}
+
+int solve_frame(struct workspace *workspace, const struct plan *plan, struct objective *objective,
+                struct error *err)
+{
+    const int iterations = plan->settings->recon.iterations * workspace->frame.iteration_factor;
+    struct gibbs *penalty = NULL;
+    int rc = 0;
+
+    if (workspace->solution.iterations > iterations)
+        workspace_drop(workspace, STAGE_SOLVER);
+    if (penalty_create(workspace, plan, &penalty, err) ||
+        (!workspace->solution.image && start_image(workspace, plan, err)) ||
+        iterate(workspace, penalty, iterations, err) || assess(workspace, penalty, objective, err))
+        rc = -1;
+    gibbs_destroy(penalty);
+    return rc;
+}

@@ -1,0 +1,12 @@
+/* Saving a term as a sinogram that STIR reads. */
+#ifndef PETRECON_APP_STUDY_TERM_OUTPUT_H
+#define PETRECON_APP_STUDY_TERM_OUTPUT_H
+
+#include "app/io/sinogram_writer.h"
+#include "recon/term.h"
+
+/* Adds `path` (.hs) and its data to `outputs`. `acquisition` may be NULL. */
+int term_write(struct outputs *outputs, const char *path, struct term *term,
+               const struct acquisition *acquisition, struct error *err);
+
+#endif

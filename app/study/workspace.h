@@ -1,0 +1,61 @@
+/* What is on the device for a reconstruction. It is built in stages, and each stage is kept for the
+ * next plan, or the next frame, for as long as the settings that it came from stay the same. */
+#ifndef PETRECON_APP_STUDY_WORKSPACE_H
+#define PETRECON_APP_STUDY_WORKSPACE_H
+
+#include "app/study/counts.h"
+#include "app/study/model_inputs.h"
+#include "app/study/step.h"
+#include "recon/likelihood.h"
+#include "recon/solver.h"
+
+/* One frame, ready for a solver. */
+struct frame_data {
+    int index;
+    struct measurement *measurement;
+    struct likelihood *likelihood;
+    int iteration_factor;  /* above 1 where "auto" took fewer subsets than usual */
+    double events_outside; /* of the histogram */
+    float *pilot;          /* see workspace_pilot */
+    struct pool pool;
+};
+
+/* How far a solver has come. */
+struct solution {
+    float *image; /* on the device */
+    struct iteration_report *reports;
+    double *report_times_s; /* since the solver began */
+    int iterations;
+    double epsilon; /* of the relative difference prior */
+    struct pool pool;
+};
+
+/* Start with the backend and the ranks set, and the rest zeroed. */
+struct workspace {
+    struct backend *backend;
+    struct ranks ranks;
+    struct timings timings;
+    int64_t free_bytes; /* on the device, before anything was put there */
+
+    uint64_t fingerprints[STAGE_NONE];
+    struct layout *layout;
+    struct model_inputs inputs;
+    struct system *system;
+    struct sensitivity *sensitivity;
+    struct memory_plan memory;
+    struct frame_data frame;
+    struct solution solution;
+};
+
+/* Drops what the plan's settings invalidate, and builds the layout, inputs and system. */
+int workspace_prepare(struct workspace *workspace, const struct plan *plan, struct error *err);
+/* Then makes `frame` that of this index, with its sensitivity. */
+int workspace_load_frame(struct workspace *workspace, const struct plan *plan, int index,
+                         struct error *err);
+/* Drops a stage and all later ones. After a failure, drop STAGE_GEOMETRY. */
+void workspace_drop(struct workspace *workspace, enum stage first);
+
+/* The loaded frame after one pass of OSEM from a uniform image; it sets scales, and is kept. */
+const float *workspace_pilot(struct workspace *workspace, struct error *err);
+
+#endif
