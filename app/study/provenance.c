@@ -8,6 +8,7 @@
 
 #include <inttypes.h>
 #include <string.h>
+#include <sys/resource.h>
 
 struct input_walk {
     settings_file_visitor *visit;
@@ -219,6 +220,7 @@ int provenance_sign(const struct settings *settings, const json_t *provenance,
                     struct result *result, struct error *err)
 {
     json_t *own = json_deep_copy(provenance), *times = json_object();
+    struct rusage usage = {0};
     int status = 0;
 
     for (int n = 0; n < timings->count; n++)
@@ -229,6 +231,9 @@ int provenance_sign(const struct settings *settings, const json_t *provenance,
     status |= json_object_set_new(own, "Device", json_string(backend_info(backend)->name));
     status |= json_object_set_new(own, "PeakMemoryMB",
                                   json_real((double)backend_peak_bytes(backend) / 1e6));
+    status |= getrusage(RUSAGE_SELF, &usage);
+    status |= json_object_set_new(own, "PeakHostMemoryMB",
+                                  json_real((double)usage.ru_maxrss * 1024 / 1e6));
     status |= json_object_set_new(own, "Seconds", times);
     status |= json_object_update(own, details);
     status |= json_object_set_new(result->sidecar, "petrecon", own);

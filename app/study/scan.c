@@ -84,10 +84,6 @@ static int describe_sinogram(struct settings *settings, struct scan *scan, struc
 {
     struct sinogram_file *file = NULL;
 
-    if (scan->listmode)
-        return settings_error(settings, &settings->data.mode, err,
-                              "\"listmode\" needs events (.l.hdr or .npy), but %s is a sinogram",
-                              settings->data.prompts);
     if (sinogram_file_open(settings->data.prompts, &scan->model.geometry, SINOGRAM_PROMPTS, &file,
                            err))
         return settings_context(settings, &settings->data.prompts, err);

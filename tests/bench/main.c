@@ -27,6 +27,9 @@ static const struct workload {
     {"w3-subsets", "the same events in 34 batches", bench_event_subsets},
     {"events-mmr", "events without TOF, 344 x 344 x 127", bench_events_mmr},
     {"events-quadra", "TOF events of a long scanner, 440 x 440 x 645", bench_events_quadra},
+    {"e3", "an OSEM iteration over W2's whole sinogram", bench_iteration},
+    {"write-w3", "saves W3's events for whole_process.sh", bench_write_discovery_events},
+    {"write-quadra", "saves 20 and 200 million events for it", bench_write_quadra_events},
 };
 
 static int usage(void)

@@ -1,0 +1,19 @@
+/* For tests that reconstruct with the built program. Names are those of scratch files. */
+#ifndef PETRECON_TESTS_SUPPORT_STUDY_H
+#define PETRECON_TESTS_SUPPORT_STUDY_H
+
+#include "app/io/volume.h"
+#include "tests/support/program.h"
+
+void test_write_text(struct fixture *f, const char *name, const char *text);
+
+/* Runs the program on the fixture's device, fails unless it succeeds, and returns its messages. */
+const char *test_succeed(struct fixture *f, const char *arguments);
+
+/* The values belong to the fixture's pool. A relative path starts from the scratch folder. */
+struct volume test_volume(struct fixture *f, const char *path);
+
+/* A number in a sidecar's "petrecon" member, or in the first of its "Frames". */
+double test_sidecar_number(struct fixture *f, const char *name, const char *key);
+
+#endif
