@@ -108,20 +108,30 @@ void sinogram_projector_destroy(struct sinogram_projector *projector)
     free(projector);
 }
 
-int64_t sinogram_projector_bytes(const struct backend_info *device,
-                                 const struct sinogram_projector_options *options)
+int64_t sinogram_projector_forward_bytes(const struct backend_info *device,
+                                         const struct sinogram_projector_options *options)
 {
     const struct sinogram_lines *lines = options->lines;
     struct sheets sheets;
-    bool needs_rays = !plan_sheets(device, options, &sheets);
-    int64_t bytes =
+    const int64_t bytes =
         (int64_t)lines->views * lines->tangential_bins * (int64_t)sizeof *lines->chord_mm +
         lines->planes * (int64_t)sizeof *lines->plane_mm;
 
-    if (!needs_rays)
-        bytes += sheet_geometry_bytes(lines) + lines->planes * (int64_t)sizeof *sheets.order +
-                 max_int64(sheets.work_bytes, 1) + sheets.batch_bytes;
-    for (int view = 0; view < lines->views && !needs_rays; view++)
+    if (!plan_sheets(device, options, &sheets))
+        return bytes;
+    return bytes + sheet_geometry_bytes(lines) + lines->planes * (int64_t)sizeof *sheets.order +
+           max_int64(sheets.work_bytes, 1);
+}
+
+int64_t sinogram_projector_bytes(const struct backend_info *device,
+                                 const struct sinogram_projector_options *options)
+{
+    struct sheets sheets;
+    bool needs_rays = !plan_sheets(device, options, &sheets);
+    const int64_t bytes =
+        sinogram_projector_forward_bytes(device, options) + (needs_rays ? 0 : sheets.batch_bytes);
+
+    for (int view = 0; view < options->lines->views && !needs_rays; view++)
         needs_rays = sheet_view_has_steep_lines(options, &sheets.geometry, view);
     return bytes + (needs_rays ? accumulator_bytes(grid_voxels(&options->grid)) : 0);
 }

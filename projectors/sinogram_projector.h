@@ -31,6 +31,9 @@ void sinogram_projector_destroy(struct sinogram_projector *projector);
 /* The most device memory that such a projector holds, once it has back-projected. */
 int64_t sinogram_projector_bytes(const struct backend_info *device,
                                  const struct sinogram_projector_options *options);
+/* The same for one that only projects forward. */
+int64_t sinogram_projector_forward_bytes(const struct backend_info *device,
+                                         const struct sinogram_projector_options *options);
 
 /* False if every line is traced on its own, which is many times slower: on request, or because the
  * TOF bins are finer than about a fifth of sigma or wider than about 1.9 sigma. */

@@ -26,6 +26,18 @@ static int64_t sinogram_projector_size(const struct workload *w)
     return sinogram_projector_bytes(w->device, &options);
 }
 
+/* The layout's crystals and the attenuation maps' projectors; and a bin map for it and each term.
+ */
+static int64_t table_bytes(const struct workload *w)
+{
+    const struct sinogram_projector_options map = {.grid = w->system.grid, .lines = w->lines};
+    const int64_t bin_map_bytes = (int64_t)w->scanner->rings * w->scanner->rings * 12;
+
+    return (int64_t)scanner_crystals(w->scanner) * 3 * FLOAT_BYTES +
+           bin_map_bytes * (2 + w->flat_terms + w->tof_terms) +
+           (w->lines ? w->mu_maps * sinogram_projector_forward_bytes(w->device, &map) : 0);
+}
+
 static struct data_memory sinogram_memory(const struct workload *w, int subsets)
 {
     const int slices = tof_slices(&w->tof);
@@ -101,10 +113,7 @@ struct memory_plan memory_plan(const struct workload *w, int64_t available_bytes
         w->listmode ? event_memory(w, w->events, w->subsets) : sinogram_memory(w, w->subsets);
     const struct blocks sensitivities = {
         w->listmode || w->subsets == 1 ? 0 : w->subsets * image_bytes, image_bytes};
-    const int64_t table_bytes =
-        (int64_t)scanner_crystals(w->scanner) * 3 * FLOAT_BYTES +
-        (int64_t)w->scanner->rings * w->scanner->rings * 12 * (2 + w->flat_terms + w->tof_terms);
-    const int64_t fixed = system_bytes(&w->system) + image_bytes + table_bytes + w->held_bytes;
+    const int64_t fixed = system_bytes(&w->system) + image_bytes + table_bytes(w) + w->held_bytes;
     const int64_t working = max_int64(data.loading_bytes, data.solving_bytes + w->solver_bytes);
     const int64_t preparation = preparation_bytes(w);
     /* The driver rounds allocations up, and kernels need room of their own. */

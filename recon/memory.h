@@ -17,6 +17,7 @@ struct workload {
     int64_t events;
     int flat_terms, tof_terms; /* arrays that the model's terms need at once, by kind */
     bool has_offset;           /* there is a background or an additive term */
+    int mu_maps;               /* each has a projector, taken to be like the image's */
     int64_t held_bytes;        /* by the terms, throughout */
     int64_t solver_bytes;      /* the image, the solver's other images and the penalty */
 };

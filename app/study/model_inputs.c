@@ -29,6 +29,7 @@ static int check_maps(const struct settings *settings, const struct scan *scan,
 
         if (volume_input_locate(&input, &placed, err))
             return -1;
+        workload->mu_maps++;
         workload->held_bytes += grid_voxels(&placed.grid) * (int64_t)sizeof(float);
     }
     return 0;

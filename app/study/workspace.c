@@ -62,6 +62,11 @@ int workspace_prepare(struct workspace *workspace, const struct plan *plan, stru
 
     if (workspace->free_bytes == 0)
         workspace->free_bytes = backend_available_bytes(workspace->backend);
+    /* So that a lack of memory is explained before anything is allocated. */
+    if (!workspace->frame.likelihood &&
+        plan_memory(plan, backend_info(workspace->backend), workspace->free_bytes,
+                    plan_usual_subsets(plan), &workspace->memory, err))
+        return -1;
     backend_limit_memory(workspace->backend,
                          (int64_t)(plan->settings->recon.memory_limit_mb * 1e6));
     if (!workspace->layout &&
