@@ -240,7 +240,7 @@ const struct key keys[] = {
     {KEY(recon.precision), &type_choice, STAGE_SOLVER,
      "How filtered rows are stored; on a GPU, fewer bits are faster.",
      WORDS("single", "half", "uint8"), .fallback = "single", .when = &with_fbp},
-    {KEY(recon.max_ring_difference), &type_integer, STAGE_SOLVER,
+    {KEY(recon.max_ring_difference), &type_integer, STAGE_SENSITIVITY,
      "More oblique segments are not rebinned, which sharpens the image along z and adds noise.",
      RANGE(0, SCANNER_MAX_RINGS - 1), .otherwise = "all", .when = &with_pet_fbp},
     {KEY(recon.supersampling), &type_integer, STAGE_SOLVER,

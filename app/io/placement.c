@@ -24,7 +24,7 @@ static void affine_in_scanner(const struct placement *placement, const struct vo
     double sign[3];
 
     memcpy(affine, volume->affine, sizeof volume->affine);
-    if (!placement || volume->in_scanner_frame)
+    if (!placement || placement->as_is || volume->in_scanner_frame)
         return;
     ras_signs(placement->position, sign);
     for (int row = 0; row < 3; row++) {
@@ -126,7 +126,7 @@ struct volume placement_describe(const struct placement *placement, const struct
     struct volume volume = {.frames = frames};
     double sign[3] = {1, 1, 1};
 
-    if (placement)
+    if (placement && !placement->as_is)
         ras_signs(placement->position, sign);
     for (int axis = 0; axis < 3; axis++) {
         volume.size[axis] = grid->size[axis];

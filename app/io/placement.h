@@ -9,6 +9,7 @@
 struct placement {
     enum patient_position position;
     double scanner_centre_mm[3]; /* in the patient's RAS */
+    bool as_is;                  /* for CT: the scanner's x, y and z are the world's */
 };
 
 /* A volume with its axes reordered and flipped to follow the scanner's as closely as they can. */

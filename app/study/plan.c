@@ -1,5 +1,7 @@
 #include "app/study/plan.h"
 
+#include "app/ct/analytic.h"
+#include "app/ct/ct_plan.h"
 #include "app/study/image_grid.h"
 #include "app/study/model_inputs.h"
 #include "app/study/penalty.h"
@@ -29,6 +31,10 @@ static int check_prompts(const struct plan *plan, struct error *err)
     const struct settings *settings = plan->settings;
     const struct scan *scan = &plan->scan;
 
+    if (scan->listmode && plan_is_pet_fbp(plan))
+        return settings_error(settings, &settings->recon.algorithm, err,
+                              "filtered backprojection needs sinograms: a scanner with rings, and "
+                              "data.mode = \"sinogram\"");
     if (!scan->listmode && settings->recon.subsets > scan->shape.views)
         return settings_error(settings, &settings->recon.subsets, err,
                               "%d subsets are more than the data's %d views; use at most %d",
@@ -52,6 +58,33 @@ static void describe_workload(struct plan *plan)
     workload->solver_bytes += 2 * grid_voxels(&plan->system.grid) * (int64_t)sizeof(float);
 }
 
+static int fill_for_pet(struct plan *plan, struct event_cache *cache, struct error *err)
+{
+    struct settings *settings = plan->settings;
+
+    if (scan_of_prompts(settings, cache, &plan->pool, &plan->scan, err) ||
+        check_prompts(plan, err) ||
+        frames_cut(settings, &plan->scan, &plan->pool, &plan->frames, err) ||
+        image_grid_choose(settings, &plan->scan, &plan->system, err) ||
+        model_inputs_check(settings, &plan->scan, &plan->workload, err) ||
+        check_volumes(plan, err) ||
+        penalty_check(settings, &plan->system.grid, &plan->workload.solver_bytes, err))
+        return -1;
+    describe_workload(plan);
+    return 0;
+}
+
+static int fill_for_ct(struct plan *plan, struct error *err)
+{
+    plan->scan.placement.as_is = true;
+    plan->frames = (struct frames){pool_host(&plan->pool, 1, sizeof(struct frame), err), 1,
+                                   ct_units(plan->settings)};
+    if (!plan->frames.items || ct_plan_fill(plan->settings, &plan->pool, &plan->ct, err))
+        return -1;
+    plan->system.grid = plan->ct.grid;
+    return check_volumes(plan, err);
+}
+
 int plan_create(struct settings *settings, struct event_cache *cache, struct plan **out,
                 struct error *err)
 {
@@ -60,17 +93,10 @@ int plan_create(struct settings *settings, struct event_cache *cache, struct pla
     if (!plan)
         return error_failure(err, "out of memory");
     plan->settings = settings;
-    if (scan_of_prompts(settings, cache, &plan->pool, &plan->scan, err) ||
-        check_prompts(plan, err) ||
-        frames_cut(settings, &plan->scan, &plan->pool, &plan->frames, err) ||
-        image_grid_choose(settings, &plan->scan, &plan->system, err) ||
-        model_inputs_check(settings, &plan->scan, &plan->workload, err) ||
-        check_volumes(plan, err) ||
-        penalty_check(settings, &plan->system.grid, &plan->workload.solver_bytes, err)) {
+    if (plan_is_ct(plan) ? fill_for_ct(plan, err) : fill_for_pet(plan, cache, err)) {
         plan_destroy(plan);
         return -1;
     }
-    describe_workload(plan);
     for (enum stage stage = 0; stage < STAGE_NONE; stage++)
         plan->fingerprints[stage] = settings_fingerprint(settings, stage);
     *out = plan;
@@ -117,7 +143,9 @@ int plan_memory(const struct plan *plan, const struct backend_info *device, int6
     workload.lines = workload.shape ? &lines : NULL;
     workload.subsets = subsets;
     available_bytes = limited ? limit_bytes : available_bytes;
-    *memory = memory_plan(&workload, available_bytes);
+    *memory = plan_is_ct(plan) || plan_is_pet_fbp(plan)
+                  ? analytic_memory(plan, device, available_bytes)
+                  : memory_plan(&workload, available_bytes);
     pool_release(&pool);
 
     if (memory->minimum_bytes <= available_bytes)
@@ -137,6 +165,10 @@ void plan_describe(const struct plan *plan, void (*print)(const char *format, ..
     const struct grid *grid = &plan->system.grid;
     char shape[256];
 
+    if (plan_is_ct(plan)) {
+        ct_plan_describe(plan->settings, &plan->ct, print);
+        return;
+    }
     print("scanner: %s, %d ring%s of %d crystals", scanner->name[0] ? scanner->name : "unnamed",
           scanner->rings, scanner->rings == 1 ? "" : "s", scanner->crystals_per_ring);
     if (scan->events)

@@ -4,6 +4,7 @@
 #define PETRECON_APP_STUDY_PLAN_H
 
 #include "app/study/frames.h"
+#include "recon/analytic/fbp.h"
 #include "recon/memory.h"
 
 struct plan {
@@ -11,6 +12,7 @@ struct plan {
     struct scan scan;
     struct frames frames;
     struct system_options system;
+    struct ct_problem ct;     /* of CT data, whose plan has of the rest only a grid and one frame */
     struct workload workload; /* less the device, the lines and the subsets */
     /* Of the settings up to each stage, before a reconstruction resolves any more of them. */
     uint64_t fingerprints[STAGE_NONE];
@@ -21,6 +23,11 @@ struct plan {
 int plan_create(struct settings *settings, struct event_cache *cache, struct plan **out,
                 struct error *err);
 void plan_destroy(struct plan *plan);
+
+static inline bool plan_is_ct(const struct plan *plan)
+{
+    return plan->settings->ct.projections;
+}
 
 /* What recon.subsets = "auto" takes when counts are plentiful; else the setting itself. */
 int plan_usual_subsets(const struct plan *plan);

@@ -1,5 +1,6 @@
 #include "app/study/reconstruct.h"
 
+#include "app/ct/analytic.h"
 #include "app/report/log.h"
 #include "app/study/bids.h"
 #include "app/study/provenance.h"
@@ -108,9 +109,13 @@ static int reconstruct_frames(struct workspace *workspace, const struct plan *pl
 
         if (plan->frames.count > 1)
             log_info("frame %d of %d", n + 1, plan->frames.count);
-        if (workspace_load_frame(workspace, plan, n, err) ||
-            solve_frame(workspace, plan, &objective, err) ||
-            describe_frame(workspace, &objective, frames, result->rows, err))
+        if (workspace_load_frame(workspace, plan, n, err))
+            return -1;
+        if (plan_is_pet_fbp(plan)
+                ? pet_fbp_solve(workspace, plan, err) ||
+                      pet_fbp_describe(workspace, frames, result->rows, err)
+                : solve_frame(workspace, plan, &objective, err) ||
+                      describe_frame(workspace, &objective, frames, result->rows, err))
             return -1;
 
         const double start_s = clock_now_s();
@@ -137,7 +142,11 @@ static void resolve_epsilon(const struct workspace *workspace, const struct plan
 int reconstruct(struct workspace *workspace, const struct plan *plan, const json_t *provenance,
                 struct result *result, struct error *err)
 {
+    if (plan_is_ct(plan))
+        return ct_reconstruct(workspace, plan, provenance, result, err);
+
     const struct grid *grid = &plan->system.grid;
+    const bool fbp = plan_is_pet_fbp(plan);
     json_t *frames = json_array();
     json_t *details =
         json_pack("{s:o, s:o}", "FieldOfViewRadiusMM",
@@ -156,9 +165,9 @@ int reconstruct(struct workspace *workspace, const struct plan *plan, const json
         (workspace->inputs.map_count > 0 && trace_outline(&workspace->inputs, grid, result, err)))
         goto done;
     resolve_epsilon(workspace, plan);
-    result->sidecar = bids_describe(plan, workspace->frame.likelihood->subsets,
+    result->sidecar = bids_describe(plan, fbp ? 1 : workspace->frame.likelihood->subsets,
                                     workspace->solution.iterations, err);
-    if (result->sidecar)
+    if (result->sidecar && !(fbp && analytic_name_method(plan->settings, result->sidecar, err)))
         rc = provenance_sign(plan->settings, provenance, workspace->backend, &workspace->timings,
                              details, result, err);
 done:

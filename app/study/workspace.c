@@ -1,5 +1,6 @@
 #include "app/study/workspace.h"
 
+#include "app/ct/analytic.h"
 #include "app/report/log.h"
 #include "app/study/volume_input.h"
 #include "recon/composite_term.h"
@@ -45,6 +46,7 @@ void workspace_drop(struct workspace *workspace, enum stage first)
         model_inputs_release(&workspace->inputs);
     /* The data may bring their own scanner and shape. */
     if (first <= STAGE_DATA) {
+        ct_projections_release(&workspace->ct);
         layout_destroy(workspace->layout);
         workspace->layout = NULL;
     }
@@ -69,6 +71,8 @@ int workspace_prepare(struct workspace *workspace, const struct plan *plan, stru
         return -1;
     backend_limit_memory(workspace->backend,
                          (int64_t)(plan->settings->recon.memory_limit_mb * 1e6));
+    if (plan_is_ct(plan))
+        return 0;
     if (!workspace->layout &&
         scan_create_layout(&plan->scan, workspace->backend, &workspace->layout, err))
         return -1;
@@ -158,6 +162,11 @@ static int measure(struct workspace *workspace, const struct plan *plan,
         sum_term_create(workspace->layout, (struct term *[]){inputs->background, inputs->randoms},
                         2, &model.background, err))
         return -1;
+    if (plan_is_pet_fbp(plan)) {
+        const int rc = pet_fbp_rebin(workspace, plan, counts->term, &model, err);
+        term_destroy(model.background);
+        return rc;
+    }
     options.watcher = step_begin(&step, &workspace->timings, "data");
 
     const int rc = counts_measure(counts, workspace->system, &options, &frame->measurement, err);
@@ -207,24 +216,26 @@ int workspace_load_frame(struct workspace *workspace, const struct plan *plan, i
                          struct error *err)
 {
     struct counts counts = {0};
-    int subsets = 0, rc = 0;
+    const bool iterative = !plan_is_pet_fbp(plan);
+    int subsets = 1, rc = 0;
 
-    if (workspace->frame.likelihood && workspace->frame.index == index)
+    if ((workspace->frame.likelihood || workspace->frame.rebinned.projections) &&
+        workspace->frame.index == index)
         return 0;
     drop_frame(workspace);
     workspace->frame.index = index;
     if (load_counts(workspace, plan, &counts, err) ||
-        choose_subsets(workspace, plan, &counts, &subsets, err) ||
+        (iterative && choose_subsets(workspace, plan, &counts, &subsets, err)) ||
         plan_memory(plan, backend_info(workspace->backend), workspace->free_bytes, subsets,
                     &workspace->memory, err) ||
-        load_sensitivity(workspace, plan, subsets, err) ||
+        (iterative && load_sensitivity(workspace, plan, subsets, err)) ||
         measure(workspace, plan, &counts, subsets, err))
         rc = -1;
     counts_release(&counts);
     if (rc == 0 && workspace->memory.planned_bytes < workspace->memory.resident_bytes)
         log_note("the data need %.1f MB on the device, so some are streamed from the host",
                  (double)workspace->memory.resident_bytes / 1e6);
-    if (rc == 0)
+    if (rc == 0 && iterative)
         report_frame(workspace, plan);
     return rc;
 }

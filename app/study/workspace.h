@@ -3,6 +3,7 @@
 #ifndef PETRECON_APP_STUDY_WORKSPACE_H
 #define PETRECON_APP_STUDY_WORKSPACE_H
 
+#include "app/ct/projections.h"
 #include "app/study/counts.h"
 #include "app/study/model_inputs.h"
 #include "app/study/step.h"
@@ -14,9 +15,11 @@ struct frame_data {
     int index;
     struct measurement *measurement;
     struct likelihood *likelihood;
-    int iteration_factor;  /* above 1 where "auto" took fewer subsets than usual */
-    double events_outside; /* of the histogram */
-    float *pilot;          /* see workspace_pilot */
+    int iteration_factor;       /* above 1 where "auto" took fewer subsets than usual */
+    double events_outside;      /* of the histogram */
+    float *pilot;               /* see workspace_pilot */
+    struct ct_problem rebinned; /* for FBP, in place of the measurement and the likelihood */
+    double rebinned_counts;
     struct pool pool;
 };
 
@@ -45,6 +48,7 @@ struct workspace {
     struct memory_plan memory;
     struct frame_data frame;
     struct solution solution;
+    struct ct_projections ct; /* all that is kept of CT data */
 };
 
 /* Drops what the plan's settings invalidate, and builds the layout, inputs and system. */

@@ -9,11 +9,13 @@ enum {
     TILE_DEPTH = 64,
     WINDOW_COLUMNS = 80,
     WINDOW_ROWS = 240,
+    LANES = 8,
 };
 
 struct tile {
     int first[3], size[3];
     _Alignas(64) float sums[TILE_WIDTH][TILE_WIDTH][TILE_DEPTH];
+    _Alignas(64) float line[WINDOW_ROWS + 2 * LANES];
     float pixels[WINDOW_COLUMNS * WINDOW_ROWS];
 };
 
@@ -32,9 +34,38 @@ static void copy_window(const struct cone_job *job, const float *projection,
     }
 }
 
+/* Adds samples of a line, LANES at a time, and returns how many. They lie among 2 * LANES
+ * neighbours, and picking them from two vectors is several times faster than gathering. Clang has
+ * no such shuffle. */
+SPECIALISED int add_by_shuffling(const float *line, float v_first, float v_step, int slices,
+                                 float *restrict sums)
+{
+    int z = 0;
+#ifndef __clang__
+    typedef float floats __attribute__((vector_size(LANES * sizeof(float)), aligned(4), may_alias));
+    typedef int ints __attribute__((vector_size(LANES * sizeof(int))));
+    const floats lanes = {0, 1, 2, 3, 4, 5, 6, 7};
+
+    for (; z + LANES <= slices && fabsf(v_step) <= 2; z += LANES) {
+        const floats v = v_first + ((float)z + lanes) * v_step;
+        const ints j = __builtin_convertvector(v, ints);
+        const int lowest = v_step < 0 ? j[LANES - 1] : j[0];
+        const floats *from = (const floats *)(line + lowest);
+        const floats *next = (const floats *)(line + lowest + 1);
+        const floats below = __builtin_shuffle(from[0], from[1], j - lowest);
+        const floats above = __builtin_shuffle(next[0], next[1], j - lowest);
+
+        *(floats *)(sums + z) += below + (v - __builtin_convertvector(j, floats)) * (above - below);
+    }
+#else
+    (void)line, (void)v_first, (void)v_step, (void)slices, (void)sums;
+#endif
+    return z;
+}
+
 /* Interpolates between two columns once, and then only between rows. */
 SPECIALISED void add_upright(const struct cone_window *window, const float *pixels, float x,
-                             float y, int slices, float *restrict sums)
+                             float y, int slices, float *restrict line, float *restrict sums)
 {
     const float zoom = 1 / ct_affine(window->matrix.depth, x, y, 0);
     const float u = ct_affine(window->matrix.column, x, y, 0) * zoom;
@@ -43,13 +74,13 @@ SPECIALISED void add_upright(const struct cone_window *window, const float *pixe
     const int column = (int)u, rows = window->rows;
     const float right = (u - (float)column) * zoom * zoom, left = zoom * zoom - right;
     const float *pair = pixels + (ptrdiff_t)column * rows;
-    float line[WINDOW_ROWS];
 
+    /* Whole vectors: what lies beyond the rows is never picked. */
+    for (int first = 0; first < rows; first += 2 * LANES)
 #pragma omp simd
-    for (int j = 0; j < rows; j++)
-        line[j] = left * pair[j] + right * pair[rows + j];
-#pragma omp simd
-    for (int z = 0; z < slices; z++) {
+        for (int j = first; j < first + 2 * LANES; j++)
+            line[j] = left * pair[j] + right * pair[rows + j];
+    for (int z = add_by_shuffling(line, v_first, v_step, slices, sums); z < slices; z++) {
         const float v = v_first + (float)z * v_step;
         const int j = (int)v;
         sums[z] += line[j] + (v - (float)j) * (line[j + 1] - line[j]);
@@ -90,7 +121,8 @@ VECTOR_CLONES static void add_pass(const struct cone_job *job, int pass, struct 
         for (int y = 0; y < tile->size[1]; y++) {
             float *sums = tile->sums[x][y];
             if (copied && job->upright)
-                add_upright(&window, tile->pixels, (float)x, (float)y, tile->size[2], sums);
+                add_upright(&window, tile->pixels, (float)x, (float)y, tile->size[2], tile->line,
+                            sums);
             else if (copied)
                 add_leaning(&window, tile->pixels, (float)x, (float)y, tile->size[2], sums);
             else

@@ -104,11 +104,18 @@ static int rebin_views(const struct rebinning *job, struct view_range views, str
                             means, sizeof(float), err);
 }
 
+int64_t rebin_bytes(const struct sinogram_shape *shape, const struct tof *tof, int views)
+{
+    const int64_t view_bytes = (int64_t)sizeof(float) * ARRAYS_PER_BIN * shape->tangential_bins *
+                               shape->planes * tof_slices(tof);
+
+    return view_bytes * slabs_fitting(BATCH_BYTES, view_bytes, views, 1);
+}
+
 static int rebin_planes(struct rebinning *job, double *counts, struct error *err)
 {
     const struct sinogram_shape *shape = &job->layout->shape;
-    const int64_t view_bytes = (int64_t)sizeof(float) * ARRAYS_PER_BIN * shape->tangential_bins *
-                               shape->planes * term_slices(job->prompts);
+    const int64_t view_bytes = rebin_bytes(shape, &job->layout->tof, 1);
     const int most = slabs_fitting(min_int64(BATCH_BYTES, slabs_budget_bytes(job->layout->backend)),
                                    view_bytes, shape->views, 1);
 

@@ -22,4 +22,7 @@ int rebin_sinogram(struct term *prompts, const struct model *model,
                    const struct rebin_options *options, struct pool *pool,
                    struct ct_problem *problem, double *counts, struct error *err);
 
+/* About the device memory that it takes with room for that many views at once. */
+int64_t rebin_bytes(const struct sinogram_shape *shape, const struct tof *tof, int views);
+
 #endif

@@ -1,4 +1,4 @@
-/* The CT backprojectors. On the CPU, each workload keeps its volume but has fewer views. */
+/* The CT backprojectors. On the CPU, each workload keeps its views but has a narrower volume. */
 #include "core/random.h"
 #include "projectors/ct/cone.h"
 #include "projectors/ct/stack.h"
@@ -104,10 +104,11 @@ static int time_cone(struct bench *bench, struct ct_work *work, const char *labe
 /* At the axis a voxel is seen as large as a pixel, and the fan is 29 degrees wide. */
 int bench_cone(struct bench *bench)
 {
+    const int width = BACKEND_IS_CUDA(bench->backend) ? 512 : 32;
     const struct ct_orbit orbit = {{0.75, 0.75}, 255.5, 255.5, 500, 750};
     struct ct_work work = {
-        .geometry = {CT_BEAM_CONE, 512, 512, BACKEND_IS_CUDA(bench->backend) ? 496 : 4, NULL},
-        .grid = {.size = {512, 512, 512}, .voxel_mm = {0.5f, 0.5f, 0.5f}},
+        .geometry = {CT_BEAM_CONE, 512, 512, 496, NULL},
+        .grid = {.size = {width, width, 512}, .voxel_mm = {0.5f, 0.5f, 0.5f}},
     };
 
     if (prepare(bench, &work, &orbit, 2 * M_PI))
@@ -149,10 +150,11 @@ static int plain_step(void *context, struct error *err)
 
 int bench_stack(struct bench *bench)
 {
+    const int width = BACKEND_IS_CUDA(bench->backend) ? 2048 : 128;
     const struct ct_orbit orbit = {.pixel_mm = {1, 1}, .axis_column = 1023.5, .central_row = 31.5};
     struct ct_work work = {
-        .geometry = {CT_BEAM_PARALLEL, 2048, 64, BACKEND_IS_CUDA(bench->backend) ? 2048 : 16, NULL},
-        .grid = {.size = {2048, 2048, 64}, .voxel_mm = {1, 1, 1}},
+        .geometry = {CT_BEAM_PARALLEL, 2048, 64, 2048, NULL},
+        .grid = {.size = {width, width, 64}, .voxel_mm = {1, 1, 1}},
     };
 
     if (prepare(bench, &work, &orbit, M_PI) ||

@@ -1,0 +1,168 @@
+#include "app/ct/ct_plan.h"
+
+#include "app/ct/acquisition.h"
+#include "app/ct/projections.h"
+#include "app/study/volume_input.h"
+#include "recon/analytic/orbit.h"
+
+/* Returns the radius about the z axis that the scan covers, or 0 if it has no such thing. */
+static int check_orbit(const struct settings *settings, const struct ct_geometry *geometry,
+                       struct pool *pool, double *radius_mm, struct error *err)
+{
+    const bool needed = settings->recon.algorithm != ALGORITHM_SIRT;
+    struct error why;
+    struct orbit orbit;
+    const bool circular = orbit_fit(geometry, pool, &orbit, &why) == 0;
+
+    *radius_mm = 0;
+    if (circular && !(orbit.near > 0) && settings_given(settings, &settings->ct.axis_column))
+        return settings_error(settings, &settings->ct.axis_column, err,
+                              "%g lies outside the detector's columns, 0 to %d",
+                              settings->ct.axis_column, geometry->columns - 1);
+    if (needed && (!circular || orbit_check_complete(&orbit, &why))) {
+        error_set(err, why.kind, "%s; recon.algorithm = \"sirt\" takes any views", why.message);
+        return settings_context(settings, ct_acquisition_source(settings), err);
+    }
+    if (circular && orbit.near > 0 && fabs(orbit.axis.z) > 0.999 &&
+        hypot(orbit.centre_mm.x, orbit.centre_mm.y) < 0.02 * orbit_field_radius_mm(&orbit))
+        *radius_mm = orbit_field_radius_mm(&orbit);
+    return 0;
+}
+
+/* So that a record shows 0.15 and not its nearest sum. */
+static double six_digits(double value)
+{
+    const double scale = value != 0 ? pow(10, 5 - floor(log10(fabs(value)))) : 1;
+
+    return round(value * scale) / scale;
+}
+
+/* The detector as it would be if it stood at the origin. */
+struct shadow {
+    double pixel_mm[2], centre_z_mm;
+};
+
+static struct shadow shadow_of(const struct ct_geometry *geometry)
+{
+    const struct grid origin = {{1, 1, 1}, {1, 1, 1}, {0}};
+    struct shadow sum = {0};
+
+    for (int n = 0; n < geometry->view_count; n++) {
+        const struct ct_view *view = &geometry->views[n];
+        const double depth = ct_view_matrix(geometry, n, &origin, NULL).depth[3];
+        const double source_z_mm = geometry->beam == CT_BEAM_CONE ? view->source_mm[2] : 0;
+
+        sum.pixel_mm[0] += fabs(depth) * triple_length(triple_of(view->column_step_mm));
+        sum.pixel_mm[1] += fabs(depth) * triple_length(triple_of(view->row_step_mm));
+        sum.centre_z_mm += source_z_mm + depth * (view->centre_mm[2] - source_z_mm);
+    }
+    return (struct shadow){{six_digits(sum.pixel_mm[0] / geometry->view_count),
+                            six_digits(sum.pixel_mm[1] / geometry->view_count)},
+                           six_digits(sum.centre_z_mm / geometry->view_count)};
+}
+
+static int grid_of_settings(struct settings *settings, const struct ct_geometry *geometry,
+                            double radius_mm, struct grid *grid, struct error *err)
+{
+    struct image_settings *image = &settings->image;
+    double *centre_mm = settings->ct.image_centre_mm;
+    const struct shadow shadow = shadow_of(geometry);
+    const double width_mm = fmax(geometry->columns * shadow.pixel_mm[0], 2 * radius_mm);
+
+    for (int axis = 0; axis < 3; axis++) {
+        const double extent_mm = axis < 2 ? width_mm : geometry->rows * shadow.pixel_mm[1];
+
+        if (!settings_given(settings, image->voxel_mm))
+            image->voxel_mm[axis] = shadow.pixel_mm[axis == 2];
+        if (!(image->voxel_mm[axis] >= 1e-6))
+            return settings_error(settings, image->voxel_mm, err,
+                                  "the sources lie at the origin, so they suggest no voxel size");
+        if (!settings_given(settings, image->size))
+            image->size[axis] = (int)fmin(fmax(round(extent_mm / image->voxel_mm[axis]), 1), 1e5);
+        grid->size[axis] = image->size[axis];
+        grid->voxel_mm[axis] = (float)image->voxel_mm[axis];
+    }
+    if (!settings_given(settings, centre_mm))
+        centre_mm[2] = shadow.centre_z_mm;
+    grid_centre(grid);
+    for (int axis = 0; axis < 3; axis++)
+        grid->origin_mm[axis] += (float)centre_mm[axis];
+    settings_resolved(settings, image->voxel_mm);
+    settings_resolved(settings, image->size);
+    settings_resolved(settings, centre_mm);
+    return 0;
+}
+
+static int grid_of_volume(const struct settings *settings, struct grid *grid, struct error *err)
+{
+    const struct volume_input input = volume_input_of(settings, &settings->image.like, NULL);
+    struct placed_volume placed;
+
+    if (volume_input_locate(&input, &placed, err))
+        return -1;
+    if (placed.oblique)
+        return settings_error(settings, input.field, err,
+                              "%s is oblique; set image.size and image.voxel_mm instead",
+                              input.volume->file);
+    *grid = placed.grid;
+    return 0;
+}
+
+static int check_grid(const struct settings *settings, const struct grid *grid, struct error *err)
+{
+    const int *size = grid->size;
+
+    if (max_int(size[0], max_int(size[1], size[2])) <= 16384 &&
+        grid_voxels(grid) <= VOLUME_MAX_VALUES)
+        return 0;
+    return settings_error(settings, settings->image.size, err,
+                          "the image would have %d x %d x %d voxels; the limits are 16384 along an "
+                          "axis and %lld in all",
+                          size[0], size[1], size[2], (long long)VOLUME_MAX_VALUES);
+}
+
+int ct_plan_fill(struct settings *settings, struct pool *pool, struct ct_problem *problem,
+                 struct error *err)
+{
+    struct image_settings *image = &settings->image;
+    const struct ct_geometry *geometry = &problem->geometry;
+    double radius_mm = 0;
+
+    if (ct_acquisition_read(settings, pool, &problem->geometry, err) ||
+        ct_projections_check(settings, geometry, err) ||
+        check_orbit(settings, geometry, pool, &radius_mm, err) ||
+        (image->like.file ? grid_of_volume(settings, &problem->grid, err)
+                          : grid_of_settings(settings, geometry, radius_mm, &problem->grid, err)) ||
+        check_grid(settings, &problem->grid, err))
+        return -1;
+    if (!settings_given(settings, &image->fov_radius_mm) && radius_mm > 0) {
+        image->fov_radius_mm = six_digits(radius_mm);
+        settings_resolved(settings, &image->fov_radius_mm);
+    }
+    problem->fov_radius_mm = image->fov_radius_mm;
+    problem->supersampling = settings->recon.supersampling;
+    return 0;
+}
+
+void ct_plan_describe(const struct settings *settings, const struct ct_problem *problem,
+                      void (*print)(const char *format, ...))
+{
+    const struct ct_geometry *geometry = &problem->geometry;
+    const struct grid *grid = &problem->grid;
+    struct pool pool = {0};
+    struct orbit orbit;
+
+    print("CT: %s beam, %d views of %d x %d pixels, %s",
+          geometry->beam == CT_BEAM_CONE ? "cone" : "parallel", geometry->view_count,
+          geometry->columns, geometry->rows, settings->ct.flats ? "counts" : "line integrals");
+    if (!settings->ct.vectors && !settings_given(settings, settings->ct.pixel_mm))
+        print("pixels: taken as 1 mm, since ct.pixel_mm is not set");
+    if (orbit_fit(geometry, &pool, &orbit, &(struct error){0}) == 0)
+        print("orbit: %.4g degrees%s, a field of view %.4g mm across", orbit.arc_rad * 180 / M_PI,
+              orbit.one_sided ? " with the detector to one side" : "",
+              2 * orbit_field_radius_mm(&orbit));
+    print("image: %d x %d x %d voxels of %g x %g x %g mm, units: %s", grid->size[0], grid->size[1],
+          grid->size[2], grid->voxel_mm[0], grid->voxel_mm[1], grid->voxel_mm[2],
+          ct_units(settings));
+    pool_release(&pool);
+}
