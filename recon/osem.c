@@ -7,10 +7,11 @@ struct osem {
     struct likelihood *likelihood;
     const struct osem_options *options;
     float *image, *back, *gradient;
+    bool has_gradient; /* for the coming subset */
 };
 
 /* x <- x * back_ratio(x) / (S_n + gradient(x) / K) */
-static int update_subset(const struct osem *osem, int subset, struct iteration_report *report,
+static int update_subset(struct osem *osem, int subset, struct iteration_report *report,
                          struct error *err)
 {
     struct likelihood *likelihood = osem->likelihood;
@@ -22,7 +23,8 @@ static int update_subset(const struct osem *osem, int subset, struct iteration_r
 
     if (likelihood_back_ratio(likelihood, subset, osem->image, osem->back, watched ? &value : NULL,
                               err) ||
-        (penalty && gibbs_gradient(penalty, osem->image, osem->gradient, err)) ||
+        (penalty && !osem->has_gradient &&
+         gibbs_gradient(penalty, osem->image, osem->gradient, err)) ||
         likelihood_sensitivity(likelihood, subset, &sensitivity, err))
         return -1;
 
@@ -38,12 +40,13 @@ static int update_subset(const struct osem *osem, int subset, struct iteration_r
     };
     if (em_update_run(system->backend, system->voxels, &args, &held, err))
         return -1;
+    osem->has_gradient = false;
     report->log_likelihood += value;
     report->held_voxels = max_int64(report->held_voxels, (int64_t)held);
     return 0;
 }
 
-static int iterate(const struct osem *osem, int iteration, struct error *err)
+static int iterate(struct osem *osem, int iteration, struct error *err)
 {
     const struct osem_options *options = osem->options;
     const struct solver_monitor *monitor = &options->monitor;
@@ -73,15 +76,21 @@ int osem_run(struct likelihood *likelihood, const struct osem_options *options, 
 {
     const int64_t voxels = likelihood->system->voxels;
     struct pool pool = {.backend = likelihood->system->backend};
-    const struct osem osem = {
+    struct osem osem = {
         .likelihood = likelihood,
         .options = options,
         .image = image,
         .back = pool_alloc(&pool, voxels, sizeof(float), err),
         .gradient = options->penalty ? pool_alloc(&pool, voxels, sizeof(float), err) : NULL,
+        /* STIR's first gradient still sees what the start image has outside the field of view. */
+        .has_gradient = options->penalty && likelihood->system->layout->convention == LINES_STIR,
     };
-    int rc = pool.failed ? -1 : drop_unseen(likelihood, image, err);
+    int rc = 0;
 
+    if (pool.failed ||
+        (osem.has_gradient && gibbs_gradient(options->penalty, image, osem.gradient, err)) ||
+        drop_unseen(likelihood, image, err))
+        rc = -1;
     for (int n = options->done_iterations; n < options->iterations && rc == 0; n++)
         rc = iterate(&osem, n, err);
     pool_release(&pool);

@@ -12,7 +12,8 @@ struct osem_options {
     struct solver_monitor monitor;
 };
 
-/* Updates a non-negative image on the device. Voxels that no line reaches become 0. */
+/* Updates a non-negative image on the device. Voxels outside the field of view, or that no line
+ * reaches, become 0. */
 int osem_run(struct likelihood *likelihood, const struct osem_options *options, float *image,
              struct error *err);
 

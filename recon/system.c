@@ -9,11 +9,10 @@ static bool has_psf(const struct system_options *options)
     return options->psf_fwhm_mm[0] + options->psf_fwhm_mm[1] + options->psf_fwhm_mm[2] > 0;
 }
 
-/* STIR counts voxels from the axis voxel, and shrinks the disc if it is wider than the bore. */
-static bool in_stir_disc(const struct grid *grid, double bore_radius_mm, int x, int y)
+/* STIR counts voxels from the axis voxel, and takes the radius from x alone. */
+static bool in_stir_disc(const struct grid *grid, int x, int y)
 {
-    const double excess = grid->size[0] / 2.0 - bore_radius_mm / grid->voxel_mm[0];
-    const int64_t radius = (grid->size[0] - 1) / 2 - (int)fmax(excess, 0);
+    const int64_t radius = (grid->size[0] - 1) / 2;
     const int64_t i = x - grid->size[0] / 2, j = y - grid->size[1] / 2;
 
     return i * i + j * j < radius * radius;
@@ -32,9 +31,8 @@ static int build_field_of_view(struct system *system, struct error *err)
         const int x = (int)(n / grid->size[1]), y = (int)(n % grid->size[1]);
         const double radius_mm = hypotf(grid_position_mm(grid, 0, x), grid_position_mm(grid, 1, y));
 
-        in_fov[n] = options->fov_radius_mm > 0
-                        ? radius_mm <= options->fov_radius_mm
-                        : in_stir_disc(grid, system->layout->scanner.radius_mm, x, y);
+        in_fov[n] = options->fov_radius_mm > 0 ? radius_mm <= options->fov_radius_mm
+                                               : in_stir_disc(grid, x, y);
         if (in_fov[n])
             widest_mm = fmax(widest_mm, radius_mm);
     }

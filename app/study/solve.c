@@ -4,6 +4,7 @@
 #include "app/study/penalty.h"
 #include "app/study/volume_input.h"
 #include "core/clock.h"
+#include "core/vector.h"
 #include "recon/osem.h"
 
 static int start_image(struct workspace *workspace, const struct plan *plan, struct error *err)
@@ -17,6 +18,8 @@ static int start_image(struct workspace *workspace, const struct plan *plan, str
     solution->image = pool_alloc(&solution->pool, system->voxels, sizeof *solution->image, err);
     if (!solution->image)
         return -1;
+    if (!input.volume->file && plan->scan.convention == LINES_STIR)
+        return vector_fill(system->backend, system->voxels, solution->image, 1, err);
     if (!input.volume->file)
         return osem_uniform_start(workspace->frame.likelihood, solution->image, err);
 
@@ -25,7 +28,7 @@ static int start_image(struct workspace *workspace, const struct plan *plan, str
                                             system->voxels, sizeof *initial, err)
                            : -1;
     pool_release(&host);
-    return rc == 0 ? system_mask(system, solution->image, err) : -1;
+    return rc;
 }
 
 static int make_room_for_reports(struct solution *solution, int iterations, struct error *err)
