@@ -18,6 +18,8 @@ static int check_complete(const struct settings *s, const char *path, struct err
                                keys[k].when->text);
     if (s->command == SETTINGS_FOR_SIMULATE && !s->scanner.geometry.rings)
         return error_input(err, "%s: scanner is missing; try scanner = \"demo\";", path);
+    if (s->simulate.ct && s->simulate.phantom.file && !s->simulate.mu_map.file)
+        return settings_error(s, &s->simulate.ct, err, "a CT scan needs simulate.mu_map");
     if (s->command == SETTINGS_FOR_SIMULATE)
         return 0;
     if (with_one_bed.holds(s) && !s->data.prompts)

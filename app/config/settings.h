@@ -223,6 +223,7 @@ struct simulate_settings {
     double counts, randoms_fraction;
     int seed;
     enum simulate_format format;
+    bool ct;
     const char *folder;
 };
 

@@ -65,7 +65,7 @@ static int convert_counts(const struct settings *settings, const struct ct_geome
         rc = settings_context(settings, &ct->flats, err);
     pool_release(&pool);
     if (faults->dead_pixels > 0)
-        log_warning("%lld pixels of the flats are at or below the dark level; they are "
+        log_warning("%lld pixel(s) of the flats are at or below the dark level; they are "
                     "interpolated from their neighbours in every view",
                     (long long)faults->dead_pixels);
     if (faults->dark_values > 0)

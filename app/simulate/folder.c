@@ -1,5 +1,6 @@
 #include "app/simulate/folder.h"
 
+#include "app/ct/simulate.h"
 #include "app/io/file.h"
 #include "app/io/nifti.h"
 #include "app/io/npy.h"
@@ -44,9 +45,9 @@ int folder_check(const struct config *config, bool force, struct simulated_folde
                  bool *finished, struct error *err)
 {
     static const char *const names[SIMULATED_FILES] = {
-        "prompts.hs",     "prompts.s",       "randoms.hs",   "randoms.s",
-        "events.npy",     "randoms.npy",     "truth.nii.gz", "mu.nii.gz",
-        "regions.nii.gz", "reconstruct.cfg", "image.nii"};
+        "prompts.hs",  "prompts.s",       "randoms.hs", "randoms.s",      "events.npy",
+        "randoms.npy", "truth.nii.gz",    "mu.nii.gz",  "regions.nii.gz", "ct-projections.nii",
+        "ct.cfg",      "reconstruct.cfg", "image.nii"};
     const struct settings *settings = &config->points[0].settings;
     const char *const *field = &settings->simulate.folder;
     const char *in_the_way = NULL;
@@ -153,6 +154,16 @@ static int write_volume(struct writing *w, enum simulated_file file, const float
     return rc;
 }
 
+static int write_ct(struct writing *w, const struct subject *subject, struct error *err)
+{
+    const struct system *system = w->acquired->system;
+    const struct ct_simulation ct = {&w->scan->placement, &system->options.grid, subject->mu_per_cm,
+                                     w->folder->paths[SIMULATED_CT_PROJECTIONS],
+                                     w->folder->paths[SIMULATED_CT_CONFIG]};
+
+    return w->settings->simulate.ct ? ct_simulate(system->backend, &ct, &w->outputs, err) : 0;
+}
+
 static int write_config(struct writing *w, struct error *err)
 {
     struct settings *settings = w->settings;
@@ -193,7 +204,7 @@ int folder_write(const struct simulated_folder *folder, struct settings *setting
         write_volume(&w, SIMULATED_MU_MAP, subject->mu_per_cm, &map, &settings->data.mu_map, err) ||
         write_volume(&w, SIMULATED_REGIONS, subject->regions, &metrics->regions, &metrics->regions,
                      err) ||
-        write_config(&w, err) || outputs_commit(&w.outputs, err))
+        write_ct(&w, subject, err) || write_config(&w, err) || outputs_commit(&w.outputs, err))
         rc = -1;
     settings->data.mu_map = (struct volume_list){0};
     outputs_discard(&w.outputs);

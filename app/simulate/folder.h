@@ -14,6 +14,8 @@ enum simulated_file {
     SIMULATED_TRUTH,
     SIMULATED_MU_MAP,
     SIMULATED_REGIONS,
+    SIMULATED_CT_PROJECTIONS,
+    SIMULATED_CT_CONFIG,
     SIMULATED_CONFIG,
     SIMULATED_IMAGE, /* which the config will write */
     SIMULATED_FILES,
