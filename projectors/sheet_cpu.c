@@ -49,14 +49,14 @@ static struct scratch_plan plan_scratch(const struct sheet_geometry *geometry)
     return plan;
 }
 
-static bool plan(const struct backend_info *device, int views, struct sheets *sheets)
+static bool plan(const struct backend_info *device, struct sheets *sheets)
 {
     const struct sheet_geometry *geometry = &sheets->geometry;
     const int64_t sheet_bytes = floats_per_sheet(geometry) * (int64_t)sizeof(float);
     const int64_t chords =
         max_int64(BATCH_BYTES / sheet_bytes, (int64_t)LEAST_CHORDS_PER_THREAD * device->processors);
 
-    sheets->batch_chords = (int)min_int64(chords, (int64_t)views * geometry->tangential_bins);
+    sheets->batch_chords = (int)min_int64(chords, sheets->batch_chords);
     sheets->batch_bytes = sheets->batch_chords * sheet_bytes;
     sheets->work_bytes =
         sheets->threads * plan_scratch(geometry).end * (int64_t)sizeof(float) + SHEET_ALIGNMENT;

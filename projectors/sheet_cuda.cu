@@ -76,16 +76,17 @@ static bool offsets_resolve_samples(const sheet_geometry *geometry)
                                               4 * FLT_EPSILON * (MOST_SAMPLES + geometry->slices);
 }
 
-static bool plan(const struct backend_info *device, int views, sheets *sheets)
+static bool plan(const struct backend_info *device, sheets *sheets)
 {
     const sheet_geometry *geometry = &sheets->geometry;
     const int bins = geometry->tangential_bins;
     const int64_t sheet_bytes = quads_per_sheet(geometry) * sizeof(float4);
-    const int64_t affordable = max_int64(1, device->memory_bytes / MEMORY_SHARE / sheet_bytes);
+    const int64_t affordable = device->memory_bytes / MEMORY_SHARE / sheet_bytes;
+    const int chords = (int)max_int64(1, min_int64(affordable, sheets->batch_chords));
 
     /* Whole views if one fits; a smaller batch may straddle two. */
-    const int batch_views = (int)min_int64(affordable / bins, min_int(views, SHEET_BATCH_VIEWS));
-    sheets->batch_chords = batch_views > 0 ? batch_views * bins : (int)affordable;
+    const int batch_views = min_int(chords / bins, SHEET_BATCH_VIEWS);
+    sheets->batch_chords = batch_views > 0 ? batch_views * bins : chords;
     sheets->batch_bytes = sheets->batch_chords * sheet_bytes +
                           touched_bytes(geometry, batch_views > 0 ? batch_views : 2);
     return sheet_forward_pieces(sheets).samples > 0 && offsets_resolve_samples(geometry);

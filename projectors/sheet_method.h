@@ -26,8 +26,9 @@ struct sheets {
 };
 
 struct sheet_method {
-    /* Sets batch_chords and the two sizes. Returns false if the device cannot hold such sheets. */
-    bool (*plan)(const struct backend_info *device, int views, struct sheets *sheets);
+    /* Lowers batch_chords and sets the sizes. Returns false if the device cannot hold such sheets.
+     */
+    bool (*plan)(const struct backend_info *device, struct sheets *sheets);
     sheet_plane_keys *plane_keys;
     int (*forward)(const struct sheets *sheets, struct view_range views, const float *image,
                    float *values, struct error *err);

@@ -17,6 +17,11 @@ struct sinogram_projector {
     struct accumulator accumulator;
 };
 
+static int limited(int value, int limit)
+{
+    return limit > 0 ? min_int(value, limit) : value;
+}
+
 /* Returns NULL if sheets are not to be used. Allocates nothing. */
 static const struct sheet_method *plan_sheets(const struct backend_info *device,
                                               const struct sinogram_projector_options *options,
@@ -26,13 +31,15 @@ static const struct sheet_method *plan_sheets(const struct backend_info *device,
                                             ? sheet_method_cuda()
                                             : sheet_method_cpu();
 
-    *sheets = (struct sheets){.threads = device->processors,
-                              .lanes = options->max_lanes > 0 ? options->max_lanes : INT_MAX,
-                              .shared_bytes = (int)device->shared_bytes_per_block};
-    if (options->max_shared_bytes > 0)
-        sheets->shared_bytes = min_int(sheets->shared_bytes, options->max_shared_bytes);
+    *sheets = (struct sheets){
+        .threads = device->processors,
+        .lanes = limited(INT_MAX, options->max_lanes),
+        .shared_bytes = limited((int)device->shared_bytes_per_block, options->max_shared_bytes),
+        .batch_chords = limited(options->lines->views * options->lines->tangential_bins,
+                                options->max_batch_chords),
+    };
     return !options->plain_rays && sheet_geometry_describe(options, &sheets->geometry) &&
-                   method->plan(device, options->lines->views, sheets)
+                   method->plan(device, sheets)
                ? method
                : NULL;
 }

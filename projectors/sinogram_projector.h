@@ -17,9 +17,9 @@ struct sinogram_projector_options {
      * axis: the image is zero beyond it, and what a back projection puts there is unspecified. */
     float support_radius_mm;
     bool plain_rays; /* trace each line on its own: slow, and the reference for the sheets */
-    /* If positive, work as on a lesser machine: a card that gives a block no more shared memory
-     * than this, or a CPU whose vectors hold no more floats than that. */
-    int max_shared_bytes, max_lanes;
+    /* If positive, these imitate a lesser machine. They limit a CUDA block's shared memory, the
+     * floats in a CPU's vector, and the sheets that a back projection holds at a time. */
+    int max_shared_bytes, max_lanes, max_batch_chords;
 };
 
 struct sinogram_projector;

@@ -50,6 +50,7 @@ static void assert_sheets_match_rays(struct fixture *f, struct sinogram_case c)
     for (int n = 0; n < COUNT_OF(shared_bytes); n++) {
         c.options.max_shared_bytes = shared_bytes[n];
         c.options.max_lanes = 16 >> n;
+        c.options.max_batch_chords = n * c.lines.tangential_bins * 2 / 3;
         assert_that(sinogram_case_uses_sheets(f, &c));
         assert_matches(f, &c, rays);
     }
