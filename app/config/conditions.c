@@ -148,6 +148,11 @@ static bool has_holdout(const struct settings *s)
     return has_pet_solver(s) && s->data.holdout.fraction > 0;
 }
 
+static bool has_cylinder(const struct settings *s)
+{
+    return is_pet(s) && s->corrections.cylinder.bq_per_ml > 0;
+}
+
 static bool is_svrg(const struct settings *s)
 {
     return s->recon.algorithm == ALGORITHM_SVRG;
@@ -195,6 +200,7 @@ CONDITION(with_polygon, has_polygon, "`scanner.shape = \"polygon\"`");
 CONDITION(with_crystal_table, has_crystal_table, "`scanner.shape = \"table\"`");
 CONDITION(with_own_grid, has_own_grid, "a grid that does not come from `image.like`");
 CONDITION(with_holdout, has_holdout, "`data.holdout.fraction`");
+CONDITION(with_cylinder, has_cylinder, "`corrections.cylinder.bq_per_ml`");
 CONDITION(with_iterations, iterates, "an iterative `recon.algorithm`");
 CONDITION(with_pet_solver, has_pet_solver, "`recon.algorithm` \"osem\", \"osl\" or \"svrg\"");
 CONDITION(with_svrg, is_svrg, "`recon.algorithm` \"svrg\"");

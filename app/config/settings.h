@@ -68,6 +68,7 @@ enum data_mode {
 struct data_settings {
     const char *prompts;
     enum data_mode mode;
+    double duration_s;
     int span, max_ring_difference, view_mashing, tangential_bins;
     const char *normalisation, *multiplicative, *acf;
     struct volume_list mu_map;
@@ -173,8 +174,11 @@ struct corrections_settings {
     enum randoms_method randoms;
     enum scatter_method scatter;
     bool decay;
-    double calibration;
+    double decay_time_s, calibration;
     struct number_list dead_time;
+    struct {
+        double bq_per_ml, diameter_mm;
+    } cylinder;
 };
 
 struct study_settings {
@@ -211,6 +215,10 @@ struct metrics_settings {
 struct output_settings {
     const char *image, *label;
     double filter_fwhm_mm[3];
+    bool suv;
+    struct {
+        bool randoms, scatter, acf;
+    } save;
 };
 
 enum simulate_format {

@@ -72,29 +72,28 @@ static int write_sidecar(struct outputs *outputs, const char *path, const struct
     return 0;
 }
 
-int result_write(const struct result *result, struct error *err)
+int result_write(struct result *result, struct error *err)
 {
     char paths[RESULT_FILES][PATH_MAX];
-    struct outputs outputs = {0};
+    struct outputs *outputs = &result->outputs;
     int rc = 0;
 
     for (enum result_file file = 0; file < RESULT_FILES; file++)
         if (result_path(result->image_path, file, paths[file], err))
             return -1;
-    if (nifti_write(&outputs, paths[RESULT_IMAGE], &result->volume, err) ||
-        outputs_write(&outputs, paths[RESULT_RECORD], result->record, strlen(result->record),
-                      err) ||
-        write_table(&outputs, paths[RESULT_TABLE], result, err) ||
-        write_preview(&outputs, paths[RESULT_PREVIEW], result, err) ||
-        write_sidecar(&outputs, paths[RESULT_SIDECAR], result, err) ||
-        outputs_commit(&outputs, err))
+    if (nifti_write(outputs, paths[RESULT_IMAGE], &result->volume, err) ||
+        outputs_write(outputs, paths[RESULT_RECORD], result->record, strlen(result->record), err) ||
+        write_table(outputs, paths[RESULT_TABLE], result, err) ||
+        write_preview(outputs, paths[RESULT_PREVIEW], result, err) ||
+        write_sidecar(outputs, paths[RESULT_SIDECAR], result, err) || outputs_commit(outputs, err))
         rc = -1;
-    outputs_discard(&outputs);
+    outputs_discard(outputs);
     return rc;
 }
 
 void result_release(struct result *result)
 {
+    outputs_discard(&result->outputs);
     volume_release(&result->volume);
     json_decref(result->rows);
     json_decref(result->sidecar);

@@ -2,6 +2,7 @@
 #ifndef PETRECON_APP_REPORT_RESULT_H
 #define PETRECON_APP_REPORT_RESULT_H
 
+#include "app/io/output.h"
 #include "app/io/volume.h"
 #include "core/pool.h"
 
@@ -28,11 +29,12 @@ struct result {
     const char *columns;    /* of the table, with commas between them */
     json_t *rows;           /* arrays of numbers */
     json_t *sidecar;
+    struct outputs outputs; /* further files, which appear together with the five */
     struct pool pool;
 };
 
 /* All the files or none. */
-int result_write(const struct result *result, struct error *err);
+int result_write(struct result *result, struct error *err);
 void result_release(struct result *result);
 
 /* JSON has no NaN or infinity: they become null. */

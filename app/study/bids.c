@@ -1,26 +1,272 @@
 #include "app/study/bids.h"
 
+#include "app/io/file.h"
+#include "app/io/path.h"
+#include "app/report/log.h"
+
+#include <fnmatch.h>
+#include <string.h>
+#include <time.h>
+
+enum {
+    DAY_S = 86400
+};
+
+struct sidecar {
+    const struct plan *plan;
+    json_t *fields;
+    char missing[1024]; /* the required fields that are not known, with their settings */
+    int status;
+};
+
+static void put(struct sidecar *sidecar, const char *name, json_t *value)
+{
+    sidecar->status |= json_object_set_new(sidecar->fields, name, value);
+}
+
+static void note_missing(struct sidecar *sidecar, const char *name, const char *key)
+{
+    const size_t used = strlen(sidecar->missing);
+
+    snprintf(sidecar->missing + used, sizeof sidecar->missing - used, "%s%s (%s)",
+             used > 0 ? ", " : "", name, key);
+}
+
+/* Says whether there was text to put. */
+static bool put_text(struct sidecar *sidecar, const char *name, const char *key, const char *text)
+{
+    json_t *value = text && text[0] ? json_string(text) : NULL;
+
+    if (value)
+        put(sidecar, name, value);
+    else if (text && text[0])
+        log_warning("%s is not valid UTF-8, so the sidecar leaves it out; save the config as UTF-8",
+                    key);
+    return value != NULL;
+}
+
+static void require_text(struct sidecar *sidecar, const char *name, const char *key,
+                         const char *text)
+{
+    if (!put_text(sidecar, name, key, text))
+        note_missing(sidecar, name, key);
+}
+
+/* BIDS takes "n/a" for an amount that was not measured. */
+static void put_amount(struct sidecar *sidecar, const char *name, double amount, const char *units)
+{
+    char units_name[64];
+
+    snprintf(units_name, sizeof units_name, "%sUnits", name);
+    put(sidecar, name, amount > 0 ? json_real(amount) : json_string("n/a"));
+    put(sidecar, units_name, json_string(amount > 0 ? units : "n/a"));
+}
+
+static void describe_tracer(struct sidecar *sidecar)
+{
+    const struct study_settings *study = &sidecar->plan->settings->study;
+    const struct tracer *tracer = &sidecar->plan->frames.tracer;
+
+    require_text(sidecar, "TracerName", "study.tracer",
+                 study->tracer ? study->tracer : sidecar->plan->scan.header.acquisition.tracer);
+    require_text(sidecar, "TracerRadionuclide", "study.isotope", tracer->radionuclide);
+    if (tracer->injected_mbq > 0)
+        put_amount(sidecar, "InjectedRadioactivity", tracer->injected_mbq, "MBq");
+    else
+        note_missing(sidecar, "InjectedRadioactivity", "study.injected_mbq");
+    put_amount(sidecar, "InjectedMass", study->injected_mass_ug, "ug");
+    put_amount(sidecar, "SpecificRadioactivity", study->specific_activity_mbq_per_ug, "MBq/ug");
+    require_text(sidecar, "ModeOfAdministration", "study.administration", study->administration);
+}
+
+static bool read_clock(const char *text, struct tm *clock)
+{
+    const char *end = strptime(text, "%H:%M:%S", clock);
+
+    return end && !*end;
+}
+
+static void describe_clock(struct sidecar *sidecar)
+{
+    const struct study_settings *study = &sidecar->plan->settings->study;
+    const struct acquisition *header = &sidecar->plan->scan.header.acquisition;
+    const struct tracer *tracer = &sidecar->plan->frames.tracer;
+    const time_t zero_s = llround(fmod(header->scan_clock_s - study->scan_start_s, DAY_S));
+    struct tm clock = {0};
+    char text[16] = "";
+
+    if (study->time_zero ? read_clock(study->time_zero, &clock)
+                         : header->has_scan_clock && gmtime_r(&zero_s, &clock))
+        strftime(text, sizeof text, "%H:%M:%S", &clock);
+    require_text(sidecar, "TimeZero", "study.time_zero", text);
+    put(sidecar, "ScanStart", json_real(study->scan_start_s));
+    if (tracer->has_injection)
+        put(sidecar, "InjectionStart", json_real(tracer->injection_s));
+    else
+        note_missing(sidecar, "InjectionStart", "study.injection_start_s");
+}
+
+static void describe_frames(struct sidecar *sidecar)
+{
+    const struct settings *settings = sidecar->plan->settings;
+    const struct frames *frames = &sidecar->plan->frames;
+    json_t *starts = json_array(), *durations = json_array(), *factors = json_array();
+    bool known = frames->timed;
+
+    for (int n = 0; n < frames->count; n++) {
+        sidecar->status |= json_array_append_new(starts, json_real(frames->items[n].start_s));
+        sidecar->status |= json_array_append_new(durations, json_real(frames->items[n].duration_s));
+        sidecar->status |= json_array_append_new(factors, json_real(frames->items[n].decay_factor));
+        known |= frames->items[n].duration_s > 0;
+    }
+    put(sidecar, "FrameTimesStart", starts);
+    if (known)
+        put(sidecar, "FrameDuration", json_incref(durations));
+    else
+        note_missing(sidecar, "FrameDuration", "data.duration_s");
+    put(sidecar, "ImageDecayCorrected", json_boolean(frames->decay_corrected));
+    put(sidecar, "ImageDecayCorrectionTime", json_real(settings->corrections.decay_time_s));
+    /* Beds each have their own. */
+    if (frames->decay_corrected && settings->beds.count == 0)
+        put(sidecar, "DecayCorrectionFactor", json_incref(factors));
+    json_decref(durations);
+    json_decref(factors);
+}
+
+static void describe_method(struct sidecar *sidecar, int subsets, int iterations)
+{
+    static const char *const names[] = {
+        [ALGORITHM_OSEM] = "OSEM", [ALGORITHM_OSL] = "MAP-OSL", [ALGORITHM_SVRG] = "MAP-SVRG",
+        [ALGORITHM_FBP] = "FBP",   [ALGORITHM_FDK] = "FDK",     [ALGORITHM_SIRT] = "SIRT"};
+    const struct settings *settings = sidecar->plan->settings;
+    const double *fwhm_mm = settings->output.filter_fwhm_mm;
+    const bool filtered = fwhm_mm[0] + fwhm_mm[1] + fwhm_mm[2] > 0;
+    json_t *labels = json_pack("[ss]", "iterations", "subsets");
+    json_t *units = json_pack("[ss]", "none", "none");
+    json_t *values = json_pack("[ii]", iterations, subsets);
+
+    if (settings->prior.potential) {
+        sidecar->status |= json_array_append_new(labels, json_string("beta"));
+        sidecar->status |= json_array_append_new(units, json_string("none"));
+        sidecar->status |= json_array_append_new(values, json_real(settings->prior.beta));
+    }
+    put(sidecar, "ReconMethodName", json_string(names[settings->recon.algorithm]));
+    put(sidecar, "ReconMethodParameterLabels", labels);
+    put(sidecar, "ReconMethodParameterUnits", units);
+    put(sidecar, "ReconMethodParameterValues", values);
+    put(sidecar, "ReconFilterType", json_string(filtered ? "Gaussian" : "none"));
+    put(sidecar, "ReconFilterSize",
+        fwhm_mm[0] == fwhm_mm[1] && fwhm_mm[0] == fwhm_mm[2]
+            ? json_real(fwhm_mm[0])
+            : json_pack("[fff]", fwhm_mm[0], fwhm_mm[1], fwhm_mm[2]));
+}
+
+static const char *attenuation_method(const struct settings *settings)
+{
+    const struct data_settings *data = &settings->data;
+
+    if (data->ct.file)
+        return "CT, scaled to 511 keV";
+    if (data->mu_map.count > 0)
+        return "attenuation map";
+    if (data->acf || (settings->beds.count > 0 && settings->beds.items[0].acf))
+        return "given attenuation correction factors";
+    return data->multiplicative || data->normalisation ? "none, unless in the given factors"
+                                                       : "none";
+}
+
+static void describe_scan(struct sidecar *sidecar)
+{
+    const struct settings *settings = sidecar->plan->settings;
+    const struct scan *scan = &sidecar->plan->scan;
+
+    require_text(sidecar, "Manufacturer", "scanner.manufacturer", scan->model.manufacturer);
+    require_text(sidecar, "ManufacturersModelName", "scanner.model", scan->model.model);
+    put_text(sidecar, "BodyPart", "study.body_part", settings->study.body_part);
+    put(sidecar, "Units", json_string(sidecar->plan->frames.units));
+    put(sidecar, "AcquisitionMode", json_string(scan->events ? "list mode" : "sinogram"));
+    put(sidecar, "AttenuationCorrection", json_string(attenuation_method(settings)));
+    if (settings->corrections.calibration > 0)
+        put(sidecar, "DoseCalibrationFactor", json_real(settings->corrections.calibration));
+    if (sidecar->plan->frames.suv_per_bq_per_ml > 0)
+        put(sidecar, "SUVPerBqPerML", json_real(sidecar->plan->frames.suv_per_bq_per_ml));
+}
+
+int bids_check(const struct settings *settings, struct error *err)
+{
+    const char *const *time_zero = &settings->study.time_zero;
+
+    if (*time_zero && !read_clock(*time_zero, &(struct tm){0}))
+        return settings_error(settings, time_zero, err,
+                              "write a time of day as \"hh:mm:ss\", such as \"13:05:00\"");
+    return 0;
+}
+
+/* Whether the image lies where a data set would have it; `root` then gets that set's folder. */
+static bool find_root(const char *image_path, char root[PATH_MAX])
+{
+    if (fnmatch("sub-*_pet.nii*", path_name(image_path), 0) != 0)
+        return false;
+    snprintf(root, PATH_MAX, "%s", image_path);
+    for (int level = 0; level < 4 && strrchr(root, '/'); level++) {
+        static const char *const patterns[] = {"*", "pet", "s[ue][bs]-*", "sub-*"};
+        char *slash = strrchr(root, '/');
+
+        if (fnmatch(patterns[level], slash + 1, 0) != 0)
+            return false;
+        *slash = '\0';
+        if (level >= 2 && fnmatch("sub-*", slash + 1, 0) == 0)
+            return true;
+    }
+    return false;
+}
+
 json_t *bids_describe(const struct plan *plan, int subsets, int iterations, struct error *err)
 {
-    const struct settings *settings = plan->settings;
-    const double filter_mm = settings->output.filter_fwhm_mm[0];
-    json_t *starts = json_array(), *durations = json_array();
+    struct sidecar sidecar = {.plan = plan, .fields = json_object()};
 
-    for (int n = 0; n < plan->frames.count; n++) {
-        json_array_append_new(starts, json_real(plan->frames.items[n].start_s));
-        json_array_append_new(durations, json_real(plan->frames.items[n].duration_s));
-    }
-
-    json_t *fields = json_pack(
-        "{s:s*, s:s*, s:s, s:o, s:o, s:s, s:s, s:[ss], s:[ss], s:[ii], s:s, s:f}", "Manufacturer",
-        plan->scan.model.manufacturer, "ManufacturersModelName", plan->scan.model.model, "Units",
-        plan->frames.units, "FrameTimesStart", starts, "FrameDuration", durations,
-        "AcquisitionMode", plan->scan.events ? "list mode" : "sinogram", "ReconMethodName",
-        settings->prior.potential ? "MAP-OSL" : "OSEM", "ReconMethodParameterLabels", "iterations",
-        "subsets", "ReconMethodParameterUnits", "none", "none", "ReconMethodParameterValues",
-        iterations, subsets, "ReconFilterType", filter_mm > 0 ? "Gaussian" : "none",
-        "ReconFilterSize", filter_mm);
-    if (!fields)
+    describe_scan(&sidecar);
+    describe_tracer(&sidecar);
+    describe_clock(&sidecar);
+    describe_frames(&sidecar);
+    describe_method(&sidecar, subsets, iterations);
+    if (sidecar.status != 0) {
+        json_decref(sidecar.fields);
         error_failure(err, "cannot build the sidecar");
-    return fields;
+        return NULL;
+    }
+    /* Those who neither describe their study nor name their image as BIDS does are only told. */
+    const bool wanted = plan->settings->study.tracer || plan->settings->study.isotope ||
+                        fnmatch("sub-*", path_name(plan->settings->output.image), 0) == 0;
+    if (sidecar.missing[0])
+        (wanted ? log_warning : log_note)("for BIDS the sidecar still lacks %s", sidecar.missing);
+    return sidecar.fields;
+}
+
+static int add_if_absent(const char *root, const char *name, const char *text,
+                         struct outputs *outputs, struct error *err)
+{
+    char path[PATH_MAX];
+
+    if (snprintf(path, sizeof path, "%s/%s", root, name) >= PATH_MAX || file_exists(path) ||
+        output_check(path, &(struct error){0}) != 0)
+        return 0;
+    return outputs_write(outputs, path, text, strlen(text), err);
+}
+
+int bids_complete_data_set(const char *image_path, struct outputs *outputs, struct error *err)
+{
+    static const char description[] = "{\n"
+                                      "  \"Name\": \"PET images reconstructed by petrecon\",\n"
+                                      "  \"BIDSVersion\": \"1.10.0\",\n"
+                                      "  \"DatasetType\": \"raw\"\n"
+                                      "}\n";
+    static const char ignored[] = "*_pet.cfg\n*_pet.csv\n*_pet.png\n*_pet_*.hs\n*_pet_*.s\n";
+    char root[PATH_MAX];
+
+    if (!find_root(image_path, root))
+        return 0;
+    if (add_if_absent(root, "dataset_description.json", description, outputs, err))
+        return -1;
+    return add_if_absent(root, ".bidsignore", ignored, outputs, err);
 }

@@ -1,12 +1,21 @@
-/* The fields of a BIDS-PET sidecar. */
+/* The fields of a BIDS-PET sidecar, and the files that make a folder a BIDS data set. */
 #ifndef PETRECON_APP_STUDY_BIDS_H
 #define PETRECON_APP_STUDY_BIDS_H
 
+#include "app/io/output.h"
 #include "app/study/plan.h"
 
 #include <jansson.h>
 
-/* `subsets` and `iterations` are those of the last frame. */
+/* Refuses `study` settings that BIDS does not allow. */
+int bids_check(const struct settings *settings, struct error *err);
+
+/* `subsets` and `iterations` are those of the last frame. It warns of required fields that it
+ * cannot fill. */
 json_t *bids_describe(const struct plan *plan, int subsets, int iterations, struct error *err);
+
+/* If the image is in ROOT/sub-X[/ses-Y]/pet, adds those of ROOT/dataset_description.json and
+ * ROOT/.bidsignore that do not exist. */
+int bids_complete_data_set(const char *image_path, struct outputs *outputs, struct error *err);
 
 #endif

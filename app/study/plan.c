@@ -2,9 +2,13 @@
 
 #include "app/ct/analytic.h"
 #include "app/ct/ct_plan.h"
+#include "app/study/backgrounds.h"
+#include "app/study/bids.h"
+#include "app/study/calibration.h"
 #include "app/study/image_grid.h"
 #include "app/study/model_inputs.h"
 #include "app/study/penalty.h"
+#include "app/study/saved_terms.h"
 #include "app/study/volume_input.h"
 
 #include <stdlib.h>
@@ -66,6 +70,9 @@ static int fill_for_pet(struct plan *plan, struct event_cache *cache, struct err
         check_prompts(plan, err) ||
         frames_cut(settings, &plan->scan, &plan->pool, &plan->frames, err) ||
         image_grid_choose(settings, &plan->scan, &plan->system, err) ||
+        backgrounds_check(settings, &plan->scan, &plan->workload, err) ||
+        saved_terms_check(settings, err) || calibration_check(plan, err) ||
+        bids_check(settings, err) ||
         model_inputs_check(settings, &plan->scan, &plan->workload, err) ||
         check_volumes(plan, err) ||
         penalty_check(settings, &plan->system.grid, &plan->workload.solver_bytes, err))
@@ -77,8 +84,9 @@ static int fill_for_pet(struct plan *plan, struct event_cache *cache, struct err
 static int fill_for_ct(struct plan *plan, struct error *err)
 {
     plan->scan.placement.as_is = true;
-    plan->frames = (struct frames){pool_host(&plan->pool, 1, sizeof(struct frame), err), 1,
-                                   ct_units(plan->settings)};
+    plan->frames = (struct frames){.items = pool_host(&plan->pool, 1, sizeof(struct frame), err),
+                                   .count = 1,
+                                   .units = ct_units(plan->settings)};
     if (!plan->frames.items || ct_plan_fill(plan->settings, &plan->pool, &plan->ct, err))
         return -1;
     plan->system.grid = plan->ct.grid;
@@ -187,4 +195,5 @@ void plan_describe(const struct plan *plan, void (*print)(const char *format, ..
           grid->size[1], grid->size[2], grid->voxel_mm[0], grid->voxel_mm[1], grid->voxel_mm[2],
           plan->frames.count, plan->frames.count == 1 ? "" : "s",
           patient_position_name(scan->placement.position), plan->frames.units);
+    frames_describe(plan->settings, &plan->frames, print);
 }

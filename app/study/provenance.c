@@ -5,6 +5,7 @@
 #include "app/io/output.h"
 #include "app/io/path.h"
 #include "app/io/scan_header.h"
+#include "app/study/saved_terms.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -141,6 +142,20 @@ int provenance_check_target(const struct config *config, const struct settings *
     return output_check(path, err);
 }
 
+struct target_check {
+    const struct config *config;
+    const struct settings *settings;
+};
+
+static int check_saved_term(void *context, const char *key, const char *path, struct error *err)
+{
+    const struct target_check *check = context;
+
+    return provenance_check_target(check->config, check->settings, path, err)
+               ? error_context(err, "%s", key)
+               : 0;
+}
+
 int provenance_check_result(const struct config *config, const struct settings *settings,
                             struct error *err)
 {
@@ -154,7 +169,8 @@ int provenance_check_result(const struct config *config, const struct settings *
         if (result_path(*image, file, path, err) ||
             provenance_check_target(config, settings, path, err))
             return settings_context(settings, image, err);
-    return 0;
+    return saved_terms_visit(settings, check_saved_term, &(struct target_check){config, settings},
+                             err);
 }
 
 /* A result answers to its settings as they were given, and as its record resolves them. */

@@ -3,7 +3,9 @@
 #include "app/ct/analytic.h"
 #include "app/report/log.h"
 #include "app/study/bids.h"
+#include "app/study/calibration.h"
 #include "app/study/provenance.h"
+#include "app/study/saved_terms.h"
 #include "app/study/solve.h"
 #include "core/clock.h"
 #include "core/resample.h"
@@ -117,6 +119,9 @@ static int reconstruct_frames(struct workspace *workspace, const struct plan *pl
                 : solve_frame(workspace, plan, &objective, err) ||
                       describe_frame(workspace, &objective, frames, result->rows, err))
             return -1;
+        if (backgrounds_describe(&workspace->backgrounds, json_array_get(frames, (size_t)n), err) ||
+            saved_terms_write(plan->settings, n, plan, workspace, &result->outputs, err))
+            return -1;
 
         const double start_s = clock_now_s();
         if (reconstruct_store_frame(workspace->backend, plan->settings, &plan->system.grid,
@@ -162,6 +167,8 @@ int reconstruct(struct workspace *workspace, const struct plan *plan, const json
         return error_failure(err, "out of memory");
     if (volume_allocate(&result->volume, err) || workspace_prepare(workspace, plan, err) ||
         reconstruct_frames(workspace, plan, frames, result, err) ||
+        calibration_derive(plan, &result->volume, details, err) ||
+        bids_complete_data_set(plan->settings->output.image, &result->outputs, err) ||
         (workspace->inputs.map_count > 0 && trace_outline(&workspace->inputs, grid, result, err)))
         goto done;
     resolve_epsilon(workspace, plan);

@@ -19,6 +19,7 @@ static const struct role {
 } roles[ROLE_COUNT] = {
 #define FIELD(name) .key = "data." #name, .offset = offsetof(struct data_settings, name)
     [ROLE_PROMPTS] = {FIELD(prompts)},
+    [ROLE_DELAYEDS] = {FIELD(prompts)},
     [ROLE_NORMALISATION] = {FIELD(normalisation), .meaning.divides = true, .is_factor = true},
     [ROLE_MULTIPLICATIVE] = {FIELD(multiplicative), .is_factor = true},
     [ROLE_ACF] = {FIELD(acf), .meaning = {.divides = true, .is_mean = true}, .is_factor = true},
@@ -53,7 +54,7 @@ bool term_input_is_per_event(const struct settings *settings, enum term_role rol
 {
     const char *path = term_input_path(settings, role);
 
-    return role != ROLE_PROMPTS && path && path_ends_with(path, ".npy");
+    return role > ROLE_DELAYEDS && path && path_ends_with(path, ".npy");
 }
 
 static bool holds_all_pairs(const struct sinogram_shape *shape, const struct sinogram_shape *pairs)
@@ -91,7 +92,8 @@ static int check_tof(struct term_input *input, const struct settings *settings,
     const bool may_sum = !input->role->is_factor &&
                          (scan->tof.bins == 0 ? settings_given(settings, &settings->tof.bins)
                                               : slices == wanted * scan->tof_mashing);
-    const bool even = input->role->is_factor || input->role == &roles[ROLE_RANDOMS];
+    const bool even = input->role->is_factor || input->role == &roles[ROLE_RANDOMS] ||
+                      input->role == &roles[ROLE_DELAYEDS];
 
     if (slices > 1 && slices != wanted && !may_sum)
         return error_input(err,
@@ -141,8 +143,9 @@ static int open_file(struct term_input *input, const struct settings *settings,
         input->components = pool_host(&input->pool, 1, sizeof *input->components, err);
         return input->components ? mmr_normalisation_read(input->path, input->components, err) : -1;
     }
-    if (sinogram_file_open(input->path, &scan->model.geometry, SINOGRAM_PROMPTS, &input->sinogram,
-                           err) ||
+    if (sinogram_file_open(input->path, &scan->model.geometry,
+                           role == ROLE_DELAYEDS ? SINOGRAM_RANDOMS : SINOGRAM_PROMPTS,
+                           &input->sinogram, err) ||
         check_shape(input, scan, err))
         return -1;
     return check_tof(input, settings, scan, err);

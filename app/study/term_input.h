@@ -8,6 +8,7 @@
 
 enum term_role {
     ROLE_PROMPTS,
+    ROLE_DELAYEDS, /* the second block of the prompts' sinogram */
     ROLE_NORMALISATION,
     ROLE_MULTIPLICATIVE,
     ROLE_ACF,

@@ -3,7 +3,6 @@
 #include "app/ct/analytic.h"
 #include "app/report/log.h"
 #include "app/study/volume_input.h"
-#include "recon/composite_term.h"
 #include "recon/osem.h"
 #include "recon/subsets.h"
 
@@ -42,8 +41,10 @@ void workspace_drop(struct workspace *workspace, enum stage first)
         system_destroy(workspace->system);
         workspace->system = NULL;
     }
-    if (first <= STAGE_CORRECTIONS)
+    if (first <= STAGE_CORRECTIONS) {
+        backgrounds_release(&workspace->backgrounds);
         model_inputs_release(&workspace->inputs);
+    }
     /* The data may bring their own scanner and shape. */
     if (first <= STAGE_DATA) {
         ct_projections_release(&workspace->ct);
@@ -156,21 +157,23 @@ static int measure(struct workspace *workspace, const struct plan *plan,
                           plan->frames.items[frame->index].scale};
     struct measurement_options options = {
         &model, subsets, workspace->memory.data_budget_bytes, {0}};
+    const struct backgrounds_request request = {plan,
+                                                &plan->frames.items[frame->index],
+                                                counts,
+                                                inputs,
+                                                workspace->ranks,
+                                                options.budget_bytes,
+                                                &workspace->timings};
     struct step step;
 
-    if ((inputs->background || inputs->randoms) &&
-        sum_term_create(workspace->layout, (struct term *[]){inputs->background, inputs->randoms},
-                        2, &model.background, err))
+    if (backgrounds_estimate(&workspace->backgrounds, &request, err))
         return -1;
-    if (plan_is_pet_fbp(plan)) {
-        const int rc = pet_fbp_rebin(workspace, plan, counts->term, &model, err);
-        term_destroy(model.background);
-        return rc;
-    }
+    model.background = workspace->backgrounds.total;
+    if (plan_is_pet_fbp(plan))
+        return pet_fbp_rebin(workspace, plan, counts->term, &model, err);
     options.watcher = step_begin(&step, &workspace->timings, "data");
 
     const int rc = counts_measure(counts, workspace->system, &options, &frame->measurement, err);
-    term_destroy(model.background);
     if (rc != 0 || step_end(&step, workspace->backend, err))
         return -1;
     return likelihood_create(frame->measurement, workspace->sensitivity, &frame->likelihood, err);

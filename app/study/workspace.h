@@ -4,9 +4,7 @@
 #define PETRECON_APP_STUDY_WORKSPACE_H
 
 #include "app/ct/projections.h"
-#include "app/study/counts.h"
-#include "app/study/model_inputs.h"
-#include "app/study/step.h"
+#include "app/study/backgrounds.h"
 #include "recon/likelihood.h"
 #include "recon/solver.h"
 
@@ -43,6 +41,7 @@ struct workspace {
     uint64_t fingerprints[STAGE_NONE];
     struct layout *layout;
     struct model_inputs inputs;
+    struct backgrounds backgrounds; /* of the frame */
     struct system *system;
     struct sensitivity *sensitivity;
     struct memory_plan memory;

@@ -3,6 +3,7 @@
 #include "recon/corrections/scatter_tails.h"
 #include "recon/corrections/scatter_term.h"
 #include "recon/corrections/single_scatter.h"
+#include "recon/corrections/view_chunks.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -88,6 +89,19 @@ void scatter_destroy(struct scatter *scatter)
     single_scatter_destroy(scatter->simulation);
     pool_release(&scatter->pool);
     free(scatter);
+}
+
+int64_t scatter_bytes(const struct scanner *scanner, const struct sinogram_shape *shape,
+                      const struct tof *tof)
+{
+    const int positions = default_sampling.detectors_per_ring;
+    const int64_t detectors = (int64_t)positions * coarse_ring_count(scanner, positions);
+    const int64_t view_lines = (int64_t)shape->tangential_bins * shape->planes;
+    const int64_t chunk = min_int64(view_lines * shape->views, VIEW_CHUNK_VALUES + view_lines);
+
+    /* Two terms keep a chunk of efficiencies at most, and the tails' sums need two more. */
+    return single_scatter_bytes(detectors, default_sampling.points, scanner->radius_mm, tof) +
+           4 * chunk * (int64_t)sizeof(float);
 }
 
 static void clear_planes(const struct scatter *scatter, struct plane_counts *planes)

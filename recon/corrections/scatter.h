@@ -21,6 +21,9 @@ struct scatter;
 int scatter_create(const struct layout *layout, const struct mu_map *maps, int map_count,
                    struct scatter_sampling sampling, struct scatter **out, struct error *err);
 void scatter_destroy(struct scatter *scatter);
+/* About the most device memory that one with the default sampling takes. */
+int64_t scatter_bytes(const struct scanner *scanner, const struct sinogram_shape *shape,
+                      const struct tof *tof);
 
 /* The terms are borrowed until the next frame begins, and any may be NULL. */
 struct scatter_frame {

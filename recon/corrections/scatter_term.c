@@ -50,9 +50,8 @@ static void limit_pairs(const struct sinogram_lines *lines, struct coarse_detect
     detectors->max_ring_difference = (int)difference + 2;
 }
 
-struct coarse_detectors coarse_detectors_of(const struct layout *layout, int positions)
+static struct coarse_detectors place_detectors(const struct scanner *scanner, int positions)
 {
-    const struct scanner *scanner = &layout->scanner;
     const double half_length_mm =
         fmax(scanner_ring_z_mm(scanner, scanner->rings - 1), scanner->ring_pitch_mm / 2);
     double radius_mm = 0, xy_mm[2];
@@ -62,12 +61,23 @@ struct coarse_detectors coarse_detectors_of(const struct layout *layout, int pos
         radius_mm += hypot(xy_mm[0], xy_mm[1]) / scanner->crystals_per_ring;
     }
     const double gaps = ceil(half_length_mm * positions / (M_PI * radius_mm));
-    struct coarse_detectors detectors = {
+    return (struct coarse_detectors){
         .positions = positions,
         .rings = (int)fmin(gaps + 1, MAX_COARSE_RINGS),
         .radius_mm = (float)radius_mm,
         .half_length_mm = (float)half_length_mm,
     };
+}
+
+int coarse_ring_count(const struct scanner *scanner, int positions)
+{
+    return place_detectors(scanner, positions).rings;
+}
+
+struct coarse_detectors coarse_detectors_of(const struct layout *layout, int positions)
+{
+    struct coarse_detectors detectors = place_detectors(&layout->scanner, positions);
+
     limit_pairs(&layout->lines, &detectors);
     return detectors;
 }

@@ -7,6 +7,7 @@
 
 /* Detectors that enclose the layout's, about as far apart along the axis as around it. */
 struct coarse_detectors coarse_detectors_of(const struct layout *layout, int positions);
+int coarse_ring_count(const struct scanner *scanner, int positions);
 
 /* How many coarse rings from the first a place on the axis lies; held within the rings. */
 float coarse_ring_at(const struct coarse_detectors *detectors, double z_mm);

@@ -145,6 +145,15 @@ void single_scatter_destroy(struct single_scatter *simulation)
     free(simulation);
 }
 
+int64_t single_scatter_bytes(int64_t detectors, int points, double radius_mm, const struct tof *tof)
+{
+    const int64_t nodes =
+        tof->bins > 0 ? 3 + (int64_t)fmin(SCATTER_LEG_NODES, 2 * radius_mm / tof->sigma_mm) : 0;
+
+    return detectors * points * (int64_t)(sizeof(struct scatter_leg) + nodes * sizeof(float)) +
+           detectors * detectors * (1 + tof->bins) * (int64_t)sizeof(float);
+}
+
 static int clear_table(struct backend *backend, const struct scatter_table *table,
                        struct error *err)
 {

@@ -14,6 +14,9 @@ int single_scatter_create(const struct layout *layout, const struct coarse_detec
                           const struct scatter_medium *medium, struct single_scatter **out,
                           struct error *err);
 void single_scatter_destroy(struct single_scatter *simulation);
+/* About what it holds on the device, for detectors at this distance from the axis. */
+int64_t single_scatter_bytes(int64_t detectors, int points, double radius_mm,
+                             const struct tof *tof);
 
 int single_scatter_clear(struct single_scatter *simulation, struct error *err);
 /* Overwrites both tables from the activity: `scale` times a device image. */

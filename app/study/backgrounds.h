@@ -1,0 +1,49 @@
+/* The counts of a frame that do not come from the image: those that files give, randoms from the
+ * delayeds, and scatter. */
+#ifndef PETRECON_APP_STUDY_BACKGROUNDS_H
+#define PETRECON_APP_STUDY_BACKGROUNDS_H
+
+#include "app/study/counts.h"
+#include "app/study/model_inputs.h"
+#include "app/study/step.h"
+#include "recon/corrections/randoms.h"
+#include "recon/corrections/scatter_loop.h"
+
+#include <jansson.h>
+
+/* Start it zeroed. The terms last until the next estimate, and are NULL if there is no such thing.
+ */
+struct backgrounds {
+    struct term *total;             /* the model's background */
+    struct term *randoms, *scatter; /* as estimated */
+    double randoms_counts;
+    struct scatter_fit scatter_fit;
+
+    struct term *unscattered;
+    struct randoms *singles;
+    struct scatter_loop *loop;
+};
+
+/* Refuses estimates that cannot be made, and adds what the others will need to `workload`. */
+int backgrounds_check(const struct settings *settings, const struct scan *scan,
+                      struct workload *workload, struct error *err);
+
+struct backgrounds_request {
+    const struct plan *plan;
+    const struct frame *frame;
+    const struct counts *counts;
+    const struct model_inputs
+        *inputs; /* the same for every frame, and borrowed until the release */
+    struct ranks ranks;
+    int64_t budget_bytes; /* as in struct measurement_options */
+    struct timings *timings;
+};
+
+int backgrounds_estimate(struct backgrounds *backgrounds, const struct backgrounds_request *request,
+                         struct error *err);
+/* Adds the last estimates' sums to a frame's object in the sidecar. */
+int backgrounds_describe(const struct backgrounds *backgrounds, json_t *frame, struct error *err);
+/* Accepts a zeroed struct, and leaves one. */
+void backgrounds_release(struct backgrounds *backgrounds);
+
+#endif
