@@ -26,15 +26,15 @@ struct potential_parameters {
 /* No array is needed once gibbs_create has returned. */
 struct gibbs_options {
     struct grid grid;
+    float beta;
     const char *potential; /* one of gibbs_potential_names */
     struct potential_parameters parameters;
-    float beta;
 
-    int box[3]; /* the neighbourhood's odd sides along x, y and z; zeros for 3 x 3 x 3 */
+    int box[3];   /* the neighbourhood's odd sides along x, y and z; zeros for 3 x 3 x 3 */
+    bool only_2d; /* drops the neighbours in other planes */
     /* On the host, [x][y][z] over the box; opposite weights are averaged and the middle is ignored.
      * NULL gives the x voxel size divided by the distance. */
     const float *weights;
-    bool only_2d; /* drops the neighbours in other planes */
 
     const float *kappa;   /* on the device, or NULL for ones */
     const float *support; /* on the device, or NULL; a pair counts if both voxels are > 0 here */

@@ -1,5 +1,6 @@
-/* Joseph's projector for list-mode events, in mm. Results repeat bit for bit: always on CUDA, and
- * on the CPU for a given thread count and instruction set. */
+/* Joseph's projector for list-mode events, in mm. An event with a crystal or a TOF bin that the
+ * scanner lacks projects to 0. Results repeat bit for bit: always on CUDA, and on the CPU for a
+ * given thread count and instruction set. */
 #ifndef PETRECON_PROJECTORS_EVENT_PROJECTOR_H
 #define PETRECON_PROJECTORS_EVENT_PROJECTOR_H
 

@@ -5,6 +5,7 @@
 enum {
     SURVEY_THREADS = 512,
     SURVEY_BLOCKS_PER_PROCESSOR = 4,
+    SURVEY_LOADS = 16, /* in flight for each thread */
     SIGN_LEVELS = 64,
     LEVELS = 2 * SIGN_LEVELS,
     NO_LEVEL = -1,
@@ -29,11 +30,6 @@ DEVICE_INLINE int level_of(const slabs &slabs, accumulator_scale scale, float va
     if (!(most >= 0.5f))
         return NO_LEVEL;
     return max(0, (__float_as_int(most) >> 23) - 127) + (value < 0 ? SIGN_LEVELS : 0);
-}
-
-DEVICE_INLINE bool is_in_pass(slab_pass pass, int level)
-{
-    return level >= pass.lowest_level && level <= pass.highest_level;
 }
 
 struct candidate {
@@ -73,13 +69,13 @@ DEVICE_INLINE void count_levels(const slabs &slabs, accumulator_scale scale, con
     for (int i = threadIdx.x; i < LEVELS * WARP; i += SURVEY_THREADS)
         lane_events[i / WARP][i % WARP] = 0;
     __syncthreads();
-    for (int first = threadIdx.x; first < count; first += 8 * SURVEY_THREADS) {
-        float some[8];
+    for (int first = threadIdx.x; first < count; first += SURVEY_LOADS * SURVEY_THREADS) {
+        float some[SURVEY_LOADS];
 #pragma unroll
-        for (int k = 0; k < 8; k++)
+        for (int k = 0; k < SURVEY_LOADS; k++)
             some[k] = first + k * SURVEY_THREADS < count ? values[first + k * SURVEY_THREADS] : 0;
 #pragma unroll
-        for (int k = 0; k < 8; k++) {
+        for (int k = 0; k < SURVEY_LOADS; k++) {
             const int level = level_of(slabs, scale, some[k]);
             if (level != NO_LEVEL)
                 atomicAdd(&lane_events[level][threadIdx.x % WARP], 1);
@@ -168,7 +164,7 @@ static __global__ void __launch_bounds__(SURVEY_THREADS)
     for (int n = blockIdx.x; n < batch.counts->chunks; n += gridDim.x) {
         const slab_chunk chunk = batch.chunks[n];
 
-        if (chunk.has_jobs) {
+        if (chunk.jobs > 0) {
             count_levels(slabs, scale, values + chunk.first, chunk.count, level_events);
             choose_passes(level_events, chunk.count, slabs.cuda_passes + n);
             if (__syncthreads_or(threadIdx.x < LEVELS && level_events[threadIdx.x] > 0))
@@ -184,9 +180,11 @@ static __global__ void __launch_bounds__(SURVEY_THREADS)
     }
 }
 
-DEVICE_INLINE void add_shared(uint32_t address, float subnormal)
+template <int OFFSET> DEVICE_INLINE void add_shared(uint32_t address, float subnormal)
 {
-    asm volatile("red.shared.add.u32 [%0], %1;" : : "r"(address), "r"(__float_as_uint(subnormal)));
+    asm volatile("red.shared.add.u32 [%0 + %2], %1;"
+                 :
+                 : "r"(address), "r"(__float_as_uint(subnormal)), "n"(OFFSET));
 }
 
 template <slab_weight_form FORM, bool WHOLE>
@@ -202,8 +200,8 @@ DEVICE_INLINE void spread_planes(const slab_weight &weight, const lane_view &vie
 #pragma unroll
         for (int u = 0; u < 2; u++) {
             const float even = __fmul_rn(rows[u], at.v_share);
-            add_shared(at.address[u][0], even);
-            add_shared(at.address[u][1], rows[u] - even);
+            add_shared<positions<FORM>::EVEN_V_OFFSET>(at.even_v[u], even);
+            add_shared<positions<FORM>::ODD_V_OFFSET>(at.odd_v[u], rows[u] - even);
         }
     }
 }
@@ -224,14 +222,37 @@ DEVICE_INLINE void drain_tile(const slab_axis &axis, slab_job job, int64_t unit,
     });
 }
 
+template <slab_weight_form FORM>
+DEVICE_INLINE void spread_pass(const slabs &slabs, const slab_batch &batch, slab_job job,
+                               slab_pass pass, const slab_weight &weight, const float *values)
+{
+    const slab_axis &axis = slabs.layout.axes[job.axis];
+    const accumulator_scale scale = *slabs.accumulator.scale;
+    const lane_view view = view_of<FORM>(axis, job);
+    /* The pass's levels, as limits on what level_of calls `most`. */
+    const int lowest = pass.lowest_level % SIGN_LEVELS;
+    const float low = lowest == 0 ? 0.5f : ldexpf(1, lowest);
+    const float high = ldexpf(2, pass.highest_level % SIGN_LEVELS);
+    const float to_most =
+        pass.highest_level < SIGN_LEVELS ? slabs.largest_weight : -slabs.largest_weight;
+    const float to_tile = ldexpf(1, -pass.shift) / slabs.largest_weight;
+
+    for_each_visit(
+        axis, batch, job, view, [&](uint32_t i) { return __ldg(values + i); },
+        [&](uint32_t, const visit &event, float value, auto whole) {
+            const float most = accumulator_units(scale, value) * to_most;
+            if (most >= low && most < high)
+                spread_planes<FORM, decltype(whole)::value>(
+                    weight, view, event, most * to_tile * event.step_mm * AMOUNT_FACTOR);
+        });
+}
+
 /* `weight` is the layout's, times 2^WEIGHT_EXPONENT. */
 template <slab_weight_form FORM>
 static __global__ void __launch_bounds__(TILE_THREADS, 1)
     back_tiles_kernel(const __grid_constant__ slabs slabs, const slab_batch batch,
                       const __grid_constant__ slab_weight weight, const float *__restrict__ values)
 {
-    const accumulator_scale scale = *slabs.accumulator.scale;
-
     for (int quad = threadIdx.x; quad < slabs.layout.tile_voxels / 4; quad += TILE_THREADS)
         tile_quads[quad] = {0, 0, 0, 0};
     for_each_job(slabs, batch, [&](slab_job job) {
@@ -240,23 +261,8 @@ static __global__ void __launch_bounds__(TILE_THREADS, 1)
 
         for (int n = 0; n < passes.count; n++) {
             const slab_pass pass = passes.pass[n];
-            const float to_tile = ldexpf(1, -pass.shift);
-            const lane_view view = view_of(axis, job);
-            float value = 0;
 
-            for_each_visit(
-                axis, batch, job, view,
-                [&](uint32_t i) {
-                    return is_in_pass(pass, level_of(slabs, scale, value = values[i]));
-                },
-                [&](uint32_t, const visit &event, bool whole) {
-                    const float amount = fabsf(accumulator_units(scale, value)) * to_tile *
-                                         event.step_mm * AMOUNT_FACTOR;
-                    if (whole)
-                        spread_planes<FORM, true>(weight, view, event, amount);
-                    else
-                        spread_planes<FORM, false>(weight, view, event, amount);
-                });
+            spread_pass<FORM>(slabs, batch, job, pass, weight, values);
             __syncthreads();
             drain_tile(axis, job, (pass.highest_level < SIGN_LEVELS ? 1 : -1) * (1LL << pass.shift),
                        slabs.accumulator.sums);

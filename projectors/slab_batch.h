@@ -21,13 +21,35 @@ struct __attribute__((aligned(16))) slab_line {
 /* The planes in which an event has a sample; none if first > last. */
 struct __attribute__((aligned(8))) slab_window {
     float centre; /* of the TOF bin, as a plane coordinate */
-    uint32_t first : 16, last : 14, axis : 2;
+    uint32_t planes;
 };
+
+PORTABLE struct slab_window slab_window_of(float centre, int dominant, int first, int last)
+{
+    const struct slab_window window = {centre, (uint32_t)(last << 16 | dominant << 14 | first)};
+
+    return window;
+}
+
+PORTABLE int slab_dominant(struct slab_window window)
+{
+    return (int)(window.planes >> 14 & 3);
+}
+
+PORTABLE int slab_first(struct slab_window window)
+{
+    return (int)(window.planes & 0x3fff);
+}
+
+PORTABLE int slab_last(struct slab_window window)
+{
+    return (int)(window.planes >> 16);
+}
 
 /* Consecutive events. Events without samples are in no chunk. */
 struct slab_chunk {
     int32_t first, count;
-    int32_t has_jobs; /* if not, they are too sparse for tiles and are traced one by one */
+    int32_t jobs; /* 0 if the events are too sparse for tiles, and are traced one by one */
 };
 
 /* Every event of a chunk that crosses a slab is in one job; a few others may be too. */
@@ -39,6 +61,7 @@ struct slab_job {
 
 struct slab_counts {
     int32_t chunks, jobs;
+    int32_t events; /* in chunks; the others come last */
 };
 
 /* Points into the bytes of a batch. */

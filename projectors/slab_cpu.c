@@ -23,7 +23,7 @@ SPECIALISED void weigh_planes(enum slab_weight_form form, const struct slab_weig
                               struct slab_window window, float step_mm, int first_plane,
                               float weights[restrict SLAB_PLANES])
 {
-    const int first = window.first, last = window.last;
+    const int first = slab_first(window), last = slab_last(window);
 
 #pragma omp simd
     for (int k = 0; k < SLAB_PLANES; k++) {
@@ -38,7 +38,7 @@ SPECIALISED void weigh_planes(enum slab_weight_form form, const struct slab_weig
 SPECIALISED void sample_planes(struct slab_line line, struct slab_window window, int first_plane,
                                struct samples *restrict samples)
 {
-    const int first = window.first, last = window.last;
+    const int first = slab_first(window), last = slab_last(window);
 
 #pragma omp simd
     for (int k = 0; k < SLAB_PLANES; k++) {
@@ -67,7 +67,7 @@ SPECIALISED void gather_planes(const struct slab_axis *axis, struct slab_line li
                                struct slab_window window, int plane, const float *weights,
                                const float *image, float *restrict sums)
 {
-    const int last = window.last;
+    const int last = slab_last(window);
     struct samples s;
 
     sample_planes(line, window, plane, &s);
@@ -90,12 +90,13 @@ SPECIALISED float forward_event(enum slab_weight_form form, const struct slab_la
                                 struct slab_line line, struct slab_window window,
                                 const float *image)
 {
-    const struct slab_axis axis = layout->axes[window.axis];
+    const struct slab_axis axis = layout->axes[slab_dominant(window)];
     const float step_mm = slab_step_mm(&axis, line);
     float sums[SLAB_PLANES] = {0}, sum = 0;
 
-    for (int plane = window.first; plane <= window.last; plane += WEIGHT_GROUPS * SLAB_PLANES) {
-        const int groups = min_int(WEIGHT_GROUPS, (window.last - plane) / SLAB_PLANES + 1);
+    for (int plane = slab_first(window); plane <= slab_last(window);
+         plane += WEIGHT_GROUPS * SLAB_PLANES) {
+        const int groups = min_int(WEIGHT_GROUPS, (slab_last(window) - plane) / SLAB_PLANES + 1);
         float weights[WEIGHT_GROUPS][SLAB_PLANES];
 
         for (int n = 0; n < groups; n++)
@@ -117,14 +118,14 @@ VECTOR_CLONES static void forward_block(const struct slab_layout *layout,
         const struct slab_line line = batch->lines[i];
         const struct slab_window window = batch->windows[i];
 
-        if (window.first > window.last)
+        if (slab_first(window) > slab_last(window))
             values[i] = 0;
-        else if (layout->weight.form == SLAB_WEIGHT_FITTED)
-            values[i] = forward_event(SLAB_WEIGHT_FITTED, layout, line, window, image);
+        else if (layout->weight.form == SLAB_WEIGHT_EXACT)
+            values[i] = forward_event(SLAB_WEIGHT_EXACT, layout, line, window, image);
         else if (layout->weight.form == SLAB_WEIGHT_FLAT)
             values[i] = forward_event(SLAB_WEIGHT_FLAT, layout, line, window, image);
-        else
-            values[i] = forward_event(SLAB_WEIGHT_EXACT, layout, line, window, image);
+        else /* a quadratic too, whose last term is 0 */
+            values[i] = forward_event(SLAB_WEIGHT_CUBIC, layout, line, window, image);
     }
 }
 
@@ -188,7 +189,7 @@ SPECIALISED void back_events(enum slab_weight_form form, const struct slabs *sla
             weigh_planes(form, &slabs->layout.weight, windows[n], steps_mm[n], job.first_plane,
                          weights[n]);
         for (int n = 0; n < count; n++) {
-            if (windows[n].last >= job.first_plane)
+            if (slab_last(windows[n]) >= job.first_plane)
                 spread_planes(&axis, &job, lines[n], windows[n],
                               accumulator_units(scale, values[first + n]) * steps_mm[n], weights[n],
                               tile);
@@ -199,12 +200,12 @@ SPECIALISED void back_events(enum slab_weight_form form, const struct slabs *sla
 VECTOR_CLONES static void back_job(const struct slabs *slabs, const struct slab_batch *batch,
                                    struct slab_job job, const float *values, double *tile)
 {
-    if (slabs->layout.weight.form == SLAB_WEIGHT_FITTED)
-        back_events(SLAB_WEIGHT_FITTED, slabs, batch, job, values, tile);
+    if (slabs->layout.weight.form == SLAB_WEIGHT_EXACT)
+        back_events(SLAB_WEIGHT_EXACT, slabs, batch, job, values, tile);
     else if (slabs->layout.weight.form == SLAB_WEIGHT_FLAT)
         back_events(SLAB_WEIGHT_FLAT, slabs, batch, job, values, tile);
     else
-        back_events(SLAB_WEIGHT_EXACT, slabs, batch, job, values, tile);
+        back_events(SLAB_WEIGHT_CUBIC, slabs, batch, job, values, tile);
 }
 
 /* Moves a tile to the accumulator, and leaves it zero. */

@@ -72,13 +72,15 @@ static double choose_beams(const struct slab_axis *axis, struct travel travel, i
 }
 
 /* Tries every shape of a tile with so many voxels in a plane. */
-static void choose_tile(struct slab_axis *axis, const struct travel travel[2], int area)
+static void choose_tile(struct slab_axis *axis, const struct travel travel[2], int area, int widest)
 {
     double fewest = INFINITY;
+    const int widest_u = min_int(widest, axis->across[0].size + SLAB_TILE_MARGIN);
+    const int widest_v = min_int(widest, area / NARROWEST_TILE);
 
-    for (int v_tile = NARROWEST_TILE; v_tile <= area / NARROWEST_TILE; v_tile += 2) {
+    for (int v_tile = NARROWEST_TILE; v_tile <= widest_v; v_tile += 2) {
         struct slab_axis trial = *axis;
-        const int u_tile = min_int(area / v_tile, axis->across[0].size + SLAB_TILE_MARGIN) / 2 * 2;
+        const int u_tile = min_int(area / v_tile, widest_u) / 2 * 2;
         const double tiles = choose_beams(axis, travel[0], u_tile, &trial.across[0]) *
                              choose_beams(axis, travel[1], v_tile, &trial.across[1]);
         if (tiles < fewest) {
@@ -126,7 +128,7 @@ struct slab_layout slab_layout_of(const struct backend_info *device, const struc
         }
         /* On the CPU, a tile is a whole slab. */
         if (device->kind == BACKEND_CUDA)
-            choose_tile(axis, travel, area);
+            choose_tile(axis, travel, area, SLAB_TILE_LIMIT(layout.weight.form) - 2);
         layout.tile_voxels =
             max_int(layout.tile_voxels, SLAB_PLANES * axis->across[0].tile * axis->across[1].tile);
     }

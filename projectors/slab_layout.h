@@ -20,6 +20,10 @@ enum {
     SLAB_MAX_BAND = 255,
 };
 
+/* CUDA's tiles are narrower than this power of two, and positions in them have 23 bits in all.
+ * Whole lines gain more from a wide tile than TOF windows do. */
+#define SLAB_TILE_LIMIT(form) ((form) == SLAB_WEIGHT_FLAT ? 256 : 128)
+
 /* The u or the v of one dominant axis. */
 struct slab_across {
     int size, stride;
@@ -97,8 +101,8 @@ PORTABLE bool slab_find_beam(const struct slab_across *across, float at_zero, fl
         return true;
 
     const float steps = rintf(slope / across->slope_step), shear = steps * across->slope_step;
-    const float a = at_zero + (float)window.first * (slope - shear);
-    const float b = at_zero + (float)window.last * (slope - shear);
+    const float a = at_zero + (float)slab_first(window) * (slope - shear);
+    const float b = at_zero + (float)slab_last(window) * (slope - shear);
     const float band = floorf(fminf(a, b) / across->band);
     const float width = fmaxf(a, b) - band * across->band + (SLAB_PLANES - 1) * fabsf(shear);
     if (!(fabsf(steps) <= (float)SLAB_MAX_SLOPE && fabsf(band) <= (float)SLAB_MAX_BAND &&

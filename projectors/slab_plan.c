@@ -8,7 +8,7 @@ enum {
     /* A larger chunk spreads a tile's cost further; a smaller one balances the processors and
      * leaves more bits of a 32-bit sum to each event. */
     LEAST_CHUNK_EVENTS = 1 << 14,
-    MOST_CUDA_CHUNK_EVENTS = 1 << 16,
+    MOST_CUDA_CHUNK_EVENTS = 1 << 17,
 };
 
 struct planner {
@@ -76,7 +76,7 @@ static void add_sparse_events(const struct slab_batch *plan, int32_t first, int3
     while (first < end) {
         struct slab_chunk *next = plan->chunks + plan->counts->chunks;
 
-        if (next == plan->chunks || next[-1].has_jobs || next[-1].count == SPARSE_CHUNK_EVENTS) {
+        if (next == plan->chunks || next[-1].jobs > 0 || next[-1].count == SPARSE_CHUNK_EVENTS) {
             *next++ = (struct slab_chunk){.first = first};
             plan->counts->chunks++;
         }
@@ -111,14 +111,19 @@ static void add_chunk(struct planner *planner, struct slab_key beam, int32_t fir
                        (int16_t)slab_tile_origin(&across[1], beam.slope[1], beam.band[1], slab)},
         };
     }
-    plan->chunks[plan->counts->chunks++] = (struct slab_chunk){first, end - first, true};
+    plan->chunks[plan->counts->chunks++] = (struct slab_chunk){first, end - first, crossings.slabs};
 }
 
-static int64_t chunk_events(const struct backend_info *device, int64_t events)
+/* CUDA's chunks shrink towards the end of a batch, so that the blocks finish together. */
+static int64_t chunk_events(const struct backend_info *device, const struct slab_batch *plan)
 {
-    const int64_t share = max_int64(events / device->processors, LEAST_CHUNK_EVENTS);
+    const int64_t share =
+        device->kind == BACKEND_CUDA
+            ? min_int64(2 * (plan->events - plan->counts->events) / device->processors,
+                        MOST_CUDA_CHUNK_EVENTS)
+            : plan->events / device->processors;
 
-    return device->kind == BACKEND_CUDA ? min_int64(share, MOST_CUDA_CHUNK_EVENTS) : share;
+    return max_int64(share, LEAST_CHUNK_EVENTS);
 }
 
 void slab_plan(const struct backend_info *device, const struct slab_layout *layout,
@@ -130,7 +135,6 @@ void slab_plan(const struct backend_info *device, const struct slab_layout *layo
     while (planner.run < runs->count) {
         const uint64_t key = runs->keys[planner.run];
         const struct slab_key beam = slab_key_unpack(key);
-        const int32_t first = planner.run_first;
         int64_t events = 0;
 
         if (beam.axis == 3)
@@ -139,9 +143,14 @@ void slab_plan(const struct backend_info *device, const struct slab_layout *layo
              run < runs->count && (runs->keys[run] ^ key) >> SLAB_KEY_BEAM_SHIFT == 0; run++)
             events += runs->lengths[run];
 
-        const int64_t parts = divide_up(events, chunk_events(device, plan->events));
-        for (int64_t part = 0; part < parts; part++)
-            add_chunk(&planner, beam, first + (int32_t)(events * part / parts),
-                      first + (int32_t)(events * (part + 1) / parts));
+        while (events > 0) {
+            const int32_t first = plan->counts->events;
+            const int32_t count =
+                (int32_t)divide_up(events, divide_up(events, chunk_events(device, plan)));
+
+            add_chunk(&planner, beam, first, first + count);
+            plan->counts->events += count;
+            events -= count;
+        }
     }
 }

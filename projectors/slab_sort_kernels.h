@@ -27,11 +27,9 @@ PORTABLE void slab_describe_event(const struct event_geometry *geometry, struct 
     }
     const bool empty = ray.first > ray.last;
     const struct slab_line described = {ray.u.at_zero, ray.u.slope, ray.v.at_zero, ray.v.slope};
-    const struct slab_window planes = {ray.middle + centre_mm / ray.tof_step_mm,
-                                       empty ? 1U : (uint32_t)ray.first,
-                                       empty ? 0U : (uint32_t)ray.last, (uint32_t)ray.axis};
     *line = described;
-    *window = planes;
+    *window = slab_window_of(ray.middle + centre_mm / ray.tof_step_mm, ray.axis,
+                             empty ? 1 : ray.first, empty ? 0 : ray.last);
 }
 
 /* In which of `parts` equal parts of the grid a position lies. */
@@ -43,13 +41,13 @@ PORTABLE int slab_part_of(const struct slab_across *across, float position, int 
 PORTABLE struct slab_key slab_key_of(const struct slab_layout *layout, struct slab_line line,
                                      struct slab_window window)
 {
-    const struct slab_across *across = layout->axes[window.axis].across;
-    const float middle = 0.5f * (float)(window.first + window.last);
+    const struct slab_across *across = layout->axes[slab_dominant(window)].across;
+    const float middle = 0.5f * (float)(slab_first(window) + slab_last(window));
     struct slab_key key = {3, 0, {0, 0}, {0, 0}, 0, 0, 0};
 
-    if (window.first > window.last)
+    if (slab_first(window) > slab_last(window))
         return key;
-    key.axis = window.axis;
+    key.axis = slab_dominant(window);
     if (!slab_find_beam(&across[0], line.u_at_zero, line.u_slope, window, &key.slope[0],
                         &key.band[0]) ||
         !slab_find_beam(&across[1], line.v_at_zero, line.v_slope, window, &key.slope[1],
@@ -57,8 +55,8 @@ PORTABLE struct slab_key slab_key_of(const struct slab_layout *layout, struct sl
         key.loose = 1;
         key.slope[0] = key.band[0] = 0;
     }
-    key.first_slab = window.first / SLAB_PLANES;
-    key.last_slab = window.last / SLAB_PLANES;
+    key.first_slab = slab_first(window) / SLAB_PLANES;
+    key.last_slab = slab_last(window) / SLAB_PLANES;
     key.place = slab_part_of(&across[0], line.u_at_zero + middle * line.u_slope, 64) * 16 +
                 slab_part_of(&across[1], line.v_at_zero + middle * line.v_slope, 16);
     return key;

@@ -10,6 +10,8 @@
 #include "core/cuda.cuh"
 #include "projectors/slabs.h"
 
+#include <type_traits>
+
 #define DEVICE_INLINE static __device__ __forceinline__
 
 enum {
@@ -21,9 +23,19 @@ enum {
 };
 
 #define WHOLE_WARP 0xffffffffU
-/* Floats from here on are two apart: adding it rounds to an even number, which the bits count. */
-#define EVEN_FLOATS 16777216.0f
-#define EVEN_FLOATS_BITS 0x4b800000U
+
+/* A position in a tile is kept as a float from BASE to twice that, whose bits are a fixed-point
+ * number. Adding TO_EVEN rounds it to an even number, which the sum's bits count. That constant is
+ * such that all the other bits, times 2 * V_BYTES, fit in an instruction's address offset. */
+template <slab_weight_form FORM> struct positions {
+    static constexpr float BASE = SLAB_TILE_LIMIT(FORM), TO_EVEN = 0x1p25f - 2048 - BASE;
+    static constexpr uint32_t BASE_BITS = BASE == 256 ? 0x43800000 : 0x43000000;
+    static constexpr uint32_t TO_EVEN_BITS = 0x4c000000 - 1024;
+    static constexpr uint32_t VOXEL = (1 << 23) / SLAB_TILE_LIMIT(FORM); /* in those bits */
+    /* What is added to a sample's addresses for an even and an odd v. */
+    static constexpr int EVEN_V_OFFSET = (int)(0 - TO_EVEN_BITS * (2 * V_BYTES)) - V_BYTES;
+    static constexpr int ODD_V_OFFSET = -(int)(BASE_BITS / (VOXEL / V_BYTES)) - V_BYTES;
+};
 
 extern __shared__ uint4 tile_quads[];
 
@@ -74,32 +86,42 @@ DEVICE_INLINE void for_each_quad(const slab_axis &axis, slab_job job, Work work)
 
 /* What a lane needs to sample a job's tile. */
 struct lane_view {
-    float plane[SLAB_PLANES];         /* within the slab, in the lane's order */
-    uint32_t address[SLAB_PLANES][2]; /* for an even and an odd u */
-    uint32_t pitch;
+    float plane[SLAB_PLANES]; /* within the slab, in the lane's order */
+    uint32_t even_row[SLAB_PLANES], pitch;
+    float odd_row[SLAB_PLANES], half_pitch; /* subnormal, so that a result's bits are an address */
     float u_origin, v_origin, first_plane;
+    uint32_t odd_bits; /* in its lower bits, where an odd voxel lies in its pair */
 };
 
+template <slab_weight_form FORM>
 DEVICE_INLINE lane_view view_of(const slab_axis &axis, slab_job job)
 {
+    using format = positions<FORM>;
     /* Half the lanes shift u by one, which swaps their even and odd; likewise v. */
-    const uint32_t u_shift = threadIdx.x / 8 % 2, v_shift = threadIdx.x / 16 % 2;
+    const int u_shift = threadIdx.x / 8 % 2, v_shift = threadIdx.x / 16 % 2;
+    const int pitch = axis.across[1].tile * V_BYTES;
     lane_view view;
 
-    view.pitch = axis.across[1].tile * V_BYTES;
-    view.u_origin = (float)(job.origin[0] - (int)u_shift);
-    view.v_origin = (float)(job.origin[1] - (int)v_shift);
+    /* Were it a constant, the compiler would spend an instruction on each use. */
+    view.odd_bits = format::VOXEL * (2 * (threadIdx.x + job.first) + 1);
+    view.pitch = pitch;
+    view.half_pitch = __int_as_float(pitch / 2);
+    view.u_origin = (float)(job.origin[0] - u_shift) - format::BASE;
+    view.v_origin = (float)(job.origin[1] - v_shift) - format::BASE;
     view.first_plane = job.first_plane;
 #pragma unroll
     for (int k = 0; k < SLAB_PLANES; k++) {
-        const uint32_t plane = (threadIdx.x ^ k) % SLAB_PLANES;
-        const uint32_t start = (uint32_t)__cvta_generic_to_shared(tile_quads) + 4 * plane -
-                               v_shift * V_BYTES - EVEN_FLOATS_BITS * (view.pitch + 2 * V_BYTES);
+        const int plane = (threadIdx.x ^ k) % SLAB_PLANES;
+        const int start =
+            (int)__cvta_generic_to_shared(tile_quads) + 4 * plane + (1 - v_shift) * V_BYTES;
+
         view.plane[k] = (float)plane;
-        view.address[k][0] = start + u_shift * (U_PARITY_BYTES - view.pitch);
-        view.address[k][1] = start + (1 - u_shift) * U_PARITY_BYTES;
+        view.even_row[k] =
+            start + u_shift * (U_PARITY_BYTES - pitch) - format::TO_EVEN_BITS * view.pitch;
+        view.odd_row[k] = __int_as_float(start + (1 - u_shift) * U_PARITY_BYTES) -
+                          (format::BASE + 1) * view.half_pitch;
         /* Keeps them in registers: the compiler would rather make them anew for each sample. */
-        asm volatile("" : "+f"(view.plane[k]), "+r"(view.address[k][0]), "+r"(view.address[k][1]));
+        asm volatile("" : "+f"(view.plane[k]), "+r"(view.even_row[k]), "+f"(view.odd_row[k]));
     }
     return view;
 }
@@ -108,7 +130,7 @@ DEVICE_INLINE lane_view view_of(const slab_axis &axis, slab_job job)
 struct visit {
     float u, u_slope, v, v_slope;
     float distance_mm, step_mm; /* from the centre of its TOF bin, and between planes */
-    float first, last;
+    int first, last;
 };
 
 DEVICE_INLINE visit visit_of(const slab_axis &axis, const lane_view &view, slab_line line,
@@ -122,27 +144,33 @@ DEVICE_INLINE visit visit_of(const slab_axis &axis, const lane_view &view, slab_
             line.v_slope,
             (view.first_plane - window.centre) * step_mm,
             step_mm,
-            (float)((int)window.first - first_plane),
-            (float)((int)window.last - first_plane)};
+            slab_first(window) - first_plane,
+            slab_last(window) - first_plane};
 }
 
 struct voxel_pair {
-    uint32_t even, odd; /* halved and rounded down, plus EVEN_FLOATS_BITS */
+    uint32_t half_even; /* plus TO_EVEN_BITS */
+    float odd;          /* plus BASE */
     float even_share;
 };
 
-DEVICE_INLINE voxel_pair pair_around(float position)
+template <slab_weight_form FORM>
+DEVICE_INLINE voxel_pair pair_around(const lane_view &view, float position)
 {
-    const float below = __fadd_rd(position, EVEN_FLOATS);
+    float odd;
 
-    return {__float_as_uint(__fadd_rn(position, EVEN_FLOATS)), __float_as_uint(below),
-            fabsf(position - (below - (EVEN_FLOATS - 1)))};
+    /* The third operand's bits choose between the second's and the first's. */
+    asm("lop3.b32 %0, %1, %2, %3, 0xd8;"
+        : "=f"(odd)
+        : "f"(position), "r"(view.odd_bits), "n"(2 * positions<FORM>::VOXEL - 1));
+    return {__float_as_uint(__fadd_rn(position, positions<FORM>::TO_EVEN)), odd,
+            fabsf(position - odd)};
 }
 
 struct tile_sample {
-    uint32_t address[2][2]; /* [u][v], even before odd */
-    float u_share, v_share; /* of the even ones */
-    float weight;           /* 0 outside the event's window */
+    uint32_t even_v[2], odd_v[2]; /* addresses for an even and an odd u, without their offsets */
+    float u_share, v_share;       /* of the even ones */
+    float weight;                 /* 0 outside the event's window */
 };
 
 /* With WHOLE, the window is known to cover the slab. */
@@ -151,40 +179,41 @@ DEVICE_INLINE tile_sample sample_of(const slab_weight &weight, const lane_view &
                                     const visit &event, int k)
 {
     const float plane =
-        WHOLE ? view.plane[k] : fminf(fmaxf(view.plane[k], event.first), event.last);
-    const voxel_pair u = pair_around(fmaf(plane, event.u_slope, event.u));
-    const voxel_pair v = pair_around(fmaf(plane, event.v_slope, event.v));
-    const uint32_t even = u.even * view.pitch + view.address[k][0];
-    const uint32_t odd = u.odd * view.pitch + view.address[k][1];
+        WHOLE ? view.plane[k] : fminf(fmaxf(view.plane[k], (float)event.first), (float)event.last);
+    const voxel_pair u = pair_around<FORM>(view, fmaf(plane, event.u_slope, event.u));
+    const voxel_pair v = pair_around<FORM>(view, fmaf(plane, event.v_slope, event.v));
+    const uint32_t rows[2] = {u.half_even * view.pitch + view.even_row[k],
+                              __float_as_uint(fmaf(u.odd, view.half_pitch, view.odd_row[k]))};
+    const uint32_t even = v.half_even * (2 * V_BYTES),
+                   odd = __float_as_uint(v.odd) / (positions<FORM>::VOXEL / V_BYTES);
     const float tof = slab_weight_at(FORM, &weight, fmaf(plane, event.step_mm, event.distance_mm));
 
-    return {{{v.even * (2 * V_BYTES) + even, v.odd * (2 * V_BYTES) + even + V_BYTES},
-             {v.even * (2 * V_BYTES) + odd, v.odd * (2 * V_BYTES) + odd + V_BYTES}},
+    return {{rows[0] + even, rows[1] + even},
+            {rows[0] + odd, rows[1] + odd},
             u.even_share,
             v.even_share,
             WHOLE || plane == view.plane[k] ? tof : 0};
 }
 
-/* Calls work(i, event, whole) for each of a job's events that is in its slab and that wanted(i)
- * accepts. `whole` is the same throughout a warp. */
-template <typename Wanted, typename Work>
+/* Calls work(i, event, read(i), whole) for the events of a job that are in its slab. `whole` is a
+ * std::bool_constant. It is true only if it is so for a whole warp, and changes no result. */
+template <typename Read, typename Work>
 DEVICE_INLINE void for_each_visit(const slab_axis &axis, const slab_batch &batch, slab_job job,
-                                  const lane_view &view, Wanted wanted, Work work)
+                                  const lane_view &view, Read read, Work work)
 {
     const uint32_t end = job.first + job.count;
 
-    /* Starting at a multiple of a warp keeps the accesses aligned. */
-    for (uint32_t i = job.first / WARP * WARP + threadIdx.x; i / WARP * WARP < end;
-         i += TILE_THREADS) {
-        const uint32_t own = min(max(i, (uint32_t)job.first), end - 1);
-        const visit event =
-            visit_of(axis, view, batch.lines[own], batch.windows[own], job.first_plane);
-        const bool active = wanted(own) && own == i && event.last >= 0;
-        const bool whole =
-            __all_sync(WHOLE_WARP, !active || (event.first <= 0 && event.last >= SLAB_PLANES - 1));
+    for (uint32_t i = job.first + threadIdx.x; i < end; i += TILE_THREADS) {
+        const uint2 bits = __ldg((const uint2 *)batch.windows + i);
+        const float4 line = __ldg((const float4 *)batch.lines + i);
+        const float value = read(i);
+        const visit event = visit_of(axis, view, {line.x, line.y, line.z, line.w},
+                                     {__uint_as_float(bits.x), bits.y}, job.first_plane);
 
-        if (active)
-            work(i, event, whole);
+        if (__all_sync(__activemask(), event.first <= 0 && event.last >= SLAB_PLANES - 1))
+            work(i, event, value, std::true_type());
+        else if (event.last >= 0)
+            work(i, event, value, std::false_type());
     }
 }
 
@@ -194,12 +223,12 @@ template <slab_weight_form FORM, typename Work>
 DEVICE_INLINE void trace_with_warp(const slab_layout &layout, slab_line line, slab_window window,
                                    Work work)
 {
-    const slab_axis &axis = layout.axes[window.axis];
+    const slab_axis &axis = layout.axes[slab_dominant(window)];
     const slab_across u_side = axis.across[0], v_side = axis.across[1];
     const float step_mm = slab_step_mm(&axis, line);
     const int far = threadIdx.x % 2;
 
-    for (int plane = window.first + threadIdx.x % WARP / 2; plane <= (int)window.last;
+    for (int plane = slab_first(window) + threadIdx.x % WARP / 2; plane <= slab_last(window);
          plane += WARP / 2) {
         const float u = line.u_at_zero + (float)plane * line.u_slope, u_floor = floorf(u);
         const float v = line.v_at_zero + (float)plane * line.v_slope, v_floor = floorf(v);
@@ -235,9 +264,10 @@ static int launch_on_tiles(void (*kernel)(Parameters...), const slabs &slabs, st
 /* The instance of a template that suits the weight. */
 /* NOLINTBEGIN(bugprone-macro-parentheses): a template's name cannot be in parentheses */
 #define FOR_WEIGHT(function, weight)                                                               \
-    ((weight).form == SLAB_WEIGHT_FITTED ? function<SLAB_WEIGHT_FITTED>                            \
-     : (weight).form == SLAB_WEIGHT_FLAT ? function<SLAB_WEIGHT_FLAT>                              \
-                                         : function<SLAB_WEIGHT_EXACT>)
+    ((weight).form == SLAB_WEIGHT_QUADRATIC ? function<SLAB_WEIGHT_QUADRATIC>                      \
+     : (weight).form == SLAB_WEIGHT_CUBIC   ? function<SLAB_WEIGHT_CUBIC>                          \
+     : (weight).form == SLAB_WEIGHT_FLAT    ? function<SLAB_WEIGHT_FLAT>                           \
+                                            : function<SLAB_WEIGHT_EXACT>)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 #endif

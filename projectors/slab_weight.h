@@ -9,9 +9,10 @@
 BEGIN_C_DECLS
 
 enum slab_weight_form {
-    SLAB_WEIGHT_FLAT,   /* no time of flight: kernel.gain everywhere */
-    SLAB_WEIGHT_FITTED, /* its logarithm is a cubic in the squared distance */
-    SLAB_WEIGHT_EXACT,  /* for bins so much wider than sigma that no cubic fits */
+    SLAB_WEIGHT_FLAT,      /* no time of flight: kernel.gain everywhere */
+    SLAB_WEIGHT_QUADRATIC, /* its logarithm is a polynomial in the squared distance */
+    SLAB_WEIGHT_CUBIC,     /* the same with a further term, which wider bins need */
+    SLAB_WEIGHT_EXACT,     /* for bins so much wider than sigma that no cubic fits */
 };
 
 struct slab_weight {
@@ -30,7 +31,9 @@ SPECIALISED float slab_weight_at(enum slab_weight_form form, const struct slab_w
 {
     const float q = distance_mm * distance_mm, *terms = weight->log2_terms;
 
-    if (form == SLAB_WEIGHT_FITTED)
+    if (form == SLAB_WEIGHT_QUADRATIC)
+        return fast_exp2(terms[0] + q * (terms[1] + q * terms[2]));
+    if (form == SLAB_WEIGHT_CUBIC)
         return fast_exp2(terms[0] + q * (terms[1] + q * (terms[2] + q * terms[3])));
     return form == SLAB_WEIGHT_EXACT ? tof_uncut_weight(&weight->kernel, distance_mm)
                                      : weight->kernel.gain;

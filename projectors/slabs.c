@@ -5,7 +5,7 @@
 #include "projectors/slab_sort_kernels.h"
 
 struct scratch_sizes {
-    int64_t event_sums, sort_workspace, tiles, passes, next_job; /* in bytes */
+    int64_t event_sums, sort_workspace, tiles, passes, counters; /* in bytes */
 };
 
 static struct scratch_sizes scratch_sizes(const struct backend_info *device,
@@ -21,7 +21,7 @@ static struct scratch_sizes scratch_sizes(const struct backend_info *device,
 
     if (device->kind == BACKEND_CUDA) {
         sizes.passes = chunks * (int64_t)sizeof(struct slab_passes);
-        sizes.next_job = sizeof(uint32_t);
+        sizes.counters = (1 + chunks) * (int64_t)sizeof(uint32_t);
     } else {
         sizes.tiles = slab_layout_of(device, grid, &options->tof, 0).tile_voxels *
                       (int64_t)sizeof(double) * device->processors;
@@ -34,7 +34,7 @@ int64_t slabs_bytes(const struct backend_info *device,
 {
     const struct scratch_sizes sizes = scratch_sizes(device, options);
 
-    return sizes.event_sums + sizes.sort_workspace + sizes.tiles + sizes.passes + sizes.next_job;
+    return sizes.event_sums + sizes.sort_workspace + sizes.tiles + sizes.passes + sizes.counters;
 }
 
 int slabs_build(const struct event_projector_options *options, float axial_slope,
@@ -55,7 +55,8 @@ int slabs_build(const struct event_projector_options *options, float axial_slope
     slabs->sort_workspace = pool_alloc(pool, sizes.sort_workspace, 1, err);
     if (device->kind == BACKEND_CUDA) {
         slabs->cuda_passes = pool_alloc(pool, sizes.passes, 1, err);
-        slabs->cuda_next_job = pool_alloc(pool, sizes.next_job, 1, err);
+        slabs->cuda_next_job = pool_alloc(pool, sizes.counters, 1, err);
+        slabs->cuda_jobs_done = slabs->cuda_next_job ? slabs->cuda_next_job + 1 : NULL;
     } else {
         slabs->cpu_tiles = pool_alloc(pool, sizes.tiles, 1, err);
     }

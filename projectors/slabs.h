@@ -35,6 +35,7 @@ struct slabs {
     void *sort_workspace;
     double *cpu_tiles;               /* one for each thread */
     struct slab_passes *cuda_passes; /* one for each chunk */
+    uint32_t *cuda_jobs_done;        /* one for each chunk; zero between calls */
     uint32_t *cuda_next_job;         /* zero between calls */
 };
 

@@ -181,15 +181,16 @@ static struct event *morton_events(struct bench *bench, const struct list *l, co
     return morton_sorted_events(bench, &l->options, r->crystal_mm[0], l->host_events, l->count);
 }
 
-/* Gives the peer's best forward time plus its best back time, over three orders of the events. */
+/* Gives the peer's best forward time plus its best back time, over three orders of the events. On
+ * the CPU, where a run takes seconds, it gets only the order that suits caches best. */
 static int time_rival(struct bench *bench, const struct list *l, const struct rival *r,
                       const struct event *sorted, double *best_ms)
 {
-    const char *const names[] = {"in our order", "in Morton order", "as acquired"};
-    const struct event *const orders[] = {sorted, morton_events(bench, l, r), l->host_events};
+    const char *const names[] = {"in Morton order", "in our order", "as acquired"};
+    const struct event *const orders[] = {morton_events(bench, l, r), sorted, l->host_events};
     double forward_ms = INFINITY, back_ms = INFINITY;
 
-    if (!orders[1] || give_events(bench, l, r, sorted))
+    if (!orders[0] || give_events(bench, l, r, sorted))
         return -1;
     peer_forward(r->peer, l->image, r->forward, 64);
     peer_back(r->peer, l->values, r->back, 64);
@@ -199,7 +200,7 @@ static int time_rival(struct bench *bench, const struct list *l, const struct ri
         bench_check_arrays(bench, "back, against the peer", grid_voxels(&l->options.grid), l->back,
                            r->back, 5e-3))
         return -1;
-    for (int n = 0; n < COUNT_OF(orders); n++) {
+    for (int n = 0; n < (BACKEND_IS_CUDA(bench->backend) ? COUNT_OF(orders) : 1); n++) {
         struct timing forward, back;
 
         printf("  the peer's events %s:\n", names[n]);

@@ -127,12 +127,14 @@ static void slabs_match_rays_and_are_adjoint(void **state)
 {
     struct fixture *f = *state;
     const struct tof fine = {.bins = 81, .bin_mm = 2, .sigma_mm = 25, .sigmas = 4};
+    const struct tof coarse = {.bins = 11, .bin_mm = 21, .sigma_mm = 14, .sigmas = 3};
     const struct tof wide = {.bins = 5, .bin_mm = 50, .sigma_mm = 9, .sigmas = 3};
 
     check_against_rays(f, small_problem(f, TOF, 40000));
     check_against_rays(f, small_problem(f, TOF, 100));
     check_against_rays(f, small_problem(f, (struct tof){0}, 8000));
     check_against_rays(f, small_problem(f, fine, 8000));
+    check_against_rays(f, small_problem(f, coarse, 8000));
     check_against_rays(f, small_problem(f, wide, 8000));
 }
 
@@ -151,6 +153,23 @@ static void any_grid_matches_rays(void **state)
         check_against_rays(f, problem_of(f, &LONG, past_the_ring, tof, 8000));
         check_against_rays(f, problem_of(f, &SHORT, flat, tof, 8000));
     }
+}
+
+static void the_oldest_cards_shared_memory_is_enough(void **state)
+{
+    struct fixture *f = *state;
+    const struct grid grid = {{71, 65, 59}, {2.5f, 2.9f, 3.7f}, {0}};
+    struct fixture old = {0};
+
+    if (!BACKEND_IS_CUDA(f->backend))
+        skip();
+    assert_ok(f, backend_create(BACKEND_CUDA, 0, &old.backend, &f->err));
+    old.pool.backend = old.backend;
+    ((struct backend_info *)backend_info(old.backend))->shared_bytes_per_block = 64 << 10;
+    check_against_rays(&old, problem_of(&old, &SHORT, grid, TOF, 200000));
+    check_against_rays(&old, problem_of(&old, &SHORT, grid, (struct tof){0}, 200000));
+    pool_release(&old.pool);
+    backend_destroy(old.backend);
 }
 
 static void backends_agree_and_runs_repeat(void **state)
@@ -351,7 +370,8 @@ static void memory_is_predicted_and_bad_options_are_refused(void **state)
 }
 
 BACKEND_SUITE(TEST(slabs_match_rays_and_are_adjoint), TEST(any_grid_matches_rays),
-              TEST(backends_agree_and_runs_repeat), TEST(an_event_equals_its_sinogram_bin),
+              TEST(the_oldest_cards_shared_memory_is_enough), TEST(backends_agree_and_runs_repeat),
+              TEST(an_event_equals_its_sinogram_bin),
               TEST(positive_bins_lie_towards_the_first_crystal),
               TEST(a_point_source_does_not_overflow), TEST(extreme_values_leave_the_others_precise),
               TEST(results_follow_the_scale_of_the_data), TEST(a_tiny_sigma_gives_finite_results),
