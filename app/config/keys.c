@@ -336,7 +336,9 @@ const struct key keys[] = {
      POSITIVE, .when = &with_pet},
 
     {KEY(beds), &type_beds, STAGE_DATA,
-     "The bed positions of a whole-body scan, in place of `data.prompts`.", .when = &with_pet},
+     "The bed positions of a whole-body scan, in place of `data.prompts`. `image.size` is that of "
+     "one position.",
+     .when = &with_pet},
 
     {KEY(frames.start_s), &type_number, STAGE_DATA,
      "When the first frame begins, on the clock of the events.", NOT_NEGATIVE,

@@ -100,6 +100,10 @@ struct placed_volume placement_locate(const struct placement *placement,
         }
     }
     fit_grid(&placed, align_centre);
+    if (placement) {
+        placed.to_scanner_mm[2][3] -= placement->bed_shift_mm;
+        placed.grid.origin_mm[2] -= (float)placement->bed_shift_mm;
+    }
     return placed;
 }
 
@@ -134,6 +138,7 @@ struct volume placement_describe(const struct placement *placement, const struct
         volume.affine[axis][3] = sign[axis] * grid->origin_mm[axis] +
                                  (placement ? placement->scanner_centre_mm[axis] : 0);
     }
+    volume.affine[2][3] += placement ? sign[2] * placement->bed_shift_mm : 0;
     return volume;
 }
 

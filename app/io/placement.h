@@ -9,6 +9,7 @@
 struct placement {
     enum patient_position position;
     double scanner_centre_mm[3]; /* in the patient's RAS */
+    double bed_shift_mm;         /* how far the bed has since carried all volumes into the gantry */
     bool as_is;                  /* for CT: the scanner's x, y and z are the world's */
 };
 

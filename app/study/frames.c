@@ -219,3 +219,13 @@ void frames_describe(const struct settings *settings, const struct frames *frame
         else if (frames->items[n].overhangs)
             log_warning("frame %d lies outside the data", n + 1);
 }
+
+int frame_record(const struct frame *frame, json_t *entry, struct error *err)
+{
+    if (json_object_update_new(entry,
+                               json_pack("{s:f, s:f, s:f, s:f}", "Start", frame->start_s,
+                                         "Duration", frame->duration_s, "DecayFactor",
+                                         frame->decay_factor, "Exposure", frame->exposure_s)))
+        return error_failure(err, "out of memory");
+    return 0;
+}

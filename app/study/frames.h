@@ -5,6 +5,8 @@
 #include "app/study/scan.h"
 #include "app/study/tracer.h"
 
+#include <jansson.h>
+
 struct frame {
     int64_t start_ms, end_ms; /* the window of its events */
     int64_t events;           /* its prompts; 0 for a sinogram */
@@ -33,5 +35,8 @@ int frames_cut(struct settings *settings, const struct scan *scan, struct pool *
 /* Says what the scales hold, and warns of what they could not. */
 void frames_describe(const struct settings *settings, const struct frames *frames,
                      void (*print)(const char *format, ...));
+
+/* Adds the frame's times and factors to its object in the sidecar. */
+int frame_record(const struct frame *frame, json_t *entry, struct error *err);
 
 #endif

@@ -97,15 +97,22 @@ static int grid_of_settings(struct settings *settings, const struct scan *scan, 
     return 0;
 }
 
+const struct volume_setting *image_grid_model(const struct settings *settings)
+{
+    const struct image_settings *image = &settings->image;
+    const bool described =
+        settings_given(settings, &image->size) || settings_given(settings, &image->voxel_mm);
+
+    if (image->like.file)
+        return &image->like;
+    return image->initial.file && !described ? &image->initial : NULL;
+}
+
 int image_grid_choose(struct settings *settings, const struct scan *scan,
                       struct system_options *options, struct error *err)
 {
     struct image_settings *image = &settings->image;
-    const bool described =
-        settings_given(settings, &image->size) || settings_given(settings, &image->voxel_mm);
-    const struct volume_setting *model = image->like.file                    ? &image->like
-                                         : image->initial.file && !described ? &image->initial
-                                                                             : NULL;
+    const struct volume_setting *model = image_grid_model(settings);
 
     *options = (struct system_options){0};
     if (model ? grid_of_volume(settings, model, scan, &options->grid, err)

@@ -3,6 +3,7 @@
 #include "app/ct/analytic.h"
 #include "app/ct/ct_plan.h"
 #include "app/study/backgrounds.h"
+#include "app/study/beds.h"
 #include "app/study/bids.h"
 #include "app/study/calibration.h"
 #include "app/study/image_grid.h"
@@ -62,14 +63,11 @@ static void describe_workload(struct plan *plan)
     workload->solver_bytes += 2 * grid_voxels(&plan->system.grid) * (int64_t)sizeof(float);
 }
 
-static int fill_for_pet(struct plan *plan, struct event_cache *cache, struct error *err)
+int plan_check_inputs(struct plan *plan, struct error *err)
 {
-    struct settings *settings = plan->settings;
+    const struct settings *settings = plan->settings;
 
-    if (scan_of_prompts(settings, cache, &plan->pool, &plan->scan, err) ||
-        check_prompts(plan, err) ||
-        frames_cut(settings, &plan->scan, &plan->pool, &plan->frames, err) ||
-        image_grid_choose(settings, &plan->scan, &plan->system, err) ||
+    if (check_prompts(plan, err) ||
         backgrounds_check(settings, &plan->scan, &plan->workload, err) ||
         saved_terms_check(settings, err) || calibration_check(plan, err) ||
         bids_check(settings, err) ||
@@ -79,6 +77,19 @@ static int fill_for_pet(struct plan *plan, struct event_cache *cache, struct err
         return -1;
     describe_workload(plan);
     return 0;
+}
+
+static int fill_for_pet(struct plan *plan, struct event_cache *cache, struct error *err)
+{
+    struct settings *settings = plan->settings;
+
+    if (settings->beds.count > 0)
+        return beds_plan(plan, err);
+    if (scan_of_prompts(settings, cache, &plan->pool, &plan->scan, err) ||
+        frames_cut(settings, &plan->scan, &plan->pool, &plan->frames, err) ||
+        image_grid_choose(settings, &plan->scan, &plan->system, err))
+        return -1;
+    return plan_check_inputs(plan, err);
 }
 
 static int fill_for_ct(struct plan *plan, struct error *err)
@@ -113,8 +124,10 @@ int plan_create(struct settings *settings, struct event_cache *cache, struct pla
 
 void plan_destroy(struct plan *plan)
 {
-    if (plan)
-        pool_release(&plan->pool);
+    if (!plan)
+        return;
+    beds_release(plan);
+    pool_release(&plan->pool);
     free(plan);
 }
 
@@ -179,7 +192,8 @@ void plan_describe(const struct plan *plan, void (*print)(const char *format, ..
     }
     print("scanner: %s, %d ring%s of %d crystals", scanner->name[0] ? scanner->name : "unnamed",
           scanner->rings, scanner->rings == 1 ? "" : "s", scanner->crystals_per_ring);
-    if (scan->events)
+    beds_describe(plan, print);
+    if (scan->events && !plan->beds)
         print("events: %lld prompts, %s",
               (long long)listmode_summary(scan->events)->events[EVENT_PROMPT],
               scan->listmode ? "in list mode" : "histogrammed");

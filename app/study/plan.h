@@ -16,6 +16,8 @@ struct plan {
     struct workload workload; /* less the device, the lines and the subsets */
     /* Of the settings up to each stage, before a reconstruction resolves any more of them. */
     uint64_t fingerprints[STAGE_NONE];
+    struct bed *beds; /* of a whole-body scan: see beds.h */
+    int bed_count;
     struct pool pool;
 };
 
@@ -23,6 +25,9 @@ struct plan {
 int plan_create(struct settings *settings, struct event_cache *cache, struct plan **out,
                 struct error *err);
 void plan_destroy(struct plan *plan);
+
+/* The last step of making a PET plan, which has its scan, frames and system by then. */
+int plan_check_inputs(struct plan *plan, struct error *err);
 
 static inline bool plan_is_ct(const struct plan *plan)
 {

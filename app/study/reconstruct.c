@@ -2,6 +2,7 @@
 
 #include "app/ct/analytic.h"
 #include "app/report/log.h"
+#include "app/study/beds_blend.h"
 #include "app/study/bids.h"
 #include "app/study/calibration.h"
 #include "app/study/provenance.h"
@@ -42,6 +43,9 @@ int reconstruct_store_frame(struct backend *backend, const struct settings *sett
 static int trace_outline(const struct model_inputs *inputs, const struct grid *grid,
                          struct result *result, struct error *err)
 {
+    if (inputs->map_count == 0)
+        return 0;
+
     const float threshold_per_cm = 0.05f;
     const int64_t voxels = grid_voxels(grid);
     struct pool scratch = {0};
@@ -73,7 +77,7 @@ static int trace_outline(const struct model_inputs *inputs, const struct grid *g
 }
 
 static int describe_frame(const struct workspace *workspace, const struct objective *objective,
-                          json_t *frames, json_t *rows, struct error *err)
+                          int part, json_t *frames, json_t *rows, struct error *err)
 {
     const struct frame_data *frame = &workspace->frame;
     const struct solution *solution = &workspace->solution;
@@ -94,7 +98,7 @@ static int describe_frame(const struct workspace *workspace, const struct object
         const struct iteration_report *report = &solution->reports[n];
 
         status |= json_array_append_new(
-            rows, json_pack("[i, i, o, o, o, I, f]", frame->index + 1, report->iteration,
+            rows, json_pack("[i, i, o, o, o, I, f]", part + 1, report->iteration,
                             result_number(report->log_likelihood), result_number(report->penalty),
                             result_number(report->log_likelihood - report->penalty),
                             (json_int_t)report->held_voxels,
@@ -103,33 +107,85 @@ static int describe_frame(const struct workspace *workspace, const struct object
     return status == 0 ? 0 : error_failure(err, "out of memory");
 }
 
+/* Solves part `part` of the whole, which is one of its frames or beds, and reports on it. */
+static int solve_part(struct workspace *workspace, const struct plan *whole, int part,
+                      json_t *frames, struct result *result, struct error *err)
+{
+    const struct plan *plan = whole->beds ? &whole->beds[part].plan : whole;
+    struct objective objective;
+
+    if (workspace_prepare(workspace, plan, err) ||
+        workspace_load_frame(workspace, plan, whole->beds ? 0 : part, err))
+        return -1;
+    if (plan_is_pet_fbp(plan)
+            ? pet_fbp_solve(workspace, plan, err) ||
+                  pet_fbp_describe(workspace, frames, result->rows, err)
+            : solve_frame(workspace, plan, &objective, err) ||
+                  describe_frame(workspace, &objective, part, frames, result->rows, err))
+        return -1;
+
+    json_t *entry = json_array_get(frames, json_array_size(frames) - 1);
+    if (frame_record(&plan->frames.items[workspace->frame.index], entry, err) ||
+        backgrounds_describe(&workspace->backgrounds, entry, err))
+        return -1;
+    return saved_terms_write(whole->settings, part, plan, workspace, &result->outputs, err);
+}
+
+static int store(struct workspace *workspace, const struct plan *plan, const float *image,
+                 struct volume *volume, int frame, struct error *err)
+{
+    const double start_s = clock_now_s();
+
+    if (reconstruct_store_frame(workspace->backend, plan->settings, &plan->system.grid, image,
+                                volume, frame, err))
+        return -1;
+    timings_add(&workspace->timings, "output", clock_now_s() - start_s);
+    return 0;
+}
+
 static int reconstruct_frames(struct workspace *workspace, const struct plan *plan, json_t *frames,
                               struct result *result, struct error *err)
 {
     for (int n = 0; n < plan->frames.count; n++) {
-        struct objective objective;
-
         if (plan->frames.count > 1)
             log_info("frame %d of %d", n + 1, plan->frames.count);
-        if (workspace_load_frame(workspace, plan, n, err))
+        if (solve_part(workspace, plan, n, frames, result, err) ||
+            store(workspace, plan, workspace->solution.image, &result->volume, n, err))
             return -1;
-        if (plan_is_pet_fbp(plan)
-                ? pet_fbp_solve(workspace, plan, err) ||
-                      pet_fbp_describe(workspace, frames, result->rows, err)
-                : solve_frame(workspace, plan, &objective, err) ||
-                      describe_frame(workspace, &objective, frames, result->rows, err))
-            return -1;
-        if (backgrounds_describe(&workspace->backgrounds, json_array_get(frames, (size_t)n), err) ||
-            saved_terms_write(plan->settings, n, plan, workspace, &result->outputs, err))
-            return -1;
-
-        const double start_s = clock_now_s();
-        if (reconstruct_store_frame(workspace->backend, plan->settings, &plan->system.grid,
-                                    workspace->solution.image, &result->volume, n, err))
-            return -1;
-        timings_add(&workspace->timings, "output", clock_now_s() - start_s);
     }
-    return 0;
+    return trace_outline(&workspace->inputs, &plan->system.grid, result, err);
+}
+
+static int reconstruct_beds(struct workspace *workspace, const struct plan *whole, json_t *frames,
+                            struct result *result, struct error *err)
+{
+    const struct grid grid = beds_whole_grid(whole, whole->bed_count - 1);
+    struct pool pool = {.backend = workspace->backend};
+    struct blend blend;
+    bool failed = blend_start(whole, &pool, &blend, err);
+
+    for (int n = 0; n < whole->bed_count && !failed; n++) {
+        log_info("bed %d of %d", n + 1, whole->bed_count);
+        failed = solve_part(workspace, whole, n, frames, result, err) ||
+                 blend_add(&blend, n, workspace, err);
+    }
+    failed = failed || trace_outline(&workspace->inputs, &grid, result, err);
+    /* This makes room for the whole image. */
+    workspace_drop(workspace, STAGE_GEOMETRY);
+
+    const float *image =
+        failed ? NULL : pool_upload(&pool, blend.image, grid_voxels(&grid), sizeof *image, err);
+    const int rc = image ? store(workspace, whole, image, &result->volume, 0, err) : -1;
+    pool_release(&pool);
+    return rc;
+}
+
+static int last_count(const json_t *frames, const char *name)
+{
+    const json_t *count =
+        json_object_get(json_array_get(frames, json_array_size(frames) - 1), name);
+
+    return count ? (int)json_integer_value(count) : 1;
 }
 
 /* Frames each have their own epsilon, which the sidecar lists. */
@@ -165,15 +221,15 @@ int reconstruct(struct workspace *workspace, const struct plan *plan, const json
     result->rows = json_array();
     if (!details)
         return error_failure(err, "out of memory");
-    if (volume_allocate(&result->volume, err) || workspace_prepare(workspace, plan, err) ||
-        reconstruct_frames(workspace, plan, frames, result, err) ||
+    if (volume_allocate(&result->volume, err) ||
+        (plan->beds ? reconstruct_beds : reconstruct_frames)(workspace, plan, frames, result,
+                                                             err) ||
         calibration_derive(plan, &result->volume, details, err) ||
-        bids_complete_data_set(plan->settings->output.image, &result->outputs, err) ||
-        (workspace->inputs.map_count > 0 && trace_outline(&workspace->inputs, grid, result, err)))
+        bids_complete_data_set(plan->settings->output.image, &result->outputs, err))
         goto done;
     resolve_epsilon(workspace, plan);
-    result->sidecar = bids_describe(plan, fbp ? 1 : workspace->frame.likelihood->subsets,
-                                    workspace->solution.iterations, err);
+    result->sidecar =
+        bids_describe(plan, last_count(frames, "Subsets"), last_count(frames, "Iterations"), err);
     if (result->sidecar && !(fbp && analytic_name_method(plan->settings, result->sidecar, err)))
         rc = provenance_sign(plan->settings, provenance, workspace->backend, &workspace->timings,
                              details, result, err);

@@ -1,6 +1,7 @@
 #include "tests/support/study.h"
 
 #include <jansson.h>
+#include <stdlib.h>
 #include <string.h>
 
 void test_write_text(struct fixture *f, const char *name, const char *text)
@@ -44,4 +45,26 @@ double test_sidecar_number(struct fixture *f, const char *name, const char *key)
     const double number = json_is_number(value) ? json_number_value(value) : NAN;
     json_decref(sidecar);
     return number;
+}
+
+const char *test_sidecar_field(struct fixture *f, const char *name, const char *key)
+{
+    json_t *sidecar = json_load_file(test_scratch_path(f, name), 0, NULL);
+    char *dumped = json_dumps(json_object_get(sidecar, key),
+                              JSON_COMPACT | JSON_ENCODE_ANY | JSON_REAL_PRECISION(12));
+    const char *text = test_format(f, "%s", dumped ? dumped : "");
+
+    free(dumped);
+    json_decref(sidecar);
+    return text;
+}
+
+double test_sidecar_value(struct fixture *f, const char *name, const char *key)
+{
+    const char *text = test_sidecar_field(f, name, key);
+    char *end = NULL;
+
+    text += text[0] == '[';
+    const double value = strtod(text, &end);
+    return end == text ? NAN : value;
 }

@@ -16,4 +16,9 @@ struct volume test_volume(struct fixture *f, const char *path);
 /* A number in a sidecar's "petrecon" member, or in the first of its "Frames". */
 double test_sidecar_number(struct fixture *f, const char *name, const char *key);
 
+/* A BIDS field of a sidecar, as compact JSON; "" if it has none. */
+const char *test_sidecar_field(struct fixture *f, const char *name, const char *key);
+/* The same as a number; of a list, the first. */
+double test_sidecar_value(struct fixture *f, const char *name, const char *key);
+
 #endif

@@ -78,7 +78,7 @@ static void every_axis_order_and_position_gives_one_image(void **state)
     float *result = test_host(f, voxels, sizeof *result);
 
     for (enum patient_position position = POSITION_UNKNOWN; position <= POSITION_FFP; position++) {
-        const struct placement placement = {position, {100, -50, 900}, false};
+        const struct placement placement = {position, {100, -50, 900}, 0, false};
         struct volume plain = placement_describe(&placement, &grid, 2);
 
         plain.values = values;
@@ -101,7 +101,7 @@ static void every_axis_order_and_position_gives_one_image(void **state)
 
 static void oblique_volumes_keep_their_affine(void **state)
 {
-    const struct placement placement = {POSITION_HFS, {1, 2, 3}, false};
+    const struct placement placement = {POSITION_HFS, {1, 2, 3}, 0, false};
     const struct volume volume = {
         .size = {11, 21, 31},
         .affine = {{0.2, -2, 0, 50}, {3, 0.1, 0, -20}, {0, 0, 4, 10}},
