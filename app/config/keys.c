@@ -134,7 +134,7 @@ const struct key keys[] = {
      .when = &with_pet},
     {KEY(data.ct), &type_volume, STAGE_CORRECTIONS,
      "A CT in HU, which becomes one more attenuation map.", .when = &with_pet},
-    {KEY(data.ct_kvp), &type_number, STAGE_CORRECTIONS, "The CT's tube voltage.", RANGE(70, 150),
+    {KEY(data.ct_kvp), &type_number, STAGE_CORRECTIONS, "The CT's tube voltage.", RANGE(80, 140),
      .fallback = "120", .when = &with_ct_map},
     {KEY(data.background), &type_input, STAGE_CORRECTIONS,
      "Expected randoms and scatter, in counts.", .when = &with_pet},

@@ -236,10 +236,11 @@ int scanner_setting_read(const struct assignments *assignments, struct settings 
 
     *model = (struct scanner_model){0};
     for (int k = key_count - 1; k >= 0; k--)
-        if (key_is_of_scanner(k) && assignments->given[k])
+        if (key_is_of_scanner(k) && assignments->given[k] && keys[k].stage == STAGE_GEOMETRY)
             first = assignments->given[k];
+    /* The maker, the model and the energies can also be added to a scanner that the data give. */
     if (!first)
-        return 0;
+        return read_members(assignments, settings, loader);
 
     const int k = key_find("scanner.like");
     if (assignments->given[k] && key_read(k, assignments->given[k], settings, loader))

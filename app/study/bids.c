@@ -235,8 +235,8 @@ json_t *bids_describe(const struct plan *plan, int subsets, int iterations, stru
         error_failure(err, "cannot build the sidecar");
         return NULL;
     }
-    /* Those who neither describe their study nor name their image as BIDS does are only told. */
-    const bool wanted = plan->settings->study.tracer || plan->settings->study.isotope ||
+    /* Of a scan without a tracer or a BIDS name, such as a simulated one, this is only noted. */
+    const bool wanted = plan->settings->study.tracer || plan->frames.tracer.radionuclide[0] ||
                         fnmatch("sub-*", path_name(plan->settings->output.image), 0) == 0;
     if (sidecar.missing[0])
         (wanted ? log_warning : log_note)("for BIDS the sidecar still lacks %s", sidecar.missing);

@@ -35,6 +35,22 @@ static void take_header_scanner(const struct scanner *described, struct scanner_
             scanner->energy_window_kev[n] = preset.energy_window_kev[n];
 }
 
+/* A scan's own window wins over its scanner's usual one, and the settings win over both. */
+static void add_details(const struct scanner_model *given, struct scan *scan)
+{
+    const double *recorded_kev = scan->header.acquisition.energy_window_kev;
+    const double *window_kev =
+        given->geometry.energy_window_kev[1] > 0 ? given->geometry.energy_window_kev : recorded_kev;
+    struct scanner_model *model = &scan->model;
+
+    model->manufacturer = given->manufacturer ? given->manufacturer : model->manufacturer;
+    model->model = given->model ? given->model : model->model;
+    if (given->geometry.energy_resolution > 0)
+        model->geometry.energy_resolution = given->geometry.energy_resolution;
+    for (int n = 0; n < 2 && window_kev[0] > 0 && window_kev[1] > 0; n++)
+        model->geometry.energy_window_kev[n] = window_kev[n];
+}
+
 static int choose_scanner(const struct settings *settings, struct pool *pool, struct scan *scan,
                           struct error *err)
 {
@@ -54,6 +70,7 @@ static int choose_scanner(const struct settings *settings, struct pool *pool, st
             "%s does not describe its scanner; set `scanner` to a preset (petrecon "
             "info lists them), a file or a group",
             settings->data.prompts);
+    add_details(&settings->scanner, scan);
     return 0;
 }
 
