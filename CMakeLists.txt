@@ -3,6 +3,7 @@ project(petrecon VERSION 0.1.0 DESCRIPTION "Fast, quantitative PET reconstructio
 
 string(COMPARE EQUAL "${CMAKE_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}" top_level)
 set(PETRECON_CUDA AUTO CACHE STRING "Build the CUDA backend: AUTO, ON (an error without nvcc) or OFF")
+set(PETRECON_MPI AUTO CACHE STRING "Build the module for mpirun: AUTO, ON (an error without MPI) or OFF")
 option(PETRECON_BUILD_APP "Build the petrecon program" ${top_level})
 option(PETRECON_BUILD_TESTS "Build the tests and benchmarks" ${top_level})
 option(PETRECON_INSTALL "Have cmake --install install petrecon" ${top_level})

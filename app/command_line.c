@@ -21,12 +21,13 @@ static const char help[] =
     "  petrecon --help [settings]       print this, or every key of a config\n"
     "  petrecon --version\n"
     "\n"
-    "Options of run (simulate takes all but --dry-run and --shard):\n"
+    "Options of run (simulate takes all but --dry-run, --shard and --split):\n"
     "  --set KEY=VALUE    replace a setting, as in --set recon.iterations=6; may be repeated\n"
     "  --device DEVICE    auto (the default), cpu, cuda or cuda:N; cuda never falls back\n"
     "  --dry-run          check settings and headers; print geometry, units and memory\n"
     "  --force            replace a result that other settings or inputs made\n"
     "  --shard I/N        do share I (from 0) of N of the sweep's points and frames\n"
+    "  --split WHAT       what MPI ranks divide: auto (the default), points or data\n"
     "  --quiet            print only warnings and errors\n"
     "\n"
     "Exit status: 0 done, 2 bad usage, settings or input, 1 any other failure.\n";
@@ -53,12 +54,13 @@ enum option {
     OPTION_SET,
     OPTION_DEVICE,
     OPTION_SHARD,
+    OPTION_SPLIT,
     OPTION_DRY_RUN, /* the first that takes no value */
     OPTION_FORCE,
     OPTION_QUIET,
 };
 
-static const char *const option_names[] = {"--set",     "--device", "--shard",
+static const char *const option_names[] = {"--set",     "--device", "--shard", "--split",
                                            "--dry-run", "--force",  "--quiet"};
 
 struct command {
@@ -69,9 +71,12 @@ struct command {
 };
 
 static const struct command commands[] = {
-    {"run", command_run, true, ~0U},    {"simulate", command_simulate, true, ~(1U << OPTION_SHARD)},
-    {"init", command_init, false, 0},   {"info", command_info, false, 0},
-    {"--help", command_help, false, 0}, {"--version", command_version, false, 0},
+    {"run", command_run, true, ~0U},
+    {"simulate", command_simulate, true, ~(1U << OPTION_SHARD | 1U << OPTION_SPLIT)},
+    {"init", command_init, false, 0},
+    {"info", command_info, false, 0},
+    {"--help", command_help, false, 0},
+    {"--version", command_version, false, 0},
 };
 
 /* Returns what follows the digits, or NULL if there are none or too many. */
@@ -115,6 +120,19 @@ static int read_shard(const char *text, struct arguments *arguments, struct erro
     return 0;
 }
 
+static int read_split(const char *text, struct arguments *arguments, struct error *err)
+{
+    static const char *const names[] = {
+        [RANKS_SHARE_AUTO] = "auto", [RANKS_SHARE_POINTS] = "points", [RANKS_SHARE_DATA] = "data"};
+
+    for (int n = 0; n < COUNT_OF(names); n++) {
+        arguments->ranks_share = (enum ranks_share)n;
+        if (strcasecmp(text, names[n]) == 0)
+            return 0;
+    }
+    return error_input(err, "--split %s: expected auto, points or data", text);
+}
+
 static int find_option(const struct command *command, const char *word, struct error *err)
 {
     char name[64];
@@ -154,6 +172,8 @@ static int read_option(const struct command *command, const char *const **at,
         return read_device(value, arguments, err);
     if (option == OPTION_SHARD)
         return read_shard(value, arguments, err);
+    if (option == OPTION_SPLIT)
+        return read_split(value, arguments, err);
     arguments->overrides[arguments->override_count++] = value;
     return 0;
 }

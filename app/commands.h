@@ -10,6 +10,12 @@ enum device_choice {
     DEVICE_CUDA,
 };
 
+enum ranks_share {
+    RANKS_SHARE_AUTO,
+    RANKS_SHARE_POINTS,
+    RANKS_SHARE_DATA,
+};
+
 /* What followed the command's name. Strings point into argv. */
 struct arguments {
     const char *operand;    /* CONFIG, TEMPLATE or FILE; NULL only for `info` and `init` */
@@ -18,6 +24,7 @@ struct arguments {
     enum device_choice device;
     int cuda_device;              /* the N of cuda:N, or -1 */
     int shard_index, shard_count; /* 0 and 1 without --shard */
+    enum ranks_share ranks_share;
     bool dry_run, force, quiet;
 };
 

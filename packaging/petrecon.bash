@@ -10,6 +10,8 @@ _petrecon()
         words=settings
     elif [[ $before == --device ]]; then
         words="auto cpu cuda"
+    elif [[ $before == --split ]]; then
+        words="auto points data"
     elif [[ $before == --set ]]; then
         # shellcheck disable=SC2016
         words=$("$program" --help settings | sed -n 's/^| `\([a-z_]*\.[a-z0-9_.]*\)`.*/\1=/p')
@@ -18,7 +20,7 @@ _petrecon()
     elif [[ ${COMP_WORDS[1]} == init ]]; then
         words=$("$program" init 2>&1 | sed -n 's/^  \([^ ]*\).*/\1/p')
     elif [[ $word == -* && ${COMP_WORDS[1]} == run ]]; then
-        words="--set --device --dry-run --force --shard --quiet"
+        words="--set --device --dry-run --force --shard --split --quiet"
     elif [[ $word == -* && ${COMP_WORDS[1]} == simulate ]]; then
         words="--set --device --force --quiet"
     fi

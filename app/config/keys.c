@@ -253,6 +253,9 @@ const struct key keys[] = {
     {KEY(recon.memory_limit_mb), &type_number, STAGE_NONE,
      "The most device memory to use. Data that do not fit are streamed, with the same result.",
      UP_TO(1e9), .otherwise = "all that is free"},
+    {KEY(recon.checkpoint_s), &type_number, STAGE_NONE,
+     "The time between checkpoints, from which a stopped job goes on; 0 saves every iteration.",
+     RANGE(0, 1e9), .fallback = "60", .when = &with_iterations},
 
     {KEY(prior.potential), &type_potential, STAGE_PRIOR,
      "The penalty on the difference between two neighbours.", .when = &with_prior,

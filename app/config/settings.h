@@ -145,7 +145,7 @@ struct recon_settings {
     enum stack_precision precision;
     int max_ring_difference, supersampling;
     bool nonnegative;
-    double memory_limit_mb;
+    double memory_limit_mb, checkpoint_s;
 };
 
 struct prior_settings {

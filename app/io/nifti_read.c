@@ -1,6 +1,7 @@
 /* niftilib lends its structs and arithmetic only. Its loader guesses file names, patches bad
  * headers, turns NaN into 0 and does not scale. */
 #include "app/io/file.h"
+#include "app/io/nifti.h"
 #include "app/io/numbers.h"
 #include "app/io/volume_private.h"
 
@@ -228,16 +229,85 @@ static int load(struct source *source, bool with_values, struct volume *volume, 
     return 0;
 }
 
+static int open_source(struct source *source, struct error *err)
+{
+    if (file_map(source->path, &source->file, err))
+        return -1;
+    source->stream = gzopen(source->path, "rbe");
+    return source->stream ? 0 : error_failure(err, "cannot open %s", source->path);
+}
+
+static void close_source(struct source *source)
+{
+    gzclose(source->stream);
+    file_unmap(&source->file);
+}
+
 int nifti_load(const char *path, bool with_values, struct volume *volume, struct error *err)
 {
     struct source source = {.path = path};
+    const int status = open_source(&source, err) ? -1 : load(&source, with_values, volume, err);
 
-    if (file_map(path, &source.file, err))
+    close_source(&source);
+    return status;
+}
+
+static int add_values(const struct source *source, int64_t first, int64_t count, float weight,
+                      float *sums, struct error *err)
+{
+    enum {
+        PIECE = 1024
+    };
+    const int bytes = source->format.bytes;
+    uint8_t piece[PIECE * sizeof(double)];
+    float values[PIECE];
+
+    if (gzseek(source->stream, source->offset + first * bytes, SEEK_SET) < 0)
+        return stream_failed(source, err);
+    for (int64_t done = 0; done < count; done += PIECE) {
+        const int some = (int)min_int64(PIECE, count - done);
+
+        if (gzread(source->stream, piece, (unsigned)(some * bytes)) != some * bytes)
+            return stream_failed(source, err);
+        numbers_to_floats(&source->format, piece, bytes, some, values);
+        for (int n = 0; n < some; n++)
+            sums[done + n] += weight * values[n];
+    }
+    return 0;
+}
+
+static int load_plane(struct source *source, int plane, struct volume *volume, struct error *err)
+{
+    struct volume whole = {0};
+
+    if (load(source, false, &whole, err))
         return -1;
-    source.stream = gzopen(path, "rbe");
-    const int status = source.stream ? load(&source, with_values, volume, err)
-                                     : error_failure(err, "cannot open %s", path);
-    gzclose(source.stream);
-    file_unmap(&source.file);
+    if (plane < 0 || plane >= whole.size[2])
+        return error_input(err, "%s has no plane %d", source->path, plane);
+    *volume = whole;
+    volume->size[2] = volume->frames = 1;
+    for (int axis = 0; axis < 3; axis++)
+        volume->affine[axis][3] += plane * whole.affine[axis][2];
+    if (volume_allocate(volume, err))
+        return -1;
+
+    const int64_t pixels = volume_voxels(volume);
+    memset(volume->values, 0, (size_t)pixels * sizeof *volume->values);
+    for (int frame = 0; frame < whole.frames; frame++)
+        if (add_values(source, frame * volume_voxels(&whole) + plane * pixels, pixels,
+                       1 / (float)whole.frames, volume->values, err))
+            return -1;
+    return numbers_check_finite(source->path, volume->values, pixels, err);
+}
+
+int nifti_read_plane(const char *path, int plane, struct volume *volume, struct error *err)
+{
+    struct source source = {.path = path};
+
+    *volume = (struct volume){0};
+    const int status = open_source(&source, err) ? -1 : load_plane(&source, plane, volume, err);
+    close_source(&source);
+    if (status != 0)
+        volume_release(volume);
     return status;
 }

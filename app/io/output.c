@@ -2,14 +2,17 @@
 
 #include "app/io/path.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <xxhash.h>
 
 struct output_file {
     struct output_file *next;
@@ -66,6 +69,40 @@ static int make_folders(char *folder, struct error *err)
     return 0;
 }
 
+struct hidden_prefix {
+    char text[32];
+};
+
+/* Alike for the processes that can see each other's ids: those of one machine and container. */
+static struct hidden_prefix hidden_prefix(void)
+{
+    struct hidden_prefix prefix;
+    char host[HOST_NAME_MAX + 1] = "";
+    struct stat ids = {0};
+
+    gethostname(host, HOST_NAME_MAX);
+    stat("/proc/self/ns/pid", &ids);
+    snprintf(prefix.text, sizeof prefix.text, ".petrecon-%016llx-",
+             (unsigned long long)XXH3_64bits_withSeed(host, strlen(host), ids.st_ino));
+    return prefix;
+}
+
+void output_remove_stale(const char *folder)
+{
+    const struct hidden_prefix prefix = hidden_prefix();
+    const size_t length = strlen(prefix.text);
+    DIR *listing = opendir(folder);
+
+    if (!listing)
+        return;
+    for (const struct dirent *entry = readdir(listing); entry; entry = readdir(listing))
+        if (strncmp(entry->d_name, prefix.text, length) == 0 &&
+            path_ends_with(entry->d_name, ".part") &&
+            kill((pid_t)strtol(entry->d_name + length, NULL, 10), 0) != 0 && errno == ESRCH)
+            unlinkat(dirfd(listing), entry->d_name, 0);
+    closedir(listing);
+}
+
 static int open_hidden(struct output_file *file, struct error *err)
 {
     char name[NAME_MAX + 1], hidden_path[PATH_MAX];
@@ -73,7 +110,7 @@ static int open_hidden(struct output_file *file, struct error *err)
 
     if (getentropy(&unique, sizeof unique) != 0)
         return write_failed(file->path, err);
-    snprintf(name, sizeof name, ".petrecon-%016llx.part", unique);
+    snprintf(name, sizeof name, "%s%d-%016llx.part", hidden_prefix().text, getpid(), unique);
     if (path_beside(file->path, name, hidden_path, err))
         return -1;
     file->stream = fopen(hidden_path, "wxe");

@@ -38,6 +38,9 @@ int outputs_commit(struct outputs *outputs, struct error *err);
 /* Removes what was not committed, and empties the set. */
 void outputs_discard(struct outputs *outputs);
 
+/* Removes the hidden files that killed processes of this machine left in a folder. */
+void output_remove_stale(const char *folder);
+
 /* Refuses, as an input error and without creating anything, a path that could not be written. */
 int output_check(const char *path, struct error *err);
 

@@ -9,16 +9,27 @@
 #define ERASE_LINE "\r\033[K"
 
 /* As much a property of the process as stderr is. */
-static bool quiet_process;
+static bool quiet_process, mute_process;
+static _Thread_local int subject;
 
 void log_set_quiet(bool quiet)
 {
     quiet_process = quiet;
 }
 
+void log_set_mute(bool mute)
+{
+    mute_process = mute;
+}
+
+void log_set_subject(int point)
+{
+    subject = point;
+}
+
 bool log_is_quiet(void)
 {
-    return quiet_process;
+    return quiet_process || mute_process;
 }
 
 bool log_is_terminal(void)
@@ -47,19 +58,45 @@ static void write_line(const char *prefix, const char *end, const char *format, 
 
 void log_info(const char *format, ...)
 {
-    if (!quiet_process)
+    if (!log_is_quiet())
         WRITE_LINE("", "\n", format);
+}
+
+/* The points of a sweep would each repeat what holds for all of them. */
+static bool is_news(const char *note)
+{
+    static _Thread_local uint64_t latest[32], count;
+    uint64_t hash = 1;
+
+    for (; *note; note++)
+        hash = hash * 1099511628211U + (unsigned char)*note;
+    for (int n = 0; n < COUNT_OF(latest); n++)
+        if (latest[n] == hash)
+            return false;
+    latest[count++ % COUNT_OF(latest)] = hash;
+    return true;
 }
 
 void log_note(const char *format, ...)
 {
-    if (!quiet_process)
-        WRITE_LINE("note: ", "\n", format);
+    char text[4096];
+    va_list args;
+
+    va_start(args, format);
+    vsnprintf(text, sizeof text, format, args);
+    va_end(args);
+    if (!log_is_quiet() && (subject == 0 || is_news(text)))
+        log_info("note: %s", text);
 }
 
 void log_warning(const char *format, ...)
 {
-    WRITE_LINE("warning: ", "\n", format);
+    char prefix[48] = "warning: ";
+
+    if (subject > 0)
+        snprintf(prefix, sizeof prefix, "warning: point %d: ", subject);
+    if (!mute_process)
+        WRITE_LINE(prefix, "\n", format);
 }
 
 void log_error(const struct error *err)
@@ -69,6 +106,6 @@ void log_error(const struct error *err)
 
 void log_status(const char *format, ...)
 {
-    if (!quiet_process && log_is_terminal())
+    if (!log_is_quiet() && log_is_terminal())
         WRITE_LINE("", "", format);
 }

@@ -8,9 +8,14 @@
 void log_set_quiet(bool quiet);
 bool log_is_quiet(void);
 
+/* For a rank whose notes and warnings would repeat another's: it leaves only errors. */
+void log_set_mute(bool mute);
+/* The point of a sweep, from 1, that this thread's warnings are about; or 0. */
+void log_set_subject(int point);
+
 /* What is being done, and what came of it. */
 void log_info(const char *format, ...) PRINTF_LIKE(1);
-/* "note: ...": a choice that was made for the user. */
+/* "note: ...": a choice that was made for the user. Points of a sweep do not repeat one. */
 void log_note(const char *format, ...) PRINTF_LIKE(1);
 /* "warning: ...": the result may not be what the user wants. */
 void log_warning(const char *format, ...) PRINTF_LIKE(1);

@@ -25,6 +25,13 @@ json_t *result_number(double value)
     return isfinite(value) ? json_real(value) : json_null();
 }
 
+double result_number_at(const json_t *object, const char *name)
+{
+    const json_t *number = json_object_get(object, name);
+
+    return json_is_number(number) ? json_number_value(number) : NAN;
+}
+
 static int write_table(struct outputs *outputs, const char *path, const struct result *result,
                        struct error *err)
 {

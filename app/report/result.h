@@ -39,5 +39,7 @@ void result_release(struct result *result);
 
 /* JSON has no NaN or infinity: they become null. */
 json_t *result_number(double value);
+/* The reverse, for a member of an object; NaN if there is none. */
+double result_number_at(const json_t *object, const char *name);
 
 #endif

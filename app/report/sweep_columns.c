@@ -173,7 +173,7 @@ int sweep_report_csv(FILE *stream, const struct sweep_report *report, struct err
         }
         for (int c = 0; c < table.count; c++)
             fprintf(stream, ",%s", table.columns[c].name);
-        fputs(",best,status,message\n", stream);
+        fputs(SWEEP_TABLE_MARK, stream);
         for (int n = 0; n < report->point_count; n++)
             write_csv_row(stream, &table, n);
     }

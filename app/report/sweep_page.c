@@ -238,7 +238,7 @@ static int write_page(FILE *stream, const struct sweep_report *report, struct po
 
     if (sweep_columns_find(report, pool, &table, err))
         return -1;
-    fputs("<!DOCTYPE html>\n<html lang='en'><head><meta charset='utf-8'>\n"
+    fputs("<!DOCTYPE html>\n<html lang='en'><head><meta charset='utf-8'>" SWEEP_PAGE_MARK "\n"
           "<meta name='viewport' content='width=device-width,initial-scale=1'>\n<title>",
           stream);
     markup_html(stream, report->title);

@@ -7,6 +7,10 @@
 
 #include <stdio.h>
 
+/* What every table and every page contains. */
+#define SWEEP_TABLE_MARK ",best,status,message\n"
+#define SWEEP_PAGE_MARK "<meta name='generator' content='petrecon'>"
+
 enum {
     /* Of more points the page draws this many, evenly spread; its table has them all. */
     SWEEP_PAGE_MAX_DRAWN = 256
@@ -41,6 +45,8 @@ struct point_result {
 
     /* The rest is read only if the point is done. */
     const char *image; /* its path from the report's folder */
+    const char *units;
+    int plane; /* that its preview shows */
     double objective, time_s;
     double holdout_log_likelihood;
     uint64_t

@@ -5,6 +5,7 @@
 #include "app/study/beds_blend.h"
 #include "app/study/bids.h"
 #include "app/study/calibration.h"
+#include "app/study/checkpoint.h"
 #include "app/study/provenance.h"
 #include "app/study/saved_terms.h"
 #include "app/study/solve.h"
@@ -143,16 +144,37 @@ static int store(struct workspace *workspace, const struct plan *plan, const flo
     return 0;
 }
 
+int reconstruct_one_frame(struct workspace *workspace, const struct plan *plan, int frame,
+                          struct error *err)
+{
+    struct result result = {.volume =
+                                placement_describe(&plan->scan.placement, &plan->system.grid, 1),
+                            .rows = json_array()};
+    json_t *frames = json_array();
+    const bool failed = volume_allocate(&result.volume, err) ||
+                        solve_part(workspace, plan, frame, frames, &result, err) ||
+                        store(workspace, plan, workspace->solution.image, &result.volume, 0, err) ||
+                        checkpoint_save_frame(workspace, plan, frame, &result, frames, err);
+
+    json_decref(frames);
+    result_release(&result);
+    return failed ? -1 : 0;
+}
+
 static int reconstruct_frames(struct workspace *workspace, const struct plan *plan, json_t *frames,
                               struct result *result, struct error *err)
 {
     for (int n = 0; n < plan->frames.count; n++) {
-        if (plan->frames.count > 1)
-            log_info("frame %d of %d", n + 1, plan->frames.count);
-        if (solve_part(workspace, plan, n, frames, result, err) ||
-            store(workspace, plan, workspace->solution.image, &result->volume, n, err))
+        bool kept = false;
+
+        if (checkpoint_restore_frame(workspace, plan, n, result, frames, &kept, err))
+            return -1;
+        if (!kept && (solve_part(workspace, plan, n, frames, result, err) ||
+                      store(workspace, plan, workspace->solution.image, &result->volume, n, err)))
             return -1;
     }
+    if (workspace_prepare(workspace, plan, err))
+        return -1;
     return trace_outline(&workspace->inputs, &plan->system.grid, result, err);
 }
 

@@ -2,6 +2,8 @@
 
 #include "app/report/log.h"
 #include "app/study/penalty.h"
+#include "app/study/resume.h"
+#include "app/study/stop.h"
 #include "app/study/volume_input.h"
 #include "core/clock.h"
 #include "core/vector.h"
@@ -48,7 +50,8 @@ static int make_room_for_reports(struct solution *solution, int iterations, stru
 }
 
 struct recording {
-    struct solution *solution;
+    struct workspace *workspace;
+    const struct plan *plan;
     double start_s;
 };
 
@@ -56,21 +59,21 @@ static int record_iteration(void *context, const struct iteration_report *report
                             const float *image, struct error *err)
 {
     const struct recording *recording = context;
-    struct solution *solution = recording->solution;
+    struct solution *solution = &recording->workspace->solution;
 
-    (void)image, (void)err;
+    (void)image;
     solution->reports[solution->iterations] = *report;
     solution->report_times_s[solution->iterations++] = clock_now_s() - recording->start_s;
-    return 0;
+    return resume_keep_solution(recording->workspace, recording->plan, err);
 }
 
-static int iterate(struct workspace *workspace, struct gibbs *penalty, int iterations,
-                   struct error *err)
+static int iterate(struct workspace *workspace, const struct plan *plan, struct gibbs *penalty,
+                   int iterations, struct error *err)
 {
     struct solution *solution = &workspace->solution;
     const int done = solution->iterations;
     struct recording recording = {
-        solution, clock_now_s() - (done > 0 ? solution->report_times_s[done - 1] : 0)};
+        workspace, plan, clock_now_s() - (done > 0 ? solution->report_times_s[done - 1] : 0)};
     struct step step;
     const struct osem_options options = {
         .done_iterations = done,
@@ -80,8 +83,8 @@ static int iterate(struct workspace *workspace, struct gibbs *penalty, int itera
                     &recording},
     };
 
-    if (make_room_for_reports(solution, iterations, err) ||
-        osem_run(workspace->frame.likelihood, &options, solution->image, err))
+    step.patience_s = STOP_PATIENCE_S;
+    if (osem_run(workspace->frame.likelihood, &options, solution->image, err))
         return -1;
     return step_end(&step, workspace->backend, err);
 }
@@ -123,7 +126,10 @@ int solve_frame(struct workspace *workspace, const struct plan *plan, struct obj
         workspace_drop(workspace, STAGE_SOLVER);
     if (penalty_create(workspace, plan, &penalty, err) ||
         (!workspace->solution.image && start_image(workspace, plan, err)) ||
-        iterate(workspace, penalty, iterations, err) || assess(workspace, penalty, objective, err))
+        make_room_for_reports(&workspace->solution, iterations, err) ||
+        resume_solution(workspace, plan, iterations, err) ||
+        iterate(workspace, plan, penalty, iterations, err) ||
+        assess(workspace, penalty, objective, err))
         rc = -1;
     gibbs_destroy(penalty);
     return rc;

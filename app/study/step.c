@@ -1,8 +1,10 @@
 #include "app/study/step.h"
 
+#include "app/study/stop.h"
 #include "core/clock.h"
 
 #include <assert.h>
+#include <stdio.h>
 #include <string.h>
 
 void timings_add(struct timings *timings, const char *name, double seconds)
@@ -12,7 +14,7 @@ void timings_add(struct timings *timings, const char *name, double seconds)
     while (n < timings->count && strcmp(timings->names[n], name) != 0)
         n++;
     assert(n < TIMINGS_MAX);
-    timings->names[n] = name;
+    snprintf(timings->names[n], sizeof timings->names[n], "%s", name);
     timings->seconds[n] += seconds;
     timings->count = max_int(timings->count, n + 1);
 }
@@ -21,10 +23,9 @@ static int report(void *context, int64_t done, int64_t total, struct error *err)
 {
     struct step *step = context;
 
-    (void)err;
     step->progress.total = total;
     progress_update(&step->progress, done);
-    return 0;
+    return stop_check(step->patience_s, err);
 }
 
 struct watcher step_begin(struct step *step, struct timings *timings, const char *name)

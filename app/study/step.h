@@ -12,7 +12,7 @@ enum {
 
 /* Steps of one name add up. Start it zeroed. */
 struct timings {
-    const char *names[TIMINGS_MAX]; /* literals */
+    char names[TIMINGS_MAX][32];
     double seconds[TIMINGS_MAX];
     int count;
 };
@@ -23,6 +23,7 @@ struct step {
     struct timings *timings;
     const char *name;
     double start_s;
+    double patience_s; /* how long it goes on after a signal; 0 unless it is set */
     struct progress progress;
 };
 

@@ -10,6 +10,7 @@
 
 static void drop_solution(struct workspace *workspace)
 {
+    ct_solution_release(&workspace->solution.ct);
     pool_release(&workspace->solution.pool);
     workspace->solution = (struct solution){.pool.backend = workspace->backend};
 }

@@ -4,6 +4,7 @@
 #define PETRECON_APP_STUDY_WORKSPACE_H
 
 #include "app/ct/projections.h"
+#include "app/ct/solution.h"
 #include "app/study/backgrounds.h"
 #include "recon/likelihood.h"
 #include "recon/solver.h"
@@ -27,7 +28,8 @@ struct solution {
     struct iteration_report *reports;
     double *report_times_s; /* since the solver began */
     int iterations;
-    double epsilon; /* of the relative difference prior */
+    double epsilon;        /* of the relative difference prior */
+    struct ct_solution ct; /* for CT data, in place of all the above */
     struct pool pool;
 };
 
@@ -36,7 +38,9 @@ struct workspace {
     struct backend *backend;
     struct ranks ranks;
     struct timings timings;
-    int64_t free_bytes; /* on the device, before anything was put there */
+    int64_t free_bytes;          /* on the device, before anything was put there */
+    const struct json_t *origin; /* the provenance of the result in the making, for checkpoints */
+    double checkpoint_s;         /* when the solver began, or was last saved */
 
     uint64_t fingerprints[STAGE_NONE];
     struct layout *layout;

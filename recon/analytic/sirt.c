@@ -262,3 +262,16 @@ const float *sirt_image(struct sirt *sirt, struct error *err)
 {
     return page_out(sirt, &sirt->image, err) ? NULL : sirt->image.host;
 }
+
+double sirt_data_norm(const struct sirt *sirt)
+{
+    return sirt->first_norm;
+}
+
+void sirt_resume(struct sirt *sirt, const float *host_image, double data_norm)
+{
+    memcpy(sirt->image.host, host_image, (size_t)grid_voxels(&sirt->problem.grid) * sizeof(float));
+    sirt->image.piece.count = 0;
+    sirt->image.changed = false;
+    sirt->first_norm = data_norm;
+}

@@ -11,7 +11,7 @@
 
 struct sirt;
 
-/* Starts from zeros. The problem's projections and views must outlive the solver. */
+/* Starts from zeros. The problem's projections must outlive the solver. */
 int sirt_create(struct backend *backend, const struct ct_problem *problem, bool nonnegative,
                 struct sirt **out, struct error *err);
 void sirt_destroy(struct sirt *sirt);
@@ -22,5 +22,11 @@ int64_t sirt_bytes(const struct ct_problem *problem);
 int sirt_iterate(struct sirt *sirt, double *residual, struct error *err);
 /* The image on the host, which lasts until the next call; NULL on failure. */
 const float *sirt_image(struct sirt *sirt, struct error *err);
+
+/* The |b| above, once there has been an iteration. With the image it is the solver's whole state.
+ */
+double sirt_data_norm(const struct sirt *sirt);
+/* Takes a copy of such a state. */
+void sirt_resume(struct sirt *sirt, const float *host_image, double data_norm);
 
 #endif
