@@ -2,32 +2,32 @@
 
 #include "app/device.h"
 #include "app/report/log.h"
-#include "app/simulate/folder.h"
-#include "app/study/image_grid.h"
+#include "app/simulate/delivery.h"
 #include "app/study/step.h"
 
 #include <stdio.h>
 
 struct simulation {
-    struct scan scan;
-    struct system_options system;
+    struct protocol protocol;
     struct simulated_folder folder;
     struct subject subject;
 };
 
-static int scan_subject(const struct arguments *arguments, struct settings *settings,
-                        struct simulation *s, struct error *err)
+static int scan_subject(const struct arguments *arguments, const struct simulation *s,
+                        struct error *err)
 {
     struct backend *backend = NULL;
     struct acquired acquired = {0};
     struct step step;
     int rc = device_open(arguments, &backend, err);
 
-    step_begin(&step, &(struct timings){0}, "simulation");
-    if (rc != 0 || acquire(backend, settings, &s->scan, &s->system, &s->subject, &acquired, err) ||
-        folder_write(&s->folder, settings, &s->scan, &s->subject, &acquired, err) ||
-        step_end(&step, backend, err))
+    step_begin(&step, &(struct timings){0}, "expected counts");
+    if (rc != 0 || acquire(backend, &s->protocol, &s->subject, &acquired, err) ||
+        step_end(&step, backend, err) || delivery_write(&s->folder, &acquired, err))
         rc = -1;
+    else
+        log_info("expected prompts: %.4g, at a calibration factor of %.6g", acquired.prompts,
+                 acquired.calibration);
     acquired_release(&acquired);
     backend_destroy(backend);
     return rc;
@@ -40,27 +40,24 @@ static int simulate(const struct arguments *arguments, struct config *config, st
     struct simulation *s = pool_host(pool, 1, sizeof *s, err);
     bool finished = false;
 
-    if (config->swept_key_count > 0)
-        return error_input(err, "%s: `sweep` is for petrecon run; simulate each case with --set",
-                           config->path);
-    if (!s || scan_to_simulate(settings, &s->scan, err) ||
-        image_grid_choose(settings, &s->scan, &s->system, err) ||
-        folder_check(config, arguments->force, &s->folder, &finished, err))
+    if (!s || protocol_plan(settings, pool, &s->protocol, err) ||
+        folder_check(config, &s->protocol, arguments->force, pool, &s->folder, &finished, err))
         return -1;
     if (finished) {
         log_info("%s is up to date; skipped", settings->simulate.folder);
         return 0;
     }
-    if (subject_load(settings, &s->scan, &s->system.grid, pool, &s->subject, err))
+    if (subject_load(settings, &s->protocol.scan, &s->protocol.system.grid, pool, &s->subject, err))
         return -1;
+
+    const char *written = s->folder.paths[0][SIMULATED_CONFIG];
     if (arguments->dry_run) {
-        printf("output: %s\n", s->folder.paths[SIMULATED_CONFIG]);
+        printf("output: %s\n", written);
         return 0;
     }
-    if (scan_subject(arguments, settings, s, err))
+    if (scan_subject(arguments, s, err))
         return -1;
-    log_info("wrote the scan; reconstruct it with: petrecon run %s",
-             s->folder.paths[SIMULATED_CONFIG]);
+    log_info("wrote the scan; reconstruct it with: petrecon run %s", written);
     return 0;
 }
 

@@ -3,8 +3,28 @@
 
 #include "core/parallel.h"
 #include "core/random.h"
+#include "projectors/event.h"
 #include "projectors/sinogram_shape.h"
 #include "recon/model_values.h"
+
+struct event_ends_args {
+    const float (*crystal_mm)[3];
+    const struct event *events;
+    float *first_mm, *second_mm; /* [event][3] */
+    int16_t *tof_bin;
+};
+
+PORTABLE void event_ends_item(const struct event_ends_args *args, int64_t i)
+{
+    const struct event event = args->events[i];
+
+    for (int axis = 0; axis < 3; axis++) {
+        args->first_mm[3 * i + axis] = args->crystal_mm[event.crystal[0]][axis];
+        args->second_mm[3 * i + axis] = args->crystal_mm[event.crystal[1]][axis];
+    }
+    args->tof_bin[i] = (int16_t)event.tof_bin;
+}
+PARALLEL_FOR(event_ends)
 
 struct expect_counts_args {
     struct model_values model;
@@ -36,5 +56,19 @@ PORTABLE void draw_counts_item(const struct draw_counts_args *args, int64_t i)
     args->values[i] = (float)random_poisson(&random, args->values[i]);
 }
 PARALLEL_FOR(draw_counts)
+
+struct draw_event_counts_args {
+    int64_t first;
+    uint64_t seed;
+    float *values; /* means, then counts */
+};
+
+PORTABLE void draw_event_counts_item(const struct draw_event_counts_args *args, int64_t i)
+{
+    struct random random = random_stream(args->seed, (uint64_t)(args->first + i));
+
+    args->values[i] = (float)random_poisson(&random, args->values[i]);
+}
+PARALLEL_FOR(draw_event_counts)
 
 #endif

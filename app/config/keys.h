@@ -42,6 +42,7 @@ extern const struct key_type type_scanner;       /* const char *: a preset or a 
 extern const struct key_type type_volume;        /* struct volume_setting; `words` are keywords */
 extern const struct key_type type_volume_list;   /* struct volume_list */
 extern const struct key_type type_beds;          /* struct bed_list */
+extern const struct key_type type_curves;        /* struct curve_list */
 
 /* When a key has an effect. */
 struct condition {

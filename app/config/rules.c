@@ -46,7 +46,8 @@ static int check_output(const struct settings *s, struct error *err)
 static int check_corrections(const struct settings *s, struct error *err)
 {
     const bool has_map = s->data.mu_map.count > 0 || s->data.ct.file;
-    const int parts = max_int(s->beds.count, 1) * max_int(s->frames.durations_s.count, 1);
+    const int beds = max_int(s->beds.count, s->simulate.bed_offsets_mm.count);
+    const int parts = max_int(beds, 1) * max_int(s->frames.durations_s.count, 1);
 
     if (s->data.acf && has_map)
         return settings_error(s, &s->data.acf, err,

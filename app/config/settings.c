@@ -46,6 +46,16 @@ void settings_resolved(struct settings *settings, const void *field)
     settings->states[key_of_field(settings, field)].has_value = true;
 }
 
+const char *settings_set_aside(struct settings *settings, void *field)
+{
+    const int k = key_of_field(settings, field);
+    const bool given = settings->states[k].given;
+
+    memset(field, 0, keys[k].size);
+    settings->states[k] = (struct key_state){0};
+    return given ? keys[k].name : NULL;
+}
+
 void settings_add_context(const struct settings *settings, const void *field, struct error *err)
 {
     const int k = key_of_field(settings, field);

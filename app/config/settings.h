@@ -17,6 +17,7 @@ enum {
     SETTINGS_MAX_EXTENDS = 16,
     SETTINGS_MAX_FILE_BYTES = 1 << 20,
     SWEEP_MAX_POINTS = 10000,
+    SIMULATE_MAX_CURVES = 63,
     SUBSETS_AUTO = 0,
 };
 
@@ -224,11 +225,26 @@ struct output_settings {
 enum simulate_format {
     SIMULATE_SINOGRAM,
     SIMULATE_EVENTS,
+    SIMULATE_PETLINK,
+};
+
+/* Straight between its points, which are in order of time, and level beyond them. */
+struct curve_setting {
+    struct number_list regions, times_s, bq_per_ml;
+};
+
+struct curve_list {
+    const struct curve_setting *items;
+    int count;
 };
 
 struct simulate_settings {
-    struct volume_setting phantom, mu_map;
-    double counts, randoms_fraction;
+    struct volume_setting phantom, mu_map, regions;
+    double length_mm, bq_per_ml;
+    struct curve_list curves;
+    struct number_list bed_offsets_mm;
+    double counts, randoms_fraction, singles_variation;
+    bool scatter;
     int seed;
     enum simulate_format format;
     bool ct;
@@ -313,6 +329,9 @@ bool settings_has(const struct settings *settings, const void *field);
 /* Call this after assigning to a field what a default from the data came to, so that the record
  * shows it. A path that is assigned must be absolute and outlive the settings. */
 void settings_resolved(struct settings *settings, const void *field);
+
+/* Leaves a key without a value. Returns its name if it had been given, and else NULL. */
+const char *settings_set_aside(struct settings *settings, void *field);
 
 /* Puts "brain.cfg:12: recon.subsets: " before the message in `err`. */
 void settings_add_context(const struct settings *settings, const void *field, struct error *err);

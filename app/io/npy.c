@@ -159,23 +159,30 @@ static struct output_file *open_array(struct outputs *outputs, const char *path,
     return file && !output_append(file, head, sizeof head, err) ? file : NULL;
 }
 
+struct output_file *npy_open_vector(struct outputs *outputs, const char *path, int64_t count,
+                                    struct error *err)
+{
+    return open_array(outputs, path, "<f4", count, 0, err);
+}
+
+struct output_file *npy_open_events(struct outputs *outputs, const char *path, int64_t count,
+                                    int columns, struct error *err)
+{
+    return open_array(outputs, path, "<i4", count, columns, err);
+}
+
 int npy_write_vector(struct outputs *outputs, const char *path, const float *values, int64_t count,
                      struct error *err)
 {
     if (numbers_check_finite(path, values, count, err))
         return -1;
-    struct output_file *file = open_array(outputs, path, "<f4", count, 0, err);
+    struct output_file *file = npy_open_vector(outputs, path, count, err);
     return file ? output_append(file, values, (size_t)count * sizeof *values, err) : -1;
 }
 
-int npy_write_events(struct outputs *outputs, const char *path, const struct event *events,
-                     int64_t count, bool with_tof, const int32_t *times_ms, struct error *err)
+int npy_append_events(struct output_file *file, const struct event *events, const int32_t *times_ms,
+                      int64_t count, int columns, struct error *err)
 {
-    const int columns = times_ms ? 4 : with_tof ? 3 : 2;
-    struct output_file *file = open_array(outputs, path, "<i4", count, columns, err);
-
-    if (!file)
-        return -1;
     for (int64_t first = 0; first < count; first += ROWS_PER_WRITE) {
         int32_t rows[ROWS_PER_WRITE * 4];
         size_t used = 0;
@@ -191,4 +198,13 @@ int npy_write_events(struct outputs *outputs, const char *path, const struct eve
             return -1;
     }
     return 0;
+}
+
+int npy_write_events(struct outputs *outputs, const char *path, const struct event *events,
+                     int64_t count, bool with_tof, const int32_t *times_ms, struct error *err)
+{
+    const int columns = times_ms ? 4 : with_tof ? 3 : 2;
+    struct output_file *file = npy_open_events(outputs, path, count, columns, err);
+
+    return file ? npy_append_events(file, events, times_ms, count, columns, err) : -1;
 }

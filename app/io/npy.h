@@ -37,4 +37,12 @@ int npy_write_vector(struct outputs *outputs, const char *path, const float *val
 int npy_write_events(struct outputs *outputs, const char *path, const struct event *events,
                      int64_t count, bool with_tof, const int32_t *times_ms, struct error *err);
 
+/* The same in pieces: the caller appends exactly `count` floats, or events. */
+struct output_file *npy_open_vector(struct outputs *outputs, const char *path, int64_t count,
+                                    struct error *err);
+struct output_file *npy_open_events(struct outputs *outputs, const char *path, int64_t count,
+                                    int columns, struct error *err);
+int npy_append_events(struct output_file *file, const struct event *events, const int32_t *times_ms,
+                      int64_t count, int columns, struct error *err);
+
 #endif

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 enum {
-    BUFFER_WORDS = 1 << 16
+    BUFFER_WORDS = 1 << 20
 };
 
 struct petlink_writer {
@@ -16,10 +16,11 @@ struct petlink_writer {
     int32_t now_ms;
     int used;
     uint32_t words[BUFFER_WORDS];
+    int32_t addresses[2][BUFFER_WORDS];
 };
 
-static int check_description(const char *path, const struct sinogram_description *description,
-                             struct error *err)
+int petlink_writer_check(const char *path, const struct sinogram_description *description,
+                         struct error *err)
 {
     const struct sinogram_shape *shape = description->shape;
     const int slices = tof_slices(&description->tof), side = shape->segment_count / 2;
@@ -73,7 +74,7 @@ int petlink_writer_create(struct outputs *outputs, const char *path,
                           struct petlink_writer **out, struct error *err)
 {
     *out = NULL;
-    if (check_description(path, description, err))
+    if (petlink_writer_check(path, description, err))
         return -1;
     struct petlink_writer *writer = calloc(1, sizeof *writer);
     if (!writer)
@@ -128,14 +129,39 @@ static int put_word(struct petlink_writer *writer, uint32_t word, struct error *
     return writer->used == BUFFER_WORDS ? flush(writer, err) : 0;
 }
 
-/* Takes the events up to the present millisecond off the front of the list. */
-static int put_due_events(struct petlink_writer *writer, struct timed_events *list,
-                          uint32_t kind_bits, struct error *err)
-{
-    for (; list->count > 0 && *list->times_ms <= writer->now_ms; list->count--, list->times_ms++) {
-        const int64_t address = address_of(&writer->storage, *list->events++);
+/* Events of one kind, whose addresses are worked out a block ahead, by all threads. */
+struct queue {
+    struct timed_events list;
+    uint32_t kind_bits;
+    int32_t *addresses;
+    int next, ready; /* in that array */
+};
 
-        if (address >= 0 && put_word(writer, kind_bits | (uint32_t)address, err))
+static void refill(const struct sinogram_storage *storage, struct queue *queue)
+{
+    const struct event *events = queue->list.events;
+    int32_t *addresses = queue->addresses;
+    const int count = (int)min_int64(queue->list.count, BUFFER_WORDS);
+
+#pragma omp parallel for
+    for (int i = 0; i < count; i++)
+        addresses[i] = (int32_t)address_of(storage, events[i]);
+    queue->list.events += count;
+    queue->next = 0;
+    queue->ready = count;
+}
+
+/* Takes the events up to the present millisecond off the front of the queue. */
+static int put_due_events(struct petlink_writer *writer, struct queue *queue, struct error *err)
+{
+    struct timed_events *list = &queue->list;
+
+    for (; list->count > 0 && *list->times_ms <= writer->now_ms; list->count--, list->times_ms++) {
+        if (queue->next == queue->ready)
+            refill(&writer->storage, queue);
+
+        const int32_t address = queue->addresses[queue->next++];
+        if (address >= 0 && put_word(writer, queue->kind_bits | (uint32_t)address, err))
             return -1;
     }
     return 0;
@@ -144,14 +170,16 @@ static int put_due_events(struct petlink_writer *writer, struct timed_events *li
 int petlink_writer_append(struct petlink_writer *writer, struct timed_events prompts,
                           struct timed_events delayeds, int32_t end_ms, struct error *err)
 {
+    struct queue queues[] = {{prompts, PETLINK_PROMPT, writer->addresses[0], 0, 0},
+                             {delayeds, PETLINK_DELAYED, writer->addresses[1], 0, 0}};
+
     if (end_ms > (int32_t)PETLINK_TIMES)
         return error_input(err, "PETLINK cannot hold times beyond %u ms", PETLINK_TIMES);
     for (; writer->now_ms < end_ms; writer->now_ms++)
         if (put_word(writer, PETLINK_TIME_TAG | (uint32_t)writer->now_ms, err) ||
-            put_due_events(writer, &prompts, PETLINK_PROMPT, err) ||
-            put_due_events(writer, &delayeds, PETLINK_DELAYED, err))
+            put_due_events(writer, &queues[0], err) || put_due_events(writer, &queues[1], err))
             return -1;
-    if (prompts.count > 0 || delayeds.count > 0)
+    if (queues[0].list.count > 0 || queues[1].list.count > 0)
         return error_failure(err, "list-mode events are not in order of time, or lie past %d ms",
                              end_ms);
     return flush(writer, err);

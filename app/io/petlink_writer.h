@@ -14,6 +14,10 @@ struct timed_events {
 
 struct petlink_writer;
 
+/* Refuses, as an input error, what petlink_writer_create would refuse. */
+int petlink_writer_check(const char *path, const struct sinogram_description *description,
+                         struct error *err);
+
 /* Adds the header `path` (.l.hdr) and its data (.l) to `outputs`. The shape must be of span 1
  * without mashing; the header describes the scanner in full. Nothing is borrowed. */
 int petlink_writer_create(struct outputs *outputs, const char *path,

@@ -1,27 +1,52 @@
-/* The counts of a simulated scan, as terms. */
+/* The counts of a simulated scan: as terms for a frame, or as streams of events for a bed. */
 #ifndef PETRECON_APP_SIMULATE_ACQUIRE_H
 #define PETRECON_APP_SIMULATE_ACQUIRE_H
 
+#include "app/simulate/protocol.h"
 #include "app/simulate/subject.h"
-#include "recon/simulation.h"
+#include "recon/simulation_scene.h"
+#include "recon/simulation_stream.h"
+
+struct acquired_frame {
+    double exposures[SUBJECT_MAX_SOURCES]; /* the sums of protocol_exposures */
+    double randoms;                        /* expected */
+};
+
+struct acquired_bed {
+    struct scene *scene;
+    double responses[SUBJECT_MAX_SOURCES]; /* trues and scatter, for a weight of 1 */
+    struct acquired_frame *frames;
+};
 
 struct acquired {
-    struct term *prompts; /* a Poisson sample */
-    struct term *randoms; /* expected; NULL if there are none */
-    double randoms_per_pair;
-    double scale; /* of recon/model.h, at which the subject gives the counts that were asked for */
-
+    const struct protocol *protocol;
+    const struct subject *subject;
     struct layout *layout;
-    struct system *system;
-    struct model model;
-    struct term *pairs, *attenuation, *randoms_level, *expected;
+    struct acquired_bed *beds;
+    double calibration;
+    double prompts;  /* expected, in all */
+    double *scratch; /* a value for each millisecond */
     struct pool pool;
 };
 
-/* The struct must stay where it is. Release it in any case. */
-int acquire(struct backend *backend, const struct settings *settings, const struct scan *scan,
-            const struct system_options *options, const struct subject *subject,
+/* Borrows the protocol and the subject. Release the struct in any case. */
+int acquire(struct backend *backend, const struct protocol *protocol, const struct subject *subject,
             struct acquired *acquired, struct error *err);
 void acquired_release(struct acquired *acquired);
+
+/* A different one for each bed and each of its streams, from 0. */
+uint64_t acquired_seed(const struct acquired *acquired, int bed, int stream);
+
+/* The terms last until this bed is next asked for counts or events. */
+int acquired_counts(const struct acquired *acquired, int bed, int frame,
+                    struct scene_counts *counts, struct error *err);
+
+/* Fills empty streams. `delayeds` may be NULL. */
+int acquired_events(const struct acquired *acquired, int bed, struct event_stream *prompts,
+                    struct event_stream *delayeds, struct error *err);
+
+/* The weights of the sources in the true image of a frame: the means of their curves, in which each
+ * moment counts by its decay, as it does in a decay-corrected image. */
+void acquired_truth(const struct acquired *acquired, int frame, double *weights);
 
 #endif

@@ -1,17 +1,23 @@
-/* The files of a simulated scan. */
+/* The names of a simulated scan's files, and whether they are there already. */
 #ifndef PETRECON_APP_SIMULATE_FOLDER_H
 #define PETRECON_APP_SIMULATE_FOLDER_H
 
-#include "app/simulate/acquire.h"
+#include "app/simulate/protocol.h"
 
 enum simulated_file {
     SIMULATED_SINOGRAM,
     SIMULATED_SINOGRAM_DATA,
     SIMULATED_RANDOMS,
     SIMULATED_RANDOMS_DATA,
+    SIMULATED_SCATTER,
+    SIMULATED_SCATTER_DATA,
     SIMULATED_EVENTS,
     SIMULATED_EVENT_RANDOMS,
-    SIMULATED_TRUTH,
+    SIMULATED_EVENT_BACKGROUND,
+    SIMULATED_PETLINK,
+    SIMULATED_PETLINK_DATA,
+
+    SIMULATED_TRUTH, /* from here on, one for all beds */
     SIMULATED_MU_MAP,
     SIMULATED_REGIONS,
     SIMULATED_CT_PROJECTIONS,
@@ -22,18 +28,14 @@ enum simulated_file {
 };
 
 struct simulated_folder {
-    char paths[SIMULATED_FILES][PATH_MAX];
+    const char *(*paths)[SIMULATED_FILES]; /* by bed */
     char stamp[64]; /* ends the config, and tells the same simulation from another */
 };
 
 /* Says whether the folder holds this very simulation. Another one, or an input in the way, is an
- * input error; `force` lets the first be replaced. */
-int folder_check(const struct config *config, bool force, struct simulated_folder *folder,
-                 bool *finished, struct error *err);
-
-/* Turns the settings into those that reconstruct the scan, and writes everything or nothing. */
-int folder_write(const struct simulated_folder *folder, struct settings *settings,
-                 const struct scan *scan, const struct subject *subject,
-                 const struct acquired *acquired, struct error *err);
+ * input error; `force` lets the first be replaced. The paths come from `pool`. */
+int folder_check(const struct config *config, const struct protocol *protocol, bool force,
+                 struct pool *pool, struct simulated_folder *folder, bool *finished,
+                 struct error *err);
 
 #endif

@@ -4,23 +4,162 @@
 #include "recon/corrections/attenuation.h"
 #include "recon/phantom.h"
 
-/* The background that NEMA NU 2 prescribes. */
-static const float phantom_bq_per_ml = 5300;
+/* The background and the length that NEMA NU 2 prescribes. */
+static const double phantom_bq_per_ml = 5300, phantom_length_mm = 180;
+static const int64_t max_voxels = (int64_t)1 << 30;
 
-static int draw_phantom(enum volume_keyword keyword, const struct grid *grid, struct pool *pool,
-                        struct subject *subject, struct error *err)
+static int cover_beds(const struct settings *settings, struct grid *grid, struct error *err)
 {
-    const int64_t voxels = grid_voxels(grid);
+    const struct number_list *offsets_mm = &settings->simulate.bed_offsets_mm;
+    double first_mm = INFINITY, last_mm = -INFINITY;
 
-    subject->activity_bq_per_ml = pool_host(pool, voxels, sizeof(float), err);
+    if (offsets_mm->count == 0)
+        return 0;
+    for (int n = 0; n < offsets_mm->count; n++) {
+        first_mm = fmin(first_mm, offsets_mm->values[n]);
+        last_mm = fmax(last_mm, offsets_mm->values[n]);
+    }
+
+    const double planes = grid->size[2] + ceil((last_mm - first_mm) / grid->voxel_mm[2] - 1e-3);
+    if (planes * grid->size[0] * grid->size[1] > (double)max_voxels)
+        return settings_error(settings, offsets_mm, err,
+                              "the beds cover %.0f planes; use larger voxels", planes);
+    grid->size[2] = (int)planes;
+    grid->origin_mm[2] += (float)first_mm;
+    return 0;
+}
+
+/* 0 for a region without a curve. */
+static int source_of_region(const struct curve_list *curves, double region)
+{
+    for (int n = 0; n < curves->count; n++)
+        for (int k = 0; k < curves->items[n].regions.count; k++)
+            if (curves->items[n].regions.values[k] == region)
+                return n + 1;
+    return 0;
+}
+
+static bool has_region(const struct settings *settings, const struct phantom *phantom,
+                       const struct subject *subject, double region)
+{
+    if (!settings->simulate.regions.file)
+        return region <= phantom_regions(phantom->kind);
+    for (int64_t i = 0; i < grid_voxels(&subject->grid); i++)
+        if (subject->regions[i] == region)
+            return true;
+    return false;
+}
+
+static int check_curves(const struct settings *settings, const struct phantom *phantom,
+                        const struct subject *subject, struct error *err)
+{
+    const struct curve_list *curves = &settings->simulate.curves;
+
+    if (curves->count > 0 && !subject->regions)
+        return settings_error(settings, curves, err,
+                              "a phantom from a file has no regions; set simulate.regions");
+    for (int n = 0; n < curves->count; n++)
+        for (int k = 0; k < curves->items[n].regions.count; k++) {
+            const double region = curves->items[n].regions.values[k];
+
+            if (source_of_region(curves, region) != n + 1)
+                return settings_error(settings, curves, err,
+                                      "curves %d and %d both name region %.0f; remove one",
+                                      source_of_region(curves, region), n + 1, region);
+            if (!has_region(settings, phantom, subject, region))
+                return settings_error(settings, curves, err,
+                                      "curve %d names region %.0f, which %s does not have", n + 1,
+                                      region,
+                                      settings->simulate.regions.file
+                                          ? "the part of simulate.regions within the image"
+                                          : "the phantom");
+        }
+    return 0;
+}
+
+static int draw_phantom(const struct simulate_settings *simulate, const struct phantom *phantom,
+                        struct pool *pool, struct subject *subject, struct error *err)
+{
+    const int64_t voxels = grid_voxels(&subject->grid);
+    const double bq_per_ml = simulate->bq_per_ml > 0 ? simulate->bq_per_ml : phantom_bq_per_ml;
+    struct phantom_fill fills[PHANTOM_REGIONS];
+
+    subject->sources[0] = pool_host(pool, voxels, sizeof(float), err);
     subject->mu_per_cm = pool_host(pool, voxels, sizeof(float), err);
     subject->regions = pool_host(pool, voxels, sizeof(float), err);
     if (pool->failed)
         return -1;
-    phantom_draw(keyword == VOLUME_NEMA ? PHANTOM_NEMA : PHANTOM_CYLINDER, grid,
-                 subject->activity_bq_per_ml, subject->mu_per_cm, subject->regions);
-    for (int64_t i = 0; i < voxels; i++)
-        subject->activity_bq_per_ml[i] *= phantom_bq_per_ml;
+    for (int region = 0; region < PHANTOM_REGIONS; region++) {
+        const int source = simulate->regions.file ? 0 : source_of_region(&simulate->curves, region);
+
+        fills[region] = (struct phantom_fill){
+            subject->sources[source], source > 0 ? 1 : (float)bq_per_ml * phantom_contrast(region)};
+    }
+    phantom_draw(phantom, &subject->grid, fills, subject->mu_per_cm, subject->regions);
+    return 0;
+}
+
+static int read_phantom(const struct settings *settings, const struct scan *scan, struct pool *pool,
+                        struct subject *subject, struct error *err)
+{
+    const struct simulate_settings *simulate = &settings->simulate;
+    const struct volume_input input =
+        volume_input_of(settings, &simulate->phantom, &scan->placement);
+    const int64_t voxels = grid_voxels(&subject->grid);
+    float largest = 0;
+
+    if (simulate->length_mm > 0)
+        return settings_error(settings, &simulate->length_mm, err,
+                              "this has no effect: it is used only with a built-in phantom");
+    float *image = subject->sources[0] =
+        volume_input_not_negative(&input, &subject->grid, pool, err);
+    if (!image)
+        return -1;
+    for (int64_t i = 0; i < voxels && simulate->bq_per_ml > 0; i++)
+        largest = fmaxf(largest, image[i]);
+    for (int64_t i = 0; i < voxels && largest > 0; i++)
+        image[i] = (float)(image[i] * simulate->bq_per_ml / largest);
+    return 0;
+}
+
+/* Moves the voxels whose regions have a curve to its source. */
+static int read_regions(const struct settings *settings, const struct scan *scan, struct pool *pool,
+                        struct subject *subject, struct error *err)
+{
+    const struct simulate_settings *simulate = &settings->simulate;
+    const struct volume_input input =
+        volume_input_of(settings, &simulate->regions, &scan->placement);
+    float *regions = volume_input_on_grid(&input, &subject->grid, RESAMPLE_NEAREST, pool, err);
+
+    if (!regions)
+        return -1;
+    subject->regions = regions;
+    for (int64_t i = 0; i < grid_voxels(&subject->grid); i++) {
+        if (regions[i] < 0 || regions[i] != rintf(regions[i]))
+            return settings_error(settings, &simulate->regions, err,
+                                  "%s holds %g, but labels are whole numbers from 0",
+                                  simulate->regions.file, regions[i]);
+
+        const int source = regions[i] > 0 ? source_of_region(&simulate->curves, regions[i]) : 0;
+        if (source > 0) {
+            subject->sources[0][i] = 0;
+            subject->sources[source][i] = 1;
+        }
+    }
+    return 0;
+}
+
+static int read_map(const struct settings *settings, const struct scan *scan, struct pool *pool,
+                    struct subject *subject, struct error *err)
+{
+    const struct volume_setting *map = &settings->simulate.mu_map;
+    const struct volume_input input = volume_input_of(settings, map, &scan->placement);
+
+    subject->mu_per_cm = volume_input_on_grid(&input, &subject->grid, RESAMPLE_LINEAR, pool, err);
+    if (!subject->mu_per_cm)
+        return -1;
+    if (mu_map_check(&(struct mu_map){subject->grid, subject->mu_per_cm}, err))
+        return settings_context(settings, map, err);
     return 0;
 }
 
@@ -28,23 +167,32 @@ int subject_load(const struct settings *settings, const struct scan *scan, const
                  struct pool *pool, struct subject *subject, struct error *err)
 {
     const struct simulate_settings *simulate = &settings->simulate;
-    const struct volume_input phantom =
-        volume_input_of(settings, &simulate->phantom, &scan->placement);
-    const struct volume_input map = volume_input_of(settings, &simulate->mu_map, &scan->placement);
+    const struct phantom phantom = {
+        simulate->phantom.keyword == VOLUME_NEMA ? PHANTOM_NEMA : PHANTOM_CYLINDER,
+        simulate->length_mm > 0 ? simulate->length_mm : phantom_length_mm};
 
-    *subject = (struct subject){0};
-    if (simulate->phantom.file)
-        subject->activity_bq_per_ml = volume_input_not_negative(&phantom, grid, pool, err);
-    else if (draw_phantom(simulate->phantom.keyword, grid, pool, subject, err))
+    *subject = (struct subject){.grid = *grid, .source_count = simulate->curves.count + 1};
+    if (cover_beds(settings, &subject->grid, err))
         return -1;
-    if (!subject->activity_bq_per_ml)
+    for (int n = 1; n < subject->source_count; n++)
+        subject->sources[n] = pool_host(pool, grid_voxels(&subject->grid), sizeof(float), err);
+    if (pool->failed ||
+        (simulate->phantom.file ? read_phantom(settings, scan, pool, subject, err)
+                                : draw_phantom(simulate, &phantom, pool, subject, err)) ||
+        (simulate->regions.file && read_regions(settings, scan, pool, subject, err)) ||
+        (simulate->mu_map.file && read_map(settings, scan, pool, subject, err)))
         return -1;
-    if (!simulate->mu_map.file)
-        return 0;
-    subject->mu_per_cm = volume_input_on_grid(&map, grid, RESAMPLE_LINEAR, pool, err);
-    if (!subject->mu_per_cm)
-        return -1;
-    if (mu_map_check(&(struct mu_map){*grid, subject->mu_per_cm}, err))
-        return settings_context(settings, &simulate->mu_map, err);
-    return 0;
+    return check_curves(settings, &phantom, subject, err);
+}
+
+void subject_mix(const struct subject *subject, const double *weights, float *image)
+{
+#pragma omp parallel for
+    for (int64_t i = 0; i < grid_voxels(&subject->grid); i++) {
+        double sum = 0;
+
+        for (int n = 0; n < subject->source_count; n++)
+            sum += weights[n] * subject->sources[n][i];
+        image[i] = (float)sum;
+    }
 }

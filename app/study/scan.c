@@ -175,7 +175,7 @@ int scan_of_prompts(struct settings *settings, struct event_cache *cache, struct
 
 int scan_to_simulate(struct settings *settings, struct scan *scan, struct error *err)
 {
-    const bool events = settings->simulate.format == SIMULATE_EVENTS;
+    const bool events = settings->simulate.format != SIMULATE_SINOGRAM;
 
     *scan = (struct scan){.header.format = events ? SCAN_NPY_EVENTS : SCAN_STIR_SINOGRAM,
                           .model = settings->scanner,
@@ -184,7 +184,7 @@ int scan_to_simulate(struct settings *settings, struct scan *scan, struct error 
         return settings_error(settings, &settings->scanner.like, err,
                               "a simulation needs a "
                               "scanner: a preset (petrecon info lists them), a file or a group");
-    if (!scan_has_sinograms(scan) && !events)
+    if (!scan_has_sinograms(scan) && settings->simulate.format != SIMULATE_EVENTS)
         return settings_error(settings, &settings->simulate.format, err,
                               "a scanner that is a table "
                               "of crystals has no sinograms; set simulate.format = \"events\"");

@@ -3,6 +3,7 @@
 #include "recon/composite_term.h"
 #include "recon/corrections/attenuation.h"
 #include "recon/simulation.h"
+#include "recon/simulation_events.h"
 #include "recon/term_walk.h"
 
 #include <string.h>
@@ -109,7 +110,7 @@ static void draw_events(struct fixture *f, struct small_scan_options options,
     struct small_scan *source = describe(f, options);
     struct model model = {.factor = source->model.factor, .scale = 1};
     struct term *expected = NULL, *counts = NULL;
-    struct event *events = NULL;
+    struct event_set *set = NULL;
     double trues = 0;
 
     assert_ok(f, expected_term_create(source->system, &model, source->truth, &expected, &f->err));
@@ -117,8 +118,12 @@ static void draw_events(struct fixture *f, struct small_scan_options options,
     scan->model.scale = model.scale = options.counts * (1 - options.randoms_fraction) / trues;
     model.background = source->model.background;
     assert_ok(f, poisson_term_create(expected, 7, &counts, &f->err));
-    assert_ok(f, term_list_events(counts, 8, &f->pool, &events, &scan->events.count, &f->err));
-    scan->events.events = events;
+    assert_ok(f, event_set_create(counts, options.counts, 8, &set, &f->err));
+
+    struct event *events = test_host(f, event_set_count(set), sizeof *events);
+    assert_ok(f, event_set_read(set, 0, event_set_count(set), events, &f->err));
+    scan->events = (struct event_list){.events = events, .count = event_set_count(set)};
+    event_set_destroy(set);
     term_destroy(counts);
     term_destroy(expected);
     small_scan_destroy(source);
