@@ -82,30 +82,40 @@ static void print_values(const char *label, const float *values, int64_t count)
     print_tally(label, &tally);
 }
 
+static void print_place(const struct volume *volume)
+{
+    double edge_mm[3], middle_mm[3];
+
+    for (int axis = 0; axis < 3; axis++) {
+        edge_mm[axis] =
+            hypot(hypot(volume->affine[0][axis], volume->affine[1][axis]), volume->affine[2][axis]);
+        middle_mm[axis] = volume->affine[axis][3];
+        for (int index = 0; index < 3; index++)
+            middle_mm[axis] += volume->affine[axis][index] * (volume->size[index] - 1) / 2;
+    }
+    print_fact("size", "%d x %d x %d voxels of %g x %g x %g mm", volume->size[0], volume->size[1],
+               volume->size[2], edge_mm[0], edge_mm[1], edge_mm[2]);
+    for (int row = 0; row < 3; row++)
+        print_fact(row == 0 ? "affine" : "", "%10.4f %10.4f %10.4f %10.4f", volume->affine[row][0],
+                   volume->affine[row][1], volume->affine[row][2], volume->affine[row][3]);
+    print_fact("middle", "(%.2f, %.2f, %.2f) mm in %s", middle_mm[0], middle_mm[1], middle_mm[2],
+               volume->in_scanner_frame ? "the scanner" : "the patient's R, A, S");
+}
+
 static int describe_volume(const char *path, struct error *err)
 {
     struct volume volume;
-    double edge_mm[3], middle_mm[3];
 
-    if (volume_read(path, &volume, err))
+    if (volume_read_stack(path, &volume, err))
         return -1;
-    for (int axis = 0; axis < 3; axis++) {
-        edge_mm[axis] =
-            hypot(hypot(volume.affine[0][axis], volume.affine[1][axis]), volume.affine[2][axis]);
-        middle_mm[axis] = volume.affine[axis][3];
-        for (int index = 0; index < 3; index++)
-            middle_mm[axis] += volume.affine[axis][index] * (volume.size[index] - 1) / 2;
-    }
     print_fact("format", volume.in_scanner_frame ? "Interfile image" : "NIfTI volume");
-    print_fact("size", "%d x %d x %d voxels of %g x %g x %g mm", volume.size[0], volume.size[1],
-               volume.size[2], edge_mm[0], edge_mm[1], edge_mm[2]);
+    if (volume_probe(path, &(struct volume){0}, NULL, &(struct error){0}) == 0)
+        print_place(&volume);
+    else
+        print_fact("size", "%d x %d x %d values with no affine, usable only as CT projections",
+                   volume.size[0], volume.size[1], volume.size[2]);
     if (volume.frames > 1)
         print_fact("frames", "%d", volume.frames);
-    for (int row = 0; row < 3; row++)
-        print_fact(row == 0 ? "affine" : "", "%10.4f %10.4f %10.4f %10.4f", volume.affine[row][0],
-                   volume.affine[row][1], volume.affine[row][2], volume.affine[row][3]);
-    print_fact("middle", "(%.2f, %.2f, %.2f) mm in %s", middle_mm[0], middle_mm[1], middle_mm[2],
-               volume.in_scanner_frame ? "the scanner" : "the patient's R, A, S");
     if (volume.position != POSITION_UNKNOWN)
         print_fact("position", "%s", patient_position_name(volume.position));
     print_values("values", volume.values, volume_voxels(&volume) * volume.frames);

@@ -2,6 +2,7 @@
 #include "app/report/log.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,6 +13,8 @@ static int run(int argc, const char *const *argv, const char **overrides, struct
 
     if (command_line_parse(argc, argv, overrides, &line, err))
         return -1;
+    /* A limit on the size of files then fails a write, which tidies up, instead of killing us. */
+    signal(SIGXFSZ, SIG_IGN);
     log_set_quiet(line.arguments.quiet);
     if (line.command(&line.arguments, err))
         return -1;

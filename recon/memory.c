@@ -118,7 +118,8 @@ struct memory_plan memory_plan(const struct workload *w, int64_t available_bytes
     const int64_t preparation = preparation_bytes(w);
     /* The driver rounds allocations up, and kernels need room of their own. */
     const int64_t room = available_bytes - available_bytes / 32 - fixed;
-    struct memory_plan plan = {0};
+    struct memory_plan plan = {.data_bytes = data.blocks.total_bytes,
+                               .working_bytes = fixed + least_bytes(sensitivities) + working};
 
     plan.sensitivity_budget_bytes = budget_bytes(
         sensitivities, room - max_int64(preparation, working + least_bytes(data.blocks)));

@@ -27,6 +27,8 @@ struct memory_plan {
     int64_t minimum_bytes;  /* with everything streamed that can be */
     int64_t planned_bytes;  /* with the two budgets, for recon/sensitivity.h and measurement.h */
     int64_t sensitivity_budget_bytes, data_budget_bytes;
+    int64_t data_bytes;    /* those that exceed their budget wait on the host */
+    int64_t working_bytes; /* the least that is needed beside them */
 };
 
 struct memory_plan memory_plan(const struct workload *workload, int64_t available_bytes);

@@ -195,7 +195,7 @@ const struct key keys[] = {
      "The middle of the image, for a region of interest.", RANGE(-1e6, 1e6),
      .otherwise = "on the axis, level with the detector", .when = &with_ct_own_grid},
     {KEY(ct.water_per_mm), &type_number, STAGE_OUTPUT,
-     "The attenuation of water in this beam, which makes the units HU.", UP_TO(1e3),
+     "The attenuation of water in this beam, which makes the units HU.", RANGE(1e-6, 1e3),
      .otherwise = "units of 1/mm", .when = &with_ct},
 
     {KEY(image.size), &type_integers, STAGE_IMAGE, "The voxels along x, y and z.", RANGE(1, 16384),

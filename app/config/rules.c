@@ -43,6 +43,15 @@ static int check_output(const struct settings *s, struct error *err)
     return 0;
 }
 
+static int check_frames(const struct settings *s, struct error *err)
+{
+    if (s->frames.durations_s.count > SETTINGS_MAX_FRAMES)
+        return settings_error(s, &s->frames.durations_s, err,
+                              "there are %d frames; the limit is %d", s->frames.durations_s.count,
+                              SETTINGS_MAX_FRAMES);
+    return 0;
+}
+
 static int check_corrections(const struct settings *s, struct error *err)
 {
     const bool has_map = s->data.mu_map.count > 0 || s->data.ct.file;
@@ -98,8 +107,9 @@ int rules_apply(struct settings *s, const char *path, struct error *err)
     if (s->data.mode == MODE_LISTMODE && !with_events.holds(s))
         return settings_error(s, &s->data.mode, err,
                               "list mode needs prompts that are events (.l.hdr or .npy)");
-    return check_complete(s, path, err) || check_output(s, err) || check_corrections(s, err) ? -1
-                                                                                             : 0;
+    if (check_complete(s, path, err) || check_output(s, err) || check_frames(s, err))
+        return -1;
+    return check_corrections(s, err);
 }
 
 static int check_input(void *context, const char *key, const char *path, struct error *err)

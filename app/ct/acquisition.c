@@ -4,6 +4,12 @@
 #include "app/io/volume.h"
 #include "app/report/log.h"
 
+/* No scan covers only 13 degrees, or turns 14 times: two turns and 90 degrees in the other unit. */
+enum {
+    FEWEST_DEGREES = 13,
+    MOST_RADIANS = 90,
+};
+
 const void *ct_acquisition_source(const struct settings *settings)
 {
     const struct ct_settings *ct = &settings->ct;
@@ -57,7 +63,6 @@ static int views_of_vectors(const struct settings *settings, struct pool *pool,
     return 0;
 }
 
-/* No scan covers only 13 degrees, or turns 14 times: two turns and 90 degrees in the other unit. */
 static int check_unit(const struct settings *settings, const struct table *angles,
                       struct error *err)
 {
@@ -68,12 +73,12 @@ static int check_unit(const struct settings *settings, const struct table *angle
         low = fmin(low, angles->values[n]);
         high = fmax(high, angles->values[n]);
     }
-    if (!settings_given(settings, &ct->angle_unit) && high > low && high - low < 13)
+    if (!settings_given(settings, &ct->angle_unit) && high > low && high - low < FEWEST_DEGREES)
         return settings_error(settings, &ct->angles, err,
                               "the angles in %s run only from %g to %g, so they seem to be in "
                               "radians; set ct.angle_unit = \"radians\" (or \"degrees\")",
                               ct->angles, low, high);
-    if (ct->angle_unit == ANGLES_IN_RADIANS && high - low >= 90)
+    if (ct->angle_unit == ANGLES_IN_RADIANS && high - low >= MOST_RADIANS)
         log_warning("the angles in %s run from %g to %g; are they really in radians?", ct->angles,
                     low, high);
     return 0;
@@ -98,6 +103,8 @@ static double *read_angles_rad(const struct settings *settings, struct pool *poo
                        "the views have no angles; give ct.angles, ct.arc_deg or ct.vectors");
         return NULL;
     }
+    if (fabs(ct->arc_deg) < FEWEST_DEGREES)
+        log_warning("ct.arc_deg is only %g; it is in degrees, not radians", ct->arc_deg);
     double *angles_rad = pool_host(pool, geometry->view_count, sizeof *angles_rad, err);
     for (int n = 0; angles_rad && n < geometry->view_count; n++)
         angles_rad[n] = ct->arc_deg * M_PI / 180 * n / geometry->view_count;
@@ -169,7 +176,7 @@ int ct_acquisition_read(struct settings *settings, struct pool *pool, struct ct_
     const struct ct_settings *ct = &settings->ct;
     struct volume stack;
 
-    if (volume_probe(ct->projections, &stack, NULL, err))
+    if (volume_probe_stack(ct->projections, &stack, err))
         return settings_context(settings, &ct->projections, err);
     if (stack.size[2] > 1 && stack.frames > 1)
         return settings_error(settings, &ct->projections, err,

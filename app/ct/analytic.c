@@ -1,6 +1,7 @@
 #include "app/ct/analytic.h"
 
 #include "app/ct/ct_plan.h"
+#include "app/study/host_memory.h"
 #include "projectors/ct/cone.h"
 #include "recon/analytic/rebin.h"
 #include "recon/analytic/sirt.h"
@@ -47,6 +48,15 @@ static struct ct_problem pet_problem(const struct plan *plan)
         .grid = *grid};
 }
 
+/* The projections, and what SIRT keeps beside them and its image. */
+static int64_t host_data_bytes(const struct plan *plan)
+{
+    const int64_t scan = plan->ct.geometry.view_count * ct_view_pixels(&plan->ct.geometry);
+    const bool sirt = plan->settings->recon.algorithm == ALGORITHM_SIRT;
+
+    return (int64_t)sizeof(float) * (sirt ? 3 * scan + grid_voxels(&plan->ct.grid) : scan);
+}
+
 struct memory_plan analytic_memory(const struct plan *plan, const struct backend_info *device,
                                    int64_t available_bytes)
 {
@@ -54,6 +64,12 @@ struct memory_plan analytic_memory(const struct plan *plan, const struct backend
     int64_t whole = whole_bytes(plan->settings, &problem, device->kind);
     int64_t least = min_int64(whole, least_bytes(plan->settings, &problem, device->kind));
 
+    const int64_t data_bytes = plan_is_ct(plan) ? host_data_bytes(plan) : 0;
+
+    /* The CPU's slabs share the host with the data and with the result. */
+    if (device->kind == BACKEND_CPU)
+        available_bytes =
+            min_int64(available_bytes, device->memory_bytes - data_bytes - host_result_bytes(plan));
     if (!plan_is_ct(plan)) {
         const struct workload *workload = &plan->workload;
         const int64_t held = workload->held_bytes + workload->solver_bytes;
@@ -64,6 +80,8 @@ struct memory_plan analytic_memory(const struct plan *plan, const struct backend
     }
     return (struct memory_plan){.resident_bytes = whole,
                                 .minimum_bytes = least,
+                                .data_bytes = data_bytes,
+                                .working_bytes = least,
                                 .planned_bytes = min_int64(whole, available_bytes)};
 }
 

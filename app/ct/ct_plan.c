@@ -121,6 +121,56 @@ static int check_grid(const struct settings *settings, const struct grid *grid, 
                           size[0], size[1], size[2], (long long)VOLUME_MAX_VALUES);
 }
 
+/* Whether the grid's shadow may fall on the detector in some view. */
+static bool is_seen(const struct ct_geometry *geometry, const struct grid *grid)
+{
+    for (int view = 0; view < geometry->view_count; view++) {
+        const struct ct_matrix matrix = ct_view_matrix(geometry, view, grid, NULL);
+        float low[2] = {INFINITY, INFINITY}, high[2] = {-INFINITY, -INFINITY};
+
+        for (int corner = 0; corner < 8; corner++) {
+            float at[3];
+
+            for (int axis = 0; axis < 3; axis++)
+                at[axis] = (float)((corner >> axis & 1) * grid->size[axis]) - 0.5f;
+            const float depth = ct_affine(matrix.depth, at[0], at[1], at[2]);
+            if (!(depth > 0))
+                return true;
+            for (int k = 0; k < 2; k++) {
+                const float pixel =
+                    ct_affine(k ? matrix.row : matrix.column, at[0], at[1], at[2]) / depth;
+                low[k] = fminf(low[k], pixel);
+                high[k] = fmaxf(high[k], pixel);
+            }
+        }
+        if (high[0] > -0.5f && low[0] < (float)geometry->columns - 0.5f && high[1] > -0.5f &&
+            low[1] < (float)geometry->rows - 0.5f)
+            return true;
+    }
+    return false;
+}
+
+static int check_place(const struct settings *settings, const struct ct_problem *problem,
+                       struct error *err)
+{
+    const struct grid *grid = &problem->grid;
+    float nearest_mm[2];
+
+    for (int axis = 0; axis < 2; axis++)
+        nearest_mm[axis] = fmaxf(
+            0, fmaxf(grid->origin_mm[axis], -grid_position_mm(grid, axis, grid->size[axis] - 1)));
+    if (is_seen(&problem->geometry, grid) &&
+        (problem->fov_radius_mm == 0 ||
+         hypotf(nearest_mm[0], nearest_mm[1]) <= problem->fov_radius_mm))
+        return 0;
+    return settings_error(settings,
+                          settings->image.like.file ? (const void *)&settings->image.like
+                                                    : settings->ct.image_centre_mm,
+                          err,
+                          "the image lies wholly outside the field of view; its position is in mm "
+                          "from the axis, and from ct.central_row");
+}
+
 int ct_plan_fill(struct settings *settings, struct pool *pool, struct ct_problem *problem,
                  struct error *err)
 {
@@ -141,7 +191,7 @@ int ct_plan_fill(struct settings *settings, struct pool *pool, struct ct_problem
     }
     problem->fov_radius_mm = image->fov_radius_mm;
     problem->supersampling = settings->recon.supersampling;
-    return 0;
+    return check_place(settings, problem, err);
 }
 
 void ct_plan_describe(const struct settings *settings, const struct ct_problem *problem,

@@ -13,7 +13,7 @@ int ct_projections_check(const struct settings *settings, const struct ct_geomet
 
         if (!path)
             continue;
-        if (volume_probe(path, &volume, NULL, err))
+        if (volume_probe_stack(path, &volume, err))
             return settings_context(settings, fields[n], err);
         /* For one row, the frames may run along the second axis. */
         if (volume.size[0] != geometry->columns ||
@@ -33,7 +33,7 @@ static int read_mean(const struct settings *settings, const char *const *field, 
     if (!*field)
         return 0;
     float *mean = pool_host(pool, pixels, sizeof *mean, err);
-    if (!mean || volume_read(*field, &volume, err))
+    if (!mean || volume_read_stack(*field, &volume, err))
         return settings_context(settings, field, err);
 
     const int64_t frames = volume_voxels(&volume) * volume.frames / pixels;
@@ -77,8 +77,8 @@ static int convert_counts(const struct settings *settings, const struct ct_geome
 }
 
 /* Line integrals are small at the detector's ends, where counts are large. */
-static int check_not_counts(const struct settings *settings, const struct ct_geometry *geometry,
-                            const float *values, struct error *err)
+static int check_integrals(const struct settings *settings, const struct ct_geometry *geometry,
+                           const float *values, struct error *err)
 {
     const int64_t rows = (int64_t)geometry->rows * geometry->view_count;
     double ends = 0, middle = 0;
@@ -93,6 +93,10 @@ static int check_not_counts(const struct settings *settings, const struct ct_geo
                               "the values at the detector's ends are about %.4g, so they seem to "
                               "be counts, not line integrals; give ct.flats",
                               ends);
+    if (middle < -0.05 && middle < 2 * ends)
+        log_warning("%s is negative in the detector's middle, and so will the image be; a line "
+                    "integral is -ln(counts / flat)",
+                    settings->ct.projections);
     if (ends > middle && ends > 0.5)
         log_warning("%s is larger at the detector's ends than in its middle; if it holds "
                     "transmissions and not line integrals, give ct.flats",
@@ -106,12 +110,12 @@ int ct_projections_read(const struct settings *settings, const struct ct_geometr
     const struct ct_settings *ct = &settings->ct;
     const int skipped = settings_given(settings, ct->views) ? ct->views[0] - 1 : 0;
 
-    if (volume_read(ct->projections, &projections->file, err))
+    if (volume_read_stack(ct->projections, &projections->file, err))
         return settings_context(settings, &ct->projections, err);
 
     float *values = projections->file.values + skipped * ct_view_pixels(geometry);
     if (ct->flats ? convert_counts(settings, geometry, values, &projections->faults, err)
-                  : check_not_counts(settings, geometry, values, err))
+                  : check_integrals(settings, geometry, values, err))
         return -1;
     projections->integrals = values;
     return 0;

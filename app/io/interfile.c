@@ -105,6 +105,13 @@ int interfile_read(const char *path, struct interfile *header, struct error *err
     *header = (struct interfile){.path = path, .err = err};
     if (path_ends_with(path, ".s") || path_ends_with(path, ".l") || path_ends_with(path, ".n"))
         return interfile_refuse(header, "this is a data file; name its header (.hs or .hdr)");
+    if (path_ends_with(path, ".nii") || path_ends_with(path, ".nii.gz"))
+        return interfile_refuse(header,
+                                "this is a volume; a sinogram must be Interfile (.hs or .s.hdr)");
+    if (path_ends_with(path, ".dcm") || path_ends_with(path, ".ima") ||
+        path_ends_with(path, ".ptd"))
+        return interfile_refuse(
+            header, "DICOM is not read; extract the Interfile header and its data first");
 
     char *text = text_read(path, INTERFILE_MAX_BYTES, &header->pool, err);
     if (!text)

@@ -61,6 +61,8 @@ int scan_header_read(const char *path, struct scan_header *header, struct error 
         *header = (struct scan_header){.format = SCAN_NPY_EVENTS};
         return path_beside("", path, header->data_path, err);
     }
+    if (path_ends_with(path, ".npz"))
+        return error_input(err, "%s is an archive; save the events alone, with numpy.save", path);
     const bool failed = interfile_read(path, &text, err) || scan_header_parse(&text, header);
     interfile_release(&text);
     return failed ? -1 : 0;

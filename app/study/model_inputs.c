@@ -1,5 +1,6 @@
 #include "app/study/model_inputs.h"
 
+#include "app/study/map_checks.h"
 #include "app/study/volume_input.h"
 #include "recon/composite_term.h"
 #include "recon/corrections/hounsfield.h"
@@ -71,8 +72,8 @@ int model_inputs_check(const struct settings *settings, const struct scan *scan,
     return check_maps(settings, scan, workload, err);
 }
 
-static int read_map(const struct volume_input *input, bool is_ct, struct pool *pool,
-                    struct mu_map *map, struct error *err)
+static int read_map(const struct volume_input *input, bool is_ct, bool shows_patient,
+                    struct pool *pool, struct mu_map *map, struct error *err)
 {
     const struct settings *settings = input->settings;
     struct pool scratch = {0};
@@ -82,15 +83,14 @@ static int read_map(const struct volume_input *input, bool is_ct, struct pool *p
 
     if (!values)
         goto done;
-    if (is_ct && hounsfield_to_mu_per_cm(settings->data.ct_kvp, values,
-                                         (int64_t)own.size[0] * own.size[1] * own.size[2], err)) {
-        settings_add_context(settings, input->field, err);
-        goto done;
-    }
-    if (resample_own_grid(&own, &map->grid, err) == 0)
+    const int64_t count = (int64_t)own.size[0] * own.size[1] * own.size[2];
+    const bool unusable =
+        is_ct && (map_check_hounsfield(values, count, err) ||
+                  hounsfield_to_mu_per_cm(settings->data.ct_kvp, values, count, err));
+    if (!unusable && resample_own_grid(&own, &map->grid, err) == 0)
         map->mu_per_cm = placed = pool_host(pool, grid_voxels(&map->grid), sizeof *placed, err);
     if (placed && resample(&own, &map->grid, RESAMPLE_LINEAR, placed, NULL, err) == 0)
-        rc = mu_map_check(map, err);
+        rc = map_check_unit(input->volume->file, map, shows_patient, err);
     if (rc != 0) {
         error_add_context(err, "%s", input->volume->file);
         settings_add_context(settings, input->field, err);
@@ -105,6 +105,8 @@ static int load_maps(const struct settings *settings, const struct scan *scan,
                      struct model_inputs *inputs, struct error *err)
 {
     const int count = count_maps(&settings->data);
+    /* Further maps show the bed and coils, which need not be in the image. */
+    const int patient = settings->data.ct.file ? count - 1 : 0;
 
     if (count == 0)
         return 0;
@@ -114,14 +116,17 @@ static int load_maps(const struct settings *settings, const struct scan *scan,
     inputs->map_count = count;
     for (int n = 0; n < count; n++) {
         const struct volume_input input = map_input(settings, scan, n);
-        /* Further maps show the bed and coils, which need not be in the image. */
-        const bool shows_patient = n == (settings->data.ct.file ? count - 1 : 0);
+        const bool shows_patient = n == patient;
 
-        if (read_map(&input, n == settings->data.mu_map.count, &inputs->pool, &inputs->maps[n],
-                     err) ||
+        if (read_map(&input, n == settings->data.mu_map.count, shows_patient, &inputs->pool,
+                     &inputs->maps[n], err) ||
             (shows_patient && volume_input_check_cover(&input, &inputs->maps[n].grid, grid, err)))
             return -1;
     }
+    for (int n = 0; n < count; n++)
+        if (n != patient)
+            map_check_overlap(settings->data.mu_map.items[n].file, &inputs->maps[n],
+                              &inputs->maps[patient]);
     return attenuation_create(layout, inputs->maps, count, &inputs->map_attenuation, err);
 }
 

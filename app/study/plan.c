@@ -6,6 +6,7 @@
 #include "app/study/beds.h"
 #include "app/study/bids.h"
 #include "app/study/calibration.h"
+#include "app/study/host_memory.h"
 #include "app/study/image_grid.h"
 #include "app/study/model_inputs.h"
 #include "app/study/penalty.h"
@@ -170,7 +171,7 @@ int plan_memory(const struct plan *plan, const struct backend_info *device, int6
     pool_release(&pool);
 
     if (memory->minimum_bytes <= available_bytes)
-        return 0;
+        return host_memory_check(plan, device, memory, err);
     error_set(err, limited ? ERROR_INPUT : ERROR_FAILURE,
               "even with the data streamed, this needs %.1f MB of memory on %s, but there are %.1f "
               "MB; %s",

@@ -6,6 +6,7 @@
 #include "app/study/bids.h"
 #include "app/study/calibration.h"
 #include "app/study/checkpoint.h"
+#include "app/study/map_checks.h"
 #include "app/study/provenance.h"
 #include "app/study/saved_terms.h"
 #include "app/study/solve.h"
@@ -72,6 +73,9 @@ static int trace_outline(const struct model_inputs *inputs, const struct grid *g
         for (int64_t i = 0; i < voxels; i++)
             outline[i] |= ordered.values[i] > threshold_per_cm;
     }
+    if (rc == 0)
+        map_check_activity(result->volume.values + (result->volume.frames - 1) * voxels, outline,
+                           voxels);
     result->outline = outline;
     pool_release(&scratch);
     return rc;

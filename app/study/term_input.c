@@ -32,7 +32,7 @@ static const struct role {
 struct term_input {
     const struct role *role;
     const char *path;
-    bool has_tof, warned;
+    bool has_tof, warned, sampled;
     struct sinogram_file *sinogram;
     int summed_slices; /* how many of the file's TOF bins make one of the scan's */
     struct mmr_normalisation *components;
@@ -204,6 +204,32 @@ static int handle_negatives(struct term_input *input, float minimum, float *valu
     return 0;
 }
 
+/* The first values that are read show whether a file holds something other than it should. */
+static int check_sample(struct term_input *input, const float *values, int64_t count,
+                        struct error *err)
+{
+    const int64_t sample = input->sampled ? 0 : min_int64(count, 1 << 20);
+    float smallest = INFINITY, largest = 0;
+
+    for (int64_t i = 0; i < sample; i++) {
+        smallest = values[i] > 0 && values[i] < smallest ? values[i] : smallest;
+        largest = values[i] > largest ? values[i] : largest;
+    }
+    input->sampled = true;
+    /* Integers, and whole numbers with their bytes swapped, read as the very smallest floats. */
+    if (input->role == &roles[ROLE_PROMPTS] && largest > 0 && largest < 1e-37f)
+        return error_input(err,
+                           "%s: the counts in %s are about %.0e; check the header's byte order and "
+                           "number format",
+                           input->role->key, input->path, largest);
+    if (input->role == &roles[ROLE_ACF] && smallest < 0.9f && largest < 1.1f)
+        return error_input(err,
+                           "%s: %s has factors below 1, such as %g; name the fractions that "
+                           "survive as data.multiplicative",
+                           input->role->key, input->path, smallest);
+    return 0;
+}
+
 static int read_unsummed(struct term_input *input, struct view_range views, float *values,
                          struct error *err)
 {
@@ -214,6 +240,8 @@ static int read_unsummed(struct term_input *input, struct view_range views, floa
 
     if (sinogram_file_read_views(input->sinogram, views, values, &minimum, err))
         return error_context(err, "%s", input->role->key);
+    if (check_sample(input, values, count, err))
+        return -1;
     return handle_negatives(input, minimum, values, count, err);
 }
 
@@ -255,7 +283,8 @@ static int create_vector_term(struct term_input *input, const struct layout *lay
         return error_context(err, "%s", input->role->key);
     for (int64_t i = 0; i < count; i++)
         minimum = values[i] < minimum ? values[i] : minimum;
-    if (handle_negatives(input, minimum, values, count, err))
+    if (check_sample(input, values, count, err) ||
+        handle_negatives(input, minimum, values, count, err))
         return -1;
     return event_vector_term_create(layout, values, input->has_tof, input->role->meaning,
                                     &input->term, err);

@@ -210,10 +210,15 @@ static void report_frame(const struct workspace *workspace, const struct plan *p
     else if (plan->settings->recon.subsets == SUBSETS_AUTO)
         log_note("recon.subsets = \"auto\" takes %d subsets and %d iterations", subsets,
                  frame->iteration_factor * plan->settings->recon.iterations);
-    else if (subsets > 2 * bearable)
+    else if (subsets > 2.0 * bearable)
         log_warning("%.0f counts are few for %d subsets: voxels may fall to zero for good, and the "
                     "mean with them; use about %d, or recon.subsets = \"auto\"",
                     totals->counts, subsets, bearable);
+    else if (!plan->scan.listmode && subsets > max_int(1, plan->scan.shape.views / 2) &&
+             plan->settings->recon.algorithm != ALGORITHM_SVRG)
+        log_warning("with single views as subsets the image swings from one iteration to the "
+                    "next, whatever the counts; use at most %d subsets",
+                    max_int(1, plan->scan.shape.views / 3));
 }
 
 int workspace_load_frame(struct workspace *workspace, const struct plan *plan, int index,
