@@ -5,22 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void simulate(struct fixture *f, const char *options)
-{
-    test_write_text(
-        f, "simulate.cfg",
-        "scanner = { rings = 4; crystals_per_ring = 96; radius_mm = 200; ring_pitch_mm = 10;\n"
-        "            tof = { fwhm_ps = 500; bin_ps = 300; bins = 9; }; };\n"
-        "image = { size = (33, 31, 7); voxel_mm = (8, 8.5, 5); };\n"
-        "simulate = { phantom = \"cylinder\"; counts = 2e5; randoms_fraction = 0.2; folder = "
-        "\"scan\"; };\n");
-    test_write_text(f, "a.cfg",
-                    "extends = \"scan/reconstruct.cfg\";\n"
-                    "recon = { iterations = 3; subsets = 4; };\n"
-                    "output = { image = \"out/b.nii\"; };\n");
-    test_succeed(f, test_format(f, "simulate simulate.cfg %s", options));
-}
-
 static double mean_against_truth(struct fixture *f, const char *name)
 {
     const struct volume image = test_volume(f, name), truth = test_volume(f, "scan/truth.nii.gz");
@@ -47,7 +31,7 @@ static void every_binning_gives_the_activity_back(void **state)
         "--set data.span=2 --set tof.bins=0", "--set simulate.format=events"};
 
     for (int n = 0; n < COUNT_OF(binnings); n++) {
-        simulate(f, test_format(f, "--force %s", binnings[n]));
+        test_simulate_tiny(f, test_format(f, "--force %s", binnings[n]));
         test_succeed(f, "run a.cfg --force");
         /* The edge has not converged, which costs about 1 %. */
         assert_near(mean_against_truth(f, "out/b.nii"), 1, 0.03);
@@ -58,7 +42,7 @@ static void tof_bins_can_be_summed_on_the_way_in(void **state)
 {
     struct fixture *f = *state;
 
-    simulate(f, "");
+    test_simulate_tiny(f, "");
     test_succeed(f, "run a.cfg --set tof.mashing=3");
     assert_near(mean_against_truth(f, "out/b.nii"), 1, 0.03);
     test_succeed(f, "run a.cfg --set tof.bins=0 --force");
@@ -69,8 +53,9 @@ static void events_look_up_a_compressed_background(void **state)
 {
     struct fixture *f = *state;
 
-    simulate(f, "--set data.span=3 --set data.view_mashing=2 --set simulate.folder=binned");
-    simulate(f, "--set simulate.format=events");
+    test_simulate_tiny(f,
+                       "--set data.span=3 --set data.view_mashing=2 --set simulate.folder=binned");
+    test_simulate_tiny(f, "--set simulate.format=events");
     test_succeed(f, "run a.cfg --set output.image=vector.nii");
     test_succeed(f, "run a.cfg --set data.randoms=binned/randoms.hs");
 
@@ -87,7 +72,7 @@ static void a_result_is_repeated_skipped_or_kept(void **state)
         "run a.cfg --set recon.algorithm=osl --set prior.potential=rdp --set prior.beta=1e-4 "
         "--set prior.kappa=auto --set projector.psf_fwhm_mm=6 --set output.filter_fwhm_mm=5";
 
-    simulate(f, "");
+    test_simulate_tiny(f, "");
     test_succeed(f, map);
     for (int n = 0; n < COUNT_OF(suffixes); n++)
         assert_that(file_exists(test_format(f, "%s/out/b.%s", f->folder, suffixes[n])));
@@ -101,7 +86,7 @@ static void a_result_is_repeated_skipped_or_kept(void **state)
     assert_contains(other.messages, "--force");
     assert_same_bytes(f, "out/b.nii", "again.nii");
 
-    simulate(f, "--force --set simulate.seed=2");
+    test_simulate_tiny(f, "--force --set simulate.seed=2");
     assert_int_equal(test_program(f, "run out/b.cfg").status, 2);
 }
 
@@ -121,7 +106,7 @@ static void a_memory_limit_streams_with_the_same_result_as_predicted(void **stat
     const char *const formats[] = {"sinogram", "events"};
 
     for (int n = 0; n < COUNT_OF(formats); n++) {
-        simulate(f, test_format(f, "--force --set simulate.format=%s", formats[n]));
+        test_simulate_tiny(f, test_format(f, "--force --set simulate.format=%s", formats[n]));
         test_succeed(f, "run a.cfg --force --set output.image=whole.nii");
 
         const double whole_mb = test_sidecar_number(f, "whole.json", "PeakMemoryMB");
@@ -149,11 +134,7 @@ static void overwrite_start(struct fixture *f, const char *name, float value)
 
 static void expect_refusal(struct fixture *f, const char *options, const char *cause)
 {
-    const struct program_result result =
-        test_program(f, "run a.cfg --device %s %s", f->device, options);
-
-    assert_contains(result.messages, cause);
-    assert_int_equal(result.status, 2);
+    test_refuse(f, test_format(f, "run a.cfg %s", options), cause);
     assert_that(!file_exists(test_scratch_path(f, "out")));
 }
 
@@ -176,8 +157,8 @@ static void bad_input_is_named_and_nothing_is_written(void **state)
         {"--set output.image=scan/truth.nii.gz --force", "truth.nii.gz"},
     };
 
-    simulate(f, "--set data.span=3 --set simulate.folder=other");
-    simulate(f, "");
+    test_simulate_tiny(f, "--set data.span=3 --set simulate.folder=other");
+    test_simulate_tiny(f, "");
     for (int n = 0; n < COUNT_OF(cases); n++)
         expect_refusal(f, cases[n][0], cases[n][1]);
     overwrite_start(f, "scan/prompts.s", NAN);

@@ -14,22 +14,29 @@ static const char *take_file(struct fixture *f, const char *name)
     return text;
 }
 
-struct program_result test_program(struct fixture *f, const char *format, ...)
+struct program_result test_shell(struct fixture *f, const char *script)
 {
     const char *build = getenv("PETRECON_BUILD_DIR");
-    char program[PATH_MAX], arguments[4096];
+    char folder[PATH_MAX];
+
+    assert_that(realpath(build ? build : "build", folder));
+
+    const int status = system(test_format(
+        f, "cd '%s' && PATH='%s':$PATH && {\n%s\n} >.stdout 2>.stderr", f->folder, folder, script));
+    assert_that(WIFEXITED(status));
+    const char *out = take_file(f, ".stdout");
+    return (struct program_result){WEXITSTATUS(status), out, take_file(f, ".stderr")};
+}
+
+struct program_result test_program(struct fixture *f, const char *format, ...)
+{
+    char arguments[4096];
     va_list args;
 
     va_start(args, format);
     vsnprintf(arguments, sizeof arguments, format, args);
     va_end(args);
-    assert_that(realpath(test_format(f, "%s/petrecon", build ? build : "build"), program));
-
-    const int status = system(
-        test_format(f, "cd '%s' && '%s' >.stdout 2>.stderr %s", f->folder, program, arguments));
-    assert_that(WIFEXITED(status));
-    const char *out = take_file(f, ".stdout");
-    return (struct program_result){WEXITSTATUS(status), out, take_file(f, ".stderr")};
+    return test_shell(f, test_format(f, "petrecon %s", arguments));
 }
 
 void check_contains(const char *text, const char *part, const char *file, int line)

@@ -1,5 +1,7 @@
 #include "tests/support/study.h"
 
+#include "app/io/nifti.h"
+
 #include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,6 +19,39 @@ const char *test_succeed(struct fixture *f, const char *arguments)
         check_failed(__FILE__, __LINE__, "%s ended with %d:\n%s", arguments, result.status,
                      result.messages);
     return result.messages;
+}
+
+void test_refuse(struct fixture *f, const char *arguments, const char *cause)
+{
+    const struct program_result result = test_program(f, "%s --device %s", arguments, f->device);
+
+    if (result.status != 2 || !strstr(result.messages, cause))
+        check_failed(__FILE__, __LINE__, "%s should end with 2 and \"%s\", but ended with %d:\n%s",
+                     arguments, cause, result.status, result.messages);
+}
+
+void test_simulate_tiny(struct fixture *f, const char *options)
+{
+    test_write_text(
+        f, "simulate.cfg",
+        "scanner = { rings = 4; crystals_per_ring = 96; radius_mm = 200; ring_pitch_mm = 10;\n"
+        "            tof = { fwhm_ps = 500; bin_ps = 300; bins = 9; }; };\n"
+        "image = { size = (33, 31, 7); voxel_mm = (8, 8.5, 5); };\n"
+        "simulate = { phantom = \"cylinder\"; counts = 2e5; randoms_fraction = 0.2; folder = "
+        "\"scan\"; };\n");
+    test_write_text(f, "a.cfg",
+                    "extends = \"scan/reconstruct.cfg\";\n"
+                    "recon = { iterations = 3; subsets = 4; };\n"
+                    "output = { image = \"out/b.nii\"; };\n");
+    test_succeed(f, test_format(f, "simulate simulate.cfg %s", options));
+}
+
+void test_write_volume(struct fixture *f, const char *name, const struct volume *volume)
+{
+    struct outputs outputs = {0};
+
+    assert_ok(f, nifti_write(&outputs, test_scratch_path(f, name), volume, &f->err));
+    assert_ok(f, outputs_commit(&outputs, &f->err));
 }
 
 struct volume test_volume(struct fixture *f, const char *path)

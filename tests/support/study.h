@@ -10,6 +10,13 @@ void test_write_text(struct fixture *f, const char *name, const char *text);
 /* Runs the program on the fixture's device, fails unless it succeeds, and returns its messages. */
 const char *test_succeed(struct fixture *f, const char *arguments);
 
+/* Fails unless the program ends with status 2 and names the cause. */
+void test_refuse(struct fixture *f, const char *arguments, const char *cause);
+
+/* Scans a cylinder with a tiny TOF scanner into scan/. The config a.cfg makes out/b.nii of it. */
+void test_simulate_tiny(struct fixture *f, const char *options);
+
+void test_write_volume(struct fixture *f, const char *name, const struct volume *volume);
 /* The values belong to the fixture's pool. A relative path starts from the scratch folder. */
 struct volume test_volume(struct fixture *f, const char *path);
 

@@ -21,15 +21,16 @@ static void fbp_of_a_cylinder_agrees_with_osem(void **state)
 {
     struct fixture *f = *state;
 
-    write_text(f, "simulate.cfg",
-               "scanner = { like = \"demo\"; rings = 6; block_rings = 0; block_crystals = 12;\n"
-               "            virtual_crystals = 1; };\n"
-               "tof = { bins = 3; bin_ps = 1000; }; data = { span = 3; };\n"
-               "image = { size = (64, 64, 11); voxel_mm = 3.75; };\n"
-               "simulate = { phantom = \"cylinder\"; counts = 1e7; randoms_fraction = 0.3;\n"
-               "             folder = \"scan\"; };\n");
-    must_run(f, "simulate simulate.cfg");
-    const struct volume regions = read_volume(f, test_scratch_path(f, "scan/regions.nii.gz"));
+    test_write_text(
+        f, "simulate.cfg",
+        "scanner = { like = \"demo\"; rings = 6; block_rings = 0; block_crystals = 12;\n"
+        "            virtual_crystals = 1; };\n"
+        "tof = { bins = 3; bin_ps = 1000; }; data = { span = 3; };\n"
+        "image = { size = (64, 64, 11); voxel_mm = 3.75; };\n"
+        "simulate = { phantom = \"cylinder\"; counts = 1e7; randoms_fraction = 0.3;\n"
+        "             folder = \"scan\"; };\n");
+    test_succeed(f, "simulate simulate.cfg");
+    const struct volume regions = test_volume(f, "scan/regions.nii.gz");
     const struct volume osem = run_to_image(f, "scan/reconstruct.cfg --set recon.iterations=2");
     const struct volume fbp = run_to_image(f, "scan/reconstruct.cfg --set recon.algorithm=fbp");
     const double mean = region_mean(&fbp, &regions, 1, 1);
@@ -45,15 +46,16 @@ static void fbp_histograms_events_frame_by_frame(void **state)
     struct fixture *f = *state;
     const char *fbp = "scan/reconstruct.cfg --set recon.algorithm=fbp";
 
-    write_text(f, "simulate.cfg",
-               "scanner = { like = \"demo\"; rings = 4; block_rings = 0; }; tof = { bins = 0; };\n"
-               "image = { size = (64, 64, 7); voxel_mm = 3.75; };\n"
-               "simulate = { phantom = \"cylinder\"; counts = 1e6; format = \"events\";\n"
-               "             folder = \"scan\"; };\n");
-    must_run(f, "simulate simulate.cfg");
+    test_write_text(
+        f, "simulate.cfg",
+        "scanner = { like = \"demo\"; rings = 4; block_rings = 0; }; tof = { bins = 0; };\n"
+        "image = { size = (64, 64, 7); voxel_mm = 3.75; };\n"
+        "simulate = { phantom = \"cylinder\"; counts = 1e6; format = \"events\";\n"
+        "             folder = \"scan\"; };\n");
+    test_succeed(f, "simulate simulate.cfg");
     assert_run_refused(f, fbp, "data.mode = \"sinogram\"");
 
-    const struct volume regions = read_volume(f, test_scratch_path(f, "scan/regions.nii.gz"));
+    const struct volume regions = test_volume(f, "scan/regions.nii.gz");
     struct volume frames = run_to_image(
         f, test_format(f, "%s --set data.mode=sinogram --set frames.durations_s=20,40", fbp));
     assert_int_equal(frames.frames, 2);
@@ -72,11 +74,12 @@ static void the_example_corrects_pet_with_its_own_ct(void **state)
     for (int n = 0; n < COUNT_OF(names); n++) {
         const char *name = test_format(f, "configs/ct/%s.cfg", names[n]);
 
-        write_text(f, name, test_read_file(f, test_source_path(f, name), NULL));
-        const char *messages = must_run(f, test_format(f, "%s %s", n ? "run" : "simulate", name));
+        test_write_text(f, name, test_read_file(f, test_source_path(f, name), NULL));
+        const char *messages =
+            test_succeed(f, test_format(f, "%s %s", n ? "run" : "simulate", name));
         assert_null(strstr(messages, "warning"));
     }
-    const struct volume with_ct = read_volume(f, test_scratch_path(f, "out/ct/pet.nii"));
+    const struct volume with_ct = test_volume(f, "out/ct/pet.nii");
     const struct volume with_truth = run_to_image(
         f, "configs/ct/pet.cfg --set data.ct= --set data.mu_map=out/ct/scan/mu.nii.gz");
     const double difference =

@@ -39,15 +39,15 @@ static const char *data_file(struct fixture *f, const char *scan, const char *en
 static void check_parallel_scan(struct fixture *f, const char *scan, const char *settings,
                                 double radius, int first, int stride, double tolerance)
 {
-    const struct volume reference = read_volume(f, data_file(f, scan, "ref_fbp.nii.gz"));
+    const struct volume reference = test_volume(f, data_file(f, scan, "ref_fbp.nii.gz"));
 
-    write_text(f, "scan.cfg",
-               test_format(f,
-                           "ct = { projections = \"%s\"; flats = \"%s\"; darks = \"%s\";\n"
-                           "angles = \"%s\"; %s",
-                           data_file(f, scan, "proj.nii.gz"), data_file(f, scan, "flat.nii.gz"),
-                           data_file(f, scan, "dark.nii.gz"), data_file(f, scan, "angles.txt"),
-                           settings));
+    test_write_text(
+        f, "scan.cfg",
+        test_format(f,
+                    "ct = { projections = \"%s\"; flats = \"%s\"; darks = \"%s\";\n"
+                    "angles = \"%s\"; %s",
+                    data_file(f, scan, "proj.nii.gz"), data_file(f, scan, "flat.nii.gz"),
+                    data_file(f, scan, "dark.nii.gz"), data_file(f, scan, "angles.txt"), settings));
     const struct volume single = run_to_image(f, "scan.cfg");
     const struct volume half = run_to_image(f, "scan.cfg --set recon.precision=half");
     const struct volume uint8 = run_to_image(f, "scan.cfg --set recon.precision=uint8");
@@ -79,18 +79,19 @@ static void tooth_matches_astra(void **state)
 static void the_fan_beam_disc_matches_its_authors_image(void **state)
 {
     struct fixture *f = *state;
-    const struct volume reference = read_volume(f, data_file(f, "htc_ta", "ref_fbp.nii.gz"));
+    const struct volume reference = test_volume(f, data_file(f, "htc_ta", "ref_fbp.nii.gz"));
     const char *orbit =
         test_format(f,
                     "scan.cfg --set ct.angles=%s --set ct.pixel_mm=0.2 --set "
                     "ct.source_axis_mm=410.66 --set ct.source_detector_mm=553.74 --set ct.views=",
                     data_file(f, "htc_ta", "angles.txt"));
 
-    write_text(f, "scan.cfg",
-               test_format(f,
-                           "ct = { projections = \"%s\"; }; recon = { algorithm = \"fdk\"; };\n"
-                           "image = { size = (512, 512, 1); voxel_mm = 0.14832232; };",
-                           data_file(f, "htc_ta", "proj.nii.gz")));
+    test_write_text(
+        f, "scan.cfg",
+        test_format(f,
+                    "ct = { projections = \"%s\"; }; recon = { algorithm = \"fdk\"; };\n"
+                    "image = { size = (512, 512, 1); voxel_mm = 0.14832232; };",
+                    data_file(f, "htc_ta", "proj.nii.gz")));
     const struct volume whole = run_to_image(
         f, test_format(f, "scan.cfg --set ct.vectors=%s", data_file(f, "htc_ta", "vectors.txt")));
     assert_at_most(compare(&whole, &reference, 250, 0, 1).l2, 2e-3);

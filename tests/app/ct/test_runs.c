@@ -1,9 +1,10 @@
 /* The program on exact projections of spheres, and on input with mistakes. */
 #include "app/io/file.h"
-#include "app/io/nifti.h"
 #include "app/io/placement.h"
 #include "tests/app/ct/running.h"
 #include "tests/support/spheres.h"
+
+#include <nifti1.h>
 
 enum {
     COLUMNS = 66,
@@ -18,10 +19,13 @@ static void write_stack(struct fixture *f, const char *name, int rows, int frame
                                  .frames = 1,
                                  .affine = {{1, 0, 0, 0}, {0, 1, 0, 0}, {0, 0, 1, 0}},
                                  .values = values};
-    struct outputs outputs = {0};
+    size_t size = 0;
 
-    assert_ok(f, nifti_write(&outputs, test_scratch_path(f, name), &stack, &f->err));
-    assert_ok(f, outputs_commit(&outputs, &f->err));
+    /* Programs for CT save no affine: both of its codes are 0. */
+    test_write_volume(f, name, &stack);
+    char *bytes = test_read_file(f, test_scratch_path(f, name), &size);
+    memset(bytes + offsetof(nifti_1_header, qform_code), 0, 2 * sizeof(int16_t));
+    test_write_file(f, name, bytes, size);
 }
 
 static void write_angles(struct fixture *f, const char *name, int count, double step)
@@ -30,7 +34,7 @@ static void write_angles(struct fixture *f, const char *name, int count, double 
 
     for (int n = 0; n < count; n++)
         text = test_format(f, "%s%.9g\r\n", text, n * step);
-    write_text(f, name, text);
+    test_write_text(f, name, text);
 }
 
 /* Writes scan.cfg and its files, and returns the line integrals. */
@@ -44,12 +48,13 @@ static float *write_scan(struct fixture *f, enum ct_beam beam)
     float *integrals = spheres_project(f, &geometry);
     write_stack(f, "projections.nii", ROWS, VIEWS, integrals);
     write_angles(f, "angles.txt", VIEWS, cone ? 6 : 3);
-    write_text(f, "scan.cfg",
-               test_format(f,
-                           "ct = { projections = \"projections.nii\"; angles = \"angles.txt\";\n"
-                           "axis_column = 33.25; central_row = 23; pixel_mm = (%g, %g); %s };\n",
-                           orbit.pixel_mm[0], orbit.pixel_mm[1],
-                           cone ? "source_axis_mm = 200; source_detector_mm = 300;" : ""));
+    test_write_text(
+        f, "scan.cfg",
+        test_format(f,
+                    "ct = { projections = \"projections.nii\"; angles = \"angles.txt\";\n"
+                    "axis_column = 33.25; central_row = 23; pixel_mm = (%g, %g); %s };\n",
+                    orbit.pixel_mm[0], orbit.pixel_mm[1],
+                    cone ? "source_axis_mm = 200; source_detector_mm = 300;" : ""));
     return integrals;
 }
 
@@ -74,7 +79,7 @@ static void the_beam_chooses_the_method_and_the_grid(void **state)
         check_volume(f, volume, 0.01);
         assert_contains(test_read_file(f, test_scratch_path(f, "image.json"), NULL),
                         beam == CT_BEAM_CONE ? "FDK, ramp" : "FBP, ramp");
-        assert_contains(must_run(f, "run image.cfg"), "up to date");
+        assert_contains(test_succeed(f, "run image.cfg"), "up to date");
         assert_memory_equal(run_to_image(f, "image.cfg --set recon.memory_limit_mb=0.7").values,
                             volume.values, volume_voxels(&volume) * sizeof(float));
         assert_run_refused(f, "scan.cfg --set recon.memory_limit_mb=0.1", "raise the limit");
@@ -128,10 +133,10 @@ static void counts_at_the_dark_level_are_repaired_and_reported(void **state)
     write_stack(f, "small.nii", ROWS - 1, 1, darks);
 
     const char *messages =
-        must_run(f, test_format(f, "run %s --set output.image=a.nii", arguments));
+        test_succeed(f, test_format(f, "run %s --set output.image=a.nii", arguments));
     assert_contains(messages, "warning: 200 counts (0.1 %) are at or below the dark level");
     assert_contains(messages, "warning: 1 pixel");
-    check_volume(f, read_volume(f, test_scratch_path(f, "a.nii")), 0.01);
+    check_volume(f, test_volume(f, "a.nii"), 0.01);
     assert_run_refused(f, "scan.cfg", "seem to be counts");
     assert_run_refused(f, "scan.cfg --set ct.flats=darks.nii --set ct.darks=flats.nii", "swapped");
     assert_run_refused(f, "scan.cfg --set ct.flats=small.nii", "66 x 49 pixels");
@@ -167,6 +172,8 @@ static void settings_that_do_not_suit_the_scan_are_refused(void **state)
         {"ct.axis_column=70", "outside the detector"},
         {"ct.views=5,61", "views 1 to 60"},
         {"image.voxel_mm=0.001", "the limits are"},
+        {"ct.central_row=500 --set ct.image_centre_mm=0,0,0", "outside the field of view"},
+        {"ct.image_centre_mm=90,0,0", "outside the field of view"},
     };
 
     write_scan(f, CT_BEAM_CONE);
@@ -174,24 +181,63 @@ static void settings_that_do_not_suit_the_scan_are_refused(void **state)
         assert_run_refused(f, test_format(f, "scan.cfg --set %s", cases[n][0]), cases[n][1]);
 }
 
+static void doubtful_units_draw_a_warning(void **state)
+{
+    struct fixture *f = *state;
+    const char *const cases[][2] = {
+        {"ct.projections=logarithms.nii", "a line integral is -ln"},
+        {"ct.water_per_mm=0.2", "in 1/cm"},
+        {"ct.angles= --set ct.arc_deg=6.28 --set recon.algorithm=sirt --set recon.iterations=1",
+         "not radians"},
+    };
+    float *values = write_scan(f, CT_BEAM_CONE);
+
+    for (int i = 0; i < VIEWS * PIXELS; i++)
+        values[i] = -values[i];
+    write_stack(f, "logarithms.nii", ROWS, VIEWS, values);
+    assert_contains(test_program(f, "info logarithms.nii").out, "66 x 50 x 60 values");
+    for (int n = 0; n < COUNT_OF(cases); n++) {
+        const char *run = "run scan.cfg --force --set image.voxel_mm=3 --set output.image=a.nii";
+
+        assert_contains(test_succeed(f, test_format(f, "%s --set %s", run, cases[n][0])),
+                        cases[n][1]);
+    }
+}
+
+static void a_post_filter_smooths_and_keeps_the_sum(void **state)
+{
+    struct fixture *f = *state;
+
+    write_scan(f, CT_BEAM_PARALLEL);
+    const struct volume sharp = run_to_image(f, "scan.cfg");
+    const struct volume smooth = run_to_image(f, "scan.cfg --set output.filter_fwhm_mm=3");
+    const int64_t voxels = volume_voxels(&sharp);
+    const float *ones = test_random(f, voxels, 1, 1, 1);
+
+    assert_near(test_dot(smooth.values, ones, voxels) / test_dot(sharp.values, ones, voxels), 1,
+                0.01);
+    assert_at_most(test_dot(smooth.values, smooth.values, voxels),
+                   0.97 * test_dot(sharp.values, sharp.values, voxels));
+}
+
 static void a_sweep_reads_the_scan_once_and_a_dry_run_writes_nothing(void **state)
 {
     struct fixture *f = *state;
 
     write_scan(f, CT_BEAM_PARALLEL);
-    write_text(f, "sweep.cfg",
-               "extends = \"scan.cfg\"; output = { image = \"out/a.nii\"; };\n"
-               "sweep = ({ key = \"recon.filter\"; values = (\"ramp\", \"hann\"); });\n");
+    test_write_text(f, "sweep.cfg",
+                    "extends = \"scan.cfg\"; output = { image = \"out/a.nii\"; };\n"
+                    "sweep = ({ key = \"recon.filter\"; values = (\"ramp\", \"hann\"); });\n");
     const struct program_result dry = test_program(f, "run sweep.cfg --dry-run");
     assert_contains(dry.out, "parallel beam, 60 views of 66 x 50 pixels");
     assert_contains(dry.out, "units: 1/mm");
     assert_false(file_exists(test_scratch_path(f, "out")));
 
-    const char *read = strstr(must_run(f, "run sweep.cfg"), "\ndata: ");
+    const char *read = strstr(test_succeed(f, "run sweep.cfg"), "\ndata: ");
     assert_that(read && !strstr(read + 1, "\ndata: "));
     const struct volume alone = run_to_image(f, "scan.cfg --set recon.filter=hann");
-    assert_memory_equal(read_volume(f, test_scratch_path(f, "out/a_filter-hann.nii")).values,
-                        alone.values, volume_voxels(&alone) * sizeof(float));
+    assert_memory_equal(test_volume(f, "out/a_filter-hann.nii").values, alone.values,
+                        volume_voxels(&alone) * sizeof(float));
 }
 
 BACKEND_SUITE(TEST(the_beam_chooses_the_method_and_the_grid),
@@ -199,4 +245,5 @@ BACKEND_SUITE(TEST(the_beam_chooses_the_method_and_the_grid),
               TEST(sirt_takes_a_scan_that_is_too_short_for_fdk),
               TEST(counts_at_the_dark_level_are_repaired_and_reported), TEST(angles_are_checked),
               TEST(settings_that_do_not_suit_the_scan_are_refused),
+              TEST(doubtful_units_draw_a_warning), TEST(a_post_filter_smooths_and_keeps_the_sum),
               TEST(a_sweep_reads_the_scan_once_and_a_dry_run_writes_nothing))

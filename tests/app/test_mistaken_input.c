@@ -1,0 +1,96 @@
+/* Files that read well but hold something other than their setting asks for. */
+#include "app/io/file.h"
+#include "tests/support/study.h"
+
+#include <string.h>
+
+/* The simulation's mu-map, times `scale` plus `shift`, with its lengths times `zoom`. */
+static void write_map(struct fixture *f, const char *name, double scale, double shift, double zoom)
+{
+    struct volume map = test_volume(f, "scan/mu.nii.gz");
+
+    for (int64_t i = 0; i < volume_voxels(&map); i++)
+        map.values[i] = (float)(map.values[i] * scale + shift);
+    for (int n = 0; n < 12; n++)
+        map.affine[n / 4][n % 4] *= zoom;
+    test_write_volume(f, name, &map);
+}
+
+static const char *run(struct fixture *f, const char *setting)
+{
+    return test_succeed(f, test_format(f, "run a.cfg --force --set %s", setting));
+}
+
+static void refuse(struct fixture *f, const char *setting, const char *cause)
+{
+    test_refuse(f, test_format(f, "run a.cfg --set %s", setting), cause);
+    assert_false(file_exists(test_scratch_path(f, "out")));
+}
+
+static void maps_in_other_units_are_named(void **state)
+{
+    struct fixture *f = *state;
+
+    test_simulate_tiny(f, "");
+    write_map(f, "per_mm.nii", 0.1, 0, 1);
+    write_map(f, "hu.nii", 1000 / 0.096, -1000, 1);
+    write_map(f, "raw.nii", 1000 / 0.096, 24, 1);
+    write_map(f, "mask.nii", 1 / 0.096, 0, 1);
+    write_map(f, "empty.nii", 0, 0, 1);
+    write_map(f, "cm.nii", 1, 0, 0.1);
+
+    refuse(f, "data.mu_map=per_mm.nii", "seem to be in 1/mm");
+    refuse(f, "data.mu_map=hu.nii", "give a CT in HU as data.ct");
+    refuse(f, "data.mu_map= --set data.ct=per_mm.nii", "ct.water_per_mm");
+    refuse(f, "data.mu_map= --set data.ct=raw.nii", "rescale intercept");
+    refuse(f, "data.mu_map= --set data.ct=hu.nii --set data.ct_kvp=70 --dry-run", "80 to 140");
+
+    assert_contains(run(f, "data.mu_map=scan/mu.nii.gz,per_mm.nii"), "is it in 1/mm?");
+    assert_contains(run(f, "data.mu_map=mask.nii"), "is it a mask?");
+    assert_contains(run(f, "data.mu_map=empty.nii"), "holds no matter");
+    assert_contains(run(f, "data.mu_map=cm.nii"), "outside the attenuation map's tissue");
+    assert_contains(run(f, "data.ct=hu.nii"), "counts twice");
+    assert_null(strstr(run(f, "data.mu_map= --set data.ct=hu.nii"), "warning"));
+}
+
+static void sinograms_of_another_kind_are_named(void **state)
+{
+    struct fixture *f = *state;
+    size_t size = 0;
+
+    test_simulate_tiny(f, "");
+    float *factors = (float *)test_read_file(f, test_scratch_path(f, "scan/randoms.s"), &size);
+    for (size_t i = 0; i < size / sizeof *factors; i++)
+        factors[i] = i % 2 ? 1 : 0.2f;
+    test_write_file(f, "scan/randoms.s", factors, size);
+    refuse(f, "data.mu_map= --set data.acf=scan/randoms.hs", "as data.multiplicative");
+
+    test_shell(f,
+               "sed s/LITTLEENDIAN/BIGENDIAN/ scan/prompts.hs >scan/swapped.hs; touch a.npz a.dcm");
+    refuse(f, "data.prompts=scan/swapped.hs", "byte order");
+    refuse(f, "data.prompts=scan/truth.nii.gz", "this is a volume");
+    refuse(f, "data.prompts=scan/prompts.s", "name its header");
+    refuse(f, "data.prompts=a.npz", "numpy.save");
+    refuse(f, "data.prompts=a.dcm", "DICOM");
+}
+
+static void odd_paths_and_line_ends_change_no_bit(void **state)
+{
+    struct fixture *f = *state;
+
+    test_simulate_tiny(f, "");
+    test_succeed(f, "run a.cfg --set output.image=clean.nii");
+    assert_int_equal(test_shell(f, "set -e; mkdir 'Étude n°1'; mv scan a.cfg 'Étude n°1'; cd É*\n"
+                                   "sed -i 's/osem/OSEM/; s/$/\\r/; 1s/^/\\xef\\xbb\\xbf/' a.cfg "
+                                   "scan/*.cfg scan/*.hs\n"
+                                   "sed -i '/name of data/!s/.*/\\U&/' scan/*.hs\n"
+                                   "truncate -s -2 a.cfg scan/*.cfg scan/*.hs")
+                         .status,
+                     0);
+    test_succeed(f, "run 'Étude n°1/a.cfg'");
+    assert_int_equal(test_shell(f, "cmp clean.nii É*/out/b.nii").status, 0);
+    assert_contains(test_succeed(f, "run É*/out/b.cfg"), "skipped");
+}
+
+SUITE(TEST(maps_in_other_units_are_named), TEST(sinograms_of_another_kind_are_named),
+      TEST(odd_paths_and_line_ends_change_no_bit))
