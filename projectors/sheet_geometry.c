@@ -47,10 +47,12 @@ static void keep_within(const struct grid *grid, const float xy_mm[4], float rad
 }
 
 /* The samples are those that the reference takes on a level line. */
-static struct sheet_chord chord_of(const struct grid *grid, const float xy_mm[4], float radius_mm)
+static struct sheet_chord chord_of(const struct sinogram_projector_options *options, int n)
 {
+    const struct grid *grid = &options->grid;
+    const float *xy_mm = options->lines->chord_mm[n], radius_mm = reach_mm(options);
     const float level_mm[2] = {grid->origin_mm[2], grid->origin_mm[2]};
-    struct joseph_ray ray = sinogram_ray_of(grid, xy_mm, level_mm);
+    struct joseph_ray ray = sinogram_ray_of(grid, options->lines->stop_radius_mm, xy_mm, level_mm);
 
     if (isfinite(radius_mm))
         keep_within(grid, xy_mm, radius_mm, &ray);
@@ -107,7 +109,6 @@ int sheet_geometry_build(const struct sinogram_projector_options *options, struc
 {
     const struct sinogram_lines *lines = options->lines;
     const int chord_count = lines->views * lines->tangential_bins;
-    const float radius_mm = reach_mm(options);
     struct pool scratch = {0};
     struct sheet_chord *chords = pool_host(&scratch, chord_count, sizeof *chords, err);
     struct sheet_plane *planes = pool_host(&scratch, lines->planes, sizeof *planes, err);
@@ -115,7 +116,7 @@ int sheet_geometry_build(const struct sinogram_projector_options *options, struc
     if (!scratch.failed) {
 #pragma omp parallel for
         for (int n = 0; n < chord_count; n++)
-            chords[n] = chord_of(&options->grid, lines->chord_mm[n], radius_mm);
+            chords[n] = chord_of(options, n);
         for (int n = 0; n < lines->planes; n++)
             planes[n] = plane_of(&options->grid, lines->plane_mm[n]);
         geometry->chords = pool_upload(pool, chords, chord_count, sizeof *chords, err);

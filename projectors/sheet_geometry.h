@@ -121,6 +121,8 @@ PORTABLE struct sheet_line sheet_line_of(const struct sheet_geometry *geometry,
                                          int begin, int end)
 {
     const float rise = plane.rise_mm * geometry->rows_per_mm, top = (float)geometry->grid.size[2];
+    /* With a stop radius, a sample may lie one step beyond an end. */
+    const float reach = (0.5f + chord->step) * fabsf(rise);
     struct sheet_line line;
 
     line.begin = begin;
@@ -131,8 +133,7 @@ PORTABLE struct sheet_line sheet_line_of(const struct sheet_geometry *geometry,
     line.step_mm = chord->step * line.length_mm;
     if (fabsf(plane.rise_mm) >= chord->steep_rise_mm) {
         line.end = begin;
-    } else if (plane.middle_row - 0.5f * fabsf(rise) <= -1 ||
-               plane.middle_row + 0.5f * fabsf(rise) >= top) {
+    } else if (plane.middle_row - reach <= -1 || plane.middle_row + reach >= top) {
         const float low = (-1 - line.row) / line.row_step, high = (top - line.row) / line.row_step;
 
         line.begin = sheet_sample_from(line.row_step > 0 ? low : high, begin, end);

@@ -91,7 +91,12 @@ int sinogram_lines_build(const struct scanner *scanner, const struct sinogram_sh
     if (convention == LINES_STIR &&
         (scanner->shape != SCANNER_CYLINDER || scanner->block_gap_mm > 0))
         return error_input(err, "STIR's lines are defined for a cylinder with evenly spaced rings");
-    *lines = (struct sinogram_lines){shape->views, bins, shape->planes, NULL, NULL};
+    *lines = (struct sinogram_lines){
+        .views = shape->views,
+        .tangential_bins = bins,
+        .planes = shape->planes,
+        .stop_radius_mm = convention == LINES_STIR ? (float)scanner->radius_mm : 0,
+    };
     lines->chord_mm = pool_host(pool, (int64_t)shape->views * bins, sizeof *lines->chord_mm, err);
     lines->plane_mm = pool_host(pool, shape->planes, sizeof *lines->plane_mm, err);
     double(*position_mm)[2] =

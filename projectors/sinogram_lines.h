@@ -18,6 +18,9 @@ struct sinogram_lines {
     int views, tangential_bins, planes;
     float (*chord_mm)[4]; /* [view][tangential]: x1, y1, x2, y2 */
     float (*plane_mm)[2]; /* z1, z2 */
+    /* STIR stops a line at the crystals' faces, this far from the axis; 0 lets it reach its ends.
+     */
+    float stop_radius_mm;
 };
 
 /* The arrays belong to `pool`. */

@@ -16,7 +16,7 @@ PORTABLE bool sinogram_ray(const struct sinogram_rays *rays, struct view_range v
 
     if (rays->steep_only && !(fabsf(z_mm[1] - z_mm[0]) >= sinogram_steep_rise_mm(xy_mm)))
         return false;
-    *ray = sinogram_ray_of(&rays->grid, xy_mm, z_mm);
+    *ray = sinogram_ray_of(&rays->grid, lines->stop_radius_mm, xy_mm, z_mm);
     *offset = (int64_t)chord * tof_slices(&rays->tof) * lines->planes + plane;
     return true;
 }

@@ -120,7 +120,8 @@ static __global__ void __launch_bounds__(THREADS)
         const float2 z_mm = __ldg((const float2 *)lines.plane_mm + plane);
 
         if (fabsf(z_mm.y - z_mm.x) >= steep_rise_mm && values[plane] != 0) {
-            const joseph_ray ray = sinogram_ray_of(&rays.grid, xy_mm, lines.plane_mm[plane]);
+            const joseph_ray ray =
+                sinogram_ray_of(&rays.grid, lines.stop_radius_mm, xy_mm, lines.plane_mm[plane]);
             spread_ray(rays.grid, ribbon, ray,
                        accumulator_units(scale, values[plane]) * ray.step_mm, into.sums);
         }

@@ -69,6 +69,16 @@ static void an_uneven_grid(void **state)
     assert_with_and_without_tof(*state, sinogram_case_usual(*state));
 }
 
+/* Wide, thin voxels take the sample before the circle several rows beyond a line's end. */
+static void lines_that_stop_at_the_crystals_faces(void **state)
+{
+    struct sinogram_case c = sinogram_case_usual(*state);
+
+    c.options.grid = (struct grid){{9, 7, 107}, {41, 47, 0.4f}, {-161.3f, -140.2f, -21.2f}};
+    c.lines.stop_radius_mm = 119;
+    assert_with_and_without_tof(*state, c);
+}
+
 static void lines_that_end_inside_the_image_or_leave_it_axially(void **state)
 {
     struct sinogram_case c = sinogram_case_usual(*state);
@@ -166,7 +176,7 @@ static void random_chords_planes_and_grids(void **state)
 {
     struct fixture *f = *state;
     float chord_mm[2 * 9][4], plane_mm[37][2];
-    struct sinogram_case c = {f->backend, {2, 9, 37, chord_mm, plane_mm}, .views = {0, 1, 2}};
+    struct sinogram_case c = {f->backend, {2, 9, 37, chord_mm, plane_mm, 0}, .views = {0, 1, 2}};
 
     for (int seed = 0; seed < 12; seed++) {
         struct random random = random_stream(seed, 0);
@@ -190,8 +200,8 @@ static void thousands_of_steep_lines_through_the_same_voxels(void **state)
 {
     struct fixture *f = *state;
     float chord_mm[][4] = {{-50, -48, 51, 50}, {3, -40, -9, 44}, {7, 9, 7, 9}};
-    const struct sinogram_lines lines = {1, 3, 3000, chord_mm,
-                                         test_host(f, 3000, sizeof(float[2]))};
+    const struct sinogram_lines lines = {1, 3, 3000, chord_mm, test_host(f, 3000, sizeof(float[2])),
+                                         0};
     const struct grid grid = {{13, 12, 9}, {9, 8, 20}, {-54, -44, -80}};
     struct sinogram_case c = {f->backend, lines, {.grid = grid}, {0, 1, 1}}, rays = c;
 
@@ -233,7 +243,8 @@ static void a_support_radius_changes_nothing_within_it(void **state)
                    1e-5);
 }
 
-BACKEND_SUITE(TEST(an_uneven_grid), TEST(lines_that_end_inside_the_image_or_leave_it_axially),
+BACKEND_SUITE(TEST(an_uneven_grid), TEST(lines_that_stop_at_the_crystals_faces),
+              TEST(lines_that_end_inside_the_image_or_leave_it_axially),
               TEST(one_voxel_and_one_plane), TEST(a_long_scanner_with_lines_in_which_z_dominates),
               TEST(more_planes_than_one_pass_takes),
               TEST(more_views_than_a_batch_with_many_chords_in_a_voxel),

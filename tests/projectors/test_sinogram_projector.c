@@ -58,7 +58,7 @@ static void lines_without_length_or_far_away_give_zero(void **state)
     float plane_mm[][2] = {{500, 500}, {3, 3}};
     struct sinogram_case c = sinogram_case_usual(f);
 
-    c.lines = (struct sinogram_lines){1, COUNT_OF(chord_mm), 2, chord_mm, plane_mm};
+    c.lines = (struct sinogram_lines){1, COUNT_OF(chord_mm), 2, chord_mm, plane_mm, 0};
     c.views = (struct view_range){0, 1, 1};
     const float *values =
         sinogram_case_forward(f, &c, test_random(f, sinogram_case_voxels(&c), 0, 1, 1));
@@ -105,7 +105,8 @@ static void a_plate_peaks_in_its_tof_bin_on_every_plane(void **state)
     float chord_mm[][4] = {{300, 1, -300, 2}, {-300, 2, 300, 1}};
     float plane_mm[][2] = {{0, 0}, {-140, 140}, {100, -180}, {50, 90}};
     const struct grid grid = {{1, 3, 61}, {2, 4, 8}, {0, -4, -240}};
-    struct sinogram_case c = {f->backend, {1, 2, 4, chord_mm, plane_mm}, {.grid = grid}, {0, 1, 1}};
+    struct sinogram_case c = {
+        f->backend, {1, 2, 4, chord_mm, plane_mm, 0}, {.grid = grid}, {0, 1, 1}};
     const float *image = test_random(f, grid_voxels(&grid), 0, 1, 1);
 
     c.options.tof = sinogram_case_tof(13, 169, 385);
@@ -329,8 +330,12 @@ static void a_count_in_the_last_of_over_four_billion_bins(void **state)
     struct sinogram_projector *projector = NULL;
 
     /* Only the last chord has any length. */
-    c.lines = (struct sinogram_lines){views, bins, planes, test_host(f, chords, sizeof(float[4])),
-                                      test_host(f, planes, sizeof(float[2]))};
+    c.lines = (struct sinogram_lines){views,
+                                      bins,
+                                      planes,
+                                      test_host(f, chords, sizeof(float[4])),
+                                      test_host(f, planes, sizeof(float[2])),
+                                      0};
     c.lines.plane_mm[planes - 1][0] = c.lines.plane_mm[planes - 1][1] = 7;
     memcpy(c.lines.chord_mm[chords - 1], (float[]){20, 3, -730, 9}, sizeof(float[4]));
     c.options.tof = sinogram_case_tof(29, 169, 385);

@@ -76,4 +76,32 @@ static void time_of_flight(void **state)
     assert_matches_stir(*state, "tof", 5e-4);
 }
 
-BACKEND_SUITE(TEST(span_1), TEST(span_3_with_mashed_views), TEST(time_of_flight))
+/* Through ones, a line measures its chord of the bore, and on average one step more. */
+static void lines_stop_at_the_inner_radius(void **state)
+{
+    struct fixture *f = *state;
+    const struct scanner scanner = {
+        .rings = 1, .crystals_per_ring = 64, .radius_mm = 100, .depth_mm = 20, .ring_pitch_mm = 4};
+    struct sinogram_shape *shape = test_host(f, 1, sizeof *shape);
+    struct sinogram_case c = {.backend = f->backend,
+                              .options.grid = {{251, 251, 1}, {1, 1, 4}, {-125, -125, 0}},
+                              .views = {0, 1, 32}};
+
+    assert_ok(f,
+              sinogram_shape_from_binning(&scanner, &(struct sinogram_binning){1, 0, 1, 47}, shape,
+                                          &f->err) ||
+                  sinogram_lines_build(&scanner, shape, LINES_STIR, &f->pool, &c.lines, &f->err));
+    const float *lengths_mm =
+        sinogram_case_forward(f, &c, test_random(f, sinogram_case_voxels(&c), 1, 1, 1));
+    for (int n = 0; n < 32 * 47; n++) {
+        const double distance_mm = 120 * sin(M_PI * (n % 47 - 23) / 64);
+
+        if (fabs(distance_mm) > 100)
+            assert_that(lengths_mm[n] == 0);
+        else
+            assert_near(lengths_mm[n] - 1.2, 2 * sqrt(1e4 - distance_mm * distance_mm), 1.7);
+    }
+}
+
+BACKEND_SUITE(TEST(lines_stop_at_the_inner_radius), TEST(span_1), TEST(span_3_with_mashed_views),
+              TEST(time_of_flight))
