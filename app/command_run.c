@@ -212,7 +212,7 @@ static int survey(struct run *run, bool *any_missing, struct error *err)
         memcpy(last_folder, folder, sizeof folder);
         point->status = done ? POINT_DONE : POINT_MISSING;
         *any_missing |= !done;
-        run->skipped += done && run->own.tasks[n].frame == 0 && run->runner.team->place.index == 0;
+        run->skipped += done && run->own.tasks[n].part == 0 && run->runner.team->place.index == 0;
         if (done && !is_sweep(run) && n == 0)
             log_info("%s is up to date; skipped", point->settings->output.image);
     }

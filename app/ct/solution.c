@@ -46,7 +46,7 @@ static int save_sirt(struct workspace *workspace, const struct plan *plan, struc
 
     if (!image)
         return -1;
-    return checkpoint_save_solver(workspace, plan,
+    return checkpoint_save_solver(workspace,
                                   json_pack("{s:O, s:o}", "Iterations", solution->rows, "DataNorm",
                                             result_number(sirt_data_norm(solution->sirt))),
                                   image, grid_voxels(&plan->ct.grid), err);
@@ -57,7 +57,7 @@ static int resume_sirt(struct workspace *workspace, const struct plan *plan, str
     struct ct_solution *solution = &workspace->solution.ct;
     struct checkpoint_file file;
     const json_t *state = NULL;
-    const int rc = checkpoint_open_solver(workspace, plan, count_iterations(solution),
+    const int rc = checkpoint_open_solver(workspace, count_iterations(solution),
                                           grid_voxels(&plan->ct.grid), &file, &state, err);
 
     if (state) {

@@ -11,9 +11,10 @@ int blend_start(const struct plan *whole, struct pool *pool, struct blend *blend
 }
 
 /* A running mean: it leaves a voxel that only one bed sees exactly as that bed has it. */
-static void add_planes(struct blend *blend, const struct bed *bed, const float *image,
-                       const float *sensitivity)
+void blend_add(struct blend *blend, int index, const float *values)
 {
+    const struct bed *bed = &blend->whole->beds[index];
+    const float *image = values, *sensitivity = values + grid_voxels(&bed->plan.system.grid);
     const struct grid *grid = &blend->whole->system.grid;
     const int planes = bed->plan.system.grid.size[2];
     const int first = max_int(0, -bed->first_plane),
@@ -35,21 +36,13 @@ static void add_planes(struct blend *blend, const struct bed *bed, const float *
         }
 }
 
-int blend_add(struct blend *blend, int bed, const struct workspace *workspace, struct error *err)
+int blend_download(const struct workspace *workspace, float *values, struct error *err)
 {
     const int64_t voxels = workspace->system->voxels;
-    struct pool pool = {0};
-    float *image = pool_host(&pool, voxels, sizeof *image, err);
-    float *sensitivity = pool_host(&pool, voxels, sizeof *sensitivity, err);
-    const bool failed =
-        pool.failed ||
-        backend_download(workspace->backend, image, workspace->solution.image, voxels,
-                         sizeof *image, err) ||
-        backend_download(workspace->backend, sensitivity, sensitivity_total(workspace->sensitivity),
-                         voxels, sizeof *sensitivity, err);
 
-    if (!failed)
-        add_planes(blend, &blend->whole->beds[bed], image, sensitivity);
-    pool_release(&pool);
-    return failed ? -1 : 0;
+    if (backend_download(workspace->backend, values, workspace->solution.image, voxels,
+                         sizeof *values, err))
+        return -1;
+    return backend_download(workspace->backend, values + voxels,
+                            sensitivity_total(workspace->sensitivity), voxels, sizeof *values, err);
 }

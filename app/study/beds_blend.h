@@ -15,7 +15,13 @@ struct blend {
 /* The arrays belong to `pool`. */
 int blend_start(const struct plan *whole, struct pool *pool, struct blend *blend,
                 struct error *err);
-/* Adds the workspace's solution, which is that of this bed. */
-int blend_add(struct blend *blend, int bed, const struct workspace *workspace, struct error *err);
+
+/* A solved bed on the host is its image, followed by its sensitivity. */
+static inline int64_t blend_bed_values(const struct bed *bed)
+{
+    return 2 * grid_voxels(&bed->plan.system.grid);
+}
+int blend_download(const struct workspace *workspace, float *values, struct error *err);
+void blend_add(struct blend *blend, int index, const float *values);
 
 #endif

@@ -36,11 +36,10 @@ struct point *points_create(struct config *config, struct pool *pool, struct err
 
     for (int n = 0; points && n < config->point_count; n++) {
         struct settings *settings = &config->points[n].settings;
+        const int parts = max_int(settings->frames.durations_s.count, settings->beds.count);
 
-        points[n] = (struct point){.config = config,
-                                   .settings = settings,
-                                   .index = n,
-                                   .frames = max_int(1, settings->frames.durations_s.count)};
+        points[n] = (struct point){
+            .config = config, .settings = settings, .index = n, .parts = max_int(1, parts)};
         if (find_alike(&points[n], firsts, err))
             points = NULL;
     }
@@ -154,7 +153,7 @@ static void tidy_up(const struct point *point)
 {
     char path[PATH_MAX];
 
-    checkpoints_remove(point->settings->output.image, point->frames);
+    checkpoints_remove(point->settings->output.image, point->parts);
     if (note_path(point, path, &(struct error){0}) == 0)
         unlink(path);
 }

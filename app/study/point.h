@@ -13,13 +13,15 @@
 struct point {
     const struct config *config;
     struct settings *settings;
-    int index, frames;
+    int index;
+    int parts; /* its frames or beds */
     /* Both come from the settings as they are written, before the data resolve any. */
     int first_alike[STAGE_NONE]; /* the first point that agrees with this one up to each stage */
     uint64_t request;            /* their fingerprint */
 
     json_t *provenance;       /* once the point has been looked up */
     enum point_status status; /* as far as this process knows */
+    struct plan *plan;        /* while a runner needs it */
     int tasks_left;           /* of this process */
 };
 

@@ -137,30 +137,52 @@ static int solve_part(struct workspace *workspace, const struct plan *whole, int
 }
 
 static int store(struct workspace *workspace, const struct plan *plan, const float *image,
-                 struct volume *volume, int frame, struct error *err)
+                 struct volume *volume, struct error *err)
 {
     const double start_s = clock_now_s();
 
     if (reconstruct_store_frame(workspace->backend, plan->settings, &plan->system.grid, image,
-                                volume, frame, err))
+                                volume, 0, err))
         return -1;
     timings_add(&workspace->timings, "output", clock_now_s() - start_s);
     return 0;
 }
 
-int reconstruct_one_frame(struct workspace *workspace, const struct plan *plan, int frame,
-                          struct error *err)
+static int64_t count_part_values(const struct plan *whole, int index)
 {
-    struct result result = {.volume =
-                                placement_describe(&plan->scan.placement, &plan->system.grid, 1),
-                            .rows = json_array()};
-    json_t *frames = json_array();
-    const bool failed = volume_allocate(&result.volume, err) ||
-                        solve_part(workspace, plan, frame, frames, &result, err) ||
-                        store(workspace, plan, workspace->solution.image, &result.volume, 0, err) ||
-                        checkpoint_save_frame(workspace, plan, frame, &result, frames, err);
+    return whole->beds ? blend_bed_values(&whole->beds[index]) : grid_voxels(&whole->system.grid);
+}
 
-    json_decref(frames);
+/* Takes a part from its checkpoint, or else solves it. */
+static int obtain_part(struct workspace *workspace, const struct plan *whole, int index,
+                       const struct finished_part *part, struct error *err)
+{
+    struct volume frame = placement_describe(&whole->scan.placement, &whole->system.grid, 1);
+    bool kept = false;
+
+    workspace->checkpoint.part = index;
+    if (checkpoint_restore_part(workspace, part, &kept, err))
+        return -1;
+    if (kept)
+        return 0;
+    if (solve_part(workspace, whole, index, part->frames, part->result, err))
+        return -1;
+    frame.values = part->values;
+    return whole->beds ? blend_download(workspace, part->values, err)
+                       : store(workspace, whole, workspace->solution.image, &frame, err);
+}
+
+int reconstruct_part(struct workspace *workspace, const struct plan *plan, int index,
+                     struct error *err)
+{
+    const int64_t count = count_part_values(plan, index);
+    struct result result = {.rows = json_array()};
+    const struct finished_part part = {pool_host(&result.pool, count, sizeof(float), err), count,
+                                       json_array(), &result};
+    const bool failed = !part.values || obtain_part(workspace, plan, index, &part, err) ||
+                        checkpoint_save_part(workspace, &part, err);
+
+    json_decref(part.frames);
     result_release(&result);
     return failed ? -1 : 0;
 }
@@ -169,12 +191,11 @@ static int reconstruct_frames(struct workspace *workspace, const struct plan *pl
                               struct result *result, struct error *err)
 {
     for (int n = 0; n < plan->frames.count; n++) {
-        bool kept = false;
+        const int64_t count = count_part_values(plan, n);
+        const struct finished_part part = {result->volume.values + n * count, count, frames,
+                                           result};
 
-        if (checkpoint_restore_frame(workspace, plan, n, result, frames, &kept, err))
-            return -1;
-        if (!kept && (solve_part(workspace, plan, n, frames, result, err) ||
-                      store(workspace, plan, workspace->solution.image, &result->volume, n, err)))
+        if (obtain_part(workspace, plan, n, &part, err))
             return -1;
     }
     if (workspace_prepare(workspace, plan, err))
@@ -182,26 +203,46 @@ static int reconstruct_frames(struct workspace *workspace, const struct plan *pl
     return trace_outline(&workspace->inputs, &plan->system.grid, result, err);
 }
 
+static int blend_beds(struct workspace *workspace, struct blend *blend, json_t *frames,
+                      struct result *result, struct error *err)
+{
+    int rc = 0;
+
+    for (int n = 0; n < blend->whole->bed_count && rc == 0; n++) {
+        const int64_t count = count_part_values(blend->whole, n);
+        struct pool pool = {0};
+        const struct finished_part part = {pool_host(&pool, count, sizeof(float), err), count,
+                                           frames, result};
+
+        rc = part.values ? obtain_part(workspace, blend->whole, n, &part, err) : -1;
+        if (rc == 0)
+            blend_add(blend, n, part.values);
+        pool_release(&pool);
+    }
+    return rc;
+}
+
 static int reconstruct_beds(struct workspace *workspace, const struct plan *whole, json_t *frames,
                             struct result *result, struct error *err)
 {
-    const struct grid grid = beds_whole_grid(whole, whole->bed_count - 1);
+    const int last = whole->bed_count - 1;
+    const struct grid grid = beds_whole_grid(whole, last);
+    /* The whole image, its filtered copy and the filter's own. */
+    const int64_t needed_bytes = 3 * grid_voxels(&grid) * (int64_t)sizeof(float);
     struct pool pool = {.backend = workspace->backend};
     struct blend blend;
-    bool failed = blend_start(whole, &pool, &blend, err);
+    const bool failed = blend_start(whole, &pool, &blend, err) ||
+                        blend_beds(workspace, &blend, frames, result, err) ||
+                        workspace_prepare(workspace, &whole->beds[last].plan, err) ||
+                        trace_outline(&workspace->inputs, &grid, result, err);
 
-    for (int n = 0; n < whole->bed_count && !failed; n++) {
-        log_info("bed %d of %d", n + 1, whole->bed_count);
-        failed = solve_part(workspace, whole, n, frames, result, err) ||
-                 blend_add(&blend, n, workspace, err);
-    }
-    failed = failed || trace_outline(&workspace->inputs, &grid, result, err);
-    /* This makes room for the whole image. */
-    workspace_drop(workspace, STAGE_GEOMETRY);
+    /* Ranks may differ in their free memory, but not in what they have loaded. */
+    if (workspace->ranks.count > 1 || backend_available_bytes(workspace->backend) < needed_bytes)
+        workspace_drop(workspace, STAGE_GEOMETRY);
 
     const float *image =
         failed ? NULL : pool_upload(&pool, blend.image, grid_voxels(&grid), sizeof *image, err);
-    const int rc = image ? store(workspace, whole, image, &result->volume, 0, err) : -1;
+    const int rc = image ? store(workspace, whole, image, &result->volume, err) : -1;
     pool_release(&pool);
     return rc;
 }
@@ -214,12 +255,12 @@ static int last_count(const json_t *frames, const char *name)
     return count ? (int)json_integer_value(count) : 1;
 }
 
-/* Frames each have their own epsilon, which the sidecar lists. */
+/* Frames and beds each have their own epsilon, which the sidecar lists. */
 static void resolve_epsilon(const struct workspace *workspace, const struct plan *plan)
 {
     struct settings *settings = plan->settings;
 
-    if (plan->frames.count > 1 || !(workspace->solution.epsilon > 0) ||
+    if (plan->frames.count > 1 || plan->beds || !(workspace->solution.epsilon > 0) ||
         settings_given(settings, &settings->prior.epsilon))
         return;
     settings->prior.epsilon = workspace->solution.epsilon;

@@ -9,9 +9,9 @@
 int reconstruct(struct workspace *workspace, const struct plan *plan, const json_t *provenance,
                 struct result *result, struct error *err);
 
-/* Leaves one of several frames in a checkpoint, where `reconstruct` will find it. */
-int reconstruct_one_frame(struct workspace *workspace, const struct plan *plan, int frame,
-                          struct error *err);
+/* Leaves one of several frames or beds in a checkpoint, where `reconstruct` will find it. */
+int reconstruct_part(struct workspace *workspace, const struct plan *plan, int index,
+                     struct error *err);
 
 /* Applies the settings' post-filter to a device image, which stays as it is, and stores the outcome
  * as a frame of the volume. */

@@ -53,22 +53,20 @@ int resume_keep_solution(struct workspace *workspace, const struct plan *plan, s
              : -1;
 
     if (rc == 0)
-        rc = checkpoint_save_solver(workspace, plan,
+        rc = checkpoint_save_solver(workspace,
                                     json_pack("{s:o}", "Iterations", describe_reports(solution)),
                                     host, count, err);
     pool_release(&pool);
     return rc;
 }
 
-int resume_solution(struct workspace *workspace, const struct plan *plan, int iterations,
-                    struct error *err)
+int resume_solution(struct workspace *workspace, int iterations, struct error *err)
 {
     struct solution *solution = &workspace->solution;
     const int64_t count = workspace->system->voxels;
     struct checkpoint_file file;
     const json_t *state = NULL;
-    int rc =
-        checkpoint_open_solver(workspace, plan, solution->iterations, count, &file, &state, err);
+    int rc = checkpoint_open_solver(workspace, solution->iterations, count, &file, &state, err);
     const json_t *reports = json_object_get(state, "Iterations");
 
     if (state && json_array_size(reports) <= (size_t)iterations) {

@@ -5,8 +5,7 @@
 #include "app/study/workspace.h"
 
 /* Advances a solution that has room for `iterations` reports, if a checkpoint is further on. */
-int resume_solution(struct workspace *workspace, const struct plan *plan, int iterations,
-                    struct error *err);
+int resume_solution(struct workspace *workspace, int iterations, struct error *err);
 
 /* After each iteration: saves the solution if that is due, and fails if the run is to stop. */
 int resume_keep_solution(struct workspace *workspace, const struct plan *plan, struct error *err);

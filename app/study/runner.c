@@ -47,84 +47,84 @@ static void await_writer(struct runner *runner)
         log_info("wrote %s", point->settings->output.image);
 }
 
+static const char *part_name(const struct point *point)
+{
+    return point->settings->beds.count > 0 ? "bed" : "frame";
+}
+
 /* Only the first task has its geometry logged. */
-static void announce(struct runner *runner, const struct plan *plan, const struct task *task)
+static void announce(struct runner *runner, const struct task *task)
 {
     const struct point *point = task->point;
-    char frame[48] = "";
+    char part[48] = "";
 
     if (!runner->described)
-        plan_describe(plan, log_info);
+        plan_describe(point->plan, log_info);
     runner->described = true;
-    if (point->frames > 1)
-        snprintf(frame, sizeof frame, "%sframe %d of %d", is_swept(point) ? ", " : "",
-                 task->frame + 1, point->frames);
-    if (is_swept(point) || point->frames > 1)
-        log_info("%s%s", is_swept(point) ? point_name(point).text : "", frame);
+    if (point->parts > 1)
+        snprintf(part, sizeof part, "%s%s %d of %d", is_swept(point) ? ", " : "", part_name(point),
+                 task->part + 1, point->parts);
+    if (is_swept(point) || point->parts > 1)
+        log_info("%s%s", is_swept(point) ? point_name(point).text : "", part);
 }
 
-static void reset_timings(struct workspace *workspace)
+/* Parts wait in checkpoints, whoever made them, until the last of a point is there. */
+static int keep_part(struct runner *runner, const struct task *task, bool *complete,
+                     struct error *err)
 {
-    workspace->timings = (struct timings){0};
-}
-
-/* Frames wait in checkpoints, whoever made them, until the last of a point is there. */
-static int keep_frame(struct runner *runner, const struct plan *plan, const struct task *task,
-                      bool *complete, struct error *err)
-{
+    const struct point *point = task->point;
     struct workspace *workspace = &runner->workspace;
-    bool kept = checkpoint_has_frame(workspace, plan, task->frame);
+    bool kept = checkpoint_has_part(workspace);
 
     if (cluster_all(runner->team, &kept, err))
         return -1;
     if (kept) {
-        log_info("frame %d of %s is finished; skipped", task->frame + 1,
-                 plan->settings->output.image);
+        log_info("%s %d of %s is finished; skipped", part_name(point), task->part + 1,
+                 point->settings->output.image);
     } else {
-        announce(runner, plan, task);
-        if (reconstruct_one_frame(workspace, plan, task->frame, err))
+        announce(runner, task);
+        if (reconstruct_part(workspace, point->plan, task->part, err))
             return -1;
-        reset_timings(workspace);
+        workspace->timings = (struct timings){0};
     }
-    *complete = task->point->tasks_left == 0;
-    for (int n = 0; n < plan->frames.count && *complete && leads(runner); n++) {
-        *complete = checkpoint_has_frame(workspace, plan, n);
+    *complete = point->tasks_left == 0;
+    for (int n = 0; n < point->parts && *complete && leads(runner); n++) {
+        workspace->checkpoint.part = n;
+        *complete = checkpoint_has_part(workspace);
         if (!*complete)
-            log_info("%s will be written by the shard or rank that ends its last frame",
-                     plan->settings->output.image);
+            log_info("%s will be written by the shard or rank that ends its last %s",
+                     point->settings->output.image, part_name(point));
     }
     return cluster_all(runner->team, complete, err);
 }
 
-static int make_plan(struct runner *runner, struct settings *settings, struct error *err)
-{
-    if (runner->plan && runner->plan->settings == settings)
-        return 0;
-    plan_destroy(runner->plan);
-    runner->plan = NULL;
-    if (plan_create(settings, runner->events, &runner->plan, err))
-        return -1;
-    /* A rank needs memory only for its share of the data. */
-    runner->plan->workload.system.ranks = runner->workspace.ranks;
-    return 0;
-}
-
-/* Leaves the result empty while frames are missing. */
+/* Leaves the result empty while parts are missing. */
 static int compute(struct runner *runner, const struct task *task, struct result *result,
                    struct error *err)
 {
+    struct workspace *workspace = &runner->workspace;
     struct point *point = task->point;
     bool complete = true;
 
-    runner->workspace.origin = point->provenance;
-    if (make_plan(runner, point->settings, err))
+    workspace->checkpoint = (struct checkpoint_target){.origin = point->provenance,
+                                                       .image_path = point->settings->output.image,
+                                                       .part = task->part,
+                                                       .parts = point->parts};
+    if (!point->plan && plan_create(point->settings, runner->events, &point->plan, err))
         return -1;
-    if (point->frames == 1)
-        announce(runner, runner->plan, task);
-    else if (keep_frame(runner, runner->plan, task, &complete, err))
+    /* A rank needs memory only for its share of the data. */
+    point->plan->workload.system.ranks = workspace->ranks;
+    if (point->parts == 1)
+        announce(runner, task);
+    else if (keep_part(runner, task, &complete, err))
         return -1;
-    return complete ? reconstruct(&runner->workspace, runner->plan, point->provenance, result, err)
-                    : 0;
+    return complete ? reconstruct(workspace, point->plan, point->provenance, result, err) : 0;
+}
+
+static void drop_plan(struct point *point)
+{
+    plan_destroy(point->plan);
+    point->plan = NULL;
 }
 
 static void run_task(struct runner *runner, const struct task *task)
@@ -136,7 +136,7 @@ static void run_task(struct runner *runner, const struct task *task)
     log_set_subject(is_swept(point) ? point->index + 1 : 0);
     int rc = cluster_agree(runner->team, compute(runner, task, &result, &err), &err);
     log_set_subject(0);
-    reset_timings(&runner->workspace);
+    runner->workspace.timings = (struct timings){0};
 
     if (rc != 0) {
         workspace_drop(&runner->workspace, STAGE_GEOMETRY);
@@ -168,9 +168,13 @@ void runner_run(struct runner *runner, struct schedule schedule)
         task->point->tasks_left--;
         if (task->point->status == POINT_MISSING)
             run_task(runner, task);
+        /* A plan of beds has its own events, which would all be read again. Others borrow them. */
+        if (task->point->tasks_left == 0 ||
+            (task[1].point != task->point && task->point->settings->beds.count == 0))
+            drop_plan(task->point);
     }
     workspace_drop(&runner->workspace, STAGE_GEOMETRY);
-    plan_destroy(runner->plan);
-    runner->plan = NULL;
+    for (int n = 0; n < schedule.count; n++)
+        drop_plan(schedule.tasks[n].point);
     await_writer(runner);
 }

@@ -22,7 +22,6 @@ struct runner {
     struct writer writer;
     struct tally tally;
     struct error failure; /* the latest */
-    struct plan *plan;    /* of the latest task */
     bool described;       /* whether the log has had a plan */
     bool finished;        /* whether no signal kept a task from its end */
 };

@@ -2,14 +2,14 @@
 
 #include <stdlib.h>
 
-/* A frame's counts are loaded with its sensitivity, and serve all later stages. */
+/* The counts of a frame or bed are loaded with its sensitivity, and serve all later stages. */
 static int compare_reconstructions(const struct task *a, const struct task *b)
 {
     for (enum stage stage = 0; stage <= STAGE_SOLVER; stage++) {
         if (a->point->first_alike[stage] != b->point->first_alike[stage])
             return a->point->first_alike[stage] - b->point->first_alike[stage];
-        if (stage == STAGE_SENSITIVITY && a->frame != b->frame)
-            return a->frame - b->frame;
+        if (stage == STAGE_SENSITIVITY && a->part != b->part)
+            return a->part - b->part;
     }
     return 0;
 }
@@ -29,7 +29,7 @@ int schedule_create(struct point *points, int point_count, struct pool *pool,
     int64_t count = 0;
 
     for (int n = 0; n < point_count; n++)
-        count += points[n].frames;
+        count += points[n].parts;
     if (count > INT_MAX)
         return error_input(err, "the sweep's points have %lld frames in all; split it",
                            (long long)count);
@@ -37,8 +37,8 @@ int schedule_create(struct point *points, int point_count, struct pool *pool,
     if (!schedule->tasks)
         return -1;
     for (int n = 0; n < point_count; n++)
-        for (int frame = 0; frame < points[n].frames; frame++)
-            schedule->tasks[schedule->count++] = (struct task){&points[n], frame};
+        for (int part = 0; part < points[n].parts; part++)
+            schedule->tasks[schedule->count++] = (struct task){&points[n], part};
     qsort(schedule->tasks, (size_t)count, sizeof *schedule->tasks, compare_tasks);
     return 0;
 }

@@ -5,10 +5,10 @@
 
 #include "app/study/point.h"
 
-/* One frame of one point. */
+/* One frame or bed of one point. */
 struct task {
     struct point *point;
-    int frame;
+    int part;
 };
 
 struct schedule {

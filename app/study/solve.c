@@ -127,7 +127,7 @@ int solve_frame(struct workspace *workspace, const struct plan *plan, struct obj
     if (penalty_create(workspace, plan, &penalty, err) ||
         (!workspace->solution.image && start_image(workspace, plan, err)) ||
         make_room_for_reports(&workspace->solution, iterations, err) ||
-        resume_solution(workspace, plan, iterations, err) ||
+        resume_solution(workspace, iterations, err) ||
         iterate(workspace, plan, penalty, iterations, err) ||
         assess(workspace, penalty, objective, err))
         rc = -1;

@@ -33,14 +33,21 @@ struct solution {
     struct pool pool;
 };
 
+/* The result in the making, as app/study/checkpoint.h needs it. */
+struct checkpoint_target {
+    const struct json_t *origin; /* its provenance */
+    const char *image_path;
+    int part, parts; /* frames or beds */
+    double saved_s;  /* when the solver began, or was last saved */
+};
+
 /* Start with the backend and the ranks set, and the rest zeroed. */
 struct workspace {
     struct backend *backend;
     struct ranks ranks;
     struct timings timings;
-    int64_t free_bytes;          /* on the device, before anything was put there */
-    const struct json_t *origin; /* the provenance of the result in the making, for checkpoints */
-    double checkpoint_s;         /* when the solver began, or was last saved */
+    int64_t free_bytes; /* on the device, before anything was put there */
+    struct checkpoint_target checkpoint;
 
     uint64_t fingerprints[STAGE_NONE];
     struct layout *layout;

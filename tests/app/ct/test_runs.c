@@ -2,9 +2,11 @@
 #include "app/io/file.h"
 #include "app/io/placement.h"
 #include "tests/app/ct/running.h"
+#include "tests/support/job.h"
 #include "tests/support/spheres.h"
 
 #include <nifti1.h>
+#include <signal.h>
 
 enum {
     COLUMNS = 66,
@@ -240,7 +242,35 @@ static void a_sweep_reads_the_scan_once_and_a_dry_run_writes_nothing(void **stat
                         volume_voxels(&alone) * sizeof(float));
 }
 
-BACKEND_SUITE(TEST(the_beam_chooses_the_method_and_the_grid),
+static void sweeps_and_restarts_go_on_from_the_same_volume(void **state)
+{
+    struct fixture *f = *state;
+    const char *sirt = "run small.cfg --set recon.algorithm=sirt --set recon.iterations=3";
+
+    write_scan(f, CT_BEAM_CONE);
+    test_write_text(f, "small.cfg",
+                    "extends = \"scan.cfg\"; image = { size = (17, 15, 9); voxel_mm = 4; };\n"
+                    "output = { image = \"out/b.nii\"; };");
+    test_write_text(f, "points.csv",
+                    "output.label,recon.algorithm,recon.iterations,output.filter_fwhm_mm\n"
+                    "long,sirt,3,0\nshort,sirt,1,5\nsmooth,fdk,,5\nsharp,fdk,,0\n");
+    test_write_text(f, "s.cfg", "extends = \"small.cfg\"; sweep = ({ table = \"points.csv\"; });");
+    assert_int_equal(job_count(test_succeed(f, "run s.cfg"), "\nbackprojection: "), 1);
+    assert_contains(job_read(f, "out/b_long.csv"), job_read(f, "out/b_short.csv"));
+    assert_int_equal(job_count(job_read(f, "out/b_sweep.html"), "<img "), 4);
+    test_succeed(f, "run small.cfg --set output.image=fdk.nii");
+    job_assert_same_image(f, "out/b_sharp.nii", "fdk.nii");
+    test_succeed(f, test_format(f, "%s --set output.image=sirt.nii", sirt));
+    job_assert_same_image(f, "out/b_long.nii", "sirt.nii");
+
+    job_interrupt(f, test_format(f, "%s --set recon.checkpoint_s=0", sirt), "b.checkpoint",
+                  SIGKILL);
+    assert_contains(test_succeed(f, sirt), "checkpoint after iteration 1");
+    job_assert_same_image(f, "out/b.nii", "sirt.nii");
+}
+
+BACKEND_SUITE(TEST(sweeps_and_restarts_go_on_from_the_same_volume),
+              TEST(the_beam_chooses_the_method_and_the_grid),
               TEST(a_region_in_hounsfield_units_keeps_its_place),
               TEST(sirt_takes_a_scan_that_is_too_short_for_fdk),
               TEST(counts_at_the_dark_level_are_repaired_and_reported), TEST(angles_are_checked),

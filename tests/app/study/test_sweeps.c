@@ -1,0 +1,210 @@
+/* A sweep's images against single runs, its table, and its shards. */
+#include "app/io/file.h"
+#include "tests/support/job.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static void write_sweep(struct fixture *f, const char *base, const char *axes)
+{
+    test_write_text(f, "s.cfg",
+                    test_format(f,
+                                "extends = \"%s\";\noutput = { image = \"out/b.nii\"; };\n"
+                                "sweep = (%s);\n",
+                                base, axes));
+}
+
+/* Of a table without quotes; line 0 has the heads. */
+static const char *cell(struct fixture *f, const char *table, int line, int column)
+{
+    for (; line > 0; line--)
+        table = strchr(table, '\n') + 1;
+    for (; column > 0; column--)
+        table = strchr(table, ',') + 1;
+    return test_format(f, "%.*s", (int)strcspn(table, ",\n"), table);
+}
+
+/* Runs each row of the table on its own, as a user would from what the table says. */
+static void assert_rows_repeat(struct fixture *f, const char *base, int points, int keys)
+{
+    const char *table = job_read(f, "out/b_sweep.csv");
+
+    assert_int_equal(job_count(table, "\n"), points + 1);
+    assert_int_equal(job_count(table, ",done,"), points);
+    assert_string_equal(cell(f, table, 0, 0), "image");
+    for (int line = 1; line <= points; line++) {
+        const char *command = test_format(f, "run %s --force --set output.image=one.nii", base);
+
+        for (int k = 1; k <= keys; k++)
+            command = test_format(f, "%s --set %s=%s", command, cell(f, table, 0, k),
+                                  cell(f, table, line, k));
+        test_succeed(f, command);
+        job_assert_same_image(f, test_format(f, "out/%s", cell(f, table, line, 0)), "one.nii");
+    }
+}
+
+static void points_share_their_stages_and_equal_single_runs(void **state)
+{
+    struct fixture *f = *state;
+
+    job_write_study(f, "");
+    /* The dearest key changes fastest, and the iterations fall: the worst order as it stands. */
+    write_sweep(f, "a.cfg",
+                "{ key = \"recon.iterations\"; values = (3, 1); },"
+                "{ key = \"output.filter_fwhm_mm\"; values = (15, 0); },"
+                "{ key = \"prior.beta\"; values = (1e-5, 1e-4); },"
+                "{ key = \"projector.psf_fwhm_mm\"; values = (0, 14); }");
+
+    const char *messages = test_succeed(f, "run s.cfg");
+    assert_int_equal(job_count(messages, "\ncorrections: "), 1);
+    assert_int_equal(job_count(messages, "\nsensitivity: "), 2);
+    assert_int_equal(job_count(messages, "\ndata: "), 2);
+    assert_rows_repeat(f, "a.cfg", 16, 4);
+
+    /* A solve that goes on keeps the rows that it has, to the digits of their times. */
+    const char *table = job_read(f, "out/b_sweep.csv");
+    const char *name = "out/b_iterations-%d_filter_fwhm_mm-%d_beta-1e-05_psf_fwhm_mm-0.%s";
+    assert_contains(job_read(f, test_format(f, name, 3, 15, "csv")),
+                    job_read(f, test_format(f, name, 1, 0, "csv")));
+    assert_string_equal(cell(f, table, 0, 5), "objective");
+    assert_near(strtod(cell(f, table, 1, 5), NULL) /
+                    test_sidecar_number(f, test_format(f, name, 3, 15, "json"), "Objective"),
+                1, 1e-10);
+    assert_that(strtod(cell(f, table, 1, 6), NULL) > 0);
+    assert_int_equal(job_count(job_read(f, "out/b_sweep.html"), "<img "), 16);
+    assert_contains(test_succeed(f, "run s.cfg"), "0 written, 16 up to date");
+    job_assert_tidy(f);
+}
+
+static void algorithms_and_filtered_backprojection_can_be_swept(void **state)
+{
+    struct fixture *f = *state;
+
+    job_write_study(f, "");
+    write_sweep(f, "a.cfg",
+                "{ key = \"recon.algorithm\"; values = (\"fbp\", \"osem\", \"osl\"); },"
+                "{ key = \"output.filter_fwhm_mm\"; values = (15, 0); }");
+    assert_int_equal(job_count(test_succeed(f, "run s.cfg"), "\nbackprojection: "), 1);
+    assert_rows_repeat(f, "a.cfg", 6, 2);
+}
+
+static void three_shards_at_once_complete_the_table(void **state)
+{
+    struct fixture *f = *state;
+    struct job jobs[3];
+
+    job_write_study(f, "--set simulate.format=events");
+    test_write_text(f, "frames.cfg", "extends = \"a.cfg\"; frames = { durations_s = (9, 20); };");
+    /* The shards' borders cut through the points. */
+    write_sweep(f, "frames.cfg",
+                "{ key = \"prior.beta\"; from = 1e-6; to = 1e-4; count = 4; spacing = \"log\"; }");
+    for (int n = 0; n < COUNT_OF(jobs); n++)
+        jobs[n] = job_start(f, "", test_format(f, "run s.cfg --shard %d/3", n));
+
+    int frames = 0;
+    for (int n = 0; n < COUNT_OF(jobs); n++) {
+        const struct program_result result = job_finish(f, jobs[n]);
+
+        assert_int_equal(result.status, 0);
+        frames += job_count(result.messages, "), frame ");
+    }
+    assert_int_equal(frames, 8);
+    assert_rows_repeat(f, "frames.cfg", 4, 1);
+    assert_int_equal(job_count(job_read(f, "out/b_sweep.html"), "<img "), 4);
+    job_assert_tidy(f);
+}
+
+static void beds_are_loaded_once_and_shared_out(void **state)
+{
+    struct fixture *f = *state;
+
+    job_write_study(f, "");
+    test_write_text(f, "beds.cfg",
+                    "extends = \"a.cfg\"; data = { mu_map = \"\"; };\n"
+                    "beds = ({ prompts = \"scan/prompts.hs\"; offset_mm = 0; },\n"
+                    "        { prompts = \"scan/prompts.hs\"; offset_mm = 12; start_s = 90; });");
+    write_sweep(f, "beds.cfg", "{ key = \"prior.beta\"; values = (1e-6, 1e-5, 1e-4); }");
+    assert_int_equal(job_count(test_succeed(f, "run s.cfg"), "\ndata: "), 2);
+    assert_rows_repeat(f, "beds.cfg", 3, 1);
+
+    test_succeed(f, "run beds.cfg --shard 1/2");
+    assert_that(!file_exists(test_scratch_path(f, "out/b.nii")));
+    assert_int_equal(job_count(test_succeed(f, "run beds.cfg --shard 0/2"), "\ndata: "), 1);
+    job_assert_same_image(f, "out/b.nii", "out/b_beta-1e-05.nii");
+    job_assert_tidy(f);
+}
+
+static void the_table_waits_for_shards_and_ignores_older_results(void **state)
+{
+    struct fixture *f = *state;
+
+    job_write_study(f, "");
+    write_sweep(f, "a.cfg", "{ key = \"prior.beta\"; values = (1e-5, 1e-4); }");
+    test_succeed(f, "run s.cfg --set prior.gamma=1");
+    assert_int_equal(test_program(f, "run s.cfg --shard 0/3").status, 2);
+    test_succeed(f, "run s.cfg --shard 0/3 --force");
+    assert_int_equal(job_count(job_read(f, "out/b_sweep.csv"), ",missing,"), 1);
+    assert_contains(test_succeed(f, "run s.cfg --shard 2/3"), "has 0 of the 2");
+    test_succeed(f, "run s.cfg --shard 1/3 --force");
+    assert_rows_repeat(f, "a.cfg", 2, 1);
+}
+
+/* The header is sound, so only reading the counts shows the fault. */
+static void a_failed_point_spares_the_others(void **state)
+{
+    struct fixture *f = *state;
+    size_t size = 0;
+
+    job_write_study(f, "--set simulate.folder=other --set simulate.seed=2");
+    job_write_study(f, "");
+    const char *sound = test_read_file(f, test_scratch_path(f, "other/prompts.s"), &size);
+    test_write_file(f, "other/prompts.s", memset(test_host(f, (int64_t)size, 1), 0xff, size), size);
+    test_write_text(f, "subjects.csv",
+                    "output.image,data.prompts\nout/1.nii,other/prompts.hs\n"
+                    "elsewhere/2.nii.gz,scan/prompts.hs\n");
+    write_sweep(f, "a.cfg", "{ table = \"subjects.csv\"; }");
+
+    const struct program_result result = job_finish(f, job_start(f, "", "run s.cfg"));
+    assert_int_equal(result.status, 2);
+    assert_contains(result.messages, "1 of the sweep's 2 points failed");
+    const char *table = job_read(f, "out/b_sweep.csv");
+    assert_contains(strstr(table, ",failed,"), "prompts.s");
+    assert_string_equal(cell(f, table, 2, 0), "../elsewhere/2.nii.gz");
+    assert_int_equal(job_count(job_read(f, "out/b_sweep.html"), "<img "), 1);
+
+    test_write_file(f, "other/prompts.s", sound, size);
+    assert_contains(test_succeed(f, "run s.cfg"), "1 written, 1 up to date");
+    assert_int_equal(job_count(job_read(f, "out/b_sweep.csv"), ",done,"), 2);
+    job_assert_tidy(f);
+}
+
+static void assert_refused_before_any_point(struct fixture *f, const char *text)
+{
+    const struct program_result result = test_program(f, "run s.cfg --device %s", f->device);
+
+    assert_int_equal(result.status, 2);
+    assert_contains(result.messages, text);
+    assert_that(!file_exists(test_scratch_path(f, "out/b_subsets-2.nii")));
+}
+
+static void all_is_checked_before_the_first_point(void **state)
+{
+    struct fixture *f = *state;
+
+    job_write_study(f, "");
+    write_sweep(f, "a.cfg", "{ key = \"recon.subsets\"; values = (2, 33); }");
+    assert_refused_before_any_point(f, "point 2 of 2 (recon.subsets = 33)");
+
+    test_succeed(f, "run a.cfg");
+    write_sweep(f, "a.cfg", "{ key = \"recon.subsets\"; values = (2, 3); }");
+    test_write_text(f, "out/b_sweep.csv", "my,notes\n");
+    assert_refused_before_any_point(f, "b_sweep.csv exists");
+    assert_string_equal(job_read(f, "out/b_sweep.csv"), "my,notes\n");
+}
+
+BACKEND_SUITE(TEST(points_share_their_stages_and_equal_single_runs),
+              TEST(algorithms_and_filtered_backprojection_can_be_swept),
+              TEST(three_shards_at_once_complete_the_table),
+              TEST(beds_are_loaded_once_and_shared_out),
+              TEST(the_table_waits_for_shards_and_ignores_older_results),
+              TEST(a_failed_point_spares_the_others), TEST(all_is_checked_before_the_first_point))
