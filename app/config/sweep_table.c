@@ -16,13 +16,15 @@ struct csv {
     struct origin origin; /* with the line on which the last row began */
     int next_line;
     bool remarks[MAX_CELLS]; /* the columns that are left out */
+    bool starts_with_label;  /* and goes on, so that any line of text would pass as a row */
     int prompts;             /* the column of data.prompts, or -1 */
     struct error *err;
 };
 
 struct row {
     char *cells[MAX_CELLS];
-    int count; /* up to the last cell that is not empty */
+    int count;   /* up to the last cell that is not empty */
+    bool parted; /* it has a separator */
 };
 
 static char *trim(char *start, char *end)
@@ -77,6 +79,7 @@ static int read_row(struct csv *csv, struct row *row)
             return origin_error(&csv->origin, NULL, csv->err, "the limit is %d columns", MAX_CELLS);
         if (*cell)
             row->count = n + 1;
+        row->parted = n > 0;
     }
     return 0;
 }
@@ -135,6 +138,7 @@ static int add_columns(struct csv *csv, const struct row *header, int axis, stru
 {
     int lines = 0;
 
+    csv->starts_with_label = header->count > 1 && strcasecmp(header->cells[0], "output.label") == 0;
     for (const char *c = csv->at; *c && lines < SWEEP_MAX_POINTS; c++)
         lines += *c == '\n';
     for (int n = 0; n < header->count; n++) {
@@ -172,6 +176,10 @@ static int store_row(const struct csv *csv, const struct row *row, struct value 
     /* Neither a row of sums nor another subject's scan may pass as a subject. */
     if (strcasecmp(row->cells[0], "total") == 0)
         return origin_error(&csv->origin, NULL, csv->err, "remove this row of totals");
+    if (!row->parted && csv->starts_with_label)
+        return origin_error(
+            &csv->origin, NULL, csv->err,
+            "this line has one cell; remove it, or add its empty cells if it is a subject");
     if (csv->prompts >= row->count || (csv->prompts >= 0 && !*row->cells[csv->prompts]))
         return origin_error(&csv->origin, NULL, csv->err, "this row has no data.prompts");
     for (int n = 0; n < MAX_CELLS; n++) {

@@ -147,6 +147,8 @@ static void every_point_is_checked_before_any_runs(void **state)
         {"prior.beta\n\n", "no rows"},
         {"output.label,prior.beta\na,1\nTotal,1\n", "t.csv:3: remove this row of totals"},
         {"output.label,data.prompts\na,../p.hs\nb,\n", "t.csv:3: this row has no data.prompts"},
+        {"output.label,prior.beta\nsub-01,2\nExported on Monday\n",
+         "t.csv:3: this line has one cell"},
         {"output.image\na.nii\na.nii.gz\n", "two points"},
     };
 
