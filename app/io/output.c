@@ -200,11 +200,14 @@ static int rename_all(const struct outputs *outputs, struct error *err)
 {
     /* The lock keeps two jobs from mixing their sets. Where the file system has none, each file is
      * still whole. */
-    const int lock = open(outputs->files->folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    int status = 0;
+    const int lock = outputs->files->next
+                         ? open(outputs->files->folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC)
+                         : -1;
 
-    if (lock >= 0)
-        flock(lock, LOCK_EX);
+    while (lock >= 0 && flock(lock, LOCK_EX) != 0 && errno == EINTR)
+        continue;
+
+    int status = outputs->approve ? outputs->approve(outputs->context, err) : 0;
     for (struct output_file *file = outputs->files; file && !status; file = file->next) {
         if (rename(file->hidden_path, file->path) == 0)
             file->hidden_path[0] = '\0';

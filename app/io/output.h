@@ -17,6 +17,11 @@
 
 struct outputs {
     struct output_file *files;
+    /* Optional. For a set of several files, called once they are whole, and when no other job can
+     * commit a set to their folder; its failure is that of the commit. It may itself commit single
+     * files. */
+    int (*approve)(const void *context, struct error *err);
+    const void *context;
 };
 
 /* Makes missing folders. The file belongs to the set. */

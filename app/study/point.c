@@ -177,7 +177,9 @@ int point_look_up(struct point *point, json_t *checksums, bool force, struct err
     const json_t *writer = json_object_get(note, "Writing");
     const bool torn = writer != NULL, own = json_equal(writer, point->provenance);
     json_decref(note);
-    if (provenance_find_result(point->settings, point->provenance, force || own, &finished, err))
+    point->may_replace = force || own;
+    if (provenance_find_result(point->settings, point->provenance, point->may_replace, &finished,
+                               err))
         return -1;
     /* The sidecar may be ours while another run's image has already taken its place. */
     point->status = finished && !torn ? POINT_DONE : POINT_MISSING;
@@ -186,14 +188,26 @@ int point_look_up(struct point *point, json_t *checksums, bool force, struct err
     return 0;
 }
 
+/* Another job may have written a result here while this one computed. */
+static int claim_names(const void *context, struct error *err)
+{
+    const struct point *point = context;
+    bool finished = false;
+
+    if (provenance_find_result(point->settings, point->provenance, point->may_replace, &finished,
+                               err))
+        return -1;
+    return write_note(point, json_pack("{s:O}", "Writing", point->provenance), err);
+}
+
 int point_write(const struct point *point, struct result *result, struct error *err)
 {
     /* The sweep's page then need not read the whole image to find its middle. */
     if (point->config->swept_key_count > 0)
         json_object_set_new(json_object_get(result->sidecar, "petrecon"), "PreviewPlane",
                             json_integer(preview_choose(&result->volume).cut[2]));
-    if (write_note(point, json_pack("{s:O}", "Writing", point->provenance), err))
-        return -1;
+    result->outputs.approve = claim_names;
+    result->outputs.context = point;
     if (result_write(result, err))
         return -1;
     tidy_up(point);

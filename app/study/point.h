@@ -20,6 +20,7 @@ struct point {
     uint64_t request;            /* their fingerprint */
 
     json_t *provenance;       /* once the point has been looked up */
+    bool may_replace;         /* whatever result is in its place */
     enum point_status status; /* as far as this process knows */
     struct plan *plan;        /* while a runner needs it */
     int tasks_left;           /* of this process */

@@ -13,9 +13,10 @@
 #include "core/clock.h"
 #include "core/resample.h"
 
-int reconstruct_store_frame(struct backend *backend, const struct settings *settings,
-                            const struct grid *grid, const float *image, struct volume *volume,
-                            int frame, struct error *err)
+/* Applies the post-filter to a device image, which stays as it is, on its way into the volume. */
+static int store_frame(struct backend *backend, const struct settings *settings,
+                       const struct grid *grid, const float *image, struct volume *volume,
+                       int frame, struct error *err)
 {
     const double *fwhm_mm = settings->output.filter_fwhm_mm;
     const int64_t voxels = grid_voxels(grid);
@@ -141,8 +142,7 @@ static int store(struct workspace *workspace, const struct plan *plan, const flo
 {
     const double start_s = clock_now_s();
 
-    if (reconstruct_store_frame(workspace->backend, plan->settings, &plan->system.grid, image,
-                                volume, 0, err))
+    if (store_frame(workspace->backend, plan->settings, &plan->system.grid, image, volume, 0, err))
         return -1;
     timings_add(&workspace->timings, "output", clock_now_s() - start_s);
     return 0;

@@ -13,10 +13,4 @@ int reconstruct(struct workspace *workspace, const struct plan *plan, const json
 int reconstruct_part(struct workspace *workspace, const struct plan *plan, int index,
                      struct error *err);
 
-/* Applies the settings' post-filter to a device image, which stays as it is, and stores the outcome
- * as a frame of the volume. */
-int reconstruct_store_frame(struct backend *backend, const struct settings *settings,
-                            const struct grid *grid, const float *image, struct volume *volume,
-                            int frame, struct error *err);
-
 #endif

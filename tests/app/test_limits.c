@@ -84,11 +84,6 @@ static void too_little_host_memory_is_foreseen(void **state)
     expect(f, "run scan/ct.cfg --dry-run --set image.size=600,600,600", 1, "of host memory");
 }
 
-static const char *listing(struct fixture *f)
-{
-    return test_shell(f, "find out -type f | sort | xargs cksum").out;
-}
-
 /* The limit on a file's size stands in for a full disk. */
 static void a_full_disk_leaves_the_old_result(void **state)
 {
@@ -103,7 +98,45 @@ static void a_full_disk_leaves_the_old_result(void **state)
     assert_int_equal(result.status, 1);
     assert_contains(result.messages, "b.nii: File too large");
     assert_string_equal(test_shell(f, "cksum out/b.*").out, before);
-    assert_null(strstr(listing(f), ".part"));
+    assert_string_equal(test_shell(f, "ls -A out").out, "b.cfg\nb.csv\nb.json\nb.nii\nb.png\n");
+    assert_contains(test_succeed(f, "run a.cfg"), "skipped");
+}
+
+/* The folder's lock holds both jobs back until both have computed. */
+static void of_two_jobs_with_one_output_the_later_gives_way(void **state)
+{
+    struct fixture *f = *state;
+
+    test_simulate_tiny(f, "");
+    const struct program_result result = test_shell(
+        f, "mkdir out; exec 9<out; flock 9\n"
+           "for n in 1 2; do (petrecon run a.cfg --device cpu --set recon.iterations=$n; echo $?) "
+           "9<&- & done\n"
+           "for n in $(seq 600); do [ $(ls -A out | wc -l) = 10 ] && break; sleep 0.1; done\n"
+           "flock -u 9; wait");
+    assert_that(strstr(result.out, "0\n") && strstr(result.out, "2\n"));
+    assert_contains(result.messages, "add --force");
+    assert_contains(test_succeed(f, "run out/b.cfg"), "skipped");
+    test_succeed(f, "run out/b.cfg --set output.image=again.nii");
+    assert_int_equal(test_shell(f, "cmp again.nii out/b.nii").status, 0);
+}
+
+static void a_job_that_is_killed_while_it_writes_leaves_the_old_result(void **state)
+{
+    struct fixture *f = *state;
+
+    test_simulate_tiny(f, "");
+    test_succeed(f, "run a.cfg");
+
+    const char *before = test_shell(f, "cksum out/*").out;
+    const struct program_result result = test_shell(
+        f, "exec 9<out; flock 9; petrecon run a.cfg --device cpu --force --set recon.iterations=1 "
+           "9<&- &\n"
+           "for n in $(seq 600); do [ $(ls -A out | wc -l) -gt 5 ] && break; sleep 0.1; done\n"
+           "kill -9 $!; wait $!");
+    assert_int_equal(result.status, 128 + 9);
+    assert_string_equal(test_shell(f, "cksum out/*").out, before);
+    assert_contains(test_succeed(f, "run a.cfg"), "skipped");
 }
 
 static void no_output_takes_the_place_of_an_input(void **state)
@@ -131,4 +164,7 @@ static void no_output_takes_the_place_of_an_input(void **state)
 
 SUITE(TEST(settings_beyond_a_limit_are_refused_with_little_memory),
       TEST(headers_that_claim_terabytes_get_no_memory), TEST(too_little_host_memory_is_foreseen),
-      TEST(a_full_disk_leaves_the_old_result), TEST(no_output_takes_the_place_of_an_input))
+      TEST(a_full_disk_leaves_the_old_result),
+      TEST(of_two_jobs_with_one_output_the_later_gives_way),
+      TEST(a_job_that_is_killed_while_it_writes_leaves_the_old_result),
+      TEST(no_output_takes_the_place_of_an_input))
