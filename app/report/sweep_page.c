@@ -38,8 +38,13 @@ static int compare_floats(const void *a, const void *b)
     return (*(const float *)a > *(const float *)b) - (*(const float *)a < *(const float *)b);
 }
 
-/* The value that a thousandth of the pixels exceed; in an almost empty slice, the largest. */
-static int find_bright_value(const struct slice *slice, float *bright, struct error *err)
+struct grey_scale {
+    float black, white;
+};
+
+/* White is what a thousandth of the pixels exceed; in an almost empty slice, the largest. Black is
+ * zero, unless much of the slice is far below that, as air is in HU. */
+static int find_own_scale(const struct slice *slice, struct grey_scale *scale, struct error *err)
 {
     const int64_t count = (int64_t)slice->width * slice->height;
     struct pool pool = {0};
@@ -49,32 +54,39 @@ static int find_bright_value(const struct slice *slice, float *bright, struct er
         return -1;
     memcpy(sorted, slice->values, (size_t)count * sizeof *sorted);
     qsort(sorted, (size_t)count, sizeof *sorted, compare_floats);
-    *bright = sorted[count - 1 - count / 1000];
-    if (!(*bright > 0))
-        *bright = sorted[count - 1];
+    scale->white = sorted[count - 1 - count / 1000];
+    scale->black = sorted[count / 10] < -0.25f * fabsf(scale->white) ? sorted[count / 10] : 0;
+    if (!(scale->white > scale->black))
+        scale->white = sorted[count - 1];
     pool_release(&pool);
     return 0;
 }
 
 /* The median over the points, so that one which diverged does not turn all the others black. */
-static int find_white(const struct sweep_report *report, float *white, struct error *err)
+static int find_scale(const struct sweep_report *report, struct grey_scale *scale,
+                      struct error *err)
 {
-    float bright[SWEEP_PAGE_MAX_DRAWN];
+    float blacks[SWEEP_PAGE_MAX_DRAWN], whites[SWEEP_PAGE_MAX_DRAWN];
     int count = 0;
 
     for (int n = 0; n < report->point_count; n++) {
         if (!has_slice(&report->points[n]) || !sweep_page_draws(n, report->point_count))
             continue;
-        if (find_bright_value(&report->points[n].slice, &bright[count], err))
+        if (find_own_scale(&report->points[n].slice, scale, err))
             return -1;
-        count += bright[count] > 0;
+        blacks[count] = scale->black;
+        whites[count] = scale->white;
+        count += scale->white > scale->black;
     }
-    qsort(bright, (size_t)count, sizeof *bright, compare_floats);
-    *white = count > 0 ? bright[count / 2] : 1;
+    qsort(blacks, (size_t)count, sizeof *blacks, compare_floats);
+    qsort(whites, (size_t)count, sizeof *whites, compare_floats);
+    *scale = count > 0 ? (struct grey_scale){blacks[count / 2], whites[count / 2]}
+                       : (struct grey_scale){0, 1};
     return 0;
 }
 
-static int write_slice(FILE *stream, const struct slice *slice, float white, struct error *err)
+static int write_slice(FILE *stream, const struct slice *slice, struct grey_scale scale,
+                       struct error *err)
 {
     const int64_t count = (int64_t)slice->width * slice->height;
     struct pool pool = {0};
@@ -83,8 +95,11 @@ static int write_slice(FILE *stream, const struct slice *slice, float white, str
 
     if (!pixels)
         return -1;
-    for (int64_t i = 0; i < count; i++)
-        pixels[i] = (uint8_t)lrintf(255 * fminf(fmaxf(slice->values[i] / white, 0), 1));
+    for (int64_t i = 0; i < count; i++) {
+        const float level = (slice->values[i] - scale.black) / (scale.white - scale.black);
+
+        pixels[i] = (uint8_t)lrintf(255 * fminf(fmaxf(level, 0), 1));
+    }
 
     const struct picture picture = {slice->width, slice->height, 1, pixels};
     const int status = picture_encode(&picture, &pool, &png, &size, err);
@@ -122,12 +137,13 @@ static void write_status(FILE *stream, const struct point_result *point)
 static int write_slices(FILE *stream, const struct sweep_columns *table, struct error *err)
 {
     const struct sweep_report *report = table->report;
-    float white = 1;
+    struct grey_scale scale;
 
-    if (find_white(report, &white, err))
+    if (find_scale(report, &scale, err))
         return -1;
-    fprintf(stream, "<h2>Slices</h2>\n<p>One grey scale for all: 0 <span class='bar'></span> %.6g ",
-            white);
+    fprintf(stream,
+            "<h2>Slices</h2>\n<p>One grey scale for all: %.6g <span class='bar'></span> %.6g ",
+            scale.black, scale.white);
     markup_html(stream, report->units);
     if (report->point_count > SWEEP_PAGE_MAX_DRAWN)
         fprintf(stream, ". Only %d of the points are drawn.", SWEEP_PAGE_MAX_DRAWN);
@@ -142,7 +158,7 @@ static int write_slices(FILE *stream, const struct sweep_columns *table, struct 
             fprintf(stream, "<div class='%s'>", point_status_name(point->status));
             write_status(stream, point);
             fputs("</div>", stream);
-        } else if (write_slice(stream, &point->slice, white, err)) {
+        } else if (write_slice(stream, &point->slice, scale, err)) {
             return -1;
         }
         fprintf(stream, "<figcaption><b>%d</b>%s<br>", n + 1,

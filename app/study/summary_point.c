@@ -95,14 +95,57 @@ static int read_table(const struct point *point, struct pool *pool, struct point
     return rc;
 }
 
-static double sum_over_frames(const json_t *made, const char *name)
+/* Of a member of each object in a list; NaN if there are none, or one lacks it. */
+static double sum_of(const json_t *list, const char *name)
 {
-    const json_t *frames = json_object_get(made, "Frames");
-    double sum = json_array_size(frames) > 0 ? 0 : NAN;
+    double sum = json_array_size(list) > 0 ? 0 : NAN;
 
-    for (size_t n = 0; n < json_array_size(frames); n++)
-        sum += result_number_at(json_array_get(frames, n), name);
+    for (size_t n = 0; n < json_array_size(list); n++)
+        sum += result_number_at(json_array_get(list, n), name);
     return sum;
+}
+
+static void read_holdout(const json_t *frames, struct point_result *result)
+{
+    result->holdout_log_likelihood = sum_of(frames, "HoldoutLogLikelihood");
+    for (size_t n = 0; n < json_array_size(frames); n++) {
+        const char *set =
+            json_string_value(json_object_get(json_array_get(frames, n), "HoldoutSet"));
+
+        result->holdout_set = 31 * result->holdout_set + (set ? strtoull(set, NULL, 16) : 0);
+    }
+}
+
+static const json_t *region_of(const json_t *metrics, size_t frame, size_t index)
+{
+    return json_array_get(json_object_get(json_array_get(metrics, frame), "Regions"), index);
+}
+
+/* Each figure is the mean over the frames, which all have the same regions. */
+static int read_metrics(const json_t *metrics, struct pool *pool, struct point_result *result,
+                        struct error *err)
+{
+    const size_t count = json_array_size(json_object_get(json_array_get(metrics, 0), "Regions"));
+    const double share = 1 / fmax(1, (double)json_array_size(metrics));
+    struct region_result *regions = pool_host(pool, (int64_t)count, sizeof *regions, err);
+
+    if (!regions)
+        return -1;
+    result->rmse = share * sum_of(metrics, "RMSE");
+    result->bias = share * sum_of(metrics, "Bias");
+    result->noise = share * sum_of(metrics, "Noise");
+    result->regions = regions;
+    result->region_count = (int)count;
+    for (size_t frame = 0; frame < json_array_size(metrics); frame++)
+        for (size_t n = 0; n < count; n++) {
+            const json_t *region = region_of(metrics, frame, n);
+
+            regions[n].label = (int)json_integer_value(json_object_get(region, "Label"));
+            regions[n].mean += share * result_number_at(region, "Mean");
+            regions[n].deviation += share * result_number_at(region, "Deviation");
+            regions[n].contrast_recovery += share * result_number_at(region, "ContrastRecovery");
+        }
+    return 0;
 }
 
 static int read_sidecar(const struct point *point, const json_t *sidecar, struct pool *pool,
@@ -115,9 +158,11 @@ static int read_sidecar(const struct point *point, const json_t *sidecar, struct
     result->image =
         relative_path(point->settings->output.image, point->config->output_image, pool, err);
     result->units = text_format(pool, err, "%s", units ? units : "");
-    result->objective = sum_over_frames(made, "Objective");
+    result->objective = sum_of(json_object_get(made, "Frames"), "Objective");
+    read_holdout(json_object_get(made, "Frames"), result);
     result->plane = (int)json_integer_value(json_object_get(made, "PreviewPlane"));
-    if (!result->image || !result->units || read_table(point, pool, result, err))
+    if (!result->image || !result->units || read_table(point, pool, result, err) ||
+        read_metrics(json_object_get(made, "Metrics"), pool, result, err))
         return -1;
     if (isnan(result->time_s))
         result->time_s = result_number_at(json_object_get(made, "Seconds"), "backprojection");

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Times petrecon as a whole process. The inputs are made in the working folder, once.
-#     whole_process.sh BUILD_FOLDER e1|e2|quadra...
+#     whole_process.sh BUILD_FOLDER e1|e2|e4|quadra...
 set -euo pipefail
 build=$(realpath "$1")
 shift
@@ -55,6 +55,23 @@ recon = { iterations = 6; subsets = 34; };
 output = { image = "e2-out/image.nii"; };
 END
     measure e2
+}
+
+e4() {
+    make_e1
+    cat >e4.cfg <<'END'
+extends = "e1.cfg";
+recon = { algorithm = "osl"; };
+prior = { potential = "rdp"; };
+sweep = ({ key = "prior.beta"; from = 0.001; to = 1; count = 32; spacing = "log"; });
+output = { image = "e4-out/image.nii"; };
+END
+    rm -rf e4-out
+    time petrecon run e4.cfg --device cuda --quiet
+    echo "$(grep -c ,done, e4-out/image_sweep.csv) images; the last took"
+    sed -n '/"Seconds"/,/}/p' e4-out/image_beta-1.json | tr -d ' \n"' && echo
+    petrecon run e4.cfg --device cuda --quiet --force --set prior.beta=1 --set output.image=e4-one.nii
+    cmp e4-one.nii e4-out/image_beta-1.nii
 }
 
 quadra() {
