@@ -337,6 +337,15 @@ const struct key keys[] = {
      .when = &with_pet},
     {KEY(study.specific_activity_mbq_per_ug), &type_number, STAGE_OUTPUT, "For the sidecar.",
      POSITIVE, .when = &with_pet},
+    {KEY(study.injected_ml), &type_number, STAGE_OUTPUT, "For the sidecar.", POSITIVE,
+     .when = &with_pet},
+    {KEY(study.infusion.mbq), &type_number, STAGE_OUTPUT,
+     "For the sidecar: the part of `study.injected_mbq` that was infused.", UP_TO(1e5),
+     .when = &with_pet},
+    {KEY(study.infusion.start_s), &type_number, STAGE_OUTPUT,
+     "When the infusion began, after time zero.", RANGE(-1e9, 1e9), .when = &with_pet},
+    {KEY(study.infusion.ml_per_s), &type_number, STAGE_OUTPUT, "Its speed.", POSITIVE,
+     .when = &with_pet},
 
     {KEY(beds), &type_beds, STAGE_DATA,
      "The bed positions of a whole-body scan, in place of `data.prompts`. `image.size` is that of "

@@ -189,7 +189,10 @@ struct study_settings {
     enum patient_position position;
     const char *time_zero, *administration, *body_part;
     double scan_start_s, injection_start_s;
-    double injected_mass_ug, specific_activity_mbq_per_ug;
+    double injected_mass_ug, specific_activity_mbq_per_ug, injected_ml;
+    struct {
+        double mbq, start_s, ml_per_s;
+    } infusion;
 };
 
 /* Files that a bed does not name are NULL: those of `data` then serve it. */

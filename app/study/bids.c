@@ -14,6 +14,7 @@ enum {
 
 struct sidecar {
     const struct plan *plan;
+    const json_t *parts;
     json_t *fields;
     char missing[1024]; /* the required fields that are not known, with their settings */
     int status;
@@ -79,6 +80,30 @@ static void describe_tracer(struct sidecar *sidecar)
     require_text(sidecar, "ModeOfAdministration", "study.administration", study->administration);
 }
 
+/* BIDS requires these of a bolus that an infusion follows. */
+static void describe_infusion(struct sidecar *sidecar)
+{
+    const struct settings *settings = sidecar->plan->settings;
+    const struct study_settings *study = &settings->study;
+    const struct {
+        const char *name, *key;
+        const double *value;
+    } fields[] = {
+        {"InjectedVolume", "study.injected_ml", &study->injected_ml},
+        {"InfusionRadioactivity", "study.infusion.mbq", &study->infusion.mbq},
+        {"InfusionStart", "study.infusion.start_s", &study->infusion.start_s},
+        {"InfusionSpeed", "study.infusion.ml_per_s", &study->infusion.ml_per_s},
+    };
+
+    for (int n = 0; n < COUNT_OF(fields); n++)
+        if (settings_given(settings, fields[n].value))
+            put(sidecar, fields[n].name, json_real(*fields[n].value));
+        else if (study->administration && strcmp(study->administration, "bolus-infusion") == 0)
+            note_missing(sidecar, fields[n].name, fields[n].key);
+    if (study->infusion.ml_per_s > 0)
+        put(sidecar, "InfusionSpeedUnits", json_string("mL/s"));
+}
+
 static bool read_clock(const char *text, struct tm *clock)
 {
     const char *end = strptime(text, "%H:%M:%S", clock);
@@ -133,7 +158,34 @@ static void describe_frames(struct sidecar *sidecar)
     json_decref(factors);
 }
 
-static void describe_method(struct sidecar *sidecar, int subsets, int iterations)
+static void describe_scatter(struct sidecar *sidecar)
+{
+    if (sidecar->plan->settings->corrections.scatter == SCATTER_NONE || sidecar->plan->beds)
+        return;
+
+    json_t *percentages = json_array();
+    for (size_t n = 0; n < json_array_size(sidecar->parts); n++) {
+        const double fraction = json_number_value(
+            json_object_get(json_array_get(sidecar->parts, n), "ScatterFraction"));
+
+        sidecar->status |= json_array_append_new(percentages, json_real(fmin(100 * fraction, 100)));
+    }
+    put(sidecar, "ScatterFraction", percentages);
+}
+
+/* BIDS has room for one value, where "auto" may have given each frame its own. */
+static int count_of_fullest_part(const json_t *parts, const char *name)
+{
+    const json_t *fullest = json_array_get(parts, 0);
+
+    for (size_t n = 1; n < json_array_size(parts); n++)
+        if (json_number_value(json_object_get(json_array_get(parts, n), "Counts")) >
+            json_number_value(json_object_get(fullest, "Counts")))
+            fullest = json_array_get(parts, n);
+    return max_int(1, (int)json_integer_value(json_object_get(fullest, name)));
+}
+
+static void describe_method(struct sidecar *sidecar)
 {
     static const char *const names[] = {
         [ALGORITHM_OSEM] = "OSEM", [ALGORITHM_OSL] = "MAP-OSL", [ALGORITHM_SVRG] = "MAP-SVRG",
@@ -143,7 +195,8 @@ static void describe_method(struct sidecar *sidecar, int subsets, int iterations
     const bool filtered = fwhm_mm[0] + fwhm_mm[1] + fwhm_mm[2] > 0;
     json_t *labels = json_pack("[ss]", "iterations", "subsets");
     json_t *units = json_pack("[ss]", "none", "none");
-    json_t *values = json_pack("[ii]", iterations, subsets);
+    json_t *values = json_pack("[ii]", count_of_fullest_part(sidecar->parts, "Iterations"),
+                               count_of_fullest_part(sidecar->parts, "Subsets"));
 
     if (settings->prior.potential) {
         sidecar->status |= json_array_append_new(labels, json_string("beta"));
@@ -154,6 +207,7 @@ static void describe_method(struct sidecar *sidecar, int subsets, int iterations
     put(sidecar, "ReconMethodParameterLabels", labels);
     put(sidecar, "ReconMethodParameterUnits", units);
     put(sidecar, "ReconMethodParameterValues", values);
+    put(sidecar, "ReconMethodImplementationVersion", json_string("petrecon " PETRECON_VERSION));
     put(sidecar, "ReconFilterType", json_string(filtered ? "Gaussian" : "none"));
     put(sidecar, "ReconFilterSize",
         fwhm_mm[0] == fwhm_mm[1] && fwhm_mm[0] == fwhm_mm[2]
@@ -221,15 +275,17 @@ static bool find_root(const char *image_path, char root[PATH_MAX])
     return false;
 }
 
-json_t *bids_describe(const struct plan *plan, int subsets, int iterations, struct error *err)
+json_t *bids_describe(const struct plan *plan, const json_t *parts, struct error *err)
 {
-    struct sidecar sidecar = {.plan = plan, .fields = json_object()};
+    struct sidecar sidecar = {.plan = plan, .parts = parts, .fields = json_object()};
 
     describe_scan(&sidecar);
     describe_tracer(&sidecar);
+    describe_infusion(&sidecar);
     describe_clock(&sidecar);
     describe_frames(&sidecar);
-    describe_method(&sidecar, subsets, iterations);
+    describe_scatter(&sidecar);
+    describe_method(&sidecar);
     if (sidecar.status != 0) {
         json_decref(sidecar.fields);
         error_failure(err, "cannot build the sidecar");

@@ -10,9 +10,9 @@
 /* Refuses `study` settings that BIDS does not allow. */
 int bids_check(const struct settings *settings, struct error *err);
 
-/* `subsets` and `iterations` are those of the last frame. It warns of required fields that it
- * cannot fill. */
-json_t *bids_describe(const struct plan *plan, int subsets, int iterations, struct error *err);
+/* `parts` has the entry that the sidecar's own member holds for each frame or bed. It warns of
+ * required fields that it cannot fill. */
+json_t *bids_describe(const struct plan *plan, const json_t *parts, struct error *err);
 
 /* If the image is in ROOT/sub-X[/ses-Y]/pet, adds those of ROOT/dataset_description.json and
  * ROOT/.bidsignore that do not exist. */
