@@ -55,7 +55,7 @@ static struct event stand_in_event(const struct layout *layout)
         {max_int(0, -difference) * crystals, max_int(0, difference) * crystals + crystals / 2}, 0};
 }
 
-static int correct_chunk(const struct system *system, const struct model *model,
+static int correct_chunk(const struct system *system, const struct measurement_options *options,
                          struct event_list chunk, float *host_offset, double *log_gain,
                          struct error *err)
 {
@@ -67,11 +67,12 @@ static int correct_chunk(const struct system *system, const struct model *model,
     const struct screen_events_args screen = {layout->map, layout->tof.bins, stand_in_event(layout),
                                               events, offset};
     const struct term_query query = {.span = {events, chunk.first, chunk.count}};
-    struct prepare_events_args prepare = {.offset = offset};
+    struct prepare_events_args prepare = {
+        .holdout = options->holdout, .first = chunk.first, .offset = offset};
     int rc = 0;
 
     if (pool.failed || screen_events_run(backend, chunk.count, &screen, err) ||
-        model_evaluate(model, &query, system->length_gain, &pool, &prepare.model, err) ||
+        model_evaluate(options->model, &query, system->length_gain, &pool, &prepare.model, err) ||
         prepare_events_run(backend, chunk.count, &prepare, log_gain, err) ||
         backend_download(backend, host_offset, offset, chunk.count, sizeof *offset, err))
         rc = -1;
@@ -81,7 +82,7 @@ static int correct_chunk(const struct system *system, const struct model *model,
 
 /* Terms that are stored sinograms are read once for each chunk, so this comes before the events
  * are dealt into many small batches. */
-static int correct_events(struct measurement *data, const struct model *model,
+static int correct_events(struct measurement *data, const struct measurement_options *options,
                           struct event_list list, float *offset, struct error *err)
 {
     const struct ranks *ranks = &data->system->options.ranks;
@@ -92,10 +93,34 @@ static int correct_events(struct measurement *data, const struct model *model,
                                          min_int64(step, list.count - done)};
         double log_gain = 0;
 
-        if (correct_chunk(data->system, model, chunk, offset + done, &log_gain, err))
+        if (correct_chunk(data->system, options, chunk, offset + done, &log_gain, err))
             return -1;
         data->totals.log_gain += log_gain / ranks_count(ranks); /* every rank sees every event */
     }
+    return 0;
+}
+
+/* Corrections may go by an event's number, so the list is thinned only once it has its offsets. */
+static int take_share(const struct holdout *holdout, struct event_list *list, float *offset,
+                      struct pool *pool, struct error *err)
+{
+    int64_t count = 0;
+
+    if (holdout->fraction == 0)
+        return 0;
+#pragma omp parallel for reduction(+ : count)
+    for (int64_t i = 0; i < list->count; i++)
+        count += holdout_takes_event(holdout, list->first + i);
+
+    struct event *taken = pool_host(pool, count, sizeof *taken, err);
+    if (!taken)
+        return -1;
+    for (int64_t i = 0, n = 0; n < count; i++)
+        if (holdout_takes_event(holdout, list->first + i)) {
+            taken[n] = list->events[i];
+            offset[n++] = offset[i];
+        }
+    *list = (struct event_list){taken, 0, count};
     return 0;
 }
 
@@ -147,7 +172,14 @@ static int load(struct event_measurement *measurement, struct event_list list,
 {
     struct measurement *data = &measurement->data;
     const struct system *system = data->system;
-    const int64_t most = data->most_values;
+    float *offsets = pool_host(pool, list.count, sizeof *offsets, err);
+
+    if (!offsets || correct_events(data, options, list, offsets, err) ||
+        take_share(&options->holdout, &list, offsets, pool, err))
+        return -1;
+    data->batching = batching_of_events(list.count, options->subsets, &system->options.ranks);
+
+    const int64_t most = data->most_values = data->batching.most;
     struct loading l = {
         .measurement = measurement,
         .options = {.grid = system->options.grid,
@@ -155,11 +187,9 @@ static int load(struct event_measurement *measurement, struct event_list list,
                     .tof = system->layout->tof,
                     .max_events = most},
         .all_events = list.events,
-        .all_offsets = pool_host(pool, list.count, sizeof(float), err),
+        .all_offsets = offsets,
     };
 
-    if (pool->failed || correct_events(data, options->model, list, l.all_offsets, err))
-        return -1;
     l.pinned_events = pool_pinned(pool, most, sizeof *l.events, err);
     l.pinned_offsets = pool_pinned(pool, most, sizeof *l.offsets, err);
     l.events = pool_alloc(pool, most, sizeof *l.events, err);
@@ -185,8 +215,6 @@ int event_measurement_create(const struct system *system, struct event_list list
 
     struct measurement *data = &measurement->data;
     *data = (struct measurement){.ops = &ops, .system = system};
-    data->batching = batching_of_events(list.count, options->subsets, &system->options.ranks);
-    data->most_values = data->batching.most;
 
     const int rc = load(measurement, list, options, &pool, err);
     pool_release(&pool);

@@ -34,8 +34,15 @@ int measurement_load(struct measurement *data, const struct measurement_options 
             watcher_step(&options->watcher, n + 1, count, err))
             rc = -1;
     }
-    data->scale = options->model->scale * data->system->length_gain;
-    return rc == 0 ? sum_totals(&data->system->options.ranks, &data->totals, err) : -1;
+    if (rc != 0 || sum_totals(&data->system->options.ranks, &data->totals, err))
+        return -1;
+
+    /* A share of the counts has that share of the gain and of the background: the same offsets. */
+    const double share = holdout_share(&options->holdout);
+    data->scale = options->model->scale * data->system->length_gain * share;
+    data->totals.background *= share;
+    data->totals.log_gain += data->totals.counts * log(share);
+    return 0;
 }
 
 void measurement_destroy(struct measurement *data)

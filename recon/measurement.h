@@ -3,6 +3,7 @@
 #ifndef PETRECON_RECON_MEASUREMENT_H
 #define PETRECON_RECON_MEASUREMENT_H
 
+#include "recon/holdout.h"
 #include "recon/model.h"
 #include "recon/store.h"
 #include "recon/system.h"
@@ -13,6 +14,7 @@ struct measurement_options {
     int subsets;
     int64_t budget_bytes; /* on the device; batches beyond it are streamed */
     struct watcher watcher;
+    struct holdout holdout; /* the model describes all the counts, whichever are taken */
 };
 
 /* Over all ranks. */
@@ -51,7 +53,7 @@ struct measurement {
     const struct system *system;
     struct batching batching;
     int64_t most_values; /* in a batch */
-    double scale;        /* the model's, times the system's length gain */
+    double scale;        /* the model's, times the system's length gain and the share taken */
     struct measurement_totals totals;
     struct store *store;
 };

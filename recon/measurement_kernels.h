@@ -3,6 +3,7 @@
 
 #include "core/parallel.h"
 #include "projectors/bin_map.h"
+#include "recon/holdout.h"
 #include "recon/model_values.h"
 
 struct count_dead_bins_args {
@@ -74,17 +75,19 @@ PARALLEL_FOR(screen_events)
 
 struct prepare_events_args {
     struct model_values model;
+    struct holdout holdout;
+    int64_t first; /* the number of the first event in the scan */
     float *offset;
 };
 
-/* Sums log(gain). */
+/* Sums log(gain) over the events that are taken. */
 PORTABLE double prepare_events_item(const struct prepare_events_args *args, int64_t i)
 {
     const float gain = model_gain(&args->model, i);
     const bool live = args->offset[i] == 0 && model_is_live(&args->model, i, gain);
 
     args->offset[i] = live ? model_offset(&args->model, i, gain) : -1;
-    return live ? logf(gain) : 0;
+    return live && holdout_takes_event(&args->holdout, args->first + i) ? logf(gain) : 0;
 }
 PARALLEL_SUM(prepare_events)
 

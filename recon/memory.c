@@ -2,6 +2,7 @@
 
 #include "projectors/event_projector.h"
 #include "recon/store.h"
+#include "recon/svrg.h"
 
 enum {
     FLOAT_BYTES = sizeof(float)
@@ -106,30 +107,52 @@ static int64_t budget_bytes(struct blocks blocks, int64_t room_bytes)
     return min_int64(blocks.total_bytes, max_int64(room_bytes, least_bytes(blocks)));
 }
 
+/* For a share of the counts. The number of events is random, so it gets a margin. */
+static struct data_memory share_memory(const struct workload *w, double share)
+{
+    const double events = share * (double)w->events;
+
+    if (!w->listmode)
+        return sinogram_memory(w, w->subsets);
+    return event_memory(w, min_int64(w->events, (int64_t)(events + 6 * sqrt(events))), w->subsets);
+}
+
 struct memory_plan memory_plan(const struct workload *w, int64_t available_bytes)
 {
     const int64_t image_bytes = store_aligned(grid_voxels(&w->system.grid) * FLOAT_BYTES);
-    const struct data_memory data =
-        w->listmode ? event_memory(w, w->events, w->subsets) : sinogram_memory(w, w->subsets);
+    const struct data_memory data = share_memory(w, 1 - w->holdout_fraction);
+    const bool holdout = w->holdout_fraction > 0;
+    const struct data_memory held =
+        holdout ? share_memory(w, w->holdout_fraction) : (struct data_memory){0};
     const struct blocks sensitivities = {
         w->listmode || w->subsets == 1 ? 0 : w->subsets * image_bytes, image_bytes};
     const int64_t fixed = system_bytes(&w->system) + image_bytes + table_bytes(w) + w->held_bytes;
-    const int64_t working = max_int64(data.loading_bytes, data.solving_bytes + w->solver_bytes);
+    const int64_t solver =
+        w->solver_bytes + (w->svrg ? svrg_extra_bytes(&w->system.grid, w->subsets) : 0);
+    /* Held-out counts are loaded second, and then judge a filtered copy of the image. */
+    const int64_t judging = holdout ? held.solving_bytes + 2 * image_bytes : 0;
+    const int64_t working = max_int64(
+        data.loading_bytes, data.solving_bytes + max_int64(held.loading_bytes, solver + judging));
+    const int64_t least = least_bytes(data.blocks) + least_bytes(held.blocks);
     const int64_t preparation = preparation_bytes(w);
     /* The driver rounds allocations up, and kernels need room of their own. */
     const int64_t room = available_bytes - available_bytes / 32 - fixed;
-    struct memory_plan plan = {.data_bytes = data.blocks.total_bytes,
+    struct memory_plan plan = {.data_bytes = data.blocks.total_bytes + held.blocks.total_bytes,
                                .working_bytes = fixed + least_bytes(sensitivities) + working};
 
-    plan.sensitivity_budget_bytes = budget_bytes(
-        sensitivities, room - max_int64(preparation, working + least_bytes(data.blocks)));
-    plan.data_budget_bytes =
-        budget_bytes(data.blocks, room - plan.sensitivity_budget_bytes - working);
-    plan.planned_bytes = fixed + plan.sensitivity_budget_bytes +
-                         max_int64(preparation, working + plan.data_budget_bytes);
-    plan.resident_bytes = fixed + sensitivities.total_bytes +
-                          max_int64(preparation, working + data.blocks.total_bytes);
-    plan.minimum_bytes = fixed + least_bytes(sensitivities) +
-                         max_int64(preparation, working + least_bytes(data.blocks));
+    plan.sensitivity_budget_bytes =
+        budget_bytes(sensitivities, room - max_int64(preparation, working + least));
+
+    const int64_t left = room - plan.sensitivity_budget_bytes - working;
+    plan.data_budget_bytes = budget_bytes(data.blocks, left - least_bytes(held.blocks));
+    plan.holdout_budget_bytes = budget_bytes(held.blocks, left - plan.data_budget_bytes);
+    plan.planned_bytes =
+        fixed + plan.sensitivity_budget_bytes +
+        max_int64(preparation, working + plan.data_budget_bytes + plan.holdout_budget_bytes);
+    plan.resident_bytes =
+        fixed + sensitivities.total_bytes +
+        max_int64(preparation, working + data.blocks.total_bytes + held.blocks.total_bytes);
+    plan.minimum_bytes =
+        fixed + least_bytes(sensitivities) + max_int64(preparation, working + least);
     return plan;
 }

@@ -14,7 +14,9 @@ struct workload {
     struct system_options system;
     int subsets;
     bool listmode;
+    bool svrg; /* adds its images, one for each subset among them, to solver_bytes */
     int64_t events;
+    double holdout_fraction;
     int flat_terms, tof_terms; /* arrays that the model's terms need at once, by kind */
     bool has_offset;           /* there is a background or an additive term */
     int mu_maps;               /* each has a projector, taken to be like the image's */
@@ -25,9 +27,9 @@ struct workload {
 struct memory_plan {
     int64_t resident_bytes; /* with all the data on the device */
     int64_t minimum_bytes;  /* with everything streamed that can be */
-    int64_t planned_bytes;  /* with the two budgets, for recon/sensitivity.h and measurement.h */
-    int64_t sensitivity_budget_bytes, data_budget_bytes;
-    int64_t data_bytes;    /* those that exceed their budget wait on the host */
+    int64_t planned_bytes;  /* with the budgets, for recon/sensitivity.h and measurement.h */
+    int64_t sensitivity_budget_bytes, data_budget_bytes, holdout_budget_bytes;
+    int64_t data_bytes;    /* those that exceed their budgets wait on the host */
     int64_t working_bytes; /* the least that is needed beside them */
 };
 

@@ -47,6 +47,7 @@ struct loading {
     struct sinogram_measurement *sinogram;
     struct term *prompts;
     const struct model *model;
+    const struct holdout *holdout;
 };
 
 static int64_t block_bytes(void *context, struct batch batch)
@@ -91,6 +92,8 @@ static int fill(void *context, struct batch batch, void *block, struct error *er
     int rc = 0;
 
     if (term_views(loading->prompts, query.views, block, err) ||
+        holdout_thin_views(system->backend, loading->holdout, query.views, sinogram->view_bins,
+                           block, err) ||
         model_evaluate(loading->model, &query, system->length_gain, &pool, &model, err) ||
         apply_model(sinogram, &model, batch.count * sinogram->view_bins, block, err))
         rc = -1;
@@ -119,7 +122,7 @@ int sinogram_measurement_create(const struct system *system, struct term *prompt
                           options->subsets, &system->options.ranks);
     data->most_values = data->batching.most * sinogram->view_bins;
 
-    struct loading loading = {sinogram, prompts, options->model};
+    struct loading loading = {sinogram, prompts, options->model, &options->holdout};
     if (measurement_load(data, options, &(struct measurement_loader){block_bytes, fill, &loading},
                          err) ||
         system_projector_create(system, true, &sinogram->projector, err)) {

@@ -143,6 +143,11 @@ static bool has_pet_solver(const struct settings *s)
     return is_pet(s) && iterates(s);
 }
 
+static bool has_regions(const struct settings *s)
+{
+    return s->metrics.regions.file;
+}
+
 static bool has_holdout(const struct settings *s)
 {
     return has_pet_solver(s) && s->data.holdout.fraction > 0;
@@ -199,6 +204,7 @@ CONDITION(with_rings, has_rings, "a PET scanner that is a cylinder or a polygon"
 CONDITION(with_polygon, has_polygon, "`scanner.shape = \"polygon\"`");
 CONDITION(with_crystal_table, has_crystal_table, "`scanner.shape = \"table\"`");
 CONDITION(with_own_grid, has_own_grid, "a grid that does not come from `image.like`");
+CONDITION(with_regions, has_regions, "`metrics.regions`");
 CONDITION(with_holdout, has_holdout, "`data.holdout.fraction`");
 CONDITION(with_cylinder, has_cylinder, "`corrections.cylinder.bq_per_ml`");
 CONDITION(with_iterations, iterates, "an iterative `recon.algorithm`");

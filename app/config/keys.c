@@ -362,6 +362,9 @@ const struct key keys[] = {
     {KEY(metrics.reference), &type_volume, STAGE_OUTPUT, "The true image, for RMSE and bias."},
     {KEY(metrics.regions), &type_volume, STAGE_OUTPUT,
      "Whole-number labels, for each region's mean, deviation and contrast recovery."},
+    {KEY(metrics.background), &type_integer, STAGE_OUTPUT,
+     "The label of the region that contrast and noise refer to.", RANGE(1, 1 << 24),
+     .fallback = "1", .when = &with_regions},
 
     {KEY(output.image), &type_output, STAGE_NONE,
      "The `.nii` or `.nii.gz` file to write. The other results take their names from it."},

@@ -215,6 +215,7 @@ struct frames_settings {
 
 struct metrics_settings {
     struct volume_setting reference, regions;
+    int background;
 };
 
 struct output_settings {

@@ -10,7 +10,9 @@ int host_memory_check(const struct plan *plan, const struct backend_info *device
 {
     const bool on_host = device->kind == BACKEND_CPU;
     const int64_t result_bytes = host_result_bytes(plan);
-    const int64_t data_bytes = memory->data_bytes - (on_host ? 0 : memory->data_budget_bytes);
+    const int64_t data_bytes =
+        memory->data_bytes -
+        (on_host ? 0 : memory->data_budget_bytes + memory->holdout_budget_bytes);
     const int64_t least_bytes = result_bytes + data_bytes + (on_host ? memory->working_bytes : 0);
     struct backend_info host;
 

@@ -47,7 +47,8 @@ int penalty_check(const struct settings *settings, const struct grid *grid, int6
         return settings_context(settings, &prior->potential, err);
 
     /* Its gradient, and the pilot image. */
-    const int images = 1 + (auto_kappa || needs_epsilon(settings));
+    const int images =
+        1 + (auto_kappa || needs_epsilon(settings) || settings->recon.algorithm == ALGORITHM_SVRG);
     *bytes += gibbs_bytes(&options) + images * grid_voxels(grid) * (int64_t)sizeof(float);
     return 0;
 }

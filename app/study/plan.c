@@ -8,6 +8,7 @@
 #include "app/study/calibration.h"
 #include "app/study/host_memory.h"
 #include "app/study/image_grid.h"
+#include "app/study/metrics_input.h"
 #include "app/study/model_inputs.h"
 #include "app/study/penalty.h"
 #include "app/study/saved_terms.h"
@@ -18,9 +19,8 @@
 static int check_volumes(const struct plan *plan, struct error *err)
 {
     const struct settings *s = plan->settings;
-    const struct volume_setting *volumes[] = {&s->image.initial,     &s->data.sensitivity,
-                                              &s->prior.kappa,       &s->prior.bowsher.image,
-                                              &s->metrics.reference, &s->metrics.regions};
+    const struct volume_setting *volumes[] = {&s->image.initial, &s->data.sensitivity,
+                                              &s->prior.kappa, &s->prior.bowsher.image};
 
     for (int n = 0; n < COUNT_OF(volumes); n++) {
         const struct volume_input input = volume_input_of(s, volumes[n], &plan->scan.placement);
@@ -29,7 +29,7 @@ static int check_volumes(const struct plan *plan, struct error *err)
         if (volumes[n]->file && volume_input_locate(&input, &placed, err))
             return -1;
     }
-    return 0;
+    return metrics_input_check(plan, err);
 }
 
 static int check_prompts(const struct plan *plan, struct error *err)
@@ -58,6 +58,8 @@ static void describe_workload(struct plan *plan)
     workload->tof = scan->tof;
     workload->system = plan->system;
     workload->listmode = scan->listmode;
+    workload->svrg = plan->settings->recon.algorithm == ALGORITHM_SVRG;
+    workload->holdout_fraction = plan->settings->data.holdout.fraction;
     for (int n = 0; n < plan->frames.count; n++)
         workload->events = max_int64(workload->events, plan->frames.items[n].events);
     /* The image and its back projection. */
@@ -176,7 +178,9 @@ int plan_memory(const struct plan *plan, const struct backend_info *device, int6
               "even with the data streamed, this needs %.1f MB of memory on %s, but there are %.1f "
               "MB; %s",
               (double)memory->minimum_bytes / 1e6, device->name, (double)available_bytes / 1e6,
-              limited ? "raise the limit" : "use a smaller image, more subsets or another device");
+              limited         ? "raise the limit"
+              : workload.svrg ? "use a smaller image, fewer subsets or another device"
+                              : "use a smaller image, more subsets or another device");
     return limited ? settings_context(settings, &settings->recon.memory_limit_mb, err) : -1;
 }
 

@@ -6,10 +6,13 @@
 #include "app/study/bids.h"
 #include "app/study/calibration.h"
 #include "app/study/checkpoint.h"
+#include "app/study/holdout.h"
 #include "app/study/map_checks.h"
+#include "app/study/metrics.h"
 #include "app/study/provenance.h"
 #include "app/study/saved_terms.h"
 #include "app/study/solve.h"
+#include "app/study/svrg_solution.h"
 #include "core/clock.h"
 #include "core/resample.h"
 
@@ -104,10 +107,11 @@ static int describe_frame(const struct workspace *workspace, const struct object
         const struct iteration_report *report = &solution->reports[n];
 
         status |= json_array_append_new(
-            rows, json_pack("[i, i, o, o, o, I, f]", part + 1, report->iteration,
+            rows, json_pack("[i, i, o, o, o, o, f]", part + 1, report->iteration,
                             result_number(report->log_likelihood), result_number(report->penalty),
                             result_number(report->log_likelihood - report->penalty),
-                            (json_int_t)report->held_voxels,
+                            solution->svrg ? result_number(report->change)
+                                           : json_integer(report->held_voxels),
                             round(solution->report_times_s[n] * 1e4) / 1e4));
     }
     return status == 0 ? 0 : error_failure(err, "out of memory");
@@ -132,7 +136,9 @@ static int solve_part(struct workspace *workspace, const struct plan *whole, int
 
     json_t *entry = json_array_get(frames, json_array_size(frames) - 1);
     if (frame_record(&plan->frames.items[workspace->frame.index], entry, err) ||
-        backgrounds_describe(&workspace->backgrounds, entry, err))
+        backgrounds_describe(&workspace->backgrounds, entry, err) ||
+        svrg_solution_describe(&workspace->solution, plan->settings, entry, err) ||
+        holdout_describe(workspace, plan, entry, err))
         return -1;
     return saved_terms_write(whole->settings, part, plan, workspace, &result->outputs, err);
 }
@@ -267,12 +273,9 @@ static void resolve_epsilon(const struct workspace *workspace, const struct plan
     settings_resolved(settings, &settings->prior.epsilon);
 }
 
-int reconstruct(struct workspace *workspace, const struct plan *plan, const json_t *provenance,
-                struct result *result, struct error *err)
+static int pet_reconstruct(struct workspace *workspace, const struct plan *plan,
+                           const json_t *provenance, struct result *result, struct error *err)
 {
-    if (plan_is_ct(plan))
-        return ct_reconstruct(workspace, plan, provenance, result, err);
-
     const struct grid *grid = &plan->system.grid;
     const bool fbp = plan_is_pet_fbp(plan);
     json_t *frames = json_array();
@@ -284,7 +287,9 @@ int reconstruct(struct workspace *workspace, const struct plan *plan, const json
     int rc = -1;
 
     result->volume = placement_describe(&plan->scan.placement, grid, plan->frames.count);
-    result->columns = "frame,iteration,log_likelihood,penalty,objective,held_voxels,time_s";
+    result->columns = plan->settings->recon.algorithm == ALGORITHM_SVRG
+                          ? "frame,iteration,log_likelihood,penalty,objective,change,time_s"
+                          : "frame,iteration,log_likelihood,penalty,objective,held_voxels,time_s";
     result->rows = json_array();
     if (!details)
         return error_failure(err, "out of memory");
@@ -303,4 +308,14 @@ int reconstruct(struct workspace *workspace, const struct plan *plan, const json
 done:
     json_decref(details);
     return rc;
+}
+
+int reconstruct(struct workspace *workspace, const struct plan *plan, const json_t *provenance,
+                struct result *result, struct error *err)
+{
+    if (metrics_prepare(workspace, plan, err) ||
+        (plan_is_ct(plan) ? ct_reconstruct : pet_reconstruct)(workspace, plan, provenance, result,
+                                                              err))
+        return -1;
+    return metrics_add(workspace, plan, result, err);
 }

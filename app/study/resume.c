@@ -11,10 +11,11 @@ static json_t *describe_reports(const struct solution *solution)
         const struct iteration_report *report = &solution->reports[n];
 
         status |=
-            json_array_append_new(reports, json_pack("{s:o, s:o, s:I, s:f}", "LogLikelihood",
+            json_array_append_new(reports, json_pack("{s:o, s:o, s:I, s:o, s:f}", "LogLikelihood",
                                                      result_number(report->log_likelihood),
                                                      "Penalty", result_number(report->penalty),
                                                      "HeldVoxels", (json_int_t)report->held_voxels,
+                                                     "Change", result_number(report->change),
                                                      "Seconds", solution->report_times_s[n]));
     }
     if (status == 0)
@@ -34,45 +35,77 @@ static void take_reports(const json_t *reports, struct solution *solution)
             .log_likelihood = result_number_at(report, "LogLikelihood"),
             .penalty = result_number_at(report, "Penalty"),
             .held_voxels = json_integer_value(json_object_get(report, "HeldVoxels")),
+            .change = result_number_at(report, "Change"),
         };
         solution->report_times_s[n] = result_number_at(report, "Seconds");
     }
 }
 
+/* What SVRG has learnt; its start gives the rest of its state again. NULL for other solvers. */
+static json_t *describe_svrg(const struct svrg_state *svrg)
+{
+    return svrg ? json_pack("{s:b, s:b, s:o, s:o, s:f}", "Converged", svrg->converged, "FromRest",
+                            svrg->from_rest, "Change", result_number(svrg->change), "Objective",
+                            result_number(svrg->objective), "Step", svrg->step)
+                : NULL;
+}
+
+static void take_svrg(const json_t *saved, int iterations, struct svrg_state *svrg)
+{
+    svrg->iterations = iterations;
+    svrg->converged = json_is_true(json_object_get(saved, "Converged"));
+    svrg->from_rest = json_is_true(json_object_get(saved, "FromRest"));
+    svrg->change = result_number_at(saved, "Change");
+    svrg->objective = result_number_at(saved, "Objective");
+    svrg->step = (float)result_number_at(saved, "Step");
+}
+
 int resume_keep_solution(struct workspace *workspace, const struct plan *plan, struct error *err)
 {
-    if (!checkpoint_due(workspace, plan))
+    const struct solution *solution = &workspace->solution;
+    const struct svrg_state *svrg = solution->svrg;
+
+    /* In between, SVRG would have to save an image for each subset. */
+    if (!checkpoint_due(workspace, plan) || (svrg && !svrg_snapshot_is_next(svrg)))
         return 0;
 
-    const struct solution *solution = &workspace->solution;
-    const int64_t count = workspace->system->voxels;
+    struct backend *backend = workspace->backend;
+    const int64_t voxels = workspace->system->voxels, count = svrg ? 2 * voxels : voxels;
     struct pool pool = {0};
     float *host = pool_host(&pool, count, sizeof *host, err);
-    int rc =
-        host ? backend_download(workspace->backend, host, solution->image, count, sizeof *host, err)
-             : -1;
+    const bool failed =
+        !host || backend_download(backend, host, solution->image, voxels, sizeof *host, err) ||
+        (svrg &&
+         backend_download(backend, host + voxels, svrg->ahead, voxels, sizeof *host, err)) ||
+        checkpoint_save_solver(workspace,
+                               json_pack("{s:o, s:o*}", "Iterations", describe_reports(solution),
+                                         "SVRG", describe_svrg(svrg)),
+                               host, count, err);
 
-    if (rc == 0)
-        rc = checkpoint_save_solver(workspace,
-                                    json_pack("{s:o}", "Iterations", describe_reports(solution)),
-                                    host, count, err);
     pool_release(&pool);
-    return rc;
+    return failed ? -1 : 0;
 }
 
 int resume_solution(struct workspace *workspace, int iterations, struct error *err)
 {
     struct solution *solution = &workspace->solution;
-    const int64_t count = workspace->system->voxels;
+    struct svrg_state *svrg = solution->svrg;
+    const int64_t voxels = workspace->system->voxels;
     struct checkpoint_file file;
     const json_t *state = NULL;
-    int rc = checkpoint_open_solver(workspace, solution->iterations, count, &file, &state, err);
+    int rc = checkpoint_open_solver(workspace, solution->iterations, svrg ? 2 * voxels : voxels,
+                                    &file, &state, err);
     const json_t *reports = json_object_get(state, "Iterations");
 
     if (state && json_array_size(reports) <= (size_t)iterations) {
         take_reports(reports, solution);
-        rc = backend_upload(workspace->backend, solution->image, file.values, count,
+        rc = backend_upload(workspace->backend, solution->image, file.values, voxels,
                             sizeof *file.values, err);
+        if (rc == 0 && svrg) {
+            take_svrg(json_object_get(state, "SVRG"), solution->iterations, svrg);
+            rc = backend_upload(workspace->backend, svrg->ahead, file.values + voxels, voxels,
+                                sizeof *file.values, err);
+        }
     }
     checkpoint_file_close(&file);
     return rc;

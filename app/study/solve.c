@@ -4,6 +4,7 @@
 #include "app/study/penalty.h"
 #include "app/study/resume.h"
 #include "app/study/stop.h"
+#include "app/study/svrg_solution.h"
 #include "app/study/volume_input.h"
 #include "core/clock.h"
 #include "core/vector.h"
@@ -31,6 +32,15 @@ static int start_image(struct workspace *workspace, const struct plan *plan, str
                            : -1;
     pool_release(&host);
     return rc;
+}
+
+static int start_solution(struct workspace *workspace, const struct plan *plan, struct error *err)
+{
+    if (start_image(workspace, plan, err))
+        return -1;
+    return plan->settings->recon.algorithm == ALGORITHM_SVRG
+               ? svrg_solution_start(workspace, plan, err)
+               : 0;
 }
 
 static int make_room_for_reports(struct solution *solution, int iterations, struct error *err)
@@ -84,7 +94,9 @@ static int iterate(struct workspace *workspace, const struct plan *plan, struct 
     };
 
     step.patience_s = STOP_PATIENCE_S;
-    if (osem_run(workspace->frame.likelihood, &options, solution->image, err))
+    if (solution->svrg
+            ? svrg_solution_advance(workspace, plan, penalty, iterations, options.monitor, err)
+            : osem_run(workspace->frame.likelihood, &options, solution->image, err))
         return -1;
     return step_end(&step, workspace->backend, err);
 }
@@ -125,7 +137,7 @@ int solve_frame(struct workspace *workspace, const struct plan *plan, struct obj
     if (workspace->solution.iterations > iterations)
         workspace_drop(workspace, STAGE_SOLVER);
     if (penalty_create(workspace, plan, &penalty, err) ||
-        (!workspace->solution.image && start_image(workspace, plan, err)) ||
+        (!workspace->solution.image && start_solution(workspace, plan, err)) ||
         make_room_for_reports(&workspace->solution, iterations, err) ||
         resume_solution(workspace, iterations, err) ||
         iterate(workspace, plan, penalty, iterations, err) ||

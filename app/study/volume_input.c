@@ -25,35 +25,37 @@ int volume_input_locate(const struct volume_input *input, struct placed_volume *
     return place(input, &volume, placed, err);
 }
 
-static float *read_placed(const struct volume_input *input, struct pool *pool,
-                          struct placed_volume *placed, struct affine_image *image,
-                          struct error *err)
+static float *reorder_frame(const struct placed_volume *placed, const struct volume *volume,
+                            int frame, struct pool *pool, struct affine_image *image,
+                            struct error *err)
 {
-    struct volume volume;
-    float *values = NULL;
+    float *values = pool_host(pool, volume_voxels(volume), sizeof *values, err);
 
-    if (volume_read(input->volume->file, &volume, err)) {
-        settings_add_context(input->settings, input->field, err);
-        return NULL;
-    }
-    if (place(input, &volume, placed, err) == 0)
-        values = pool_host(pool, volume_voxels(&volume), sizeof *values, err);
     if (values) {
-        placement_to_image(placed, &volume, 0, values);
+        placement_to_image(placed, volume, frame, values);
         memcpy(image->size, placed->grid.size, sizeof image->size);
         memcpy(image->to_scanner_mm, placed->to_scanner_mm, sizeof image->to_scanner_mm);
         image->values = values;
     }
-    volume_release(&volume);
     return values;
 }
 
 float *volume_input_read(const struct volume_input *input, struct pool *pool,
                          struct affine_image *image, struct error *err)
 {
+    struct volume volume;
     struct placed_volume placed;
 
-    return read_placed(input, pool, &placed, image, err);
+    if (volume_read(input->volume->file, &volume, err)) {
+        settings_add_context(input->settings, input->field, err);
+        return NULL;
+    }
+
+    float *values = place(input, &volume, &placed, err)
+                        ? NULL
+                        : reorder_frame(&placed, &volume, 0, pool, image, err);
+    volume_release(&volume);
+    return values;
 }
 
 /* To a thousandth of a voxel, at both ends: headers round their numbers. */
@@ -99,24 +101,44 @@ int volume_input_check_cover(const struct volume_input *input, const struct grid
     return 0;
 }
 
+int volume_input_place_frame(const struct volume_input *input, const struct volume *volume,
+                             int frame, const struct grid *grid, enum resample_method method,
+                             float *image, struct error *err)
+{
+    const struct placed_volume placed =
+        placement_locate(input->placement, volume, input->volume->align == ALIGN_CENTRE);
+    struct pool pool = {0};
+    struct affine_image own;
+
+    if (!placed.oblique && same_grid(&placed.grid, grid)) {
+        placement_to_image(&placed, volume, frame, image);
+        return 0;
+    }
+
+    int rc = reorder_frame(&placed, volume, frame, &pool, &own, err) ? 0 : -1;
+    if (rc == 0 && resample(&own, grid, method, image, NULL, err))
+        rc = settings_context(input->settings, input->field, err);
+    pool_release(&pool);
+    return rc;
+}
+
 float *volume_input_on_grid(const struct volume_input *input, const struct grid *grid,
                             enum resample_method method, struct pool *pool, struct error *err)
 {
-    struct pool own_pool = {0};
+    struct volume volume;
     struct placed_volume placed;
-    struct affine_image own;
     float *image = NULL;
 
-    if (read_placed(input, &own_pool, &placed, &own, err) &&
+    if (volume_read(input->volume->file, &volume, err)) {
+        settings_add_context(input->settings, input->field, err);
+        return NULL;
+    }
+    if (place(input, &volume, &placed, err) == 0 &&
         volume_input_check_cover(input, &placed.grid, grid, err) == 0)
         image = pool_host(pool, grid_voxels(grid), sizeof *image, err);
-    if (image && !placed.oblique && same_grid(&placed.grid, grid)) {
-        memcpy(image, own.values, (size_t)grid_voxels(grid) * sizeof *image);
-    } else if (image && resample(&own, grid, method, image, NULL, err)) {
-        settings_add_context(input->settings, input->field, err);
+    if (image && volume_input_place_frame(input, &volume, 0, grid, method, image, err))
         image = NULL;
-    }
-    pool_release(&own_pool);
+    volume_release(&volume);
     return image;
 }
 

@@ -33,7 +33,11 @@ float *volume_input_read(const struct volume_input *input, struct pool *pool,
  * badly, and refuses one that misses it. */
 float *volume_input_on_grid(const struct volume_input *input, const struct grid *grid,
                             enum resample_method method, struct pool *pool, struct error *err);
-/* The same by linear interpolation, for a quantity that cannot be negative. */
+/* The same for a frame of the volume, which has been read, into the caller's array; no checks. */
+int volume_input_place_frame(const struct volume_input *input, const struct volume *volume,
+                             int frame, const struct grid *grid, enum resample_method method,
+                             float *image, struct error *err);
+/* As volume_input_on_grid by linear interpolation, for a quantity that cannot be negative. */
 float *volume_input_not_negative(const struct volume_input *input, const struct grid *grid,
                                  struct pool *pool, struct error *err);
 

@@ -2,6 +2,7 @@
 
 #include "app/ct/analytic.h"
 #include "app/report/log.h"
+#include "app/study/holdout.h"
 #include "app/study/volume_input.h"
 #include "recon/osem.h"
 #include "recon/subsets.h"
@@ -20,6 +21,7 @@ static void drop_frame(struct workspace *workspace)
     drop_solution(workspace);
     likelihood_destroy(workspace->frame.likelihood);
     measurement_destroy(workspace->frame.measurement);
+    measurement_destroy(workspace->frame.held_out);
     pool_release(&workspace->frame.pool);
     workspace->frame = (struct frame_data){.pool.backend = workspace->backend};
 }
@@ -39,6 +41,7 @@ void workspace_drop(struct workspace *workspace, enum stage first)
         drop_sensitivity(workspace);
     }
     if (first <= STAGE_IMAGE) {
+        metrics_input_release(&workspace->metrics);
         system_destroy(workspace->system);
         workspace->system = NULL;
     }
@@ -143,6 +146,7 @@ static int choose_subsets(struct workspace *workspace, const struct plan *plan,
         return 0;
     if (counts_total(counts, &total, err))
         return -1;
+    total *= 1 - plan->settings->data.holdout.fraction;
     if (total > 0)
         *subsets = min_int(usual, subsets_bearable(workspace->system, total));
     workspace->frame.iteration_factor = (int)lround((double)usual / *subsets);
@@ -156,8 +160,11 @@ static int measure(struct workspace *workspace, const struct plan *plan,
     struct frame_data *frame = &workspace->frame;
     struct model model = {inputs->factor, inputs->additive, NULL,
                           plan->frames.items[frame->index].scale};
-    struct measurement_options options = {
-        &model, subsets, workspace->memory.data_budget_bytes, {0}};
+    struct measurement_options options = {&model,
+                                          subsets,
+                                          workspace->memory.data_budget_bytes,
+                                          {0},
+                                          holdout_of(plan->settings, frame->index)};
     const struct backgrounds_request request = {plan,
                                                 &plan->frames.items[frame->index],
                                                 counts,
@@ -175,7 +182,8 @@ static int measure(struct workspace *workspace, const struct plan *plan,
     options.watcher = step_begin(&step, &workspace->timings, "data");
 
     const int rc = counts_measure(counts, workspace->system, &options, &frame->measurement, err);
-    if (rc != 0 || step_end(&step, workspace->backend, err))
+    if (rc != 0 || step_end(&step, workspace->backend, err) ||
+        holdout_measure(workspace, counts, options, err))
         return -1;
     return likelihood_create(frame->measurement, workspace->sensitivity, &frame->likelihood, err);
 }
@@ -202,15 +210,17 @@ static void report_frame(const struct workspace *workspace, const struct plan *p
     const double left_out = totals->counts_left_out + frame->events_outside;
     const int subsets = frame->likelihood->subsets,
               bearable = subsets_bearable(workspace->system, totals->counts);
+    const bool svrg = plan->settings->recon.algorithm == ALGORITHM_SVRG;
 
     log_info("counts: %.0f used, %.0f left out; %.0f dead bins", totals->counts, left_out,
              totals->dead_bins);
     if (totals->counts == 0)
         log_warning("frame %d has no counts; its image is zero", frame->index + 1);
     else if (plan->settings->recon.subsets == SUBSETS_AUTO)
-        log_note("recon.subsets = \"auto\" takes %d subsets and %d iterations", subsets,
+        log_note("recon.subsets = \"auto\" takes %d subsets and %s%d iterations", subsets,
+                 svrg ? "at most " : "",
                  frame->iteration_factor * plan->settings->recon.iterations);
-    else if (subsets > 2.0 * bearable)
+    else if (subsets > 2.0 * bearable && !svrg)
         log_warning("%.0f counts are few for %d subsets: voxels may fall to zero for good, and the "
                     "mean with them; use about %d, or recon.subsets = \"auto\"",
                     totals->counts, subsets, bearable);

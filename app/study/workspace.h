@@ -6,18 +6,20 @@
 #include "app/ct/projections.h"
 #include "app/ct/solution.h"
 #include "app/study/backgrounds.h"
+#include "app/study/metrics_input.h"
 #include "recon/likelihood.h"
-#include "recon/solver.h"
+#include "recon/svrg.h"
 
 /* One frame, ready for a solver. */
 struct frame_data {
     int index;
     struct measurement *measurement;
     struct likelihood *likelihood;
-    int iteration_factor;       /* above 1 where "auto" took fewer subsets than usual */
-    double events_outside;      /* of the histogram */
-    float *pilot;               /* see workspace_pilot */
-    struct ct_problem rebinned; /* for FBP, in place of the measurement and the likelihood */
+    struct measurement *held_out; /* with data.holdout */
+    int iteration_factor;         /* above 1 where "auto" took fewer subsets than usual */
+    double events_outside;        /* of the histogram */
+    float *pilot;                 /* see workspace_pilot */
+    struct ct_problem rebinned;   /* for FBP, in place of the measurement and the likelihood */
     double rebinned_counts;
     struct pool pool;
 };
@@ -28,8 +30,9 @@ struct solution {
     struct iteration_report *reports;
     double *report_times_s; /* since the solver began */
     int iterations;
-    double epsilon;        /* of the relative difference prior */
-    struct ct_solution ct; /* for CT data, in place of all the above */
+    double epsilon;          /* of the relative difference prior */
+    struct svrg_state *svrg; /* NULL for another solver */
+    struct ct_solution ct;   /* for CT data, in place of all the above */
     struct pool pool;
 };
 
@@ -56,6 +59,7 @@ struct workspace {
     struct system *system;
     struct sensitivity *sensitivity;
     struct memory_plan memory;
+    struct metrics_input metrics;
     struct frame_data frame;
     struct solution solution;
     struct ct_projections ct; /* all that is kept of CT data */

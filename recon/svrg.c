@@ -1,0 +1,269 @@
+#include "recon/svrg.h"
+
+#include "core/random.h"
+#include "core/vector.h"
+#include "recon/osem.h"
+#include "recon/subsets.h"
+#include "recon/svrg_kernels.h"
+
+enum {
+    PASSES_PER_SNAPSHOT = 3
+};
+
+static const double smoothing_fwhm_mm[3] = {5, 5, 5};
+
+struct svrg {
+    struct likelihood *likelihood;
+    const struct svrg_options *options;
+    struct svrg_state *state;
+    float *image, *back, *gradient, *curvature, *before;
+    struct filter *smoothing;
+};
+
+/* Momentum m lengthens the steps through fine detail by 1 / (1 - m). A subset overrates the detail
+ * that lies along its few views, or its few events, and that limits the gain. */
+static float choose_momentum(const struct likelihood *likelihood)
+{
+    const struct system *system = likelihood->system;
+    const double subsets = likelihood->subsets;
+    const double by_views = 1.2f * (double)likelihood->data->batching.items / subsets;
+    const double by_counts =
+        5 * sqrt(subsets_bearable(system, likelihood->data->totals.counts) / subsets);
+
+    return (float)(1 - 1 / fmax(1, fmin(9, fmin(by_views, by_counts))));
+}
+
+/* The level of the image, or of the uniform one that replaces it if it is empty. */
+static int find_level(const struct likelihood *likelihood, float *image, double *level,
+                      struct error *err)
+{
+    if (object_mean(likelihood, image, level, err))
+        return -1;
+    if (*level > 0)
+        return 0;
+    return osem_uniform_start(likelihood, image, err) ? -1
+                                                      : object_mean(likelihood, image, level, err);
+}
+
+struct svrg_state *svrg_start(struct likelihood *likelihood, float *image, struct pool *pool,
+                              struct error *err)
+{
+    struct backend *backend = likelihood->system->backend;
+    const int64_t voxels = likelihood->system->voxels;
+    struct svrg_state *state = pool_host(pool, 1, sizeof *state, err);
+    double level = 0;
+
+    if (!state || find_level(likelihood, image, &level, err))
+        return NULL;
+    *state = (struct svrg_state){
+        .change = NAN,
+        .objective = -INFINITY,
+        .step = 1,
+        .momentum = choose_momentum(likelihood),
+        .level = (float)level,
+        .ahead = pool_alloc(pool, voxels, sizeof(float), err),
+        .snapshots = pool_alloc(pool, voxels * likelihood->subsets, sizeof(float), err),
+        .snapshot_sum = pool_alloc(pool, voxels, sizeof(float), err),
+        .smooth = pool_alloc(pool, voxels, sizeof(float), err),
+        .smooth_curvature = pool_alloc(pool, voxels, sizeof(float), err),
+    };
+
+    /* Zeros in the start would hide the counts on their lines. */
+    const struct svrg_lift_args lift = {image, likelihood_total_sensitivity(likelihood).values,
+                                        1e-3f * state->level};
+    if (pool->failed || svrg_lift_run(backend, voxels, &lift, err) ||
+        backend_copy(backend, state->ahead, image, voxels, sizeof *image, err))
+        return NULL;
+    return state;
+}
+
+static float *snapshot_of(const struct svrg *svrg, int subset)
+{
+    return svrg->state->snapshots + subset * svrg->likelihood->system->voxels;
+}
+
+/* With the subset's back projection in `back`; or, if that is NULL, from the snapshot itself. */
+static int take_step(struct svrg *svrg, const float *back, int subset, struct error *err)
+{
+    const struct likelihood *likelihood = svrg->likelihood;
+    const struct svrg_state *state = svrg->state;
+    const struct scaled_image sensitivity = likelihood_total_sensitivity(likelihood);
+    const struct svrg_step_args args = {
+        .image = svrg->image,
+        .ahead = state->ahead,
+        .back = back,
+        .snapshot = back ? snapshot_of(svrg, subset) : NULL,
+        .snapshot_sum = state->snapshot_sum,
+        .sensitivity = sensitivity.values,
+        .gradient = svrg->gradient,
+        .curvature = svrg->curvature,
+        .smooth = state->smooth,
+        .smooth_curvature = state->smooth_curvature,
+        .subsets = (float)likelihood->subsets,
+        .sensitivity_factor = sensitivity.factor,
+        .step = state->step,
+        .momentum = state->momentum,
+        .offset = 0.04f * state->level,
+        .negligible = 1e-9f * state->level,
+    };
+
+    if (gibbs_gradient_and_diagonal(svrg->options->penalty, state->ahead, svrg->gradient,
+                                    svrg->curvature, err))
+        return -1;
+    return svrg_step_run(likelihood->system->backend, likelihood->system->voxels, &args, err);
+}
+
+static int project(struct svrg *svrg, int turn, int subset, float *back,
+                   struct iteration_report *report, struct error *err)
+{
+    const int64_t subsets = svrg->likelihood->subsets;
+    double value = 0;
+
+    if (likelihood_back_ratio(svrg->likelihood, subset, svrg->state->ahead, back, &value, err))
+        return -1;
+    report->log_likelihood += value;
+    return watcher_step(&svrg->options->monitor.watcher,
+                        svrg->state->iterations * subsets + turn + 1,
+                        svrg->options->iterations * subsets, err);
+}
+
+/* An objective that has fallen since the last snapshot stops the momentum. If there was none to
+ * blame, the step is too long for these data. */
+static int heed_objective(struct svrg *svrg, double objective, struct error *err)
+{
+    const struct system *system = svrg->likelihood->system;
+    struct svrg_state *state = svrg->state;
+    const double rounding = 1e-8 * svrg->likelihood->data->totals.counts;
+    const bool setback = objective < state->objective - rounding;
+
+    if (setback && state->from_rest)
+        state->step /= 2;
+    state->objective = objective;
+    state->from_rest = setback || state->iterations == 0;
+    return setback ? backend_copy(system->backend, svrg->image, state->ahead, system->voxels,
+                                  sizeof(float), err)
+                   : 0;
+}
+
+static int take_snapshot(struct svrg *svrg, struct iteration_report *report, struct error *err)
+{
+    struct backend *backend = svrg->likelihood->system->backend;
+    const int64_t voxels = svrg->likelihood->system->voxels;
+    const struct svrg_state *state = svrg->state;
+
+    if (backend_zero(backend, state->snapshot_sum, voxels, sizeof(float), err))
+        return -1;
+    for (int n = 0; n < svrg->likelihood->subsets; n++)
+        if (project(svrg, n, n, snapshot_of(svrg, n), report, err) ||
+            vector_add(backend, voxels, state->snapshot_sum, 1, snapshot_of(svrg, n), err))
+            return -1;
+    if (heed_objective(svrg, report->log_likelihood - report->penalty, err) ||
+        filter_apply(svrg->smoothing, state->ahead, state->smooth, err) ||
+        gibbs_hessian_diagonal(svrg->options->penalty, state->smooth, state->smooth_curvature, err))
+        return -1;
+    return take_step(svrg, NULL, 0, err);
+}
+
+static double golden_point(double phase, int n)
+{
+    return fmod(phase + n * 0.3819660112501051, 1);
+}
+
+/* Subsets follow each other by the golden angle, from a random phase: the errors of a few in a row
+ * then cancel in the momentum, which those of a shuffled order do not. */
+static int subset_at_turn(double phase, int turn, int subsets)
+{
+    const double own = golden_point(phase, turn);
+    int rank = 0;
+
+    for (int n = 0; n < subsets; n++)
+        rank += golden_point(phase, n) < own;
+    return rank;
+}
+
+static int measure_change(struct svrg *svrg, struct iteration_report *report, struct error *err)
+{
+    const struct system *system = svrg->likelihood->system;
+    struct svrg_state *state = svrg->state;
+    double moved = 0, norm = 0;
+
+    if (svrg_distance_run(system->backend, system->voxels,
+                          &(struct svrg_distance_args){svrg->image, svrg->before}, &moved, err) ||
+        svrg_distance_run(system->backend, system->voxels,
+                          &(struct svrg_distance_args){svrg->image, NULL}, &norm, err))
+        return -1;
+    report->change = state->change = moved == 0 ? 0 : sqrt(moved / norm);
+    state->converged = state->change < svrg->options->tolerance * state->step;
+    return 0;
+}
+
+static int pass_over_subsets(struct svrg *svrg, struct iteration_report *report, struct error *err)
+{
+    const struct system *system = svrg->likelihood->system;
+    const int subsets = svrg->likelihood->subsets;
+    struct random random = random_stream(svrg->options->seed, (uint64_t)report->iteration);
+    const double phase = random_uniform(&random);
+
+    if (backend_copy(system->backend, svrg->before, svrg->image, system->voxels, sizeof(float),
+                     err))
+        return -1;
+    for (int turn = 0; turn < subsets; turn++) {
+        const int subset = subset_at_turn(phase, turn, subsets);
+
+        if (project(svrg, turn, subset, svrg->back, report, err) ||
+            take_step(svrg, svrg->back, subset, err))
+            return -1;
+    }
+    return measure_change(svrg, report, err);
+}
+
+bool svrg_snapshot_is_next(const struct svrg_state *state)
+{
+    return state->iterations % PASSES_PER_SNAPSHOT == 0;
+}
+
+static int iterate(struct svrg *svrg, struct error *err)
+{
+    const struct solver_monitor *monitor = &svrg->options->monitor;
+    struct svrg_state *state = svrg->state;
+    struct iteration_report report = {.iteration = state->iterations + 1, .change = NAN};
+
+    if (gibbs_value(svrg->options->penalty, state->ahead, &report.penalty, err) ||
+        (svrg_snapshot_is_next(state) ? take_snapshot(svrg, &report, err)
+                                      : pass_over_subsets(svrg, &report, err)))
+        return -1;
+    state->iterations++;
+    return monitor->iteration ? monitor->iteration(monitor->context, &report, svrg->image, err) : 0;
+}
+
+int svrg_run(struct likelihood *likelihood, const struct svrg_options *options,
+             struct svrg_state *state, float *image, struct error *err)
+{
+    const struct system *system = likelihood->system;
+    struct pool pool = {.backend = system->backend};
+    struct svrg svrg = {
+        .likelihood = likelihood,
+        .options = options,
+        .state = state,
+        .image = image,
+        .back = pool_alloc(&pool, system->voxels, sizeof(float), err),
+        .gradient = pool_alloc(&pool, system->voxels, sizeof(float), err),
+        .curvature = pool_alloc(&pool, system->voxels, sizeof(float), err),
+        .before = pool_alloc(&pool, system->voxels, sizeof(float), err),
+    };
+    int rc = pool.failed ? -1
+                         : filter_create(system->backend, &system->options.grid, smoothing_fwhm_mm,
+                                         &svrg.smoothing, err);
+
+    while (rc == 0 && state->iterations < options->iterations && !state->converged)
+        rc = iterate(&svrg, err);
+    filter_destroy(svrg.smoothing);
+    pool_release(&pool);
+    return rc;
+}
+
+int64_t svrg_extra_bytes(const struct grid *grid, int subsets)
+{
+    /* Four images of the state, and two of a run. */
+    return (subsets + 6) * grid_voxels(grid) * (int64_t)sizeof(float) + filter_bytes(grid);
+}
