@@ -253,14 +253,6 @@ static int reconstruct_beds(struct workspace *workspace, const struct plan *whol
     return rc;
 }
 
-static int last_count(const json_t *frames, const char *name)
-{
-    const json_t *count =
-        json_object_get(json_array_get(frames, json_array_size(frames) - 1), name);
-
-    return count ? (int)json_integer_value(count) : 1;
-}
-
 /* Frames and beds each have their own epsilon, which the sidecar lists. */
 static void resolve_epsilon(const struct workspace *workspace, const struct plan *plan)
 {
@@ -300,8 +292,7 @@ static int pet_reconstruct(struct workspace *workspace, const struct plan *plan,
         bids_complete_data_set(plan->settings->output.image, &result->outputs, err))
         goto done;
     resolve_epsilon(workspace, plan);
-    result->sidecar =
-        bids_describe(plan, last_count(frames, "Subsets"), last_count(frames, "Iterations"), err);
+    result->sidecar = bids_describe(plan, frames, err);
     if (result->sidecar && !(fbp && analytic_name_method(plan->settings, result->sidecar, err)))
         rc = provenance_sign(plan->settings, provenance, workspace->backend, &workspace->timings,
                              details, result, err);
