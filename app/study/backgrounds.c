@@ -5,6 +5,8 @@
 #include "recon/composite_term.h"
 #include "recon/corrections/compton.h"
 
+#include <string.h>
+
 enum {
     CHUNK_EVENTS = 1 << 22
 };
@@ -225,15 +227,20 @@ int backgrounds_estimate(struct backgrounds *backgrounds, const struct backgroun
     const struct corrections_settings *corrections = &request->plan->settings->corrections;
     const struct model_inputs *inputs = request->inputs;
     const struct layout *layout = inputs->factor->layout;
+    const int64_t window_ms[2] = {request->frame->start_ms, request->frame->end_ms};
 
+    if (backgrounds->estimated && memcmp(backgrounds->window_ms, window_ms, sizeof window_ms) == 0)
+        return 0;
     drop_terms(backgrounds);
     if ((corrections->randoms != RANDOMS_NONE && estimate_randoms(backgrounds, request, err)) ||
         add(layout, inputs->background, inputs->randoms, backgrounds->randoms,
             &backgrounds->unscattered, err) ||
-        (corrections->scatter != SCATTER_NONE && estimate_scatter(backgrounds, request, err)))
+        (corrections->scatter != SCATTER_NONE && estimate_scatter(backgrounds, request, err)) ||
+        add(layout, backgrounds->unscattered, backgrounds->scatter, NULL, &backgrounds->total, err))
         return -1;
-    return add(layout, backgrounds->unscattered, backgrounds->scatter, NULL, &backgrounds->total,
-               err);
+    backgrounds->estimated = true;
+    memcpy(backgrounds->window_ms, window_ms, sizeof window_ms);
+    return 0;
 }
 
 int backgrounds_describe(const struct backgrounds *backgrounds, json_t *frame, struct error *err)

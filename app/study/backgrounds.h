@@ -19,6 +19,8 @@ struct backgrounds {
     double randoms_counts;
     struct scatter_fit scatter_fit;
 
+    bool estimated;
+    int64_t window_ms[2]; /* of that frame */
     struct term *unscattered;
     struct randoms *singles;
     struct scatter_loop *loop;
@@ -39,6 +41,7 @@ struct backgrounds_request {
     struct timings *timings;
 };
 
+/* Keeps the estimates if they are already this frame's: they depend on no setting of the image. */
 int backgrounds_estimate(struct backgrounds *backgrounds, const struct backgrounds_request *request,
                          struct error *err);
 /* Adds the last estimates' sums to a frame's object in the sidecar. */

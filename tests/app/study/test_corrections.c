@@ -2,6 +2,8 @@
 #include "app/io/nifti.h"
 #include "tests/support/photon_scan.h"
 
+#include <string.h>
+
 static void scan_rod(struct fixture *f)
 {
     const struct photon_scan scan = {.upper_bq_per_ml = 4000,
@@ -115,6 +117,20 @@ static void saved_corrections_give_the_same_image(void **state)
     }
 }
 
+static void a_sweep_over_the_image_estimates_once(void **state)
+{
+    struct fixture *f = *state;
+
+    scan_rod(f);
+    test_write_text(f, "b.cfg",
+                    "extends = \"a.cfg\";\n"
+                    "sweep = ({ key = \"recon.subsets\"; values = (2, 4); });\n");
+
+    const char *first = strstr(test_succeed(f, "run b.cfg"), " counts\n");
+    assert_that(first && !strstr(first, "randoms"));
+    assert_at_most(difference(test_volume(f, "out/a_subsets-4.nii"), run(f, "")), 0);
+}
+
 static void a_siemens_sinogram_brings_its_delayeds(void **state)
 {
     enum {
@@ -202,5 +218,6 @@ static void kappa_frees_beta_from_the_units(void **state)
 
 BACKEND_SUITE(TEST(a_ct_and_several_maps_attenuate_like_their_sum),
               TEST(saved_corrections_give_the_same_image),
+              TEST(a_sweep_over_the_image_estimates_once),
               TEST(a_siemens_sinogram_brings_its_delayeds),
               TEST(an_anatomical_image_keeps_the_edge), TEST(kappa_frees_beta_from_the_units))

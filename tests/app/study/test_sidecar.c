@@ -41,7 +41,7 @@ static void a_warning_names_the_settings_that_complete_it(void **state)
         {"ManufacturersModelName", "scanner.model", "Model"},
         {"TracerName", "study.tracer", "'a \"quoted\" name'"},
         {"InjectedRadioactivity", "study.injected_mbq", "300"},
-        {"ModeOfAdministration", "study.administration", "bolus"},
+        {"ModeOfAdministration", "study.administration", "bolus-infusion"},
         {"InjectionStart", "study.injection_start_s", "0"},
     };
     /* With those, the fields that BIDS 1.10 requires of PET. */
@@ -53,6 +53,8 @@ static void a_warning_names_the_settings_that_complete_it(void **state)
         {"InjectedMassUnits", "\"n/a\""},
         {"SpecificRadioactivity", "\"n/a\""},
         {"SpecificRadioactivityUnits", "\"n/a\""},
+        {"InfusionStart", "0.0"},
+        {"InfusionSpeedUnits", "\"mL/s\""},
         {"TimeZero", "\"23:59:30\""},
         {"ScanStart", "60.0"},
         {"FrameTimesStart", "[60.0,60.5]"},
@@ -79,6 +81,12 @@ static void a_warning_names_the_settings_that_complete_it(void **state)
         assert_string_equal(test_sidecar_field(f, STEM ".json", missing[n][0]), "");
         options = test_format(f, "%s --set %s=%s", options, missing[n][1], missing[n][2]);
     }
+    assert_contains(test_succeed(f, test_format(f, "run a.cfg --force %s", options)),
+                    "lacks InjectedVolume (study.injected_ml), InfusionRadioactivity");
+    options = test_format(f,
+                          "%s --set study.injected_ml=8 --set study.infusion.mbq=100 "
+                          "--set study.infusion.start_s=0 --set study.infusion.ml_per_s=0.01",
+                          options);
     assert_null(strstr(test_succeed(f, test_format(f, "run a.cfg --force %s", options)), "BIDS"));
     for (int n = 0; n < COUNT_OF(missing); n++)
         assert_string_not_equal(test_sidecar_field(f, STEM ".json", missing[n][0]), "");
