@@ -1,3 +1,8 @@
+# The module is beside the program in the build folder, and here once it is installed.
+include(GNUInstallDirs)
+file(RELATIVE_PATH libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+target_compile_definitions(petrecon_app PRIVATE MPI_MODULE_FOLDER="${libraries}/petrecon")
+
 if(PETRECON_MPI STREQUAL "AUTO")
   find_package(MPI COMPONENTS C)
 elseif(PETRECON_MPI)
@@ -13,11 +18,6 @@ target_link_libraries(petrecon_mpi PRIVATE MPI::MPI_C)
 set_target_properties(petrecon_mpi PROPERTIES
   PREFIX "" OUTPUT_NAME petrecon-mpi LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
-# The program looks for the module along its own run path.
-include(GNUInstallDirs)
-file(RELATIVE_PATH libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
-set_target_properties(petrecon PROPERTIES
-  BUILD_RPATH "$ORIGIN" INSTALL_RPATH "$ORIGIN/${libraries}/petrecon")
 add_dependencies(petrecon petrecon_mpi)
 if(PETRECON_INSTALL)
   install(TARGETS petrecon_mpi LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/petrecon)

@@ -1,5 +1,7 @@
 #include "app/study/cluster.h"
 
+#include "app/io/file.h"
+#include "app/io/path.h"
 #include "app/study/stop.h"
 
 #include <dlfcn.h>
@@ -19,6 +21,30 @@ static void share_cores(const struct rank_place *place)
         omp_set_num_threads(max_int(1, omp_get_num_procs() / place->local_count));
 }
 
+static const struct mpi_calls *load_module(struct error *err)
+{
+    char program[PATH_MAX], path[PATH_MAX];
+
+    if (!realpath("/proc/self/exe", program)) {
+        error_failure(err, "cannot find the program's own folder");
+        return NULL;
+    }
+    if (path_beside(program, MPI_MODULE_FILE, path, err) ||
+        (!file_exists(path) &&
+         path_beside(program, MPI_MODULE_FOLDER "/" MPI_MODULE_FILE, path, err)))
+        return NULL;
+
+    /* Open MPI's own plug-ins need its symbols, and it cannot be unloaded. */
+    void *module = dlopen(path, RTLD_NOW | RTLD_GLOBAL);
+    const struct mpi_calls *calls = module ? dlsym(module, MPI_MODULE_SYMBOL) : NULL;
+    if (!calls)
+        error_input(err,
+                    "mpirun started several ranks, but this petrecon has no MPI (%s); build it "
+                    "with -DPETRECON_MPI=ON, or share out the work with --shard",
+                    dlerror());
+    return calls;
+}
+
 int cluster_join(struct cluster *cluster, struct error *err)
 {
     const char *size = getenv("OMPI_COMM_WORLD_SIZE");
@@ -26,15 +52,9 @@ int cluster_join(struct cluster *cluster, struct error *err)
     *cluster = (struct cluster){.place = RANK_ALONE};
     if (!size || strcmp(size, "1") == 0)
         return 0;
-
-    /* Open MPI's own plug-ins need its symbols, and it cannot be unloaded. */
-    void *module = dlopen(MPI_MODULE_FILE, RTLD_NOW | RTLD_GLOBAL);
-    cluster->mpi = module ? dlsym(module, MPI_MODULE_SYMBOL) : NULL;
+    cluster->mpi = load_module(err);
     if (!cluster->mpi)
-        return error_input(err,
-                           "mpirun started %s ranks, but this petrecon has no MPI (%s); build it "
-                           "with -DPETRECON_MPI=ON, or share out the work with --shard",
-                           size, dlerror());
+        return -1;
     cluster->place = cluster->mpi->start();
     share_cores(&cluster->place);
     return 0;
