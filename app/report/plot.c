@@ -145,7 +145,7 @@ static struct colour series_colour(int index, int count)
 }
 
 static void write_series(FILE *stream, const struct plot_series *series, const struct scale *x,
-                         const struct scale *y, bool numbered)
+                         const struct scale *y, bool numbered, bool below)
 {
     fputs("<title>", stream);
     markup_html(stream, series->label);
@@ -168,8 +168,8 @@ static void write_series(FILE *stream, const struct plot_series *series, const s
                     "stroke-width='2.5'/>",
                     left, top);
         if (p->number && (numbered || p->best))
-            fprintf(stream, "<text x='%.1f' y='%.1f' font-size='10'>%d</text>", left + 7, top - 6,
-                    p->number);
+            fprintf(stream, "<text x='%.1f' y='%.1f' font-size='10'>%d</text>", left + 7,
+                    top + (below ? 13 : -6), p->number);
     }
 }
 
@@ -205,7 +205,7 @@ bool plot_write(FILE *stream, const struct plot *plot)
             LEFT, TOP, RIGHT - LEFT, BOTTOM - TOP);
     for (int s = 0; s < plot->series_count; s++) {
         fprintf(stream, "<g color='%s'>", series_colour(s, plot->series_count).css);
-        write_series(stream, &plot->series[s], &x, &y, count <= MAX_NUMBERED);
+        write_series(stream, &plot->series[s], &x, &y, count <= MAX_NUMBERED, s % 2 == 1);
         fputs("</g>\n", stream);
     }
     fputs("</svg>", stream);

@@ -7,6 +7,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum {
+    TILE_PITCH_PIXELS = 232 /* a tile and a gap of the style below */
+};
+
 static const char style[] =
     "body{font:14px/1.4 system-ui,sans-serif;margin:24px;color:#222;background:#fff}"
     "h1{font-size:22px;margin:0}h2{font-size:17px;margin:28px 0 8px}"
@@ -134,6 +138,19 @@ static void write_status(FILE *stream, const struct point_result *point)
     }
 }
 
+/* The last axis of a grid gets a line of its own, if it fits; else 0. */
+static int tiles_in_a_line(const struct sweep_report *report)
+{
+    const int last = report->key_count - 1, most = 8;
+
+    if (last < 1 || report->point_count > SWEEP_PAGE_MAX_DRAWN)
+        return 0;
+    for (int n = 1; n < report->point_count && n <= most; n++)
+        if (strcmp(report->points[n].values[last], report->points[0].values[last]) == 0)
+            return n > 2 && report->point_count % n == 0 ? n : 0;
+    return 0;
+}
+
 static int write_slices(FILE *stream, const struct sweep_columns *table, struct error *err)
 {
     const struct sweep_report *report = table->report;
@@ -147,7 +164,10 @@ static int write_slices(FILE *stream, const struct sweep_columns *table, struct 
     markup_html(stream, report->units);
     if (report->point_count > SWEEP_PAGE_MAX_DRAWN)
         fprintf(stream, ". Only %d of the points are drawn.", SWEEP_PAGE_MAX_DRAWN);
-    fputs("</p>\n<div class='row'>\n", stream);
+    fputs("</p>\n<div class='row'", stream);
+    if (tiles_in_a_line(report) > 0)
+        fprintf(stream, " style='max-width:%dpx'", tiles_in_a_line(report) * TILE_PITCH_PIXELS);
+    fputs(">\n", stream);
     for (int n = 0; n < report->point_count; n++) {
         const struct point_result *point = &report->points[n];
 

@@ -62,6 +62,30 @@ static void choose_key(struct plotter *plotter)
     }
 }
 
+static bool has_curve(const struct sweep_report *report, int index)
+{
+    return report->points[index].status == POINT_DONE &&
+           sweep_page_draws(index, report->point_count);
+}
+
+/* Whether another point's curve covers this one's, as with more iterations or another filter. */
+static bool is_hidden(const struct sweep_report *report, int index)
+{
+    const struct point_result *own = &report->points[index];
+
+    for (int n = 0; n < report->point_count; n++) {
+        const struct point_result *other = &report->points[n];
+        bool covers =
+            has_curve(report, n) && other->iteration_count + (n < index) > own->iteration_count;
+
+        for (int i = 0; covers && i < own->iteration_count; i++)
+            covers = other->iterations[i].objective == own->iterations[i].objective;
+        if (covers)
+            return true;
+    }
+    return false;
+}
+
 static int write_convergence(const struct plotter *plotter, bool of_change)
 {
     const struct sweep_report *report = plotter->table->report;
@@ -75,7 +99,7 @@ static int write_convergence(const struct plotter *plotter, bool of_change)
     for (int n = 0; plot.series && n < report->point_count; n++) {
         const struct point_result *result = &report->points[n];
 
-        if (result->status != POINT_DONE || !sweep_page_draws(n, report->point_count))
+        if (!has_curve(report, n) || (!plotter->table->best[n] && is_hidden(report, n)))
             continue;
         char *label = pool_host(plotter->pool, LABEL_BYTES, 1, plotter->err);
         struct plot_point *points =

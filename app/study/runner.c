@@ -127,20 +127,36 @@ static void drop_plan(struct point *point)
     point->plan = NULL;
 }
 
+static int attempt(struct runner *runner, const struct task *task, struct result *result,
+                   struct error *err)
+{
+    log_set_subject(is_swept(task->point) ? task->point->index + 1 : 0);
+
+    const int rc = cluster_agree(runner->team, compute(runner, task, result, err), err);
+    log_set_subject(0);
+    runner->workspace.timings = (struct timings){0};
+    if (rc != 0) {
+        result_release(result);
+        workspace_drop(&runner->workspace, STAGE_GEOMETRY);
+    }
+    return rc;
+}
+
 static void run_task(struct runner *runner, const struct task *task)
 {
+    const bool inherits = runner->workspace.layout || runner->workspace.ct.integrals;
     struct point *point = task->point;
     struct result result = {0};
     struct error err = {0};
+    int rc = attempt(runner, task, &result, &err);
 
-    log_set_subject(is_swept(point) ? point->index + 1 : 0);
-    int rc = cluster_agree(runner->team, compute(runner, task, &result, &err), &err);
-    log_set_subject(0);
-    runner->workspace.timings = (struct timings){0};
-
-    if (rc != 0) {
-        workspace_drop(&runner->workspace, STAGE_GEOMETRY);
-    } else if (result.sidecar && leads(runner)) {
+    /* What earlier points have loaded may leave no room for one that would fit on its own. */
+    if (rc != 0 && inherits && err.kind == ERROR_FAILURE &&
+        cluster_agree(runner->team, stop_check(0, &err), &err) == 0) {
+        log_info("%s; trying again from the start", err.message);
+        rc = attempt(runner, task, &result, &err);
+    }
+    if (result.sidecar && leads(runner)) {
         await_writer(runner);
         rc = writer_start(&runner->writer, point, &result, &err);
     }

@@ -59,6 +59,8 @@ static void one_two_and_three_ranks_give_one_image(void **state)
     assert_ranks_agree(f, "--set projector.psf_fwhm_mm=14 --set prior.kappa=auto");
     /* With two views a subset, the third rank has none. */
     assert_ranks_agree(f, "--set recon.subsets=16");
+    assert_ranks_agree(f, "--set recon.algorithm=svrg --set recon.iterations=6 "
+                          "--set data.holdout.fraction=0.1");
     job_write_study(f, "--set simulate.format=events");
     assert_ranks_agree(f, "--set frames.durations_s=20,30 --split data");
     job_assert_tidy(f);

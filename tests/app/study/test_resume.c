@@ -26,6 +26,22 @@ static void a_killed_solver_goes_on(void **state)
     }
 }
 
+static void svrg_goes_on_with_its_momentum(void **state)
+{
+    struct fixture *f = *state;
+    const char *command = "run a.cfg --force --set recon.algorithm=svrg --set recon.iterations=11 "
+                          "--set recon.tolerance=0 --set prior.beta=1e-6";
+
+    for (int n = 0; n < 2; n++) {
+        job_write_study(f, n == 0 ? "" : "--set simulate.format=events");
+        test_succeed(f, test_format(f, "%s --set output.image=whole.nii", command));
+        job_interrupt(f, test_format(f, "%s --set recon.checkpoint_s=0", command), "b.checkpoint",
+                      SIGKILL);
+        assert_contains(test_succeed(f, command), "checkpoint after iteration 3");
+        job_assert_same_image(f, "out/b.nii", "whole.nii");
+    }
+}
+
 static void a_checkpoint_is_trusted_only_if_sound_and_its_own(void **state)
 {
     struct fixture *f = *state;
@@ -123,7 +139,7 @@ static void a_sweep_survives_a_kill_while_it_writes(void **state)
     job_assert_tidy(f);
 }
 
-BACKEND_SUITE(TEST(a_killed_solver_goes_on),
+BACKEND_SUITE(TEST(a_killed_solver_goes_on), TEST(svrg_goes_on_with_its_momentum),
               TEST(a_checkpoint_is_trusted_only_if_sound_and_its_own),
               TEST(a_signal_stops_between_frames),
               TEST(a_signal_saves_the_solver_and_writes_the_table),

@@ -88,6 +88,56 @@ static void algorithms_and_filtered_backprojection_can_be_swept(void **state)
     assert_rows_repeat(f, "a.cfg", 6, 2);
 }
 
+static double number_under(struct fixture *f, const char *table, int line, const char *head)
+{
+    const char *found = strstr(table, test_format(f, ",%s,", head));
+
+    assert_that(found);
+    return strtod(cell(f, table, line,
+                       1 + job_count(test_format(f, "%.*s", (int)(found - table), table), ",")),
+                  NULL);
+}
+
+static void the_held_out_counts_mark_the_image_nearest_the_truth(void **state)
+{
+    struct fixture *f = *state;
+
+    job_write_study(f, "");
+    test_write_text(f, "map.cfg",
+                    "extends = \"a.cfg\"; recon = { algorithm = \"svrg\"; };\n"
+                    "data = { holdout = { fraction = 0.3; }; };\n"
+                    "metrics = { reference = \"scan/truth.nii.gz\"; "
+                    "regions = \"scan/regions.nii.gz\"; };\n");
+    /* The iterations end on either side of a snapshot. */
+    write_sweep(f, "map.cfg",
+                "{ key = \"recon.iterations\"; values = (4, 8); },"
+                "{ key = \"prior.beta\"; values = (1e-8, 1e-4); }");
+    test_succeed(f, "run s.cfg");
+    assert_rows_repeat(f, "map.cfg", 4, 2);
+
+    const char *table = job_read(f, "out/b_sweep.csv");
+    const struct volume inside = test_volume(f, "scan/regions.nii.gz");
+    int best = 1, marked = 0;
+    for (int line = 1; line <= 4; line++) {
+        const struct volume image =
+            test_volume(f, test_format(f, "out/%s", cell(f, table, line, 0)));
+        double sum = 0, voxels = 0;
+
+        for (int64_t i = 0; i < volume_voxels(&image); i++) {
+            sum += inside.values[i] == 1 ? image.values[i] : 0;
+            voxels += inside.values[i] == 1;
+        }
+        assert_near(number_under(f, table, line, "region_1_mean") * voxels / sum, 1, 1e-5);
+        if (number_under(f, table, line, "holdout_log_likelihood") >
+            number_under(f, table, best, "holdout_log_likelihood"))
+            best = line;
+        marked += (int)number_under(f, table, line, "best");
+    }
+    assert_that(marked == 1 && number_under(f, table, best, "best") == 1);
+    assert_string_equal(cell(f, table, best, 2), "0.0001");
+    assert_that(number_under(f, table, best, "rmse") < number_under(f, table, best - 1, "rmse"));
+}
+
 static void three_shards_at_once_complete_the_table(void **state)
 {
     struct fixture *f = *state;
@@ -178,6 +228,21 @@ static void a_failed_point_spares_the_others(void **state)
     job_assert_tidy(f);
 }
 
+static void a_point_that_fits_alone_fits_in_a_sweep(void **state)
+{
+    struct fixture *f = *state;
+
+    job_write_study(f, "--set tof.bins=21 --set tof.bin_ps=130 --set tof.fwhm_ps=500");
+    const char *dry = test_program(f, "run a.cfg --dry-run --device %s", f->device).out;
+    const char *least = strstr(dry, "at least ");
+    assert_that(least);
+    write_sweep(f, "a.cfg",
+                test_format(f, "{ key = \"recon.memory_limit_mb\"; values = (10000, %.2f); }",
+                            strtod(least + strlen("at least "), NULL) + 0.05));
+    assert_contains(test_succeed(f, "run s.cfg"), "streamed");
+    assert_rows_repeat(f, "a.cfg", 2, 1);
+}
+
 static void assert_refused_before_any_point(struct fixture *f, const char *text)
 {
     const struct program_result result = test_program(f, "run s.cfg --device %s", f->device);
@@ -204,7 +269,9 @@ static void all_is_checked_before_the_first_point(void **state)
 
 BACKEND_SUITE(TEST(points_share_their_stages_and_equal_single_runs),
               TEST(algorithms_and_filtered_backprojection_can_be_swept),
+              TEST(the_held_out_counts_mark_the_image_nearest_the_truth),
               TEST(three_shards_at_once_complete_the_table),
               TEST(beds_are_loaded_once_and_shared_out),
               TEST(the_table_waits_for_shards_and_ignores_older_results),
-              TEST(a_failed_point_spares_the_others), TEST(all_is_checked_before_the_first_point))
+              TEST(a_failed_point_spares_the_others), TEST(a_point_that_fits_alone_fits_in_a_sweep),
+              TEST(all_is_checked_before_the_first_point))
