@@ -91,6 +91,18 @@ static int sheet_launch(void (*kernel)(Parameters...), dim3 blocks, const sheet_
     return cuda_check_launch("projecting sheets", err);
 }
 
+/* Which of the launch's chords this block takes. The long, central ones of all views go first, so
+ * that the launch ends on short blocks and leaves few multiprocessors idle. */
+static __device__ int sheet_block_chord(int tangential_bins)
+{
+    const int views = gridDim.x / tangential_bins;
+    if (views * tangential_bins != gridDim.x)
+        return blockIdx.x;
+
+    const int rank = blockIdx.x / views, from_middle = rank % 2 ? -(rank + 1) / 2 : rank / 2;
+    return blockIdx.x % views * tangential_bins + tangential_bins / 2 + from_middle;
+}
+
 /* Samples `begin` to `end` - 1 of a chord. */
 struct sheet_piece {
     int begin, end;

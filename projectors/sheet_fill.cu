@@ -318,10 +318,10 @@ static __device__ void store_piece(const int *sheet, int stride, int samples, in
     }
 }
 
-static __device__ void mark_columns(const sheet_geometry &geometry, sheet_batch batch,
+static __device__ void mark_columns(const sheet_geometry &geometry, sheet_batch batch, int n,
                                     const sheet_chord &chord, sheet_piece piece, int2 *touched)
 {
-    const int n = blockIdx.x, bins = geometry.tangential_bins;
+    const int bins = geometry.tangential_bins;
     const int view = (batch.begin + n) / bins - batch.begin / bins;
 
     touched += (int64_t)view * geometry.grid.size[0] * geometry.grid.size[1];
@@ -340,7 +340,8 @@ static __global__ void SHEET_BOUNDS(false, TAPS)
                 sheet_pieces pieces, const float *values, sheet_store store)
 {
     extern __shared__ __align__(128) int sheet[];
-    const int n = batch.begin + blockIdx.x, begin = blockIdx.y * pieces.samples;
+    const int own = sheet_block_chord(geometry.tangential_bins);
+    const int n = batch.begin + own, begin = blockIdx.y * pieces.samples;
     const sheet_chord chord = sheet_chord_of(&geometry, batch.views, n);
     const sheet_piece piece = {begin, min(begin + pieces.samples, chord.samples)};
     if (piece.begin >= piece.end)
@@ -350,8 +351,7 @@ static __global__ void SHEET_BOUNDS(false, TAPS)
     const float largest_weight =
         1.001f * geometry.moments.largest_sum * chord.step *
         sheet_length_mm(&chord, fminf(geometry.largest_rise_mm, chord.steep_rise_mm));
-    float4 *out =
-        store.sheets + ((int64_t)blockIdx.x * geometry.most_samples + begin) * store.quads;
+    float4 *out = store.sheets + ((int64_t)own * geometry.most_samples + begin) * store.quads;
     piece_values in = {values + sheet_first_value(&geometry, n), 0, 0, 0, 1};
     bool stored = false;
 
@@ -359,7 +359,7 @@ static __global__ void SHEET_BOUNDS(false, TAPS)
         in.first_bin = max(0, intervals.first - TAPS / 2 + 1);
         in.end_bin = min(geometry.slices, intervals.last + TAPS / 2 + 1);
     }
-    mark_columns(geometry, batch, chord, piece, store.touched);
+    mark_columns(geometry, batch, own, chord, piece, store.touched);
     for (; in.first_plane < geometry.plane_count; in.first_plane += PASS_LINES) {
         in.end_plane = min(in.first_plane + PASS_LINES, geometry.plane_count);
         for (float ceiling = INFINITY; ceiling > 0; stored = true) {

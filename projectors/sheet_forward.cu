@@ -151,11 +151,12 @@ static __global__ void SHEET_BOUNDS(true, TAPS)
                    sheet_pieces pieces, const int32_t *order, const float *image, float *values)
 {
     extern __shared__ __align__(128) float sheet[];
-    const sheet_chord chord = sheet_chord_of(&geometry, views, blockIdx.x);
+    const int own = sheet_block_chord(geometry.tangential_bins);
+    const sheet_chord chord = sheet_chord_of(&geometry, views, own);
     const int planes = geometry.plane_count, stride = pieces.stride;
     int written = 0;
 
-    values += sheet_first_value(&geometry, blockIdx.x);
+    values += sheet_first_value(&geometry, own);
     clear_margins(geometry.grid.size[2], min(pieces.samples, chord.samples), stride, sheet);
     for (int begin = 0; begin < chord.samples; begin += pieces.samples) {
         const sheet_piece piece = {begin, min(begin + pieces.samples, chord.samples)};
