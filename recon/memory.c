@@ -1,6 +1,7 @@
 #include "recon/memory.h"
 
 #include "projectors/event_projector.h"
+#include "recon/sensitivity.h"
 #include "recon/store.h"
 #include "recon/svrg.h"
 
@@ -21,8 +22,11 @@ struct data_memory {
 
 static int64_t sinogram_projector_size(const struct workload *w)
 {
-    const struct sinogram_projector_options options = {
-        .grid = w->system.grid, .lines = w->lines, .tof = w->tof};
+    const struct sinogram_projector_options options = {.grid = w->system.grid,
+                                                       .lines = w->lines,
+                                                       .tof = w->tof,
+                                                       .support_radius_mm =
+                                                           system_support_radius_mm(&w->system)};
 
     return sinogram_projector_bytes(w->device, &options);
 }
@@ -81,20 +85,38 @@ static struct data_memory event_memory(const struct workload *w, int64_t events,
     return memory;
 }
 
+static int64_t sensitivity_pass_bytes(const struct workload *w)
+{
+    if (!w->shape) {
+        const int64_t crystals = scanner_crystals(w->scanner);
+        const struct data_memory pairs = event_memory(w, crystals * (crystals - 1) / 2, 1);
+
+        return pairs.loading_bytes + pairs.blocks.largest_bytes;
+    }
+    const struct layout layout = {
+        .scanner = *w->scanner, .shape = *w->shape, .tof = w->tof, .convention = w->convention};
+    struct workload factors = *w;
+
+    if (!w->tof_factor)
+        factors.tof_terms = 0;
+    if (!sensitivity_needs_tof(&layout, system_support_radius_mm(&w->system), w->tof_factor))
+        factors.tof = (struct tof){0};
+
+    const struct data_memory pass = sinogram_memory(&factors, w->listmode ? 1 : w->subsets);
+    /* A factor is projected as it is, unless it must be repeated for each TOF bin. */
+    const bool repeated = factors.tof.bins > 0 && !w->tof_factor;
+    return pass.loading_bytes + (repeated ? pass.solving_bytes : sinogram_projector_size(&factors));
+}
+
 /* What is taken and given back before the data's blocks are allocated. */
 static int64_t preparation_bytes(const struct workload *w)
 {
-    const int64_t crystals = scanner_crystals(w->scanner);
-    const struct data_memory pass = w->shape ? sinogram_memory(w, w->listmode ? 1 : w->subsets)
-                                             : event_memory(w, crystals * (crystals - 1) / 2, 1);
-    const int64_t sensitivity =
-        pass.loading_bytes + (w->shape ? pass.solving_bytes : pass.blocks.largest_bytes);
     const int64_t chunk = batching_of_events(w->events, 1, &(struct ranks){0}).most;
     const int64_t corrections =
         chunk *
         (int64_t)(sizeof(struct event) + sizeof(float) * (1 + w->flat_terms + w->tof_terms));
 
-    return max_int64(sensitivity, w->listmode ? corrections : 0);
+    return max_int64(sensitivity_pass_bytes(w), w->listmode ? corrections : 0);
 }
 
 static int64_t least_bytes(struct blocks blocks)

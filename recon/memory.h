@@ -11,6 +11,7 @@ struct workload {
     const struct sinogram_shape *shape; /* NULL for a table of crystals */
     const struct sinogram_lines *lines; /* likewise */
     struct tof tof;
+    enum line_convention convention;
     struct system_options system;
     int subsets;
     bool listmode;
@@ -18,6 +19,7 @@ struct workload {
     int64_t events;
     double holdout_fraction;
     int flat_terms, tof_terms; /* arrays that the model's terms need at once, by kind */
+    bool tof_factor;           /* the factor is one of those with TOF bins */
     bool has_offset;           /* there is a background or an additive term */
     int mu_maps;               /* each has a projector, taken to be like the image's */
     int64_t held_bytes;        /* by the terms, throughout */

@@ -16,11 +16,9 @@ struct sensitivity {
 };
 
 /* Whether the recorded TOF bins hold all the weight of every voxel, on the most oblique line. */
-static bool tof_bins_cover_image(const struct system *system)
+static bool tof_bins_cover_image(const struct layout *layout, double radius_mm)
 {
-    const struct layout *layout = system->layout;
     const struct tof *tof = &layout->tof;
-    const double radius_mm = system->support_radius_mm;
     const int steepest =
         max_int(-layout->shape.segments[0].min_difference,
                 layout->shape.segments[layout->shape.segment_count - 1].max_difference);
@@ -32,13 +30,12 @@ static bool tof_bins_cover_image(const struct system *system)
            ((tof->bins + 1) / 2.0 - tof_reach_bins(tof)) * tof->bin_mm;
 }
 
-static bool needs_tof(const struct system *system, const struct term *factor)
+bool sensitivity_needs_tof(const struct layout *layout, float support_radius_mm,
+                           bool factor_has_tof)
 {
-    const struct layout *layout = system->layout;
-
-    if (layout->tof.bins == 0 || factor->has_tof)
-        return factor->has_tof;
-    return layout->convention != LINES_STIR && !tof_bins_cover_image(system);
+    if (layout->tof.bins == 0 || factor_has_tof)
+        return factor_has_tof;
+    return layout->convention != LINES_STIR && !tof_bins_cover_image(layout, support_radius_mm);
 }
 
 static int add_views(struct sinogram_projector *projector, struct term *factor, int slices,
@@ -78,7 +75,8 @@ static int project_sinograms(struct sensitivity *sensitivity, const struct syste
                              const struct sensitivity_options *options, struct error *err)
 {
     const struct layout *layout = system->layout;
-    const bool with_tof = needs_tof(system, options->factor);
+    const bool with_tof =
+        sensitivity_needs_tof(layout, system->support_radius_mm, options->factor->has_tof);
     const int slices = with_tof ? layout->tof.bins : 1;
     const struct batching batching =
         batching_of_views(backend_info(system->backend), layout->shape.views,

@@ -24,6 +24,11 @@ int sensitivity_from_image(const struct system *system, const float *image,
                            struct sensitivity **out, struct error *err);
 void sensitivity_destroy(struct sensitivity *sensitivity);
 
+/* Whether it takes a projection of each TOF bin, which is far slower than one of whole lines. Only
+ * the layout's description is read, not its arrays. */
+bool sensitivity_needs_tof(const struct layout *layout, float support_radius_mm,
+                           bool factor_has_tof);
+
 int sensitivity_subsets(const struct sensitivity *sensitivity);
 const float *sensitivity_total(const struct sensitivity *sensitivity);
 /* Lasts until the next call. */

@@ -18,33 +18,45 @@ static bool in_stir_disc(const struct grid *grid, int x, int y)
     return i * i + j * j < radius * radius;
 }
 
-static int build_field_of_view(struct system *system, struct error *err)
+static double column_radius_mm(const struct grid *grid, int x, int y)
 {
-    const struct system_options *options = &system->options;
+    return hypotf(grid_position_mm(grid, 0, x), grid_position_mm(grid, 1, y));
+}
+
+static bool in_field_of_view(const struct system_options *options, int x, int y)
+{
+    return options->fov_radius_mm > 0
+               ? column_radius_mm(&options->grid, x, y) <= options->fov_radius_mm
+               : in_stir_disc(&options->grid, x, y);
+}
+
+float system_support_radius_mm(const struct system_options *options)
+{
     const struct grid *grid = &options->grid;
-    const int64_t columns = (int64_t)grid->size[0] * grid->size[1];
-    struct pool host = {0};
-    uint8_t *in_fov = pool_host(&host, columns, 1, err);
-    double widest_mm = 0;
+    double widest_mm = 0, reach_mm[2];
 
-    for (int64_t n = 0; in_fov && n < columns; n++) {
-        const int x = (int)(n / grid->size[1]), y = (int)(n % grid->size[1]);
-        const double radius_mm = hypotf(grid_position_mm(grid, 0, x), grid_position_mm(grid, 1, y));
-
-        in_fov[n] = options->fov_radius_mm > 0 ? radius_mm <= options->fov_radius_mm
-                                               : in_stir_disc(grid, x, y);
-        if (in_fov[n])
-            widest_mm = fmax(widest_mm, radius_mm);
-    }
-    if (in_fov)
-        system->in_fov = pool_upload(&system->pool, in_fov, columns, 1, err);
-    pool_release(&host);
-
-    double reach_mm[2];
+    for (int x = 0; x < grid->size[0]; x++)
+        for (int y = 0; y < grid->size[1]; y++)
+            if (in_field_of_view(options, x, y))
+                widest_mm = fmax(widest_mm, column_radius_mm(grid, x, y));
     for (int axis = 0; axis < 2; axis++)
         reach_mm[axis] =
             2 * options->psf_fwhm_mm[axis] + (has_psf(options) ? 2 : 0.01) * grid->voxel_mm[axis];
-    system->support_radius_mm = (float)(widest_mm + hypot(reach_mm[0], reach_mm[1]));
+    return (float)(widest_mm + hypot(reach_mm[0], reach_mm[1]));
+}
+
+static int build_field_of_view(struct system *system, struct error *err)
+{
+    const int *size = system->options.grid.size;
+    const int64_t columns = (int64_t)size[0] * size[1];
+    struct pool host = {0};
+    uint8_t *in_fov = pool_host(&host, columns, 1, err);
+
+    for (int64_t n = 0; in_fov && n < columns; n++)
+        in_fov[n] = in_field_of_view(&system->options, (int)(n / size[1]), (int)(n % size[1]));
+    if (in_fov)
+        system->in_fov = pool_upload(&system->pool, in_fov, columns, 1, err);
+    pool_release(&host);
     return system->in_fov ? 0 : -1;
 }
 
@@ -72,6 +84,7 @@ int system_create(const struct layout *layout, const struct system_options *opti
         .options = *options,
         .voxels = grid_voxels(&options->grid),
         .length_gain = layout->convention == LINES_STIR ? 1.0 / options->grid.voxel_mm[0] : 1,
+        .support_radius_mm = system_support_radius_mm(options),
         .pool = {.backend = layout->backend},
     };
     if (build_field_of_view(system, err) || build_psf(system, err)) {

@@ -25,8 +25,8 @@ struct system {
     const uint8_t *in_fov; /* on the device, [x][y] */
     /* What a line integral in mm is multiplied by: STIR's unit of length is the x voxel size. */
     double length_gain;
-    float support_radius_mm; /* of a blurred image */
-    struct filter *psf;      /* NULL for none */
+    float support_radius_mm;
+    struct filter *psf; /* NULL for none */
     float *blurred;
     struct pool pool;
 };
@@ -35,6 +35,8 @@ int system_create(const struct layout *layout, const struct system_options *opti
                   struct system **out, struct error *err);
 void system_destroy(struct system *system);
 int64_t system_bytes(const struct system_options *options);
+/* How far from the axis a blurred image can be above zero. */
+float system_support_radius_mm(const struct system_options *options);
 
 /* G x, which is `image` itself or lasts until the next call. */
 const float *system_blur(const struct system *system, const float *image, struct error *err);

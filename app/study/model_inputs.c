@@ -40,7 +40,6 @@ int model_inputs_check(const struct settings *settings, const struct scan *scan,
                        struct workload *workload, struct error *err)
 {
     int factors = count_maps(&settings->data) > 0;
-    bool tof_factor = false;
 
     for (enum term_role role = ROLE_NORMALISATION; role < ROLE_COUNT; role++) {
         struct term_input *input = NULL;
@@ -63,11 +62,11 @@ int model_inputs_check(const struct settings *settings, const struct scan *scan,
                 term_input_path(settings, role));
         } else {
             factors++;
-            tof_factor |= has_tof;
+            workload->tof_factor |= has_tof;
         }
     }
     /* A product holds one part beside its result. */
-    *(tof_factor ? &workload->tof_terms : &workload->flat_terms) +=
+    *(workload->tof_factor ? &workload->tof_terms : &workload->flat_terms) +=
         1 + (factors > 1 && !workload->has_offset);
     return check_maps(settings, scan, workload, err);
 }

@@ -56,6 +56,7 @@ static void describe_workload(struct plan *plan)
     workload->scanner = &scan->model.geometry;
     workload->shape = scan_has_sinograms(scan) ? &scan->shape : NULL;
     workload->tof = scan->tof;
+    workload->convention = scan->convention;
     workload->system = plan->system;
     workload->listmode = scan->listmode;
     workload->svrg = plan->settings->recon.algorithm == ALGORITHM_SVRG;

@@ -123,6 +123,23 @@ static void a_memory_limit_streams_with_the_same_result_as_predicted(void **stat
     }
 }
 
+/* With few events the sensitivity takes most of the memory, and less if it needs no TOF bins. */
+static void the_sensitivitys_memory_is_predicted(void **state)
+{
+    struct fixture *f = *state;
+    const int radii_mm[] = {40, 200};
+
+    test_simulate_tiny(f, "--set simulate.format=events --set simulate.counts=500");
+    for (int n = 0; n < COUNT_OF(radii_mm); n++) {
+        const char *radius = test_format(f, "--set image.fov_radius_mm=%d", radii_mm[n]);
+
+        test_succeed(f, test_format(f, "run a.cfg --force %s", radius));
+        assert_near(predicted_mb(f, radius, "memory: ") /
+                        test_sidecar_number(f, "out/b.json", "PeakMemoryMB"),
+                    1, 0.2);
+    }
+}
+
 static void overwrite_start(struct fixture *f, const char *name, float value)
 {
     size_t size = 0;
@@ -173,5 +190,6 @@ BACKEND_SUITE(TEST(every_binning_gives_the_activity_back),
               TEST(tof_bins_can_be_summed_on_the_way_in),
               TEST(events_look_up_a_compressed_background),
               TEST(a_result_is_repeated_skipped_or_kept),
+              TEST(the_sensitivitys_memory_is_predicted),
               TEST(a_memory_limit_streams_with_the_same_result_as_predicted),
               TEST(bad_input_is_named_and_nothing_is_written))
