@@ -109,7 +109,7 @@ static int write_config(struct delivery *d, struct error *err)
     name_corrections(d, s);
     if (d->subject->mu_per_cm)
         RESOLVE(s, data.mu_map, ((struct volume_list){&map, 1}));
-    /* A reference is one frame in the image's units. */
+    /* The truth is in Bq/mL, and one of several frames would bar cutting the events anew. */
     if (d->protocol->frames.count == 1 && !s->output.suv)
         RESOLVE(s, metrics.reference, ((struct volume_setting){.file = d->paths[SIMULATED_TRUTH]}));
     if (d->subject->regions)
