@@ -153,8 +153,9 @@ struct memory_plan memory_plan(const struct workload *w, int64_t available_bytes
         w->solver_bytes + (w->svrg ? svrg_extra_bytes(&w->system.grid, w->subsets) : 0);
     /* Held-out counts are loaded second, and then judge a filtered copy of the image. */
     const int64_t judging = holdout ? held.solving_bytes + 2 * image_bytes : 0;
-    const int64_t working = max_int64(
-        data.loading_bytes, data.solving_bytes + max_int64(held.loading_bytes, solver + judging));
+    const int64_t working =
+        max_int64(max_int64(w->estimate_bytes, data.loading_bytes),
+                  data.solving_bytes + max_int64(held.loading_bytes, solver + judging));
     const int64_t least = least_bytes(data.blocks) + least_bytes(held.blocks);
     const int64_t preparation = preparation_bytes(w);
     /* The driver rounds allocations up, and kernels need room of their own. */

@@ -89,7 +89,6 @@ int backgrounds_check(const struct settings *settings, const struct scan *scan,
         workload->has_offset = true;
         /* Its own values, and their sum with the randoms. */
         *(scan->tof.bins > 0 ? &workload->tof_terms : &workload->flat_terms) += 2;
-        workload->held_bytes += scatter_bytes(&scan->model.geometry, &scan->shape, &scan->tof);
     }
     return 0;
 }

@@ -167,6 +167,8 @@ int plan_memory(const struct plan *plan, const struct backend_info *device, int6
     workload.device = device;
     workload.lines = workload.shape ? &lines : NULL;
     workload.subsets = subsets;
+    if (settings->corrections.scatter != SCATTER_NONE)
+        scatter_loop_add_memory(&workload);
     available_bytes = limited ? limit_bytes : available_bytes;
     *memory = plan_is_ct(plan) || plan_is_pet_fbp(plan)
                   ? analytic_memory(plan, device, available_bytes)

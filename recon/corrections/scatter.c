@@ -91,17 +91,29 @@ void scatter_destroy(struct scatter *scatter)
     free(scatter);
 }
 
-int64_t scatter_bytes(const struct scanner *scanner, const struct sinogram_shape *shape,
-                      const struct tof *tof)
+static int64_t chunk_bytes(const struct sinogram_shape *shape, int slices)
 {
-    const int positions = default_sampling.detectors_per_ring;
-    const int64_t detectors = (int64_t)positions * coarse_ring_count(scanner, positions);
-    const int64_t view_lines = (int64_t)shape->tangential_bins * shape->planes;
-    const int64_t chunk = min_int64(view_lines * shape->views, VIEW_CHUNK_VALUES + view_lines);
+    const int64_t view_values = (int64_t)shape->tangential_bins * shape->planes * slices;
 
-    /* Two terms keep a chunk of efficiencies at most, and the tails' sums need two more. */
-    return single_scatter_bytes(detectors, default_sampling.points, scanner->radius_mm, tof) +
-           4 * chunk * (int64_t)sizeof(float);
+    return min_int64(view_values * shape->views, VIEW_CHUNK_VALUES + view_values) *
+           (int64_t)sizeof(float);
+}
+
+struct scatter_memory scatter_memory(const struct scanner *scanner,
+                                     const struct sinogram_shape *shape, const struct tof *tof,
+                                     bool tof_efficiency)
+{
+    const int positions = default_sampling.detectors_per_ring, slices = tof_slices(tof);
+    const int64_t detectors = (int64_t)positions * coarse_ring_count(scanner, positions);
+    /* The cells that the body's surface cuts add to the points. */
+    const int points = default_sampling.points * 3 / 2;
+    const int64_t efficiencies = chunk_bytes(shape, tof_efficiency ? slices : 1);
+
+    /* The tails' sums need the summed term, the outline, and the efficiency with a part of it. */
+    return (struct scatter_memory){
+        single_scatter_bytes(detectors, points, scanner->radius_mm, tof) + efficiencies,
+        chunk_bytes(shape, slices) + chunk_bytes(shape, 1) + 2 * efficiencies +
+            scatter_tails_sums_bytes(shape->planes, 2)};
 }
 
 static void clear_planes(const struct scatter *scatter, struct plane_counts *planes)

@@ -21,9 +21,15 @@ struct scatter;
 int scatter_create(const struct layout *layout, const struct mu_map *maps, int map_count,
                    struct scatter_sampling sampling, struct scatter **out, struct error *err);
 void scatter_destroy(struct scatter *scatter);
-/* About the most device memory that one with the default sampling takes. */
-int64_t scatter_bytes(const struct scanner *scanner, const struct sinogram_shape *shape,
-                      const struct tof *tof);
+
+/* About the device memory that one with the default sampling takes. */
+struct scatter_memory {
+    int64_t held_bytes, fit_bytes; /* throughout, and while the tails are summed */
+};
+
+struct scatter_memory scatter_memory(const struct scanner *scanner,
+                                     const struct sinogram_shape *shape, const struct tof *tof,
+                                     bool tof_efficiency);
 
 /* The terms are borrowed until the next frame begins, and any may be NULL. */
 struct scatter_frame {

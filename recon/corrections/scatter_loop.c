@@ -26,11 +26,11 @@ struct scatter_loop {
 
 /* Covers all that the lines see, even if the user's image is smaller: activity anywhere scatters.
  * Voxels are no finer than the crystals sample them. */
-static struct system_options coarse_system(const struct layout *layout, struct ranks ranks)
+static struct system_options coarse_system(const struct scanner *scanner,
+                                           const struct sinogram_shape *shape, struct ranks ranks)
 {
-    const struct scanner *scanner = &layout->scanner;
     const double pitch_rad = M_PI / scanner->crystals_per_ring;
-    const double widest_rad = fmin(0.5 * layout->shape.tangential_bins * pitch_rad, M_PI / 3);
+    const double widest_rad = fmin(0.5 * shape->tangential_bins * pitch_rad, M_PI / 3);
     const double wanted_mm = scanner->radius_mm / VOXELS_PER_RADIUS;
     const double across_mm = fmax(wanted_mm, pitch_rad * scanner->radius_mm);
     const double length_mm = 2 * scanner_ring_z_mm(scanner, scanner->rings - 1);
@@ -59,7 +59,8 @@ static int prepare(struct scatter_loop *loop, const struct layout *layout, struc
     if (scatter_create(layout, options->maps, options->map_count, options->sampling, &loop->scatter,
                        err))
         return -1;
-    const struct system_options system = coarse_system(layout, options->ranks);
+    const struct system_options system =
+        coarse_system(&layout->scanner, &layout->shape, options->ranks);
     loop->image = pool_alloc(&loop->pool, grid_voxels(&system.grid), sizeof *loop->image, err);
     if (!loop->image || system_create(layout, &system, &loop->system, err))
         return -1;
@@ -94,6 +95,30 @@ void scatter_loop_destroy(struct scatter_loop *loop)
     scatter_destroy(loop->scatter);
     pool_release(&loop->pool);
     free(loop);
+}
+
+void scatter_loop_add_memory(struct workload *workload)
+{
+    const struct scatter_memory own =
+        scatter_memory(workload->scanner, workload->shape, &workload->tof, workload->tof_factor);
+    const int64_t chunk_bytes = workload->listmode
+                                    ? min_int64(workload->events, EVENT_CHUNK) *
+                                          (int64_t)(sizeof(struct event) + 3 * sizeof(float))
+                                    : 0;
+    struct workload coarse = *workload;
+
+    coarse.system = coarse_system(workload->scanner, workload->shape, workload->system.ranks);
+    coarse.subsets = 1; /* which has the largest batches */
+    coarse.svrg = false;
+    coarse.holdout_fraction = 0;
+    coarse.mu_maps = 0;
+    coarse.held_bytes = 0;
+    coarse.solver_bytes = grid_voxels(&coarse.system.grid) * (int64_t)sizeof(float);
+
+    workload->mu_maps++; /* the outline that tells the tails */
+    workload->held_bytes += own.held_bytes + 2 * coarse.solver_bytes;
+    workload->estimate_bytes =
+        max_int64(max_int64(own.fit_bytes, chunk_bytes), memory_plan(&coarse, 0).minimum_bytes);
 }
 
 static int add_events(struct scatter_loop *loop, struct event_list list, struct error *err)

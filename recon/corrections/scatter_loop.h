@@ -5,6 +5,7 @@
 
 #include "recon/corrections/scatter.h"
 #include "recon/measurement.h"
+#include "recon/memory.h"
 
 /* The terms are borrowed for the life of the loop; the maps are copied. */
 struct scatter_loop_options {
@@ -22,6 +23,9 @@ struct scatter_loop;
 int scatter_loop_create(const struct layout *layout, const struct scatter_loop_options *options,
                         struct scatter_loop **out, struct error *err);
 void scatter_loop_destroy(struct scatter_loop *loop);
+
+/* Adds what a loop with the default sampling needs to a workload that is otherwise complete. */
+void scatter_loop_add_memory(struct workload *workload);
 
 struct scatter_loop_frame {
     struct term *prompts;     /* NULL in list mode */

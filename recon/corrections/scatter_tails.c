@@ -50,6 +50,11 @@ void scatter_tails_destroy(struct scatter_tails *tails)
     free(tails);
 }
 
+int64_t scatter_tails_sums_bytes(int planes, int requests)
+{
+    return requests * divide_up(SUM_ITEMS, planes) * planes * (int64_t)sizeof(double[2]);
+}
+
 /* One pass over the views. The arrays are on the device, and hold a chunk. */
 struct tail_pass {
     const struct scatter_tails *tails;

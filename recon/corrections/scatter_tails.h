@@ -30,4 +30,7 @@ int scatter_tails_sum(struct scatter_tails *tails, struct term *efficiency,
 int scatter_tails_count(struct scatter_tails *tails, struct term *efficiency,
                         struct event_span span, struct plane_counts *sums, struct error *err);
 
+/* What scatter_tails_sum takes on the device beside its chunks of views. */
+int64_t scatter_tails_sums_bytes(int planes, int requests);
+
 #endif

@@ -2,6 +2,7 @@
 #include "app/io/nifti.h"
 #include "tests/support/photon_scan.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static void scan_rod(struct fixture *f)
@@ -117,6 +118,22 @@ static void saved_corrections_give_the_same_image(void **state)
     }
 }
 
+static void scatter_keeps_within_the_least_memory_predicted(void **state)
+{
+    struct fixture *f = *state;
+    const char *const scatter = "--set corrections.scatter=sss";
+
+    scan_rod(f);
+
+    const char *least = strstr(
+        test_program(f, "run a.cfg --dry-run --device %s %s", f->device, scatter).out, "at least ");
+    assert_that(least);
+
+    const double limit_mb = strtod(least + strlen("at least "), NULL) + 0.1;
+    run(f, test_format(f, "%s --set recon.memory_limit_mb=%g", scatter, limit_mb));
+    assert_near(test_sidecar_number(f, "out/a.json", "PeakMemoryMB") / limit_mb, 1, 0.25);
+}
+
 static void a_sweep_over_the_image_estimates_once(void **state)
 {
     struct fixture *f = *state;
@@ -218,6 +235,7 @@ static void kappa_frees_beta_from_the_units(void **state)
 
 BACKEND_SUITE(TEST(a_ct_and_several_maps_attenuate_like_their_sum),
               TEST(saved_corrections_give_the_same_image),
+              TEST(scatter_keeps_within_the_least_memory_predicted),
               TEST(a_sweep_over_the_image_estimates_once),
               TEST(a_siemens_sinogram_brings_its_delayeds),
               TEST(an_anatomical_image_keeps_the_edge), TEST(kappa_frees_beta_from_the_units))
