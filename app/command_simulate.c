@@ -1,6 +1,7 @@
 #include "app/commands.h"
 
 #include "app/device.h"
+#include "app/io/output.h"
 #include "app/report/log.h"
 #include "app/simulate/delivery.h"
 #include "app/study/step.h"
@@ -55,6 +56,7 @@ static int simulate(const struct arguments *arguments, struct config *config, st
         printf("output: %s\n", written);
         return 0;
     }
+    output_remove_stale(settings->simulate.folder);
     if (scan_subject(arguments, s, err))
         return -1;
     log_info("wrote the scan; reconstruct it with: petrecon run %s", written);

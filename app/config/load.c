@@ -124,6 +124,24 @@ static int read_point(struct load *load, int index, struct settings *settings)
     return settle_keys(load, &point, settings);
 }
 
+static int read_points(struct load *load, struct config *config, struct error *err)
+{
+    int64_t reconstructions = 0;
+
+    for (int n = 0; n < config->point_count; n++) {
+        struct settings *settings = &config->points[n].settings;
+
+        if (read_point(load, n, settings))
+            return -1;
+        reconstructions += max_int(1, settings->frames.durations_s.count + settings->beds.count);
+        if (reconstructions > SWEEP_MAX_RECONSTRUCTIONS)
+            return error_input(
+                err, "%s: sweep: its points have over %d frames or beds in all, which is the limit",
+                config->path, SWEEP_MAX_RECONSTRUCTIONS);
+    }
+    return 0;
+}
+
 static bool is_excused(const struct key *key, const struct key_use *use)
 {
     const enum layer layer = use->idle->origin.layer;
@@ -198,10 +216,7 @@ static int read_config(struct load *load, const struct settings_request *request
     config->points = pool_host(&config->pool, config->point_count, sizeof *config->points, err);
     if (!config->points)
         return -1;
-    for (int n = 0; n < config->point_count; n++)
-        if (read_point(load, n, &config->points[n].settings))
-            return -1;
-    if (report_idle_keys(load))
+    if (read_points(load, config, err) || report_idle_keys(load))
         return -1;
     for (int n = 0; n < config->point_count; n++)
         if (rules_apply(&config->points[n].settings, request->path, err))

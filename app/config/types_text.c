@@ -238,6 +238,9 @@ static int read_beds(const struct key *key, const struct value *value, void *fie
     (void)key;
     if (value->kind != VALUE_LIST)
         return value_mismatch(value, "a list of groups: ( { ... }, { ... } )", err);
+    if (value->count > SETTINGS_MAX_BEDS)
+        return error_input(err, "there are %d beds; the limit is %d", value->count,
+                           SETTINGS_MAX_BEDS);
 
     struct bed_settings *beds = pool_host(pool, value->count, sizeof *beds, err);
     if (!beds)

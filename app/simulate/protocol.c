@@ -7,7 +7,6 @@
 
 enum {
     MAX_DURATION_S = 86400, /* every source has arrays of milliseconds */
-    MAX_BEDS = 64,
 };
 
 /* One file may serve both commands, and name what `run` is to read. */
@@ -113,9 +112,9 @@ static int check_times(const struct settings *s, struct error *err)
     if (s->simulate.bed_offsets_mm.count > 0 && durations_s->count > 0)
         return settings_error(s, durations_s, err,
                               "a simulated bed has one frame; give its length as data.duration_s");
-    if (s->simulate.bed_offsets_mm.count > MAX_BEDS)
+    if (s->simulate.bed_offsets_mm.count > SETTINGS_MAX_BEDS)
         return settings_error(s, &s->simulate.bed_offsets_mm, err, "the limit is %d beds",
-                              MAX_BEDS);
+                              SETTINGS_MAX_BEDS);
     return 0;
 }
 

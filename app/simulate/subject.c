@@ -1,5 +1,6 @@
 #include "app/simulate/subject.h"
 
+#include "app/study/map_checks.h"
 #include "app/study/volume_input.h"
 #include "recon/corrections/attenuation.h"
 #include "recon/phantom.h"
@@ -158,7 +159,7 @@ static int read_map(const struct settings *settings, const struct scan *scan, st
     subject->mu_per_cm = volume_input_on_grid(&input, &subject->grid, RESAMPLE_LINEAR, pool, err);
     if (!subject->mu_per_cm)
         return -1;
-    if (mu_map_check(&(struct mu_map){subject->grid, subject->mu_per_cm}, err))
+    if (map_check_unit(map->file, &(struct mu_map){subject->grid, subject->mu_per_cm}, true, err))
         return settings_context(settings, map, err);
     return 0;
 }

@@ -10,6 +10,21 @@
 #include "core/vector.h"
 #include "recon/osem.h"
 
+/* The updates of OSEM and OSL are factors, so zeros stay zeros. */
+static int check_initial(const struct settings *settings, const float *image, int64_t voxels,
+                         struct error *err)
+{
+    for (int64_t i = 0; i < voxels; i++)
+        if (image[i] > 0)
+            return 0;
+    if (settings->recon.algorithm == ALGORITHM_SVRG)
+        return 0;
+    return settings_error(settings, &settings->image.initial, err,
+                          "%s is zero everywhere, and so would the result be; to take only its "
+                          "grid, name it as image.like",
+                          settings->image.initial.file);
+}
+
 static int start_image(struct workspace *workspace, const struct plan *plan, struct error *err)
 {
     const struct system *system = workspace->system;
@@ -27,9 +42,10 @@ static int start_image(struct workspace *workspace, const struct plan *plan, str
         return osem_uniform_start(workspace->frame.likelihood, solution->image, err);
 
     const float *initial = volume_input_not_negative(&input, &system->options.grid, &host, err);
-    const int rc = initial ? backend_upload(system->backend, solution->image, initial,
-                                            system->voxels, sizeof *initial, err)
-                           : -1;
+    const int rc = initial && check_initial(plan->settings, initial, system->voxels, err) == 0
+                       ? backend_upload(system->backend, solution->image, initial, system->voxels,
+                                        sizeof *initial, err)
+                       : -1;
     pool_release(&host);
     return rc;
 }

@@ -31,6 +31,11 @@ static void settings_beyond_a_limit_are_refused_with_little_memory(void **state)
         {"a.cfg --set frames.durations_s=$(yes 1 | head -4097 | paste -sd,)", "the limit is 4096"},
         {"0.cfg", "a chain of 16"},
         {"sweep.cfg", "the limit is 10000"},
+        {"sweep.cfg --set recon.iterations=1 --set frames.durations_s=$(yes 1 | head -200 | paste "
+         "-sd,)",
+         "over 1000000 frames"},
+        {"a.cfg --set beds=\"($(yes '{prompts=a; offset_mm=0}' | head -65 | paste -sd,))\"",
+         "the limit is 64"},
         {"long.cfg", "1 MiB"},
     };
 

@@ -44,6 +44,11 @@ static void maps_in_other_units_are_named(void **state)
     refuse(f, "data.mu_map= --set data.ct=per_mm.nii", "ct.water_per_mm");
     refuse(f, "data.mu_map= --set data.ct=raw.nii", "rescale intercept");
     refuse(f, "data.mu_map= --set data.ct=hu.nii --set data.ct_kvp=70 --dry-run", "80 to 140");
+    refuse(f, "image.initial=empty.nii", "image.like");
+    test_refuse(f,
+                "simulate simulate.cfg --force --set simulate.phantom=scan/truth.nii.gz --set "
+                "simulate.mu_map=per_mm.nii --set simulate.folder=other",
+                "1/mm");
 
     assert_contains(run(f, "data.mu_map=scan/mu.nii.gz,per_mm.nii"), "is it in 1/mm?");
     assert_contains(run(f, "data.mu_map=mask.nii"), "is it a mask?");
