@@ -98,8 +98,8 @@ static void a_full_disk_leaves_the_old_result(void **state)
     test_succeed(f, "run a.cfg");
 
     const char *before = test_shell(f, "cksum out/b.*").out;
-    const struct program_result result =
-        test_shell(f, "ulimit -f 20; petrecon run a.cfg --force --set recon.iterations=1");
+    const struct program_result result = test_shell(
+        f, "ulimit -f 20; petrecon run a.cfg --device cpu --force --set recon.iterations=1");
     assert_int_equal(result.status, 1);
     assert_contains(result.messages, "b.nii: File too large");
     assert_string_equal(test_shell(f, "cksum out/b.*").out, before);
