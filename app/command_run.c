@@ -195,21 +195,29 @@ static int prepare(struct run *run, struct error *err)
     return 0;
 }
 
-/* Counts the finished points, and clears the folders of what killed jobs left half written. */
-static int survey(struct run *run, bool *any_missing, struct error *err)
+/* Clears the folders of what killed jobs left half written. */
+static void remove_stale_files(const struct run *run)
 {
     char folder[PATH_MAX], last_folder[PATH_MAX] = "";
 
+    for (int n = 0; n < run->own.count; n++)
+        if (path_folder(run->own.tasks[n].point->settings->output.image, folder,
+                        &(struct error){0}) == 0 &&
+            strcmp(folder, last_folder) != 0) {
+            output_remove_stale(folder);
+            memcpy(last_folder, folder, sizeof folder);
+        }
+}
+
+/* Counts the finished points. */
+static int survey(struct run *run, bool *any_missing, struct error *err)
+{
     for (int n = 0; n < run->own.count; n++) {
         struct point *point = run->own.tasks[n].point;
         bool done = point->status == POINT_DONE;
 
-        if (cluster_all(run->runner.team, &done, err) ||
-            path_folder(point->settings->output.image, folder, err))
+        if (cluster_all(run->runner.team, &done, err))
             return -1;
-        if (strcmp(folder, last_folder) != 0)
-            output_remove_stale(folder);
-        memcpy(last_folder, folder, sizeof folder);
         point->status = done ? POINT_DONE : POINT_MISSING;
         *any_missing |= !done;
         run->skipped += done && run->own.tasks[n].part == 0 && run->runner.team->place.index == 0;
@@ -281,7 +289,10 @@ static int run_all(struct run *run, struct error *err)
         return 0;
     if (cluster_agree(&run->cluster, start(run, err), err))
         return -1;
+    remove_stale_files(run);
     runner_run(&run->runner, run->own);
+    /* A job that had only just been killed still counted as alive the first time. */
+    remove_stale_files(run);
     if (cluster_all(&run->cluster, &run->runner.finished, err))
         return -1;
     return conclude(run, err);

@@ -153,9 +153,9 @@ static void tidy_up(const struct point *point)
 {
     char path[PATH_MAX];
 
-    checkpoints_remove(point->settings->output.image, point->parts);
     if (note_path(point, path, &(struct error){0}) == 0)
         unlink(path);
+    checkpoints_remove(point->settings->output.image, point->parts);
 }
 
 static json_t *request_text(const struct point *point)
@@ -178,6 +178,7 @@ int point_look_up(struct point *point, json_t *checksums, bool force, struct err
     const bool torn = writer != NULL, own = json_equal(writer, point->provenance);
     json_decref(note);
     point->may_replace = force || own;
+    point->was_begun = own;
     if (provenance_find_result(point->settings, point->provenance, point->may_replace, &finished,
                                err))
         return -1;

@@ -88,7 +88,7 @@ static int keep_part(struct runner *runner, const struct task *task, bool *compl
         workspace->timings = (struct timings){0};
     }
     *complete = point->tasks_left == 0;
-    for (int n = 0; n < point->parts && *complete && leads(runner); n++) {
+    for (int n = 0; n < point->parts && *complete && leads(runner) && !point->was_begun; n++) {
         workspace->checkpoint.part = n;
         *complete = checkpoint_has_part(workspace);
         if (!*complete)
