@@ -2,13 +2,23 @@
 
 #include <stdlib.h>
 
-/* The counts of a frame or bed are loaded with its sensitivity, and serve all later stages. */
+/* The last stage that serves all frames or beds. Where each has corrections of its own, those cost
+ * more to make again than the sensitivity does. */
+static enum stage last_shared_stage(const struct settings *settings)
+{
+    const bool own_corrections = settings->beds.count > 0 ||
+                                 settings->corrections.scatter != SCATTER_NONE ||
+                                 settings->corrections.randoms != RANDOMS_NONE;
+
+    return own_corrections ? STAGE_CORRECTIONS : STAGE_SENSITIVITY;
+}
+
 static int compare_reconstructions(const struct task *a, const struct task *b)
 {
     for (enum stage stage = 0; stage <= STAGE_SOLVER; stage++) {
         if (a->point->first_alike[stage] != b->point->first_alike[stage])
             return a->point->first_alike[stage] - b->point->first_alike[stage];
-        if (stage == STAGE_SENSITIVITY && a->part != b->part)
+        if (stage == last_shared_stage(a->point->settings) && a->part != b->part)
             return a->part - b->part;
     }
     return 0;

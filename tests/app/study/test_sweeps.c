@@ -177,6 +177,9 @@ static void beds_are_loaded_once_and_shared_out(void **state)
     assert_int_equal(job_count(test_succeed(f, "run s.cfg"), "\ndata: "), 2);
     assert_rows_repeat(f, "beds.cfg", 3, 1);
 
+    write_sweep(f, "beds.cfg", "{ key = \"projector.psf_fwhm_mm\"; values = (0, 14); }");
+    assert_int_equal(job_count(test_succeed(f, "run s.cfg"), "\ncorrections: "), 2);
+
     test_succeed(f, "run beds.cfg --shard 1/2");
     assert_that(!file_exists(test_scratch_path(f, "out/b.nii")));
     assert_int_equal(job_count(test_succeed(f, "run beds.cfg --shard 0/2"), "\ndata: "), 1);
