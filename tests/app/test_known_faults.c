@@ -52,6 +52,7 @@ static void the_field_of_view_has_one_mask_and_no_hot_rim(void **state)
 {
     struct fixture *f = *state;
     const char *const solvers[] = {"osem", "osl --set prior.potential=rdp --set prior.beta=1e-5",
+                                   "svrg --set prior.potential=rdp --set prior.beta=1e-5",
                                    "fbp --set recon.iterations= --set recon.subsets="};
 
     test_simulate_tiny(f, "--set simulate.randoms_fraction=0.6");
