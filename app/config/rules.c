@@ -23,9 +23,10 @@ static int check_complete(const struct settings *s, const char *path, struct err
     if (s->command == SETTINGS_FOR_SIMULATE)
         return 0;
     if (with_one_bed.holds(s) && !s->data.prompts)
-        return error_input(err, "%s: data.prompts is missing%s", path,
-                           settings_given(s, &s->simulate.folder) ? "; run petrecon simulate first"
-                                                                  : "");
+        return error_input(err,
+                           "%s: data.prompts is missing; name the measured counts there, or make "
+                           "some with petrecon simulate",
+                           path);
     if (!s->output.image)
         return error_input(err, "%s: output.image is missing", path);
     return 0;

@@ -4,6 +4,8 @@
 #include "app/io/path.h"
 
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
 struct component {
     const char *name;
@@ -48,6 +50,20 @@ static int read_component(struct interfile *header, const struct mapped_file *fi
     return 0;
 }
 
+/* The later components are not used, but a file that lacks them is damaged. */
+static int check_last_component(struct interfile *header, const char *path, int64_t file_bytes)
+{
+    const int last = (int)interfile_integer(header, "number of normalization components", 0, 99, 0);
+    char key[64];
+
+    snprintf(key, sizeof key, "matrix size [%d]", last);
+    const char *sizes = interfile_text(header, key);
+    const double fastest = strtod(sizes + strspn(sizes, "{ "), NULL);
+    const int64_t offset = interfile_data_offset(header, last, 0);
+    const double bytes = fastest * interfile_size(header, "number of bytes per pixel");
+    return header->failed ? -1 : file_check_length(path, file_bytes, offset, bytes, header->err);
+}
+
 int mmr_normalisation_read(const char *path, struct mmr_normalisation *normalisation,
                            struct error *err)
 {
@@ -70,6 +86,7 @@ int mmr_normalisation_read(const char *path, struct mmr_normalisation *normalisa
                   interfile_map_data(&header, normalisation->data_path, &file);
     for (int part = 1; part <= COUNT_OF(components) && !failed; part++)
         failed = read_component(&header, &file, part, &components[part - 1]);
+    failed = failed || check_last_component(&header, normalisation->data_path, file.size);
     file_unmap(&file);
     interfile_release(&header);
     return failed ? -1 : 0;

@@ -197,8 +197,9 @@ static int map_words(struct interfile *text, const struct scan_header *header, s
     if (interfile_map_data(text, file->path, &file->mapping) ||
         file_check_length(file->path, file->mapping.size, offset, 0, text->err))
         return -1;
-    if ((file->mapping.size - offset) % 4 != 0)
-        return error_input(text->err, "%s is truncated: it ends within a 32-bit word", file->path);
+    if (file->mapping.size == offset || (file->mapping.size - offset) % 4 != 0)
+        return error_input(text->err, "%s is truncated: it %s", file->path,
+                           file->mapping.size == offset ? "is empty" : "ends within a 32-bit word");
 
     file->words = file->mapping.bytes + offset;
     file->max_tof_bin = header->tof.bins / 2;

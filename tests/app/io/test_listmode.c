@@ -152,6 +152,8 @@ static void petlink_words_are_checked(void **state)
             sample_text(f, "bad.l.hdr", sample_edit(f, header, faults[n][0], faults[n][1]));
         assert_refused(f, listmode_open(bad, &small, 5, &file, &f->err), faults[n][2]);
     }
+    test_write_file(f, "scan.l", words, 0);
+    assert_refused(f, listmode_open(path, &small, 5, &file, &f->err), "is empty");
     test_write_file(f, "scan.l", words, sizeof words - 1);
     assert_refused(f, listmode_open(path, &small, 5, &file, &f->err), "truncated");
 }

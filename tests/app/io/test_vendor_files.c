@@ -106,7 +106,7 @@ static void the_normalisation_has_four_components(void **state)
                    "name its header");
     const char *other = sample_text(f, "other.n.hdr", sample_edit(f, header, "504,64", "672,55"));
     assert_refused(f, mmr_normalisation_read(other, norm, &f->err), "not the mMR's");
-    test_write_file(f, "norm.n", bytes, 316200);
+    test_write_file(f, "norm.n", bytes, size - 1);
     assert_refused(f, mmr_normalisation_read(path, norm, &f->err), "truncated");
     sample_store("<f4", NAN, (uint8_t *)bytes + 187136, 3);
     test_write_file(f, "norm.n", bytes, size);
