@@ -261,6 +261,10 @@ static int conclude(struct run *run, struct error *err)
 
     if (cluster_sum(&run->cluster, sums, COUNT_OF(sums), err))
         return -1;
+    if (run->cluster.summing_s > (clock_now_s() - run->start_s) / 2)
+        log_note("the ranks spent %.1f s adding up their images, which is most of the time; one "
+                 "process is likely to be faster",
+                 run->cluster.summing_s);
     if (!is_sweep(run)) {
         *err = run->runner.failure;
         if (cluster_agree(&run->cluster, own->failed > 0 ? -1 : 0, err))

@@ -3,6 +3,7 @@
 #include "app/io/file.h"
 #include "app/io/path.h"
 #include "app/study/stop.h"
+#include "core/clock.h"
 
 #include <dlfcn.h>
 #include <omp.h>
@@ -134,7 +135,10 @@ static int sum_piece(struct cluster *cluster, float *values, int count, struct e
     if ((host != values && backend_download(backend, host, values, count, sizeof *host, err)) ||
         meet(cluster, 0, &(int64_t){0}, err))
         return -1;
+
+    const double start_s = clock_now_s();
     cluster->mpi->sum_floats(host, count);
+    cluster->summing_s += clock_now_s() - start_s;
     return host != values ? backend_upload(backend, values, host, count, sizeof *host, err) : 0;
 }
 

@@ -15,6 +15,7 @@ struct cluster {
     const struct mpi_calls *mpi; /* NULL for a process on its own */
     struct error failure;        /* one that all ranks know of, until cluster_agree */
     float *staging;              /* images pass through the host */
+    double summing_s;            /* that MPI has spent on them */
     struct pool pool;
 };
 
