@@ -109,8 +109,7 @@ void interfile_read_acquisition(struct interfile *header, struct acquisition *a)
 void interfile_print_preamble(FILE *stream, const char *data_path, enum patient_position position)
 {
     fprintf(stream,
-            "!INTERFILE :=\n"
-            "!imaging modality := PT\n"
+            "!INTERFILE :=\n" INTERFILE_SIGNATURE "!imaging modality := PT\n"
             "!version of keys := STIR6.0\n"
             "name of data file := %s\n"
             "!GENERAL DATA :=\n"

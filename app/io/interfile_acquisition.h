@@ -7,6 +7,9 @@
 
 #include <stdio.h>
 
+/* The second line of every header that is written. */
+#define INTERFILE_SIGNATURE "; written by petrecon\n"
+
 enum patient_position interfile_read_position(const struct interfile *header);
 void interfile_read_acquisition(struct interfile *header, struct acquisition *acquisition);
 

@@ -173,9 +173,11 @@ void interfile_print_scanner(FILE *stream, const struct scanner *s, const struct
     fprintf(stream, "  View offset (degrees) := %.15g\n", s->view_offset_deg);
     fprintf(stream, "  Maximum number of non-arc-corrected bins := %d\n", tangential_bins);
     fprintf(stream, "  Default number of arc-corrected bins := %d\n", tangential_bins);
+    /* STIR divides by these, so a scanner without blocks has one for each crystal. */
     fprintf(stream, "  Number of crystals per block in transaxial direction := %d\n",
-            s->block_crystals);
-    fprintf(stream, "  Number of crystals per block in axial direction := %d\n", s->block_rings);
+            max_int(s->block_crystals, 1));
+    fprintf(stream, "  Number of crystals per block in axial direction := %d\n",
+            max_int(s->block_rings, 1));
     /* STIR warns unless it has these from the header or from its own table. */
     if (!system.preset[0])
         fputs("  Number of blocks per bucket in transaxial direction := 1\n"

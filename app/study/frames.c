@@ -204,6 +204,10 @@ void frames_describe(const struct settings *settings, const struct frames *frame
     if (frames->decay_corrected)
         print("decay: half-life %g s, corrected to %g s after time zero", tracer->half_life_s,
               settings->corrections.decay_time_s);
+    else if (!settings_given(settings, &settings->corrections.decay) &&
+             !(tracer->half_life_s > 0) && (frames->count > 1 || settings->beds.count > 1))
+        log_warning("decay is not corrected, as the data do not name their isotope; set "
+                    "study.isotope, or corrections.decay = false");
     if (frames->suv_per_bq_per_ml > 0)
         print("SUV: %.6g g/mL for each Bq/mL", frames->suv_per_bq_per_ml);
     if (frames->suv_per_bq_per_ml > 0 && !tracer->has_injection)

@@ -192,8 +192,11 @@ int provenance_find_result(const struct settings *settings, const json_t *proven
     const char *image = settings->output.image;
     char path[PATH_MAX], first[PATH_MAX] = "";
     int present = 0;
+    bool saved = false;
 
     *finished = false;
+    if (!force && saved_terms_find(settings, &saved, err))
+        return -1;
     for (enum result_file file = 0; file < RESULT_FILES && !force; file++) {
         if (result_path(image, file, path, err))
             return -1;
@@ -212,7 +215,7 @@ int provenance_find_result(const struct settings *settings, const json_t *proven
             "%s exists, from other settings, "
             "inputs or version; choose another name, or add --force to replace it",
             first);
-    *finished = present == RESULT_FILES &&
+    *finished = saved && present == RESULT_FILES &&
                 volume_probe(image, &(struct volume){0}, NULL, &(struct error){0}) == 0;
     return 0;
 }

@@ -1,5 +1,7 @@
 #include "app/study/saved_terms.h"
 
+#include "app/io/file.h"
+#include "app/io/interfile_acquisition.h"
 #include "app/io/path.h"
 #include "app/study/term_output.h"
 
@@ -67,6 +69,40 @@ int saved_terms_visit(const struct settings *settings, settings_file_visitor *vi
                 visit(context, keys[term], path, err))
                 return -1;
     return 0;
+}
+
+static bool is_own_header(const char *path)
+{
+    struct mapped_file file = {0};
+    const bool own = file_map(path, &file, &(struct error){0}) == 0 && file.size > 0 &&
+                     memmem(file.bytes, (size_t)min_int64(file.size, 256), INTERFILE_SIGNATURE,
+                            strlen(INTERFILE_SIGNATURE));
+
+    file_unmap(&file);
+    return own;
+}
+
+static int find_file(void *complete, const char *key, const char *path, struct error *err)
+{
+    char header[PATH_MAX];
+
+    if (!file_exists(path)) {
+        *(bool *)complete = false;
+        return 0;
+    }
+    snprintf(header, sizeof header, "%.*s.hs", (int)(strrchr(path, '.') - path), path);
+    if (is_own_header(header))
+        return 0;
+    return error_input(err,
+                       "%s: %s exists, and petrecon did not write it; choose another name for the "
+                       "image, or add --force to replace it",
+                       key, path);
+}
+
+int saved_terms_find(const struct settings *settings, bool *complete, struct error *err)
+{
+    *complete = true;
+    return saved_terms_visit(settings, find_file, complete, err);
 }
 
 int saved_terms_write(const struct settings *settings, int part, const struct plan *plan,

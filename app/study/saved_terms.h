@@ -12,6 +12,9 @@ int saved_terms_check(const struct settings *settings, struct error *err);
 int saved_terms_visit(const struct settings *settings, settings_file_visitor *visit, void *context,
                       struct error *err);
 
+/* Whether all the files exist. One that another program wrote is an input error. */
+int saved_terms_find(const struct settings *settings, bool *complete, struct error *err);
+
 /* Adds those of the workspace's frame, which is part `part` of the frames or beds of `settings`. */
 int saved_terms_write(const struct settings *settings, int part, const struct plan *plan,
                       struct workspace *workspace, struct outputs *outputs, struct error *err);

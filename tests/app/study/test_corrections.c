@@ -2,6 +2,7 @@
 #include "app/io/nifti.h"
 #include "tests/support/photon_scan.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -116,6 +117,26 @@ static void saved_corrections_give_the_same_image(void **state)
                                   test_volume(f, "b.nii")),
                        1e-3);
     }
+}
+
+static void saving_replaces_only_its_own_files(void **state)
+{
+    struct fixture *f = *state;
+    const char *const command = "run a.cfg --set output.save.acf=true --set output.image=b.nii";
+
+    scan_rod(f);
+    test_write_text(f, "b_acf.s", "the user's");
+
+    const struct program_result refused = test_program(f, "%s", command);
+    assert_int_equal(refused.status, 2);
+    assert_contains(refused.messages, "b_acf.s exists");
+    test_succeed(f, test_format(f, "%s --force", command));
+    assert_contains(test_succeed(f, command), "skipped");
+    /* This scanner has no blocks, but a size of 0 would crash STIR. */
+    assert_contains(test_read_file(f, test_scratch_path(f, "b_acf.hs"), NULL),
+                    "per block in axial direction := 1");
+    assert_that(remove(test_scratch_path(f, "b_acf.s")) == 0);
+    assert_contains(test_succeed(f, command), "wrote");
 }
 
 static void scatter_keeps_within_the_least_memory_predicted(void **state)
@@ -234,7 +255,7 @@ static void kappa_frees_beta_from_the_units(void **state)
 }
 
 BACKEND_SUITE(TEST(a_ct_and_several_maps_attenuate_like_their_sum),
-              TEST(saved_corrections_give_the_same_image),
+              TEST(saved_corrections_give_the_same_image), TEST(saving_replaces_only_its_own_files),
               TEST(scatter_keeps_within_the_least_memory_predicted),
               TEST(a_sweep_over_the_image_estimates_once),
               TEST(a_siemens_sinogram_brings_its_delayeds),
