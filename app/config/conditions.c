@@ -178,6 +178,11 @@ static bool has_rdp(const struct settings *s)
     return has_potential(s, "rdp");
 }
 
+static bool has_rdp_start(const struct settings *s)
+{
+    return has_rdp(s) && s->image.initial.file && s->prior.epsilon == 0;
+}
+
 static bool has_logcosh(const struct settings *s)
 {
     return has_potential(s, "logcosh");
@@ -212,6 +217,8 @@ CONDITION(with_pet_solver, has_pet_solver, "`recon.algorithm` \"osem\", \"osl\" 
 CONDITION(with_svrg, is_svrg, "`recon.algorithm` \"svrg\"");
 CONDITION(with_prior, has_prior, "`recon.algorithm` \"osl\" or \"svrg\"");
 CONDITION(with_rdp, has_rdp, "the potential \"rdp\" under \"osl\" or \"svrg\"");
+CONDITION(with_rdp_start, has_rdp_start,
+          "the potential \"rdp\" and `image.initial`, without a positive `prior.epsilon`");
 CONDITION(with_logcosh, has_logcosh, "the potential \"logcosh\" under \"osl\" or \"svrg\"");
 CONDITION(with_huber, has_huber, "the potential \"huber\" under \"osl\" or \"svrg\"");
 CONDITION(with_bowsher, has_bowsher, "`prior.bowsher.image` under \"osl\" or \"svrg\"");

@@ -154,7 +154,7 @@ struct recon_settings {
 
 struct prior_settings {
     const char *potential; /* NULL unless the algorithm has a prior */
-    double beta, gamma, epsilon, scalar, delta;
+    double beta, gamma, epsilon, relative_epsilon, scalar, delta;
     struct weights_setting weights;
     bool only_2d;
     struct volume_setting kappa;

@@ -26,7 +26,8 @@ static struct gibbs_options options_of(const struct prior_settings *prior, const
 static bool needs_epsilon(const struct settings *settings)
 {
     return strcmp(settings->prior.potential, "rdp") == 0 &&
-           !settings_given(settings, &settings->prior.epsilon);
+           !settings_given(settings, &settings->prior.epsilon) &&
+           settings->prior.relative_epsilon == 0;
 }
 
 int penalty_check(const struct settings *settings, const struct grid *grid, int64_t *bytes,
@@ -77,11 +78,31 @@ static const float *estimate_kappa(struct workspace *workspace, struct pool *poo
                : NULL;
 }
 
+static int epsilon_from_start(const struct plan *plan, float *epsilon, struct error *err)
+{
+    const struct settings *settings = plan->settings;
+    const struct volume_input input =
+        volume_input_of(settings, &settings->image.initial, &plan->scan.placement);
+    struct pool pool = {0};
+    const float *image = volume_input_not_negative(&input, &plan->system.grid, &pool, err);
+    float maximum = 0;
+
+    for (int64_t i = 0; image && i < grid_voxels(&plan->system.grid); i++)
+        maximum = fmaxf(maximum, image[i]);
+    *epsilon = (float)(settings->prior.relative_epsilon * maximum);
+
+    const int rc = image ? 0 : -1;
+    pool_release(&pool);
+    return rc;
+}
+
 static int complete_options(struct workspace *workspace, const struct plan *plan, struct pool *pool,
                             struct gibbs_options *options, struct error *err)
 {
     const struct prior_settings *prior = &plan->settings->prior;
 
+    if (prior->relative_epsilon > 0 && epsilon_from_start(plan, &options->parameters.epsilon, err))
+        return -1;
     if (needs_epsilon(plan->settings)) {
         const float *pilot = workspace_pilot(workspace, err);
         double mean = 0;

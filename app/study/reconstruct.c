@@ -259,7 +259,7 @@ static void resolve_epsilon(const struct workspace *workspace, const struct plan
     struct settings *settings = plan->settings;
 
     if (plan->frames.count > 1 || plan->beds || !(workspace->solution.epsilon > 0) ||
-        settings_given(settings, &settings->prior.epsilon))
+        settings_given(settings, &settings->prior.epsilon) || settings->prior.relative_epsilon > 0)
         return;
     settings->prior.epsilon = workspace->solution.epsilon;
     settings_resolved(settings, &settings->prior.epsilon);
