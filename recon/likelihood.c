@@ -166,8 +166,8 @@ static int weigh(struct pass *pass, const struct measured *measured, struct proj
                                   &(struct weigh_by_curvature_args){bins, pass->input_values}, err);
 }
 
-int likelihood_curvature(struct likelihood *likelihood, const float *image, const float *input,
-                         float *out, struct error *err)
+static int apply_curvature(struct likelihood *likelihood, int first_subset, int subsets,
+                           const float *image, const float *input, float *out, struct error *err)
 {
     const struct system *system = likelihood->system;
     struct pool pool = {.backend = system->backend};
@@ -184,8 +184,20 @@ int likelihood_curvature(struct likelihood *likelihood, const float *image, cons
 
     if (!blurred ||
         backend_copy(system->backend, kept, blurred, system->voxels, sizeof *kept, err) ||
-        run_pass(&pass, 0, likelihood->subsets, image, err))
+        run_pass(&pass, first_subset, subsets, image, err))
         rc = -1;
     pool_release(&pool);
     return rc;
+}
+
+int likelihood_curvature(struct likelihood *likelihood, const float *image, const float *input,
+                         float *out, struct error *err)
+{
+    return apply_curvature(likelihood, 0, likelihood->subsets, image, input, out, err);
+}
+
+int likelihood_subset_curvature(struct likelihood *likelihood, int subset, const float *image,
+                                const float *input, float *out, struct error *err)
+{
+    return apply_curvature(likelihood, subset, 1, image, input, out, err);
 }

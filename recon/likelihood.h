@@ -52,5 +52,8 @@ int likelihood_evaluate(struct likelihood *likelihood, const float *image,
 /* Overwrites `out`, which may be `input`, with minus the Hessian of L at `image`, times `input`. */
 int likelihood_curvature(struct likelihood *likelihood, const float *image, const float *input,
                          float *out, struct error *err);
+/* The same for one subset's share of L. */
+int likelihood_subset_curvature(struct likelihood *likelihood, int subset, const float *image,
+                                const float *input, float *out, struct error *err);
 
 #endif

@@ -40,6 +40,7 @@ int measurement_load(struct measurement *data, const struct measurement_options 
     /* A share of the counts has that share of the gain and of the background: the same offsets. */
     const double share = holdout_share(&options->holdout);
     data->scale = options->model->scale * data->system->length_gain * share;
+    data->has_background = options->model->background || options->model->additive;
     data->totals.background *= share;
     data->totals.log_gain += data->totals.counts * log(share);
     return 0;

@@ -54,6 +54,7 @@ struct measurement {
     struct batching batching;
     int64_t most_values; /* in a batch */
     double scale;        /* the model's, times the system's length gain and the share taken */
+    bool has_background; /* the model has such a term, or an additive one */
     struct measurement_totals totals;
     struct store *store;
 };

@@ -18,15 +18,22 @@ struct data_memory {
     struct blocks blocks;
     int64_t loading_bytes; /* beside the blocks, while they are filled */
     int64_t solving_bytes; /* and afterwards */
+    int64_t values_bytes;  /* of those, for the projection of a batch */
+    int64_t back_bytes;    /* and for back projections alone */
 };
+
+static struct sinogram_projector_options projector_of(const struct workload *w)
+{
+    return (struct sinogram_projector_options){.grid = w->system.grid,
+                                               .lines = w->lines,
+                                               .tof = w->tof,
+                                               .support_radius_mm =
+                                                   system_support_radius_mm(&w->system)};
+}
 
 static int64_t sinogram_projector_size(const struct workload *w)
 {
-    const struct sinogram_projector_options options = {.grid = w->system.grid,
-                                                       .lines = w->lines,
-                                                       .tof = w->tof,
-                                                       .support_radius_mm =
-                                                           system_support_radius_mm(&w->system)};
+    const struct sinogram_projector_options options = projector_of(w);
 
     return sinogram_projector_bytes(w->device, &options);
 }
@@ -51,10 +58,14 @@ static struct data_memory sinogram_memory(const struct workload *w, int subsets)
         w->device, w->shape->views, view_lines * slices, subsets, &w->system.ranks);
     const int64_t view_bytes = view_lines * slices * FLOAT_BYTES * (1 + w->has_offset);
     const int64_t flat_bytes = batching.most * view_lines * FLOAT_BYTES;
+    const struct sinogram_projector_options options = projector_of(w);
+    const int64_t projector_bytes = sinogram_projector_bytes(w->device, &options);
     struct data_memory memory = {
         .blocks.largest_bytes = store_aligned(batching.most * view_bytes),
         .loading_bytes = flat_bytes * (w->flat_terms + (int64_t)w->tof_terms * slices),
-        .solving_bytes = flat_bytes * slices + sinogram_projector_size(w),
+        .solving_bytes = flat_bytes * slices + projector_bytes,
+        .values_bytes = flat_bytes * slices,
+        .back_bytes = projector_bytes - sinogram_projector_forward_bytes(w->device, &options),
     };
 
     for (int n = 0; n < batching_count(&batching); n++)
@@ -72,6 +83,7 @@ static struct data_memory event_memory(const struct workload *w, int64_t events,
         .loading_bytes =
             projector_bytes + batching.most * (int64_t)(sizeof(struct event) + 2 * sizeof(float)),
         .solving_bytes = projector_bytes + batching.most * FLOAT_BYTES,
+        .values_bytes = batching.most * FLOAT_BYTES,
     };
 
     for (int n = 0; n < batching_count(&batching); n++) {
@@ -150,9 +162,10 @@ struct memory_plan memory_plan(const struct workload *w, int64_t available_bytes
         w->listmode || w->subsets == 1 ? 0 : w->subsets * image_bytes, image_bytes};
     const int64_t fixed = system_bytes(&w->system) + image_bytes + table_bytes(w) + w->held_bytes;
     const int64_t solver =
-        w->solver_bytes + (w->svrg ? svrg_extra_bytes(&w->system.grid, w->subsets) : 0);
+        w->solver_bytes +
+        (w->svrg ? svrg_extra_bytes(&w->system.grid, w->subsets) + data.values_bytes : 0);
     /* Held-out counts are loaded second, and then judge a filtered copy of the image. */
-    const int64_t judging = holdout ? held.solving_bytes + 2 * image_bytes : 0;
+    const int64_t judging = holdout ? held.solving_bytes - held.back_bytes + 2 * image_bytes : 0;
     const int64_t working =
         max_int64(max_int64(w->estimate_bytes, data.loading_bytes),
                   data.solving_bytes + max_int64(held.loading_bytes, solver + judging));

@@ -11,7 +11,7 @@ struct iteration_report {
     int iteration; /* from 1 */
     double log_likelihood, penalty;
     int64_t held_voxels; /* OSL: the most in one subset whose denominator reached a bound */
-    double change;       /* SVRG: of the image, over its norm; NaN for a snapshot */
+    double change;       /* SVRG: of the image, over its norm; NaN for a pass without steps */
 };
 
 /* All zeros means that nobody watches. Either function stops the solver by failing. */

@@ -6,10 +6,6 @@
 #include "recon/subsets.h"
 #include "recon/svrg_kernels.h"
 
-enum {
-    PASSES_PER_SNAPSHOT = 3
-};
-
 static const double smoothing_fwhm_mm[3] = {5, 5, 5};
 
 struct svrg {
@@ -26,11 +22,19 @@ static float choose_momentum(const struct likelihood *likelihood)
 {
     const struct system *system = likelihood->system;
     const double subsets = likelihood->subsets;
-    const double by_views = 1.2f * (double)likelihood->data->batching.items / subsets;
+    const double by_views = 1.2 * (double)likelihood->data->batching.items / subsets;
     const double by_counts =
-        5 * sqrt(subsets_bearable(system, likelihood->data->totals.counts) / subsets);
+        2.5 * sqrt(subsets_bearable(system, likelihood->data->totals.counts) / subsets);
 
-    return (float)(1 - 1 / fmax(1, fmin(9, fmin(by_views, by_counts))));
+    return (float)(1 - 1 / fmax(1, fmin(9, fmin(by_views, fmax(3, by_counts)))));
+}
+
+/* Without a background, or with few counts, some lines with a count expect next to none. */
+static bool has_stiff_lines(const struct likelihood *likelihood)
+{
+    return !likelihood->data->has_background ||
+           subsets_bearable(likelihood->system, likelihood->data->totals.counts) / 2 <
+               likelihood->subsets;
 }
 
 /* The level of the image, or of the uniform one that replaces it if it is empty. */
@@ -56,21 +60,21 @@ struct svrg_state *svrg_start(struct likelihood *likelihood, float *image, struc
     if (!state || find_level(likelihood, image, &level, err))
         return NULL;
     *state = (struct svrg_state){
+        .careful = has_stiff_lines(likelihood),
         .change = NAN,
-        .objective = -INFINITY,
         .step = 1,
         .momentum = choose_momentum(likelihood),
-        .level = (float)level,
         .ahead = pool_alloc(pool, voxels, sizeof(float), err),
         .snapshots = pool_alloc(pool, voxels * likelihood->subsets, sizeof(float), err),
         .snapshot_sum = pool_alloc(pool, voxels, sizeof(float), err),
-        .smooth = pool_alloc(pool, voxels, sizeof(float), err),
-        .smooth_curvature = pool_alloc(pool, voxels, sizeof(float), err),
+        .scale = pool_alloc(pool, voxels, sizeof(float), err),
+        .data_curvature = pool_alloc(pool, voxels, sizeof(float), err),
+        .penalty_curvature = pool_alloc(pool, voxels, sizeof(float), err),
     };
 
     /* Zeros in the start would hide the counts on their lines. */
     const struct svrg_lift_args lift = {image, likelihood_total_sensitivity(likelihood).values,
-                                        1e-3f * state->level};
+                                        (float)(1e-3 * level)};
     if (pool->failed || svrg_lift_run(backend, voxels, &lift, err) ||
         backend_copy(backend, state->ahead, image, voxels, sizeof *image, err))
         return NULL;
@@ -97,14 +101,14 @@ static int take_step(struct svrg *svrg, const float *back, int subset, struct er
         .sensitivity = sensitivity.values,
         .gradient = svrg->gradient,
         .curvature = svrg->curvature,
-        .smooth = state->smooth,
-        .smooth_curvature = state->smooth_curvature,
+        .scale = state->scale,
+        .data_curvature = state->data_curvature,
+        .penalty_curvature = state->penalty_curvature,
         .subsets = (float)likelihood->subsets,
         .sensitivity_factor = sensitivity.factor,
         .step = state->step,
         .momentum = state->momentum,
-        .offset = 0.04f * state->level,
-        .negligible = 1e-9f * state->level,
+        .negligible = (float)(1e-9 * state->level),
     };
 
     if (gibbs_gradient_and_diagonal(svrg->options->penalty, state->ahead, svrg->gradient,
@@ -113,36 +117,66 @@ static int take_step(struct svrg *svrg, const float *back, int subset, struct er
     return svrg_step_run(likelihood->system->backend, likelihood->system->voxels, &args, err);
 }
 
-static int project(struct svrg *svrg, int turn, int subset, float *back,
-                   struct iteration_report *report, struct error *err)
+static int report_progress(const struct svrg *svrg, int turn, struct error *err)
 {
     const int64_t subsets = svrg->likelihood->subsets;
-    double value = 0;
 
-    if (likelihood_back_ratio(svrg->likelihood, subset, svrg->state->ahead, back, &value, err))
-        return -1;
-    report->log_likelihood += value;
     return watcher_step(&svrg->options->monitor.watcher,
                         svrg->state->iterations * subsets + turn + 1,
                         svrg->options->iterations * subsets, err);
 }
 
-/* An objective that has fallen since the last snapshot stops the momentum. If there was none to
- * blame, the step is too long for these data. */
-static int heed_objective(struct svrg *svrg, double objective, struct error *err)
+static int project(struct svrg *svrg, int turn, int subset, float *back,
+                   struct iteration_report *report, struct error *err)
+{
+    double value = 0;
+
+    if (likelihood_back_ratio(svrg->likelihood, subset, svrg->state->ahead, back, &value, err))
+        return -1;
+    report->log_likelihood += value;
+    return report_progress(svrg, turn, err);
+}
+
+/* An objective that has fallen since the last snapshot stops the momentum. Unless few steps lie
+ * between, so that older momentum may be to blame, the steps were too long as well. */
+static int heed_objective(struct svrg *svrg, const struct iteration_report *report,
+                          struct error *err)
+{
+    const struct likelihood *likelihood = svrg->likelihood;
+    struct svrg_state *state = svrg->state;
+    const double counts = likelihood->data->totals.counts;
+    const double rounding = 1e-5 * sqrt(counts) + 1e-8 * counts;
+    const bool setback =
+        state->iterations > 0 && report->log_likelihood - report->penalty <
+                                     state->log_likelihood - state->penalty - rounding;
+
+    if (setback && (state->from_rest || pow(state->momentum, 2 * likelihood->subsets) < 0.05)) {
+        state->step /= state->careful ? 2 : 1;
+        state->careful = true;
+    }
+    state->log_likelihood = report->log_likelihood;
+    state->penalty = report->penalty;
+    state->from_rest = setback || state->iterations == 0;
+    return setback ? backend_copy(likelihood->system->backend, svrg->image, state->ahead,
+                                  likelihood->system->voxels, sizeof(float), err)
+                   : 0;
+}
+
+static int estimate_curvature(struct svrg *svrg, struct error *err)
 {
     const struct system *system = svrg->likelihood->system;
     struct svrg_state *state = svrg->state;
-    const double rounding = 1e-8 * svrg->likelihood->data->totals.counts;
-    const bool setback = objective < state->objective - rounding;
+    const struct scaled_image sensitivity = likelihood_total_sensitivity(svrg->likelihood);
 
-    if (setback && state->from_rest)
-        state->step /= 2;
-    state->objective = objective;
-    state->from_rest = setback || state->iterations == 0;
-    return setback ? backend_copy(system->backend, svrg->image, state->ahead, system->voxels,
-                                  sizeof(float), err)
-                   : 0;
+    if (object_mean(svrg->likelihood, state->ahead, &state->level, err) ||
+        filter_apply(svrg->smoothing, state->ahead, state->scale, err) ||
+        gibbs_hessian_diagonal(svrg->options->penalty, state->scale, state->penalty_curvature, err))
+        return -1;
+
+    const struct svrg_estimate_args args = {state->scale,        state->data_curvature,
+                                            state->snapshot_sum, sensitivity.values,
+                                            sensitivity.factor,  (float)(0.1 * state->level)};
+    return svrg_estimate_run(system->backend, system->voxels, &args, err);
 }
 
 static int take_snapshot(struct svrg *svrg, struct iteration_report *report, struct error *err)
@@ -157,10 +191,27 @@ static int take_snapshot(struct svrg *svrg, struct iteration_report *report, str
         if (project(svrg, n, n, snapshot_of(svrg, n), report, err) ||
             vector_add(backend, voxels, state->snapshot_sum, 1, snapshot_of(svrg, n), err))
             return -1;
-    if (heed_objective(svrg, report->log_likelihood - report->penalty, err) ||
-        filter_apply(svrg->smoothing, state->ahead, state->smooth, err) ||
-        gibbs_hessian_diagonal(svrg->options->penalty, state->smooth, state->smooth_curvature, err))
+    if (heed_objective(svrg, report, err) || estimate_curvature(svrg, err))
         return -1;
+    return state->careful ? 0 : take_step(svrg, NULL, 0, err);
+}
+
+/* A count on a line that expects few is far stiffer than the estimate, and its subset weighs it K
+ * times. The largest K H_n scale over the subsets slows only the voxels on such lines. */
+static int measure_curvature(struct svrg *svrg, struct iteration_report *report, struct error *err)
+{
+    struct likelihood *likelihood = svrg->likelihood;
+    const struct svrg_state *state = svrg->state;
+    const struct svrg_raise_args raise = {state->data_curvature, svrg->back,
+                                          (float)likelihood->subsets};
+
+    report->log_likelihood = state->log_likelihood;
+    for (int n = 0; n < likelihood->subsets; n++)
+        if (likelihood_subset_curvature(likelihood, n, state->ahead, state->scale, svrg->back,
+                                        err) ||
+            svrg_raise_run(likelihood->system->backend, likelihood->system->voxels, &raise, err) ||
+            report_progress(svrg, n, err))
+            return -1;
     return take_step(svrg, NULL, 0, err);
 }
 
@@ -181,16 +232,19 @@ static int subset_at_turn(double phase, int turn, int subsets)
     return rank;
 }
 
+/* Weighted by the sensitivity, or the noise in the outermost planes would be all that counts. */
 static int measure_change(struct svrg *svrg, struct iteration_report *report, struct error *err)
 {
     const struct system *system = svrg->likelihood->system;
     struct svrg_state *state = svrg->state;
+    const float *weight = likelihood_total_sensitivity(svrg->likelihood).values;
     double moved = 0, norm = 0;
 
     if (svrg_distance_run(system->backend, system->voxels,
-                          &(struct svrg_distance_args){svrg->image, svrg->before}, &moved, err) ||
+                          &(struct svrg_distance_args){svrg->image, svrg->before, weight}, &moved,
+                          err) ||
         svrg_distance_run(system->backend, system->voxels,
-                          &(struct svrg_distance_args){svrg->image, NULL}, &norm, err))
+                          &(struct svrg_distance_args){svrg->image, NULL, weight}, &norm, err))
         return -1;
     report->change = state->change = moved == 0 ? 0 : sqrt(moved / norm);
     state->converged = state->change < svrg->options->tolerance * state->step;
@@ -217,9 +271,11 @@ static int pass_over_subsets(struct svrg *svrg, struct iteration_report *report,
     return measure_change(svrg, report, err);
 }
 
-bool svrg_snapshot_is_next(const struct svrg_state *state)
+static enum svrg_pass following_pass(const struct svrg_state *state)
 {
-    return state->iterations % PASSES_PER_SNAPSHOT == 0;
+    if (state->next == SVRG_SNAPSHOT && !state->careful)
+        return SVRG_FIRST_STEPS;
+    return state->next == SVRG_SECOND_STEPS ? SVRG_SNAPSHOT : state->next + 1;
 }
 
 static int iterate(struct svrg *svrg, struct error *err)
@@ -229,9 +285,11 @@ static int iterate(struct svrg *svrg, struct error *err)
     struct iteration_report report = {.iteration = state->iterations + 1, .change = NAN};
 
     if (gibbs_value(svrg->options->penalty, state->ahead, &report.penalty, err) ||
-        (svrg_snapshot_is_next(state) ? take_snapshot(svrg, &report, err)
-                                      : pass_over_subsets(svrg, &report, err)))
+        (state->next == SVRG_SNAPSHOT    ? take_snapshot(svrg, &report, err)
+         : state->next == SVRG_CURVATURE ? measure_curvature(svrg, &report, err)
+                                         : pass_over_subsets(svrg, &report, err)))
         return -1;
+    state->next = following_pass(state);
     state->iterations++;
     return monitor->iteration ? monitor->iteration(monitor->context, &report, svrg->image, err) : 0;
 }
@@ -264,6 +322,6 @@ int svrg_run(struct likelihood *likelihood, const struct svrg_options *options,
 
 int64_t svrg_extra_bytes(const struct grid *grid, int subsets)
 {
-    /* Four images of the state, and two of a run. */
-    return (subsets + 6) * grid_voxels(grid) * (int64_t)sizeof(float) + filter_bytes(grid);
+    /* Five images of the state, two of a run, and one for the curvature. */
+    return (subsets + 8) * grid_voxels(grid) * (int64_t)sizeof(float) + filter_bytes(grid);
 }

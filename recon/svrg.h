@@ -1,8 +1,8 @@
 /* Preconditioned stochastic variance-reduced gradient descent (Johnson and Zhang, 2013; for PET,
  * arXiv 2506.04976) with Nesterov's momentum. Unlike OSL it converges to the MAP image.
  *
- * An iteration is one pass over the data. Every third takes a snapshot: it keeps each subset's back
- * projection b~_n. The other two take a step for each of the K subsets, along
+ * An iteration is one pass over the data. A snapshot keeps each subset's back projection b~_n.
+ * The two passes after it take a step for each of the K subsets, along
  *
  *     S - [K (b_n(x) - b~_n) + sum of b~] + gradient of the penalty
  *
@@ -12,18 +12,29 @@
 
 #include "recon/solver.h"
 
-/* With the image, all that there is to go on from. Arrays are on the device. */
+enum svrg_pass {
+    SVRG_SNAPSHOT,
+    SVRG_CURVATURE, /* only if the state is `careful` */
+    SVRG_FIRST_STEPS,
+    SVRG_SECOND_STEPS,
+};
+
+/* With the image, all that there is to go on from. Arrays are on the device; before a snapshot,
+ * only `ahead` holds anything that is needed. */
 struct svrg_state {
-    int iterations;   /* done */
-    bool converged;   /* the tolerance was met, and no more will be done */
-    double change;    /* of the image in the last pass that was no snapshot, over its norm */
-    double objective; /* at the last snapshot */
-    bool from_rest;   /* there was no momentum then */
+    int iterations; /* done */
+    enum svrg_pass next;
+    bool converged;                 /* the tolerance was met, and no more will be done */
+    bool careful;                   /* the data's curvature is measured, not estimated */
+    double change;                  /* of the image in the last pass of steps, over its norm */
+    double log_likelihood, penalty; /* at the last snapshot */
+    bool from_rest;                 /* there was no momentum then */
     float step, momentum;
-    float level;                      /* the object's, in the start image */
-    float *ahead;                     /* the image, moved on by its momentum */
-    float *snapshots, *snapshot_sum;  /* b~_n for each subset, and their sum */
-    float *smooth, *smooth_curvature; /* the snapshot blurred; the penalty's diagonal there */
+    double level;                    /* the object's, at the last snapshot */
+    float *ahead;                    /* the image, moved on by its momentum */
+    float *snapshots, *snapshot_sum; /* b~_n for each subset, and their sum */
+    /* The preconditioner is scale / (data_curvature + 2 scale penalty_curvature). */
+    float *scale, *data_curvature, *penalty_curvature;
 };
 
 struct svrg_options {
@@ -43,10 +54,8 @@ struct svrg_state *svrg_start(struct likelihood *likelihood, float *image, struc
 int svrg_run(struct likelihood *likelihood, const struct svrg_options *options,
              struct svrg_state *state, float *image, struct error *err);
 
-/* Of the state's arrays, only `ahead` is needed then. */
-bool svrg_snapshot_is_next(const struct svrg_state *state);
-
-/* The device memory that it takes beyond what OSL does. */
+/* The device memory that it takes beyond what OSL does, but for a second array of a batch's values.
+ */
 int64_t svrg_extra_bytes(const struct grid *grid, int subsets);
 
 #endif

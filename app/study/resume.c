@@ -44,19 +44,24 @@ static void take_reports(const json_t *reports, struct solution *solution)
 /* What SVRG has learnt; its start gives the rest of its state again. NULL for other solvers. */
 static json_t *describe_svrg(const struct svrg_state *svrg)
 {
-    return svrg ? json_pack("{s:b, s:b, s:o, s:o, s:f}", "Converged", svrg->converged, "FromRest",
-                            svrg->from_rest, "Change", result_number(svrg->change), "Objective",
-                            result_number(svrg->objective), "Step", svrg->step)
+    return svrg ? json_pack("{s:b, s:b, s:b, s:o, s:o, s:o, s:f}", "Converged", svrg->converged,
+                            "Careful", svrg->careful, "FromRest", svrg->from_rest, "Change",
+                            result_number(svrg->change), "LogLikelihood",
+                            result_number(svrg->log_likelihood), "Penalty",
+                            result_number(svrg->penalty), "Step", svrg->step)
                 : NULL;
 }
 
 static void take_svrg(const json_t *saved, int iterations, struct svrg_state *svrg)
 {
     svrg->iterations = iterations;
+    svrg->next = SVRG_SNAPSHOT;
     svrg->converged = json_is_true(json_object_get(saved, "Converged"));
+    svrg->careful = json_is_true(json_object_get(saved, "Careful"));
     svrg->from_rest = json_is_true(json_object_get(saved, "FromRest"));
     svrg->change = result_number_at(saved, "Change");
-    svrg->objective = result_number_at(saved, "Objective");
+    svrg->log_likelihood = result_number_at(saved, "LogLikelihood");
+    svrg->penalty = result_number_at(saved, "Penalty");
     svrg->step = (float)result_number_at(saved, "Step");
 }
 
@@ -66,7 +71,7 @@ int resume_keep_solution(struct workspace *workspace, const struct plan *plan, s
     const struct svrg_state *svrg = solution->svrg;
 
     /* In between, SVRG would have to save an image for each subset. */
-    if (!checkpoint_due(workspace, plan) || (svrg && !svrg_snapshot_is_next(svrg)))
+    if (!checkpoint_due(workspace, plan) || (svrg && svrg->next != SVRG_SNAPSHOT))
         return 0;
 
     struct backend *backend = workspace->backend;

@@ -73,9 +73,10 @@ int svrg_solution_describe(const struct solution *solution, const struct setting
     if (state->step < 1)
         log_note("SVRG shortened its step to %g; fewer recon.subsets may be faster", state->step);
     if (json_object_update_new(entry,
-                               json_pack("{s:b, s:o, s:f, s:f}", "Converged", state->converged,
-                                         "Change", result_number(state->change), "Step",
-                                         state->step, "Momentum", state->momentum)))
+                               json_pack("{s:b, s:b, s:o, s:f, s:f}", "Converged", state->converged,
+                                         "CurvatureMeasured", state->careful, "Change",
+                                         result_number(state->change), "Step", state->step,
+                                         "Momentum", state->momentum)))
         return error_failure(err, "out of memory");
     return 0;
 }

@@ -33,11 +33,14 @@ static void svrg_goes_on_with_its_momentum(void **state)
                           "--set recon.tolerance=0 --set prior.beta=1e-6";
 
     for (int n = 0; n < 2; n++) {
-        job_write_study(f, n == 0 ? "" : "--set simulate.format=events");
+        job_write_study(f, n == 0 ? "--set simulate.randoms_fraction=0.2"
+                                  : "--set simulate.format=events");
         test_succeed(f, test_format(f, "%s --set output.image=whole.nii", command));
         job_interrupt(f, test_format(f, "%s --set recon.checkpoint_s=0", command), "b.checkpoint",
                       SIGKILL);
-        assert_contains(test_succeed(f, command), "checkpoint after iteration 3");
+        /* Without randoms, a pass for the curvature follows each snapshot. */
+        assert_contains(test_succeed(f, command),
+                        test_format(f, "checkpoint after iteration %d", 3 + n));
         job_assert_same_image(f, "out/b.nii", "whole.nii");
     }
 }
