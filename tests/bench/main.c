@@ -28,6 +28,8 @@ static const struct workload {
     {"events-mmr", "events without TOF, 344 x 344 x 127", bench_events_mmr},
     {"events-quadra", "TOF events of a long scanner, 440 x 440 x 645", bench_events_quadra},
     {"e3", "an OSEM iteration over W2's whole sinogram", bench_iteration},
+    {"svrg-1e7", "SVRG against the optimum, for a brain in the mMR", bench_svrg_few_counts},
+    {"svrg-2e8", "the same with 20 times the counts", bench_svrg_many_counts},
     {"write-w3", "saves W3's events for whole_process.sh", bench_write_discovery_events},
     {"write-quadra", "saves 20 and 200 million events for it", bench_write_quadra_events},
 };

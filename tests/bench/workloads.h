@@ -24,6 +24,8 @@ int bench_event_subsets(struct bench *bench);
 int bench_events_mmr(struct bench *bench);
 int bench_events_quadra(struct bench *bench);
 int bench_iteration(struct bench *bench);
+int bench_svrg_few_counts(struct bench *bench);
+int bench_svrg_many_counts(struct bench *bench);
 int bench_write_discovery_events(struct bench *bench);
 int bench_write_quadra_events(struct bench *bench);
 
