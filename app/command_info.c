@@ -33,8 +33,7 @@ static int describe_build(struct error *err)
                PETRECON_WITH_CUDA ? "with" : "without");
     if (backend_describe(BACKEND_CPU, 0, &info, err))
         return -1;
-    print_fact("cpu", "%s, %d threads, %.1f GB", info.name, info.processors,
-               (double)info.memory_bytes / 1e9);
+    print_fact("cpu", "%s, %.1f GB", info.name, (double)info.memory_bytes / 1e9);
     if (devices == 0)
         print_fact("cuda", "no device: %s", why_none.message);
     for (int n = 0; n < devices; n++) {

@@ -86,9 +86,9 @@ static void odd_paths_and_line_ends_change_no_bit(void **state)
     test_simulate_tiny(f, "");
     test_succeed(f, "run a.cfg --set output.image=clean.nii");
     assert_int_equal(test_shell(f, "set -e; mkdir 'Étude n°1'; mv scan a.cfg 'Étude n°1'; cd É*\n"
+                                   "sed -i '/name of data/!s/.*/\\U&/' scan/*.hs\n"
                                    "sed -i 's/osem/OSEM/; s/$/\\r/; 1s/^/\\xef\\xbb\\xbf/' a.cfg "
                                    "scan/*.cfg scan/*.hs\n"
-                                   "sed -i '/name of data/!s/.*/\\U&/' scan/*.hs\n"
                                    "truncate -s -2 a.cfg scan/*.cfg scan/*.hs")
                          .status,
                      0);
