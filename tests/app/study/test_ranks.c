@@ -59,6 +59,9 @@ static void one_two_and_three_ranks_give_one_image(void **state)
     assert_ranks_agree(f, "--set projector.psf_fwhm_mm=14 --set prior.kappa=auto");
     /* With two views a subset, the third rank has none. */
     assert_ranks_agree(f, "--set recon.subsets=16");
+    /* This image is summed in two pieces, whose border runs through the phantom. */
+    assert_ranks_agree(f, "--set image.size=93,85,15 --set image.voxel_mm=2.7,3,1.7 "
+                          "--set recon.iterations=1");
     assert_ranks_agree(f, "--set recon.algorithm=svrg --set recon.iterations=6 "
                           "--set data.holdout.fraction=0.1");
     job_write_study(f, "--set simulate.format=events");
