@@ -2,7 +2,7 @@ add_subdirectory(io)
 add_subdirectory(config)
 
 # All but main is a library, so that the tests can link it.
-petrecon_module(petrecon_app . study report simulate ct)
+petrecon_module(petrecon_app . ct inputs job report simulate study)
 get_target_property(sources petrecon_app SOURCES)
 list(FILTER sources EXCLUDE REGEX "/main\\.c$")
 set_target_properties(petrecon_app PROPERTIES SOURCES "${sources}")

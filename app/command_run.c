@@ -3,11 +3,11 @@
 #include "app/device.h"
 #include "app/io/output.h"
 #include "app/io/path.h"
+#include "app/job/runner.h"
+#include "app/job/summary.h"
 #include "app/report/log.h"
 #include "app/study/provenance.h"
-#include "app/study/runner.h"
 #include "app/study/stop.h"
-#include "app/study/summary.h"
 #include "core/clock.h"
 
 #include <stdarg.h>

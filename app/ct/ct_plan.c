@@ -2,7 +2,7 @@
 
 #include "app/ct/acquisition.h"
 #include "app/ct/projections.h"
-#include "app/study/volume_input.h"
+#include "app/inputs/volume_input.h"
 #include "recon/analytic/orbit.h"
 
 /* Returns the radius about the z axis that the scan covers, or 0 if it has no such thing. */

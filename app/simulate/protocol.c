@@ -1,9 +1,9 @@
 #include "app/simulate/protocol.h"
 
 #include "app/config/text.h"
+#include "app/inputs/image_grid.h"
 #include "app/io/petlink_writer.h"
 #include "app/report/log.h"
-#include "app/study/image_grid.h"
 
 enum {
     MAX_DURATION_S = 86400, /* every source has arrays of milliseconds */

@@ -2,7 +2,7 @@
 #ifndef PETRECON_APP_SIMULATE_PROTOCOL_H
 #define PETRECON_APP_SIMULATE_PROTOCOL_H
 
-#include "app/study/frames.h"
+#include "app/inputs/frames.h"
 #include "recon/system.h"
 
 /* Each bed is recorded from 0 to `duration_ms` on a clock of its own, without a pause between. */

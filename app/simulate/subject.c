@@ -1,7 +1,7 @@
 #include "app/simulate/subject.h"
 
-#include "app/study/map_checks.h"
-#include "app/study/volume_input.h"
+#include "app/inputs/map_checks.h"
+#include "app/inputs/volume_input.h"
 #include "recon/corrections/attenuation.h"
 #include "recon/phantom.h"
 

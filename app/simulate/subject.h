@@ -2,7 +2,7 @@
 #ifndef PETRECON_APP_SIMULATE_SUBJECT_H
 #define PETRECON_APP_SIMULATE_SUBJECT_H
 
-#include "app/study/scan.h"
+#include "app/inputs/scan.h"
 
 enum {
     SUBJECT_MAX_SOURCES = SIMULATE_MAX_CURVES + 1

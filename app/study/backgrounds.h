@@ -3,8 +3,8 @@
 #ifndef PETRECON_APP_STUDY_BACKGROUNDS_H
 #define PETRECON_APP_STUDY_BACKGROUNDS_H
 
+#include "app/inputs/model_inputs.h"
 #include "app/study/counts.h"
-#include "app/study/model_inputs.h"
 #include "app/study/step.h"
 #include "recon/corrections/randoms.h"
 #include "recon/corrections/scatter_loop.h"

@@ -1,8 +1,8 @@
 #include "app/study/beds.h"
 
-#include "app/ct/analytic.h"
+#include "app/inputs/image_grid.h"
 #include "app/report/log.h"
-#include "app/study/image_grid.h"
+#include "app/study/analytic.h"
 
 #include <string.h>
 

@@ -2,8 +2,8 @@
 #ifndef PETRECON_APP_STUDY_COUNTS_H
 #define PETRECON_APP_STUDY_COUNTS_H
 
+#include "app/inputs/term_input.h"
 #include "app/study/plan.h"
-#include "app/study/term_input.h"
 #include "recon/histogram.h"
 #include "recon/measurement.h"
 

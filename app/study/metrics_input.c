@@ -1,7 +1,7 @@
 #include "app/study/metrics_input.h"
 
 #include "app/config/text.h"
-#include "app/study/volume_input.h"
+#include "app/inputs/volume_input.h"
 
 #include <string.h>
 

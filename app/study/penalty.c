@@ -1,6 +1,6 @@
 #include "app/study/penalty.h"
 
-#include "app/study/volume_input.h"
+#include "app/inputs/volume_input.h"
 #include "recon/kappa.h"
 #include "recon/osem.h"
 

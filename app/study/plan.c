@@ -1,18 +1,18 @@
 #include "app/study/plan.h"
 
-#include "app/ct/analytic.h"
 #include "app/ct/ct_plan.h"
+#include "app/inputs/image_grid.h"
+#include "app/inputs/model_inputs.h"
+#include "app/inputs/volume_input.h"
+#include "app/study/analytic.h"
 #include "app/study/backgrounds.h"
 #include "app/study/beds.h"
 #include "app/study/bids.h"
 #include "app/study/calibration.h"
 #include "app/study/host_memory.h"
-#include "app/study/image_grid.h"
 #include "app/study/metrics_input.h"
-#include "app/study/model_inputs.h"
 #include "app/study/penalty.h"
 #include "app/study/saved_terms.h"
-#include "app/study/volume_input.h"
 
 #include <stdlib.h>
 

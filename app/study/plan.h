@@ -3,7 +3,7 @@
 #ifndef PETRECON_APP_STUDY_PLAN_H
 #define PETRECON_APP_STUDY_PLAN_H
 
-#include "app/study/frames.h"
+#include "app/inputs/frames.h"
 #include "recon/analytic/fbp.h"
 #include "recon/memory.h"
 

@@ -1,11 +1,11 @@
 #include "app/study/solve.h"
 
+#include "app/inputs/volume_input.h"
 #include "app/report/log.h"
 #include "app/study/penalty.h"
 #include "app/study/resume.h"
 #include "app/study/stop.h"
 #include "app/study/svrg_solution.h"
-#include "app/study/volume_input.h"
 #include "core/clock.h"
 #include "core/vector.h"
 #include "recon/osem.h"

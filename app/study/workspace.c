@@ -1,9 +1,9 @@
 #include "app/study/workspace.h"
 
-#include "app/ct/analytic.h"
+#include "app/inputs/volume_input.h"
 #include "app/report/log.h"
+#include "app/study/analytic.h"
 #include "app/study/holdout.h"
-#include "app/study/volume_input.h"
 #include "recon/osem.h"
 #include "recon/subsets.h"
 

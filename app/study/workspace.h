@@ -4,8 +4,8 @@
 #define PETRECON_APP_STUDY_WORKSPACE_H
 
 #include "app/ct/projections.h"
-#include "app/ct/solution.h"
 #include "app/study/backgrounds.h"
+#include "app/study/ct_solution.h"
 #include "app/study/metrics_input.h"
 #include "recon/likelihood.h"
 #include "recon/svrg.h"

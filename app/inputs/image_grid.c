@@ -1,0 +1,134 @@
+#include "app/inputs/image_grid.h"
+
+#include "app/inputs/volume_input.h"
+
+/* Four gigabytes an image. */
+static const int64_t max_voxels = (int64_t)1 << 30;
+
+/* How far from the axis every view has data; for a table, the outermost crystal. */
+static double covered_radius_mm(const struct scan *scan)
+{
+    const struct scanner *scanner = &scan->model.geometry;
+    double radius_mm = 0;
+
+    if (!scan_has_sinograms(scan)) {
+        for (int n = 0; n < scanner_crystals(scanner); n++)
+            radius_mm = fmax(radius_mm, hypotf(scanner->table_mm[n][0], scanner->table_mm[n][1]));
+        return radius_mm;
+    }
+    const int outermost = max_int(1, (scan->shape.tangential_bins - 1) / 2);
+    radius_mm = (scanner->radius_mm + scanner->depth_mm) *
+                sin(M_PI * outermost / scanner->crystals_per_ring);
+    return fmin(radius_mm, scanner->radius_mm);
+}
+
+static int grid_of_volume(const struct settings *settings, const struct volume_setting *volume,
+                          const struct scan *scan, struct grid *grid, struct error *err)
+{
+    const struct volume_input input = volume_input_of(settings, volume, &scan->placement);
+    struct placed_volume placed;
+
+    if (volume_input_locate(&input, &placed, err))
+        return -1;
+    if (placed.oblique)
+        return settings_error(settings, volume, err,
+                              "%s is oblique to the scanner's axes, so it "
+                              "cannot give the grid; set image.size and image.voxel_mm",
+                              volume->file);
+    *grid = placed.grid;
+    if (!scan_has_sinograms(scan))
+        return 0;
+
+    const struct scanner *scanner = &scan->model.geometry;
+    const float width_mm = (float)(2 * covered_radius_mm(scan));
+    struct grid field = {
+        {1, 1, 1}, {width_mm, width_mm, (float)(scanner->rings * scanner->ring_pitch_mm)}, {0}};
+    return volume_input_check_cover(&input, grid, &field, err);
+}
+
+static void default_size(struct settings *settings, const struct scan *scan, double radius_mm)
+{
+    struct image_settings *image = &settings->image;
+    const struct scanner *scanner = &scan->model.geometry;
+
+    if (!settings_given(settings, &image->voxel_mm)) {
+        /* The spacing of the central bins, and of the planes. */
+        const double spacing_mm =
+            M_PI * (scanner->radius_mm + scanner->depth_mm) / scanner->crystals_per_ring;
+
+        image->voxel_mm[0] = image->voxel_mm[1] = round(spacing_mm * 1e3) / 1e3;
+        image->voxel_mm[2] = scanner->ring_pitch_mm / 2;
+        settings_resolved(settings, &image->voxel_mm);
+    }
+    if (!settings_given(settings, &image->size)) {
+        const double half_mm[3] = {radius_mm, radius_mm,
+                                   scanner_ring_z_mm(scanner, scanner->rings - 1)};
+
+        for (int axis = 0; axis < 3; axis++)
+            image->size[axis] =
+                1 + (int)fmin(1e5, round(2 * half_mm[axis] / image->voxel_mm[axis]));
+        settings_resolved(settings, &image->size);
+    }
+}
+
+static int grid_of_settings(struct settings *settings, const struct scan *scan, struct grid *grid,
+                            struct error *err)
+{
+    const struct image_settings *image = &settings->image;
+    const bool limited = settings_given(settings, &image->fov_radius_mm);
+
+    if (!scan_has_sinograms(scan) &&
+        !(settings_given(settings, &image->size) && settings_given(settings, &image->voxel_mm)))
+        return settings_error(settings, &image->size, err,
+                              "a table of crystals suggests no grid; "
+                              "set image.size and image.voxel_mm, or image.like");
+    default_size(settings, scan,
+                 fmin(covered_radius_mm(scan), limited ? image->fov_radius_mm : INFINITY));
+    for (int axis = 0; axis < 3; axis++) {
+        grid->size[axis] = image->size[axis];
+        grid->voxel_mm[axis] = (float)image->voxel_mm[axis];
+    }
+    grid_centre(grid);
+    /* STIR puts the axis through a voxel even when the size is even. */
+    for (int axis = 0; axis < 2 && scan->convention == LINES_STIR; axis++) {
+        const int axis_voxel = grid->size[axis] / 2;
+        grid->origin_mm[axis] = (float)-axis_voxel * grid->voxel_mm[axis];
+    }
+    return 0;
+}
+
+const struct volume_setting *image_grid_model(const struct settings *settings)
+{
+    const struct image_settings *image = &settings->image;
+    const bool described =
+        settings_given(settings, &image->size) || settings_given(settings, &image->voxel_mm);
+
+    if (image->like.file)
+        return &image->like;
+    return image->initial.file && !described ? &image->initial : NULL;
+}
+
+int image_grid_choose(struct settings *settings, const struct scan *scan,
+                      struct system_options *options, struct error *err)
+{
+    struct image_settings *image = &settings->image;
+    const struct volume_setting *model = image_grid_model(settings);
+
+    *options = (struct system_options){0};
+    if (model ? grid_of_volume(settings, model, scan, &options->grid, err)
+              : grid_of_settings(settings, scan, &options->grid, err))
+        return -1;
+    if (grid_voxels(&options->grid) > max_voxels)
+        return settings_error(settings, model ? (const void *)model : &image->size, err,
+                              "the image would have %d x %d x %d voxels; the limit is %lld in all",
+                              options->grid.size[0], options->grid.size[1], options->grid.size[2],
+                              (long long)max_voxels);
+    if (scan->convention != LINES_STIR && !settings_given(settings, &image->fov_radius_mm)) {
+        image->fov_radius_mm = round(covered_radius_mm(scan) * 10) / 10;
+        settings_resolved(settings, &image->fov_radius_mm);
+    }
+    options->fov_radius_mm = image->fov_radius_mm;
+    for (int axis = 0; axis < 3; axis++)
+        options->psf_fwhm_mm[axis] = settings->projector.psf_fwhm_mm[axis];
+    return 0;
+}

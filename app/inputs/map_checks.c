@@ -1,0 +1,114 @@
+#include "app/inputs/map_checks.h"
+
+#include "app/report/log.h"
+
+/* Fat has 0.087 and lung about 0.03. */
+static const float tissue_per_cm = 0.06f;
+
+int map_check_hounsfield(const float *values, int64_t count, struct error *err)
+{
+    float low = INFINITY, high = -INFINITY;
+
+#pragma omp parallel for reduction(min : low) reduction(max : high)
+    for (int64_t i = 0; i < count; i++) {
+        low = values[i] < low ? values[i] : low;
+        high = values[i] > high ? values[i] : high;
+    }
+    if (low < -300)
+        return 0;
+    return error_input(
+        err, "the values run from %g to %g, so they are not in HU, where air has -1000; %s", low,
+        high,
+        high < 10 ? "name a map at 511 keV as data.mu_map, and reconstruct a CT with "
+                    "ct.water_per_mm"
+                  : "add the scanner's rescale intercept, usually -1024");
+}
+
+/* The mean, weighted by the values themselves: neither air nor a little metal moves it far. */
+static double typical_value(const struct mu_map *map)
+{
+    double sum = 0, squares = 0;
+
+#pragma omp parallel for reduction(+ : sum, squares)
+    for (int64_t i = 0; i < grid_voxels(&map->grid); i++) {
+        const double mu = map->mu_per_cm[i] > 0 ? map->mu_per_cm[i] : 0;
+
+        sum += mu;
+        squares += mu * mu;
+    }
+    return sum > 0 ? squares / sum : 0;
+}
+
+int map_check_unit(const char *path, const struct mu_map *map, bool shows_patient,
+                   struct error *err)
+{
+    if (mu_map_check(map, err))
+        return -1;
+
+    const double typical = typical_value(map);
+    if (shows_patient && typical > 0.005 && typical < 0.015)
+        return error_input(
+            err,
+            "its values are about %.2g, so they seem to be in 1/mm; multiply them by "
+            "10, since a mu-map is in 1/cm, where water has 0.096",
+            typical);
+    if (typical == 0)
+        log_warning("%s holds no matter, so it corrects nothing", path);
+    else if (typical < 0.015 || (shows_patient && typical > 0.5))
+        log_warning("the values in %s are about %.2g; is it %s? A mu-map is in 1/cm, where water "
+                    "has 0.096",
+                    path, typical, typical < 0.015 ? "in 1/mm" : "a mask");
+    return 0;
+}
+
+static float nearest_value(const struct mu_map *map, const struct grid *grid, const int voxel[3])
+{
+    int own[3];
+
+    for (int axis = 0; axis < 3; axis++) {
+        const float index =
+            roundf((grid_position_mm(grid, axis, voxel[axis]) - map->grid.origin_mm[axis]) /
+                   map->grid.voxel_mm[axis]);
+
+        if (!(index >= 0 && index < (float)map->grid.size[axis]))
+            return 0;
+        own[axis] = (int)index;
+    }
+    return map->mu_per_cm[grid_index(&map->grid, own[0], own[1], own[2])];
+}
+
+void map_check_overlap(const char *path, const struct mu_map *map, const struct mu_map *patient)
+{
+    int64_t tissue = 0, shared = 0;
+
+#pragma omp parallel for reduction(+ : tissue, shared)
+    for (int64_t i = 0; i < grid_voxels(&patient->grid); i++) {
+        int voxel[3];
+
+        if (patient->mu_per_cm[i] < tissue_per_cm)
+            continue;
+        grid_voxel(&patient->grid, i, voxel);
+        tissue++;
+        shared += nearest_value(map, &patient->grid, voxel) >= tissue_per_cm;
+    }
+    if (shared > tissue / 4)
+        log_warning("%s covers %.0f %% of the patient again; maps add up, so that attenuation "
+                    "counts twice. Remove it from data.mu_map",
+                    path, 100.0 * (double)shared / (double)tissue);
+}
+
+void map_check_activity(const float *image, const uint8_t *inside, int64_t voxels)
+{
+    double total = 0, outside = 0;
+
+#pragma omp parallel for reduction(+ : total, outside)
+    for (int64_t i = 0; i < voxels; i++) {
+        total += image[i];
+        outside += inside[i] ? 0 : image[i];
+    }
+    /* Uncorrected scatter and randoms put up to half there. */
+    if (total > 0 && outside > 0.8 * total)
+        log_warning("%.0f %% of the activity lies outside the attenuation map's tissue; check the "
+                    "map's voxel size and position in the preview",
+                    100 * fmin(outside / total, 1));
+}

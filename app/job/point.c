@@ -1,0 +1,296 @@
+#include "app/job/point.h"
+
+#include "app/config/text.h"
+#include "app/io/file.h"
+#include "app/io/output.h"
+#include "app/io/path.h"
+#include "app/job/summary.h"
+#include "app/report/preview.h"
+#include "app/study/checkpoint.h"
+#include "app/study/provenance.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static int find_alike(struct point *point, json_t *firsts, struct error *err)
+{
+    for (enum stage stage = 0; stage < STAGE_NONE; stage++) {
+        char key[32];
+
+        point->request = settings_fingerprint(point->settings, stage);
+        snprintf(key, sizeof key, "%d %" PRIx64, stage, point->request);
+        if (!json_object_get(firsts, key) &&
+            json_object_set_new(firsts, key, json_integer(point->index)))
+            return error_failure(err, "out of memory");
+        point->first_alike[stage] = (int)json_integer_value(json_object_get(firsts, key));
+    }
+    return 0;
+}
+
+struct point *points_create(struct config *config, struct pool *pool, struct error *err)
+{
+    struct point *points = pool_host(pool, config->point_count, sizeof *points, err);
+    json_t *firsts = json_object();
+
+    for (int n = 0; points && n < config->point_count; n++) {
+        struct settings *settings = &config->points[n].settings;
+        const int parts = max_int(settings->frames.durations_s.count, settings->beds.count);
+
+        points[n] = (struct point){
+            .config = config, .settings = settings, .index = n, .parts = max_int(1, parts)};
+        if (find_alike(&points[n], firsts, err))
+            points = NULL;
+    }
+    json_decref(firsts);
+    return points;
+}
+
+struct file_identity {
+    char text[48]; /* empty if there is no such file */
+};
+
+static struct file_identity identify(const char *path)
+{
+    struct file_identity identity = {""};
+    struct stat status;
+
+    if (stat(path, &status) == 0)
+        snprintf(identity.text, sizeof identity.text, "%jx %jx", (uintmax_t)status.st_dev,
+                 (uintmax_t)status.st_ino);
+    return identity;
+}
+
+static int add_input(void *inputs, const char *key, const char *path, struct error *err)
+{
+    const struct file_identity identity = identify(path);
+
+    if (identity.text[0] && json_object_set_new(inputs, identity.text, json_string(key)))
+        return error_failure(err, "out of memory");
+    return 0;
+}
+
+static int refuse_input(const json_t *inputs, const char *path, struct error *err)
+{
+    const char *key = json_string_value(json_object_get(inputs, identify(path).text));
+
+    if (key)
+        return error_input(err,
+                           "writing %s would destroy the input %s of a point of the sweep; choose "
+                           "another name or folder",
+                           path, key);
+    return 0;
+}
+
+static int check_targets(const struct point *points, json_t *inputs, struct error *err)
+{
+    const struct config *config = points->config;
+    char reports[SUMMARY_FILES][PATH_MAX], path[PATH_MAX];
+
+    for (int n = 0; n < config->point_count; n++)
+        if (settings_visit_inputs(points[n].settings, add_input, inputs, err))
+            return -1;
+    for (enum summary_file file = 0; file < SUMMARY_FILES; file++)
+        if (summary_path(config, file, reports[file], err) ||
+            refuse_input(inputs, reports[file], err) ||
+            provenance_check_target(config, points->settings, reports[file], err))
+            return -1;
+    for (int n = 0; n < config->point_count; n++)
+        for (enum result_file file = 0; file < RESULT_FILES; file++) {
+            if (result_path(points[n].settings->output.image, file, path, err) ||
+                refuse_input(inputs, path, err))
+                return -1;
+            if (strcmp(path, reports[SUMMARY_TABLE]) == 0)
+                return error_input(err, "%s is the sweep's table, so no point can be named %s",
+                                   path, path_name(points[n].settings->output.image));
+        }
+    return 0;
+}
+
+int points_check_targets(const struct point *points, struct error *err)
+{
+    json_t *inputs = json_object();
+    const int rc = check_targets(points, inputs, err);
+
+    json_decref(inputs);
+    return rc == 0 ? 0 : settings_context(points->settings, &points->settings->output.image, err);
+}
+
+static int note_path(const struct point *point, char path[PATH_MAX], struct error *err)
+{
+    const char *image = point->settings->output.image;
+    char name[PATH_MAX];
+
+    snprintf(name, sizeof name, ".%.240s.unfinished", path_name(image));
+    return path_beside(image, name, path, err);
+}
+
+static json_t *read_note(const struct point *point)
+{
+    char path[PATH_MAX];
+
+    return note_path(point, path, &(struct error){0}) ? NULL : json_load_file(path, 0, NULL);
+}
+
+/* Takes over the note. */
+static int write_note(const struct point *point, json_t *note, struct error *err)
+{
+    struct outputs outputs = {0};
+    char path[PATH_MAX];
+    FILE *stream = note_path(point, path, err) ? NULL : outputs_stream(&outputs, path, err);
+    int rc = -1;
+
+    if (stream)
+        rc = json_dumpf(note, stream, 0) ? error_failure(err, "cannot write %s", path)
+                                         : outputs_commit(&outputs, err);
+    outputs_discard(&outputs);
+    json_decref(note);
+    return rc;
+}
+
+static void tidy_up(const struct point *point)
+{
+    char path[PATH_MAX];
+
+    if (note_path(point, path, &(struct error){0}) == 0)
+        unlink(path);
+    checkpoints_remove(point->settings->output.image, point->parts);
+}
+
+static json_t *request_text(const struct point *point)
+{
+    return json_sprintf("%016" PRIx64, point->request);
+}
+
+int point_look_up(struct point *point, json_t *checksums, bool force, struct error *err)
+{
+    bool finished = false;
+
+    point->provenance = provenance_create(point->settings, checksums, err);
+    if (!point->provenance)
+        return -1;
+    if (json_object_set_new(point->provenance, "Request", request_text(point)))
+        return error_failure(err, "out of memory");
+
+    json_t *note = read_note(point);
+    const json_t *writer = json_object_get(note, "Writing");
+    const bool torn = writer != NULL, own = json_equal(writer, point->provenance);
+    json_decref(note);
+    point->may_replace = force || own;
+    point->was_begun = own;
+    if (provenance_find_result(point->settings, point->provenance, point->may_replace, &finished,
+                               err))
+        return -1;
+    /* The sidecar may be ours while another run's image has already taken its place. */
+    point->status = finished && !torn ? POINT_DONE : POINT_MISSING;
+    if (point->status == POINT_DONE)
+        tidy_up(point);
+    return 0;
+}
+
+/* Another job may have written a result here while this one computed. */
+static int claim_names(const void *context, struct error *err)
+{
+    const struct point *point = context;
+    bool finished = false;
+
+    if (provenance_find_result(point->settings, point->provenance, point->may_replace, &finished,
+                               err))
+        return -1;
+    return write_note(point, json_pack("{s:O}", "Writing", point->provenance), err);
+}
+
+int point_write(const struct point *point, struct result *result, struct error *err)
+{
+    /* The sweep's page then need not read the whole image to find its middle. */
+    if (point->config->swept_key_count > 0)
+        json_object_set_new(json_object_get(result->sidecar, "petrecon"), "PreviewPlane",
+                            json_integer(preview_choose(&result->volume).cut[2]));
+    result->outputs.approve = claim_names;
+    result->outputs.context = point;
+    if (result_write(result, err))
+        return -1;
+    tidy_up(point);
+    return 0;
+}
+
+void point_note_failure(const struct point *point, const struct error *failure)
+{
+    json_t *old = read_note(point);
+    json_t *message = json_string(failure->message);
+
+    /* If even this cannot be written, the table shows the point as missing. */
+    write_note(point,
+               json_pack("{s:O*, s:o, s:o}", "Writing", json_object_get(old, "Writing"), "Request",
+                         request_text(point), "Failure",
+                         message ? message : json_string("see the log")),
+               &(struct error){0});
+    json_decref(old);
+}
+
+static bool answers_request(const struct point *point, const json_t *made)
+{
+    json_t *request = request_text(point);
+    const bool same = json_equal(json_object_get(made, "Request"), request);
+
+    json_decref(request);
+    return same;
+}
+
+/* Other shards' inputs are theirs to check: it would take every shard through a whole cohort. */
+static bool is_own_sidecar(const struct point *point, const json_t *sidecar)
+{
+    const json_t *made = json_object_get(sidecar, "petrecon");
+    const char *version = json_string_value(json_object_get(made, "Version"));
+
+    if (!version || strcmp(version, PETRECON_VERSION) != 0)
+        return false;
+    if (point->status == POINT_DONE)
+        return true;
+    return answers_request(point, made) &&
+           (!point->provenance || json_equal(json_object_get(made, "InputChecksums"),
+                                             json_object_get(point->provenance, "InputChecksums")));
+}
+
+enum point_status point_read_status(const struct point *point, json_t **found)
+{
+    const char *image = point->settings->output.image;
+    json_t *note = read_note(point);
+    const bool torn = json_object_get(note, "Writing") != NULL;
+    char path[PATH_MAX];
+
+    *found = answers_request(point, note) && json_is_string(json_object_get(note, "Failure"))
+                 ? json_incref(json_object_get(note, "Failure"))
+                 : NULL;
+    json_decref(note);
+    if (*found && point->status != POINT_DONE)
+        return POINT_FAILED;
+    json_decref(*found);
+    *found = NULL;
+    if (torn || !file_exists(image) || result_path(image, RESULT_SIDECAR, path, &(struct error){0}))
+        return POINT_MISSING;
+
+    json_t *sidecar = json_load_file(path, 0, NULL);
+    if (is_own_sidecar(point, sidecar))
+        *found = sidecar;
+    else
+        json_decref(sidecar);
+    return *found ? POINT_DONE : POINT_MISSING;
+}
+
+struct point_name point_name(const struct point *point)
+{
+    const struct config *config = point->config;
+    struct point_name name = {""};
+
+    text_append(name.text, sizeof name.text, "point %d of %d (", point->index + 1,
+                config->point_count);
+    if (point->settings->output.label)
+        text_append(name.text, sizeof name.text, "%s", path_name(point->settings->output.image));
+    for (int k = 0; k < config->swept_key_count && !point->settings->output.label; k++)
+        text_append(name.text, sizeof name.text, "%s%s = %s", k > 0 ? ", " : "",
+                    config->swept_keys[k], config->points[point->index].values[k]);
+    text_append(name.text, sizeof name.text, ")");
+    return name;
+}

@@ -1,0 +1,131 @@
+#include "app/job/summary.h"
+
+#include "app/io/file.h"
+#include "app/io/output.h"
+#include "app/io/path.h"
+#include "app/job/summary_point.h"
+#include "app/job/summary_slices.h"
+#include "app/report/log.h"
+
+#include <string.h>
+
+int summary_path(const struct config *config, enum summary_file file, char path[PATH_MAX],
+                 struct error *err)
+{
+    return path_with_suffix(config->output_image,
+                            file == SUMMARY_TABLE ? "_sweep.csv" : "_sweep.html", path, err);
+}
+
+static bool is_of_a_sweep(const char *path, enum summary_file file)
+{
+    const char *mark = file == SUMMARY_TABLE ? SWEEP_TABLE_MARK : SWEEP_PAGE_MARK;
+    struct mapped_file mapped = {0};
+    const bool found = file_map(path, &mapped, &(struct error){0}) == 0 &&
+                       memmem(mapped.bytes, (size_t)mapped.size, mark, strlen(mark));
+
+    file_unmap(&mapped);
+    return found;
+}
+
+int summary_check(const struct config *config, struct error *err)
+{
+    const struct settings *settings = &config->points[0].settings;
+    char path[PATH_MAX];
+
+    for (enum summary_file file = 0; file < SUMMARY_FILES; file++) {
+        if (summary_path(config, file, path, err))
+            return -1;
+        if (file_exists(path) && !is_of_a_sweep(path, file))
+            return settings_error(settings, &settings->output.image, err,
+                                  "%s exists, and is not as a sweep writes it; choose another "
+                                  "name, or add --force to replace it",
+                                  path);
+    }
+    return 0;
+}
+
+static int write_files(const struct config *config, const struct sweep_report *report,
+                       struct error *err)
+{
+    struct outputs outputs = {0};
+    char path[PATH_MAX];
+    int rc = 0;
+
+    for (enum summary_file file = 0; file < SUMMARY_FILES && rc == 0; file++) {
+        FILE *stream =
+            summary_path(config, file, path, err) ? NULL : outputs_stream(&outputs, path, err);
+
+        rc = !stream                 ? -1
+             : file == SUMMARY_TABLE ? sweep_report_csv(stream, report, err)
+                                     : sweep_report_html(stream, report, err);
+    }
+    if (rc == 0)
+        rc = outputs_commit(&outputs, err);
+    outputs_discard(&outputs);
+    return rc;
+}
+
+static bool is_outdated(const struct point *points, const struct sweep_report *report)
+{
+    bool outdated = false;
+
+    for (int n = 0; n < report->point_count && !outdated; n++) {
+        json_t *found = NULL;
+
+        outdated = report->points[n].status != POINT_DONE &&
+                   point_read_status(&points[n], &found) != report->points[n].status;
+        json_decref(found);
+    }
+    return outdated;
+}
+
+static int write_once(const struct point *points, struct pool *pool, struct sweep_report *report,
+                      struct error *err)
+{
+    const struct config *config = points->config;
+    struct point_result *results = pool_host(pool, config->point_count, sizeof *results, err);
+
+    *report = (struct sweep_report){.title = path_name(config->output_image),
+                                    .units = "",
+                                    .keys = config->swept_keys,
+                                    .key_count = config->swept_key_count,
+                                    .points = results,
+                                    .point_count = config->point_count};
+    if (!results)
+        return -1;
+    for (int n = 0; n < config->point_count; n++) {
+        if (summary_read_point(&points[n], pool, &results[n], err))
+            return -1;
+        if (results[n].status == POINT_DONE)
+            report->units = results[n].units;
+    }
+    return summary_read_slices(points, report, results, pool, err)
+               ? -1
+               : write_files(config, report, err);
+}
+
+int summary_write(const struct point *points, struct error *err)
+{
+    struct sweep_report report = {0};
+    struct pool pool = {0};
+    char table[PATH_MAX], page[PATH_MAX];
+    int rc = 0, missing = 0;
+
+    /* Another shard may end meanwhile, and have its files replaced by these older ones. Looking
+     * again settles that without a lock, which not every cluster's file system has. */
+    do {
+        pool_release(&pool);
+        rc = write_once(points, &pool, &report, err);
+    } while (rc == 0 && is_outdated(points, &report));
+    for (int n = 0; rc == 0 && n < report.point_count; n++)
+        missing += report.points[n].status == POINT_MISSING;
+    pool_release(&pool);
+
+    if (rc != 0 || summary_path(points->config, SUMMARY_TABLE, table, err) ||
+        summary_path(points->config, SUMMARY_PAGE, page, err))
+        return -1;
+    log_info("wrote %s and %s", table, path_name(page));
+    if (missing > 0)
+        log_info("%d of their %d points are still to be run", missing, report.point_count);
+    return 0;
+}

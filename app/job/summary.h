@@ -1,0 +1,23 @@
+/* A sweep's table and page. They are made from the points' files alone, so any shard can write
+ * them, and they show what all shards have done. */
+#ifndef PETRECON_APP_JOB_SUMMARY_H
+#define PETRECON_APP_JOB_SUMMARY_H
+
+#include "app/job/point.h"
+
+enum summary_file {
+    SUMMARY_TABLE,
+    SUMMARY_PAGE,
+    SUMMARY_FILES,
+};
+
+int summary_path(const struct config *config, enum summary_file file, char path[PATH_MAX],
+                 struct error *err);
+
+/* Refuses files of those names that no sweep wrote. */
+int summary_check(const struct config *config, struct error *err);
+
+/* `points` are all of the config's. */
+int summary_write(const struct point *points, struct error *err);
+
+#endif
