@@ -16,8 +16,13 @@ static void use_devices(struct fixture *f, int count)
 }
 
 /* parallelproj counts TOF bins towards a line's end point. */
-#define LINES rays->second_mm, rays->first_mm, images, grid.origin_mm, grid.voxel_mm, values, rays->count, grid.size
-#define TOF(bins) rays->tof.bin_mm, per_line ? rays->line_sigma_mm : &rays->tof.sigma_mm, per_line ? rays->line_offset_mm : &rays->offset_mm, rays->tof.sigmas, bins, per_line, per_line
+#define LINES                                                                                      \
+    rays->second_mm, rays->first_mm, images, grid.origin_mm, grid.voxel_mm, values, rays->count,   \
+        grid.size
+#define TOF(bins)                                                                                  \
+    rays->tof.bin_mm, per_line ? rays->line_sigma_mm : &rays->tof.sigma_mm,                        \
+        per_line ? rays->line_offset_mm : &rays->offset_mm, rays->tof.sigmas, bins, per_line,      \
+        per_line
 
 static void project(const struct rays *rays, float **images, float *values, bool back)
 {
@@ -52,7 +57,8 @@ static void check_projections(struct fixture *f, struct rays rays, int devices)
     float **images = copy_float_array_to_all_devices(x, voxels);
     project(&rays, images, values, false);
     free_float_array_on_all_devices(images);
-    assert_memory_equal(values, test_forward_rays(f, f->backend, &grid, &rays, x), count * sizeof *values);
+    assert_memory_equal(values, test_forward_rays(f, f->backend, &grid, &rays, x),
+                        count * sizeof *values);
 
     images = copy_float_array_to_all_devices(image, voxels);
     project(&rays, images, values, true);
@@ -64,7 +70,8 @@ static void check_projections(struct fixture *f, struct rays rays, int devices)
     get_float_array_from_device(images, voxels, 0, image);
     free_float_array_on_all_devices(images);
     /* The shares are summed in float. */
-    assert_at_most(test_relative_l2(image, test_back_rays(f, f->backend, &grid, &rays, values), voxels), 2e-7);
+    assert_at_most(
+        test_relative_l2(image, test_back_rays(f, f->backend, &grid, &rays, values), voxels), 2e-7);
 }
 
 static void every_projector_splits_its_lines_over_the_devices(void **state)
@@ -78,7 +85,8 @@ static void every_projector_splits_its_lines_over_the_devices(void **state)
 
 static void bins_grow_towards_the_end_point(void **state)
 {
-    const float start[] = {-100, 0, 0}, end[] = {100, 0, 0}, origin[] = {15, 0, 0}, voxel[] = {2, 2, 2};
+    const float start[] = {-100, 0, 0}, end[] = {100, 0, 0}, origin[] = {15, 0, 0},
+                voxel[] = {2, 2, 2};
     const float sigma = 1, offset = 5, one = 1;
     float values[3];
 
@@ -86,11 +94,13 @@ static void bins_grow_towards_the_end_point(void **state)
     use_devices(*state, 2);
 
     float **images = copy_float_array_to_all_devices(&one, 1);
-    joseph3d_fwd_tof_sino_cuda(start, end, images, origin, voxel, values, 1, (const int[]){1, 1, 1}, 10, &sigma, &offset, 3, 3, 0, 0, 32);
+    joseph3d_fwd_tof_sino_cuda(start, end, images, origin, voxel, values, 1, (const int[]){1, 1, 1},
+                               10, &sigma, &offset, 3, 3, 0, 0, 32);
     free_float_array_on_all_devices(images);
     assert_near(values[0], 0, 1e-5);
     assert_near(values[1], 0, 1e-5);
     assert_near(values[2], 2 / erf(3 / M_SQRT2), 1e-5);
 }
 
-BACKEND_SUITE(TEST(every_projector_splits_its_lines_over_the_devices), TEST(bins_grow_towards_the_end_point))
+BACKEND_SUITE(TEST(every_projector_splits_its_lines_over_the_devices),
+              TEST(bins_grow_towards_the_end_point))
