@@ -77,9 +77,6 @@ static int trace_outline(const struct model_inputs *inputs, const struct grid *g
         for (int64_t i = 0; i < voxels; i++)
             outline[i] |= ordered.values[i] > threshold_per_cm;
     }
-    if (rc == 0)
-        map_check_activity(result->volume.values + (result->volume.frames - 1) * voxels, outline,
-                           voxels);
     result->outline = outline;
     pool_release(&scratch);
     return rc;
@@ -253,6 +250,18 @@ static int reconstruct_beds(struct workspace *workspace, const struct plan *whol
     return rc;
 }
 
+/* The last frames may lie beyond the data. */
+static void check_outline(const struct frames *frames, const struct result *result)
+{
+    const int64_t voxels = volume_voxels(&result->volume);
+    int last = frames->count - 1;
+
+    while (last > 0 && frames->items[last].events == 0)
+        last--;
+    if (result->outline)
+        map_check_activity(result->volume.values + last * voxels, result->outline, voxels);
+}
+
 /* Frames and beds each have their own epsilon, which the sidecar lists. */
 static void resolve_epsilon(const struct workspace *workspace, const struct plan *plan)
 {
@@ -291,6 +300,7 @@ static int pet_reconstruct(struct workspace *workspace, const struct plan *plan,
         calibration_derive(plan, &result->volume, details, err) ||
         bids_complete_data_set(plan->settings->output.image, &result->outputs, err))
         goto done;
+    check_outline(&plan->frames, result);
     resolve_epsilon(workspace, plan);
     result->sidecar = bids_describe(plan, frames, err);
     if (result->sidecar && !(fbp && analytic_name_method(plan->settings, result->sidecar, err)))

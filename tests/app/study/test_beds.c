@@ -65,7 +65,7 @@ static void beds_join_in_the_patient_with_their_own_decay(void **state)
     struct fixture *f = *state;
 
     scan_body(f, POSITION_HFS, 1);
-    test_succeed(f, "run a.cfg");
+    assert_null(strstr(test_succeed(f, "run a.cfg"), "outside the attenuation map"));
     assert_profile(f, "out/a.nii");
     assert_int_equal(test_volume(f, "out/a.nii").size[2], 15 + 21);
     assert_near(test_sidecar_value(f, "out/a.json", "FrameDuration"), 204, 1e-9);
@@ -116,6 +116,17 @@ static void the_record_repeats_a_whole_body_scan(void **state)
     assert_memory_equal(first.values, again.values, (size_t)volume_voxels(&first) * sizeof(float));
 }
 
+static void a_misplaced_map_is_noticed_in_the_whole_image(void **state)
+{
+    struct fixture *f = *state;
+
+    scan_body(f, POSITION_HFS, 0.01);
+    struct volume map = test_volume(f, "mu.nii");
+    map.affine[0][3] += 80;
+    test_write_volume(f, "mu.nii", &map);
+    assert_contains(test_succeed(f, "run a.cfg"), "outside the attenuation map");
+}
+
 static void assert_run_refused(struct fixture *f, const char *options, const char *cause)
 {
     const struct program_result result = test_program(f, "run a.cfg --dry-run %s", options);
@@ -147,4 +158,5 @@ static void what_cannot_be_joined_is_refused(void **state)
 
 BACKEND_SUITE(TEST(beds_join_in_the_patient_with_their_own_decay),
               TEST(beds_count_by_their_exposure), TEST(the_record_repeats_a_whole_body_scan),
+              TEST(a_misplaced_map_is_noticed_in_the_whole_image),
               TEST(what_cannot_be_joined_is_refused))
