@@ -30,11 +30,12 @@ static int find_data_file(const char *path, char data_path[PATH_MAX], struct err
             memcpy(data_path, file->data_path, PATH_MAX);
     } else if (path_ends_with(path, ".hv")) {
         rc = volume_probe(path, &(struct volume){0}, data_path, err);
-    } else if (path_ends_with(path, ".hs") || path_ends_with(path, ".hdr")) {
+    } else if (!path_ends_with(path, ".npy") && !path_ends_with(path, ".nii") &&
+               !path_ends_with(path, ".nii.gz")) {
         struct scan_header header;
 
-        rc = scan_header_read(path, &header, err);
-        if (rc == 0)
+        /* A scan's header may have any name. What is not one is left to its own reader. */
+        if (scan_header_read(path, &header, &(struct error){0}) == 0)
             memcpy(data_path, header.data_path, PATH_MAX);
     }
     pool_release(&pool);
