@@ -85,9 +85,10 @@ static void print_field(const struct settings *settings, int k, struct printer *
     keys[k].type->print(&keys[k], (const char *)settings + keys[k].offset, printer);
 }
 
-uint64_t settings_fingerprint(const struct settings *settings, enum stage last)
+static uint64_t fingerprint_from(const char *folder, const struct settings *settings,
+                                 enum stage last)
 {
-    struct printer printer = {0};
+    struct printer printer = {.folder = folder};
 
     for (int k = 0; k < key_count; k++) {
         if (keys[k].stage <= last && is_in_force(settings, k)) {
@@ -96,6 +97,19 @@ uint64_t settings_fingerprint(const struct settings *settings, enum stage last)
         }
     }
     return printer.hash;
+}
+
+uint64_t settings_fingerprint(const struct settings *settings, enum stage last)
+{
+    return fingerprint_from(NULL, settings, last);
+}
+
+uint64_t settings_result_fingerprint(const struct settings *settings)
+{
+    const bool simulates = settings->command == SETTINGS_FOR_SIMULATE;
+
+    return fingerprint_from(simulates ? settings->simulate.folder : settings->output.image,
+                            settings, STAGE_OUTPUT);
 }
 
 int settings_visit_inputs(const struct settings *settings, settings_file_visitor *visit,

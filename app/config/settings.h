@@ -356,6 +356,9 @@ const char *settings_record(const struct settings *settings, const char *folder,
 /* Equal for settings that agree in all keys of the stages up to and including `last`. It covers
  * the names of files, not their contents, and changes when a key is resolved. */
 uint64_t settings_fingerprint(const struct settings *settings, enum stage last);
+/* That of all stages, with the inputs' paths as seen from the output: a folder that holds both
+ * may be moved. */
+uint64_t settings_result_fingerprint(const struct settings *settings);
 
 /* Calls `visit` with each input file that a key names, until one call fails. */
 typedef int settings_file_visitor(void *context, const char *key, const char *path,

@@ -19,8 +19,8 @@ static int find_alike(struct point *point, json_t *firsts, struct error *err)
     for (enum stage stage = 0; stage < STAGE_NONE; stage++) {
         char key[32];
 
-        point->request = settings_fingerprint(point->settings, stage);
-        snprintf(key, sizeof key, "%d %" PRIx64, stage, point->request);
+        snprintf(key, sizeof key, "%d %" PRIx64, stage,
+                 settings_fingerprint(point->settings, stage));
         if (!json_object_get(firsts, key) &&
             json_object_set_new(firsts, key, json_integer(point->index)))
             return error_failure(err, "out of memory");
@@ -38,8 +38,11 @@ struct point *points_create(struct config *config, struct pool *pool, struct err
         struct settings *settings = &config->points[n].settings;
         const int parts = max_int(settings->frames.durations_s.count, settings->beds.count);
 
-        points[n] = (struct point){
-            .config = config, .settings = settings, .index = n, .parts = max_int(1, parts)};
+        points[n] = (struct point){.config = config,
+                                   .settings = settings,
+                                   .index = n,
+                                   .parts = max_int(1, parts),
+                                   .request = settings_result_fingerprint(settings)};
         if (find_alike(&points[n], firsts, err))
             points = NULL;
     }

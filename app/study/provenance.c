@@ -95,7 +95,7 @@ json_t *provenance_create(const struct settings *settings, json_t *known, struct
 {
     struct checksums checksums = {known, json_object()};
     json_t *provenance = json_pack("{s:s, s:[o], s:o}", "Version", PETRECON_VERSION, "Settings",
-                                   hexadecimal(settings_fingerprint(settings, STAGE_OUTPUT)),
+                                   hexadecimal(settings_result_fingerprint(settings)),
                                    "InputChecksums", checksums.inputs);
 
     if (!provenance)
@@ -187,6 +187,11 @@ static bool same_origin(const json_t *old, const json_t *provenance)
             json_equal(json_array_get(fingerprints, 1), wanted));
 }
 
+static bool is_compressed(const struct settings *settings)
+{
+    return path_ends_with(settings->output.image, ".gz");
+}
+
 int provenance_find_result(const struct settings *settings, const json_t *provenance, bool force,
                            bool *finished, struct error *err)
 {
@@ -208,7 +213,11 @@ int provenance_find_result(const struct settings *settings, const json_t *proven
         return 0;
 
     json_t *sidecar = json_load_file(path, 0, NULL);
-    const bool same = same_origin(json_object_get(sidecar, "petrecon"), provenance);
+    const json_t *made = json_object_get(sidecar, "petrecon");
+    /* NAME.nii and NAME.nii.gz share a sidecar, which speaks only for the one written last. */
+    const bool of_twin =
+        json_is_true(json_object_get(made, "Compressed")) != is_compressed(settings);
+    const bool same = same_origin(made, provenance) && !(of_twin && file_exists(image));
     json_decref(sidecar);
     if (!same)
         return settings_error(
@@ -247,7 +256,8 @@ int provenance_sign(const struct settings *settings, const json_t *provenance,
         status |= json_object_set_new(times, timings->names[n],
                                       json_real(round(timings->seconds[n] * 1e4) / 1e4));
     status |= json_array_append_new(json_object_get(own, "Settings"),
-                                    hexadecimal(settings_fingerprint(settings, STAGE_OUTPUT)));
+                                    hexadecimal(settings_result_fingerprint(settings)));
+    status |= json_object_set_new(own, "Compressed", json_boolean(is_compressed(settings)));
     status |= json_object_set_new(own, "Device", json_string(backend_info(backend)->name));
     status |= json_object_set_new(own, "PeakMemoryMB",
                                   json_real((double)backend_peak_bytes(backend) / 1e6));

@@ -58,20 +58,6 @@ static void maps_in_other_units_are_named(void **state)
     assert_null(strstr(run(f, "data.mu_map= --set data.ct=hu.nii"), "warning"));
 }
 
-static void the_data_behind_a_header_of_any_name_are_an_input(void **state)
-{
-    struct fixture *f = *state;
-    const char *renamed = "run a.cfg --set data.prompts=scan/prompts.h33";
-
-    test_simulate_tiny(f, "");
-    assert_int_equal(test_shell(f, "cp scan/prompts.hs scan/prompts.h33").status, 0);
-    test_succeed(f, renamed);
-    assert_contains(test_succeed(f, renamed), "skipped");
-    assert_int_equal(
-        test_shell(f, "dd if=/dev/zero of=scan/prompts.s bs=1k count=64 conv=notrunc").status, 0);
-    test_refuse(f, renamed, "--force");
-}
-
 static void sinograms_of_another_kind_are_named(void **state)
 {
     struct fixture *f = *state;
@@ -111,5 +97,5 @@ static void odd_paths_and_line_ends_change_no_bit(void **state)
     assert_contains(test_succeed(f, "run É*/out/b.cfg"), "skipped");
 }
 
-SUITE(TEST(maps_in_other_units_are_named), TEST(the_data_behind_a_header_of_any_name_are_an_input),
-      TEST(sinograms_of_another_kind_are_named), TEST(odd_paths_and_line_ends_change_no_bit))
+SUITE(TEST(maps_in_other_units_are_named), TEST(sinograms_of_another_kind_are_named),
+      TEST(odd_paths_and_line_ends_change_no_bit))

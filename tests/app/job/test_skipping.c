@@ -1,0 +1,47 @@
+/* Which results count as finished. */
+#include "tests/support/study.h"
+
+static void the_data_behind_a_header_of_any_name_are_an_input(void **state)
+{
+    struct fixture *f = *state;
+    const char *renamed = "run a.cfg --set data.prompts=scan/prompts.h33";
+
+    test_simulate_tiny(f, "");
+    assert_int_equal(test_shell(f, "cp scan/prompts.hs scan/prompts.h33").status, 0);
+    test_succeed(f, renamed);
+    assert_contains(test_succeed(f, renamed), "skipped");
+    assert_int_equal(
+        test_shell(f, "dd if=/dev/zero of=scan/prompts.s bs=1k count=64 conv=notrunc").status, 0);
+    test_refuse(f, renamed, "--force");
+}
+
+static void a_sidecar_speaks_only_for_the_image_written_with_it(void **state)
+{
+    struct fixture *f = *state;
+
+    test_simulate_tiny(f, "");
+    test_succeed(f, "run a.cfg");
+    test_succeed(f,
+                 "run a.cfg --force --set output.filter_fwhm_mm=9 --set output.image=out/b.nii.gz");
+    assert_contains(test_succeed(f, "run out/b.cfg"), "skipped");
+    test_refuse(f, "run a.cfg --set output.filter_fwhm_mm=9", "--force");
+}
+
+static void a_half_done_sweep_goes_on_in_another_folder(void **state)
+{
+    struct fixture *f = *state;
+
+    test_simulate_tiny(f, "");
+    test_write_text(f, "s.cfg",
+                    "extends = \"a.cfg\";\n"
+                    "sweep = ({ key = \"recon.subsets\"; values = (2, 3); });\n");
+    test_succeed(f, "run s.cfg --shard 0/2");
+    assert_int_equal(test_shell(f, "mkdir -p new/home && mv *.cfg scan out new/home").status, 0);
+    test_succeed(f, "run new/home/s.cfg --shard 1/2");
+    assert_string_equal(test_shell(f, "grep -c ,done, new/home/out/b_sweep.csv").out, "2\n");
+    assert_contains(test_succeed(f, "run new/home/s.cfg"), "0 written, 2 up to date");
+}
+
+SUITE(TEST(the_data_behind_a_header_of_any_name_are_an_input),
+      TEST(a_sidecar_speaks_only_for_the_image_written_with_it),
+      TEST(a_half_done_sweep_goes_on_in_another_folder))
