@@ -31,10 +31,22 @@ static void cut_windows(const struct settings *settings, struct interval recorde
         frame->end_ms = min_int64(end_ms, recorded.end_ms);
         if (frame->end_ms <= frame->start_ms)
             frame->start_ms = frame->end_ms = start_ms;
-        frame->overhangs = frame->end_ms - frame->start_ms != end_ms - start_ms;
+        /* The first and the last event fall a little short of a scan's ends. */
+        frame->overhangs =
+            (double)(frame->end_ms - frame->start_ms) < 0.999 * (double)(end_ms - start_ms);
         frame->start_s = (double)frame->start_ms / 1e3;
         frame->duration_s = (double)(frame->end_ms - frame->start_ms) / 1e3;
     }
+}
+
+int64_t frames_first_ms(const struct settings *settings, const struct scan *scan)
+{
+    const struct listmode_summary *summary = listmode_summary(scan->events);
+    /* Without time tags, nothing marks the seconds before a bolus arrives. */
+    const bool from_zero = scan->header.format == SCAN_NPY_EVENTS && summary->start_ms > 0 &&
+                           summary->end_ms <= llround(1e3 * settings->data.duration_s);
+
+    return from_zero ? 0 : summary->start_ms;
 }
 
 static int cut_events(const struct settings *settings, const struct scan *scan,
@@ -44,14 +56,14 @@ static int cut_events(const struct settings *settings, const struct scan *scan,
     const struct number_list *durations_s = &settings->frames.durations_s;
     const bool placed = settings_given(settings, &settings->frames.start_s);
     const int64_t stated_ms = llround(1e3 * settings->data.duration_s);
+    const int64_t first_ms = frames_first_ms(settings, scan);
 
     if (!summary->has_times && (placed || durations_s->count > 0))
         return settings_error(
             settings, placed ? (const void *)&settings->frames.start_s : durations_s, err,
             "the events of %s have no times; add them as a fourth column", settings->data.prompts);
     cut_windows(settings,
-                (struct interval){summary->start_ms,
-                                  stated_ms > 0 ? summary->start_ms + stated_ms : summary->end_ms},
+                (struct interval){first_ms, stated_ms > 0 ? first_ms + stated_ms : summary->end_ms},
                 frames);
     frames->timed = summary->has_times || stated_ms > 0;
     for (int n = 0; n < frames->count; n++) {

@@ -32,6 +32,9 @@ struct frames {
 int frames_cut(struct settings *settings, const struct scan *scan, struct pool *pool,
                struct frames *frames, struct error *err);
 
+/* When a scan of events began, on their clock. */
+int64_t frames_first_ms(const struct settings *settings, const struct scan *scan);
+
 /* Says what the scales hold, and warns of what they could not. */
 void frames_describe(const struct settings *settings, const struct frames *frames,
                      void (*print)(const char *format, ...));

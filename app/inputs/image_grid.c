@@ -26,10 +26,14 @@ static int grid_of_volume(const struct settings *settings, const struct volume_s
                           const struct scan *scan, struct grid *grid, struct error *err)
 {
     const struct volume_input input = volume_input_of(settings, volume, &scan->placement);
-    struct placed_volume placed;
+    struct volume header;
 
-    if (volume_input_locate(&input, &placed, err))
-        return -1;
+    if (volume_probe(volume->file, &header, NULL, err))
+        return settings_context(settings, volume, err);
+
+    /* A dynamic image has a grid as well. */
+    const struct placed_volume placed =
+        placement_locate(input.placement, &header, volume->align == ALIGN_CENTRE);
     if (placed.oblique)
         return settings_error(settings, volume, err,
                               "%s is oblique to the scanner's axes, so it "

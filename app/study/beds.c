@@ -99,7 +99,7 @@ static void synchronise(const struct plan *whole, int n, struct scan *scan)
     if (starts_are_given(beds))
         shared->start_s =
             beds->items[n].start_s -
-            (scan->events ? (double)listmode_summary(scan->events)->start_ms / 1e3 : 0);
+            (scan->events ? (double)frames_first_ms(&whole->beds[n].settings, scan) / 1e3 : 0);
     else if (own.has_scan_clock && shared->has_scan_clock)
         shared->start_s += remainder(own.scan_clock_s - shared->scan_clock_s, DAY_S);
 }
