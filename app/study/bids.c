@@ -317,7 +317,8 @@ int bids_complete_data_set(const char *image_path, struct outputs *outputs, stru
                                       "  \"BIDSVersion\": \"1.10.0\",\n"
                                       "  \"DatasetType\": \"raw\"\n"
                                       "}\n";
-    static const char ignored[] = "*_pet.cfg\n*_pet.csv\n*_pet.png\n*_pet_*.hs\n*_pet_*.s\n";
+    static const char ignored[] = "*_pet.cfg\n*_pet.csv\n*_pet.png\n*_pet_*.hs\n*_pet_*.s\n"
+                                  "*_sweep.csv\n*_sweep.html\n";
     char root[PATH_MAX];
 
     if (!find_root(image_path, root))

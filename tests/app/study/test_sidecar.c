@@ -120,7 +120,7 @@ static void a_data_set_is_completed_but_never_changed(void **state)
     test_succeed(f, "run a.cfg");
     assert_string_equal(test_sidecar_field(f, "set/dataset_description.json", "DatasetType"),
                         "\"raw\"");
-    assert_that(file_exists(test_scratch_path(f, "set/.bidsignore")));
+    assert_contains(test_shell(f, "cat set/.bidsignore").out, "\n*_sweep.csv\n");
     test_write_text(f, "set/dataset_description.json", "{\"Name\": \"mine\"}");
     test_succeed(f, "run a.cfg --force");
     assert_string_equal(test_sidecar_field(f, "set/dataset_description.json", "Name"), "\"mine\"");
