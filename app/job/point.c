@@ -185,6 +185,10 @@ int point_look_up(struct point *point, json_t *checksums, bool force, struct err
     if (provenance_find_result(point->settings, point->provenance, point->may_replace, &finished,
                                err))
         return -1;
+    /* Another run that has ended a part has put its own corrections in the place of ours. */
+    const struct output_settings *output = &point->settings->output;
+    if (output->save.randoms || output->save.scatter || output->save.acf)
+        finished = finished && !checkpoints_exist(output->image, point->parts);
     /* The sidecar may be ours while another run's image has already taken its place. */
     point->status = finished && !torn ? POINT_DONE : POINT_MISSING;
     if (point->status == POINT_DONE)

@@ -18,6 +18,17 @@ static int checkpoint_path(const struct checkpoint_target *target, char path[PAT
     return path_with_suffix(target->image_path, suffix, path, err);
 }
 
+bool checkpoints_exist(const char *image_path, int parts)
+{
+    struct checkpoint_target target = {.image_path = image_path, .parts = parts};
+    char path[PATH_MAX];
+
+    for (; target.part < parts; target.part++)
+        if (checkpoint_path(&target, path, &(struct error){0}) == 0 && file_exists(path))
+            return true;
+    return false;
+}
+
 void checkpoints_remove(const char *image_path, int parts)
 {
     struct checkpoint_target target = {.image_path = image_path, .parts = parts};

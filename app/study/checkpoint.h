@@ -40,6 +40,7 @@ bool checkpoint_has_part(const struct workspace *workspace);
 int checkpoint_restore_part(struct workspace *workspace, const struct finished_part *part,
                             bool *found, struct error *err);
 
+bool checkpoints_exist(const char *image_path, int parts);
 void checkpoints_remove(const char *image_path, int parts);
 
 #endif

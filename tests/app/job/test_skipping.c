@@ -42,6 +42,21 @@ static void a_half_done_sweep_goes_on_in_another_folder(void **state)
     assert_contains(test_succeed(f, "run new/home/s.cfg"), "0 written, 2 up to date");
 }
 
-SUITE(TEST(the_data_behind_a_header_of_any_name_are_an_input),
+static void corrections_that_a_forced_run_has_replaced_are_saved_again(void **state)
+{
+    struct fixture *f = *state;
+    const char *frames = "run a.cfg --set output.save.randoms=true --set frames.durations_s=";
+
+    test_simulate_tiny(f, "--set simulate.format=petlink --set tof.bins=0");
+    test_succeed(f, test_format(f, "%s10,50", frames));
+    assert_int_equal(test_shell(f, "cp out/b_randoms_frame1.s first.s").status, 0);
+    test_succeed(f, test_format(f, "%s30,30 --force --shard 0/2", frames));
+    test_succeed(f, test_format(f, "%s10,50", frames));
+    assert_int_equal(test_shell(f, "cmp out/b_randoms_frame1.s first.s").status, 0);
+    assert_contains(test_succeed(f, test_format(f, "%s10,50", frames)), "is up to date");
+}
+
+SUITE(TEST(corrections_that_a_forced_run_has_replaced_are_saved_again),
+      TEST(the_data_behind_a_header_of_any_name_are_an_input),
       TEST(a_sidecar_speaks_only_for_the_image_written_with_it),
       TEST(a_half_done_sweep_goes_on_in_another_folder))
