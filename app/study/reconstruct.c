@@ -178,6 +178,10 @@ static int obtain_part(struct workspace *workspace, const struct plan *whole, in
 int reconstruct_part(struct workspace *workspace, const struct plan *plan, int index,
                      struct error *err)
 {
+    /* Mending a faulty reference would void every part that had been solved by then. */
+    if (index == 0 && metrics_prepare(workspace, plan, err))
+        return -1;
+
     const int64_t count = count_part_values(plan, index);
     struct result result = {.rows = json_array()};
     const struct finished_part part = {pool_host(&result.pool, count, sizeof(float), err), count,

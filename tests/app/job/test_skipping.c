@@ -56,7 +56,18 @@ static void corrections_that_a_forced_run_has_replaced_are_saved_again(void **st
     assert_contains(test_succeed(f, test_format(f, "%s10,50", frames)), "is up to date");
 }
 
-SUITE(TEST(corrections_that_a_forced_run_has_replaced_are_saved_again),
+static void faulty_regions_are_refused_before_any_frame_is_solved(void **state)
+{
+    struct fixture *f = *state;
+
+    test_simulate_tiny(f, "--set simulate.format=petlink --set tof.bins=0");
+    test_refuse(f, "run a.cfg --set frames.durations_s=30,30 --set metrics.background=7",
+                "the label 7");
+    assert_string_equal(test_shell(f, "find . -name '*.checkpoint'").out, "");
+}
+
+SUITE(TEST(faulty_regions_are_refused_before_any_frame_is_solved),
+      TEST(corrections_that_a_forced_run_has_replaced_are_saved_again),
       TEST(the_data_behind_a_header_of_any_name_are_an_input),
       TEST(a_sidecar_speaks_only_for_the_image_written_with_it),
       TEST(a_half_done_sweep_goes_on_in_another_folder))
