@@ -46,7 +46,7 @@ struct preview_view preview_choose(const struct volume *volume)
     for (int n = 0; n < count; n++) {
         int64_t index = sample_index(volume, n);
         const double level =
-            fmin(fmax(mean_over_frames(volume, index), view.black), view.white) - view.black;
+            fminf(fmaxf(mean_over_frames(volume, index), view.black), view.white) - view.black;
 
         weight += level * level;
         for (int axis = 0; axis < 3; index /= volume->size[axis++])

@@ -39,18 +39,17 @@ struct slice {
 };
 
 struct point_result {
-    enum point_status status;
     const char *const *values; /* one for each swept key */
     const char *message;       /* why it failed */
+    enum point_status status;
 
     /* The rest is read only if the point is done. */
+    int plane;         /* that its preview shows */
     const char *image; /* its path from the report's folder */
     const char *units;
-    int plane; /* that its preview shows */
     double objective, time_s;
     double holdout_log_likelihood;
-    uint64_t
-        holdout_set; /* points are ranked among those with the same: the same held-out counts */
+    uint64_t holdout_set; /* names the held-out counts; only points that share them are ranked */
     double rmse, bias;
     double noise; /* the background region's deviation over its mean */
     const struct region_result *regions;

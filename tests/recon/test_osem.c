@@ -54,7 +54,7 @@ static void mlem_never_lowers_the_likelihood(void **state)
     for (int tof = 0; tof < 2; tof++) {
         struct small_scan *scan =
             small_scan_create(f, (struct small_scan_options){f->backend, tof, 4e4, 0.2, 6});
-        struct iteration_report reports[12];
+        struct iteration_report reports[12] = {0};
         struct likelihood_fit fit;
         const float *image =
             reconstruct(f, scan,
