@@ -21,8 +21,13 @@ static int evaluate(struct composite *composite, const struct term_query *query,
     const int64_t count = term_query_count(&composite->term, query);
     struct pool pool = {.backend = backend};
 
-    if (composite->count == 1)
-        return term_evaluate(composite->parts[0], query, values, err);
+    if (composite->count == 1) {
+        if (term_evaluate(composite->parts[0], query, values, err))
+            return -1;
+        return composite->multiply && composite->start != 1
+                   ? vector_scale(backend, count, values, composite->start, err)
+                   : 0;
+    }
 
     int rc = vector_fill(backend, count, values, composite->start, err);
     for (int n = 0; n < composite->count && rc == 0; n++) {
@@ -89,13 +94,19 @@ int sum_term_create(const struct layout *layout, struct term *const *parts, int 
     return composite_create(layout, parts, count, false, out, err);
 }
 
+int scaled_term_create(const struct layout *layout, struct term *part, float factor,
+                       struct term **out, struct error *err)
+{
+    if (composite_create(layout, &part, 1, true, out, err))
+        return -1;
+    ((struct composite *)*out)->start = factor;
+    return 0;
+}
+
 int constant_term_create(const struct layout *layout, float value, struct term **out,
                          struct error *err)
 {
-    if (composite_create(layout, NULL, 0, true, out, err))
-        return -1;
-    ((struct composite *)*out)->start = value;
-    return 0;
+    return scaled_term_create(layout, NULL, value, out, err);
 }
 
 static int pair_count_views(struct term *term, struct view_range views, float *values,

@@ -16,6 +16,9 @@ int product_term_create(const struct layout *layout, struct term *const *parts, 
 int sum_term_create(const struct layout *layout, struct term *const *parts, int count,
                     struct term **out, struct error *err);
 
+/* The part is borrowed. */
+int scaled_term_create(const struct layout *layout, struct term *part, float factor,
+                       struct term **out, struct error *err);
 /* The same value for every line. */
 int constant_term_create(const struct layout *layout, float value, struct term **out,
                          struct error *err);

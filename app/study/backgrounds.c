@@ -1,5 +1,6 @@
 #include "app/study/backgrounds.h"
 
+#include "app/io/path.h"
 #include "app/report/log.h"
 #include "app/report/result.h"
 #include "recon/composite_term.h"
@@ -76,6 +77,11 @@ int backgrounds_check(const struct settings *settings, const struct scan *scan,
 {
     const int64_t crystals = scanner_crystals(&scan->model.geometry);
 
+    if (settings->data.additive && scan->convention == LINES_STIR &&
+        settings->frames.durations_s.count > 1)
+        return settings_error(settings, &settings->data.additive, err,
+                              "in STIR's convention this holds the counts of one frame; run the "
+                              "frames one by one, or give data.background");
     if (settings->corrections.randoms != RANDOMS_NONE) {
         if (check_randoms(settings, scan, err))
             return -1;
@@ -212,11 +218,39 @@ static int add(const struct layout *layout, struct term *a, struct term *b, stru
     return a || b || c ? sum_term_create(layout, (struct term *[]){a, b, c}, 3, sum, err) : 0;
 }
 
+/* A sinogram holds the counts of the whole scan, unless it was made for the only frame. Randoms
+ * and scatter follow the prompts more closely than they follow the clock. */
+static int share_given(const struct backgrounds_request *r, enum term_role role, struct term *given,
+                       struct term **out, struct error *err)
+{
+    const struct plan *plan = r->plan;
+    const char *path = term_input_path(plan->settings, role);
+    const int64_t prompts =
+        plan->scan.events ? listmode_summary(plan->scan.events)->events[EVENT_PROMPT] : 0;
+    struct scan_header header;
+    double share = 1;
+
+    if (!given)
+        return 0;
+    if (r->frame->events < prompts && !term_input_is_per_event(plan->settings, role)) {
+        if (scan_header_read(path, &header, err))
+            return -1;
+        if (plan->frames.count > 1 || header.acquisition.duration_s > 1.01 * r->frame->duration_s)
+            share = (double)r->frame->events / (double)prompts;
+        log_note(
+            "the frame has %.3g %% of the scan's prompts, and takes %.3g %% of the counts in %s",
+            100.0 * (double)r->frame->events / (double)prompts, 100 * share, path_name(path));
+    }
+    return scaled_term_create(given->layout, given, (float)share, out, err);
+}
+
 static void drop_terms(struct backgrounds *backgrounds)
 {
     term_destroy(backgrounds->total);
     term_destroy(backgrounds->unscattered);
     term_destroy(backgrounds->randoms);
+    term_destroy(backgrounds->given_background);
+    term_destroy(backgrounds->given_randoms);
     *backgrounds = (struct backgrounds){.singles = backgrounds->singles, .loop = backgrounds->loop};
 }
 
@@ -232,7 +266,10 @@ int backgrounds_estimate(struct backgrounds *backgrounds, const struct backgroun
         return 0;
     drop_terms(backgrounds);
     if ((corrections->randoms != RANDOMS_NONE && estimate_randoms(backgrounds, request, err)) ||
-        add(layout, inputs->background, inputs->randoms, backgrounds->randoms,
+        share_given(request, ROLE_BACKGROUND, inputs->background, &backgrounds->given_background,
+                    err) ||
+        share_given(request, ROLE_RANDOMS, inputs->randoms, &backgrounds->given_randoms, err) ||
+        add(layout, backgrounds->given_background, backgrounds->given_randoms, backgrounds->randoms,
             &backgrounds->unscattered, err) ||
         (corrections->scatter != SCATTER_NONE && estimate_scatter(backgrounds, request, err)) ||
         add(layout, backgrounds->unscattered, backgrounds->scatter, NULL, &backgrounds->total, err))

@@ -20,7 +20,8 @@ struct backgrounds {
     struct scatter_fit scatter_fit;
 
     bool estimated;
-    int64_t window_ms[2]; /* of that frame */
+    int64_t window_ms[2];                          /* of that frame */
+    struct term *given_background, *given_randoms; /* the frame's share of each file */
     struct term *unscattered;
     struct randoms *singles;
     struct scatter_loop *loop;

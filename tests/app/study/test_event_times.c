@@ -1,4 +1,4 @@
-/* Frames and beds of events.npy, which has no time tags to mark the ends of its scan. */
+/* Frames and beds that take only a part of a scan's time. */
 #include "app/io/npy.h"
 #include "tests/support/study.h"
 
@@ -68,5 +68,52 @@ static void a_dynamic_image_can_give_the_grid(void **state)
     test_refuse(f, "run a.cfg --set image.initial=c.nii --set output.image=d.nii", "3D volume");
 }
 
-SUITE(TEST(a_stated_duration_includes_the_wait_for_the_first_event),
+/* Of the cylinder's middle, over the 5300 Bq/mL that it has. */
+static double recovery(struct fixture *f, int frame)
+{
+    const struct volume image = test_volume(f, "out/b.nii");
+    const float *values = image.values + frame * volume_voxels(&image);
+    double sum = 0;
+
+    for (int z = 1; z < 6; z++)
+        for (int y = 9; y < 22; y++)
+            for (int x = 10; x < 23; x++)
+                sum += values[(z * image.size[1] + y) * image.size[0] + x];
+    return sum / (5 * 13 * 13) / 5300;
+}
+
+static void frames_share_a_sinogram_of_the_whole_scan_s_randoms(void **state)
+{
+    struct fixture *f = *state;
+    const char *const options[] = {"data.randoms=whole/randoms.hs",
+                                   "data.background=whole/randoms.hs --set data.mode=listmode"};
+    const char *scan =
+        "--set tof.bins=0 --set simulate.counts=2e6 --set simulate.randoms_fraction=0.5";
+    const char *run = "run a.cfg --force --set corrections.randoms=none --set frames.durations_s";
+
+    test_simulate_tiny(f, test_format(f, "%s --set simulate.folder=whole", scan));
+    test_simulate_tiny(f, test_format(f, "%s --set simulate.format=petlink", scan));
+    /* The short frame's mean is noisy by about 1 %. */
+    for (int n = 0; n < COUNT_OF(options); n++) {
+        test_succeed(f, test_format(f, "%s=15,45 --set %s", run, options[n]));
+        assert_near(recovery(f, 0), 1, 0.04);
+        assert_near(recovery(f, 1), 1, 0.04);
+    }
+    test_succeed(f, test_format(f, "%s=15 --set %s", run, options[0]));
+    assert_near(recovery(f, 0), 1, 0.04);
+
+    test_succeed(f, "run a.cfg --set frames.durations_s=15,45 --set output.save.randoms=true --set "
+                    "output.image=own.nii");
+    test_succeed(f, test_format(f, "%s=15 --set data.randoms=own_randoms_frame1.hs", run));
+    assert_near(recovery(f, 0), 1, 0.04);
+    test_refuse(
+        f,
+        test_format(f,
+                    "%s=15,45 --set data.additive=whole/randoms.hs --set projector.convention=stir",
+                    run),
+        "one frame");
+}
+
+SUITE(TEST(frames_share_a_sinogram_of_the_whole_scan_s_randoms),
+      TEST(a_stated_duration_includes_the_wait_for_the_first_event),
       TEST(a_few_milliseconds_at_the_ends_draw_no_warning), TEST(a_dynamic_image_can_give_the_grid))
