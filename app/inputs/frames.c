@@ -208,6 +208,22 @@ int frames_cut(struct settings *settings, const struct scan *scan, struct pool *
     return 0;
 }
 
+/* A clock that counts from midnight looks like a scan that began many half-lives late. */
+static void check_clock(const struct settings *settings, const struct frames *frames)
+{
+    const struct frame *first = frames->items;
+
+    if (frames->decay_corrected && first->events > 0 &&
+        first->start_s > frames->tracer.half_life_s &&
+        !settings_given(settings, &settings->frames.start_s) &&
+        !settings_given(settings, &settings->study.scan_start_s) &&
+        !settings_given(settings, &settings->corrections.decay_time_s))
+        log_warning("the events begin at %g s on their clock, so correcting decay to 0 s "
+                    "multiplies them by %.3g; "
+                    "to correct to the start of the scan, set corrections.decay_time_s = %g",
+                    first->start_s, first->decay_factor, first->start_s);
+}
+
 void frames_describe(const struct settings *settings, const struct frames *frames,
                      void (*print)(const char *format, ...))
 {
@@ -220,6 +236,7 @@ void frames_describe(const struct settings *settings, const struct frames *frame
              !(tracer->half_life_s > 0) && (frames->count > 1 || settings->beds.count > 1))
         log_warning("decay is not corrected, as the data do not name their isotope; set "
                     "study.isotope, or corrections.decay = false");
+    check_clock(settings, frames);
     if (frames->suv_per_bq_per_ml > 0)
         print("SUV: %.6g g/mL for each Bq/mL", frames->suv_per_bq_per_ml);
     if (frames->suv_per_bq_per_ml > 0 && !tracer->has_injection)

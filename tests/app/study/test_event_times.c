@@ -57,6 +57,18 @@ static void a_few_milliseconds_at_the_ends_draw_no_warning(void **state)
     assert_null(strstr(test_succeed(f, "run a.cfg"), "beyond the data"));
 }
 
+static void a_late_clock_is_pointed_out(void **state)
+{
+    struct fixture *f = *state;
+    const char *run = "run a.cfg --dry-run --set frames= --set study.isotope=C-11";
+
+    write_scan(f, 36000000, 36060000);
+    assert_contains(test_succeed(f, run), "corrections.decay_time_s = 36000");
+    assert_null(
+        strstr(test_succeed(f, test_format(f, "%s --set corrections.decay_time_s=36000", run)),
+               "warning"));
+}
+
 static void a_dynamic_image_can_give_the_grid(void **state)
 {
     struct fixture *f = *state;
@@ -116,4 +128,5 @@ static void frames_share_a_sinogram_of_the_whole_scan_s_randoms(void **state)
 
 SUITE(TEST(frames_share_a_sinogram_of_the_whole_scan_s_randoms),
       TEST(a_stated_duration_includes_the_wait_for_the_first_event),
-      TEST(a_few_milliseconds_at_the_ends_draw_no_warning), TEST(a_dynamic_image_can_give_the_grid))
+      TEST(a_few_milliseconds_at_the_ends_draw_no_warning), TEST(a_late_clock_is_pointed_out),
+      TEST(a_dynamic_image_can_give_the_grid))
