@@ -18,7 +18,7 @@ struct samples {
     float fraction[2][SLAB_PLANES];
 };
 
-/* The weights are 0 outside the window. */
+/* The weights are 0 outside the window, where the fitted polynomial may grow without bound. */
 SPECIALISED void weigh_planes(enum slab_weight_form form, const struct slab_weight *weight,
                               struct slab_window window, float step_mm, int first_plane,
                               float weights[restrict SLAB_PLANES])
@@ -27,10 +27,10 @@ SPECIALISED void weigh_planes(enum slab_weight_form form, const struct slab_weig
 
 #pragma omp simd
     for (int k = 0; k < SLAB_PLANES; k++) {
-        const int plane = first_plane + k;
+        const int plane = min_int(max_int(first_plane + k, first), last);
         const float tof = slab_weight_at(form, weight, ((float)plane - window.centre) * step_mm);
 
-        weights[k] = plane >= first && plane <= last ? tof : 0;
+        weights[k] = plane == first_plane + k ? tof : 0;
     }
 }
 
