@@ -5,16 +5,22 @@
 #include "app/inputs/volume_input.h"
 #include "recon/analytic/orbit.h"
 
-/* Returns the radius about the z axis that the scan covers, or 0 if it has no such thing. */
+/* The cylinder that the views cover. */
+struct field {
+    struct triple centre_mm, axis;
+    double radius_mm; /* 0 if the views lie on no circle */
+    bool about_z;     /* its axis is the z axis, so that a radius can mask the image */
+};
+
 static int check_orbit(const struct settings *settings, const struct ct_geometry *geometry,
-                       struct pool *pool, double *radius_mm, struct error *err)
+                       struct pool *pool, struct field *field, struct error *err)
 {
     const bool needed = settings->recon.algorithm != ALGORITHM_SIRT;
     struct error why;
     struct orbit orbit;
     const bool circular = orbit_fit(geometry, pool, &orbit, &why) == 0;
 
-    *radius_mm = 0;
+    *field = (struct field){.axis = {0, 0, 1}};
     if (circular && !(orbit.near > 0) && settings_given(settings, &settings->ct.axis_column))
         return settings_error(settings, &settings->ct.axis_column, err,
                               "%g lies outside the detector's columns, 0 to %d",
@@ -23,9 +29,16 @@ static int check_orbit(const struct settings *settings, const struct ct_geometry
         error_set(err, why.kind, "%s; recon.algorithm = \"sirt\" takes any views", why.message);
         return settings_context(settings, ct_acquisition_source(settings), err);
     }
-    if (circular && orbit.near > 0 && fabs(orbit.axis.z) > 0.999 &&
-        hypot(orbit.centre_mm.x, orbit.centre_mm.y) < 0.02 * orbit_field_radius_mm(&orbit))
-        *radius_mm = orbit_field_radius_mm(&orbit);
+    if (!circular || !(orbit.near > 0))
+        return 0;
+    const bool upright = fabs(orbit.axis.z) > 0.999;
+    field->radius_mm = orbit_field_radius_mm(&orbit);
+    field->about_z =
+        upright && hypot(orbit.centre_mm.x, orbit.centre_mm.y) < 0.02 * field->radius_mm;
+    if (!field->about_z)
+        field->centre_mm = orbit.centre_mm;
+    if (!upright)
+        field->axis = orbit.axis;
     return 0;
 }
 
@@ -37,43 +50,56 @@ static double six_digits(double value)
     return round(value * scale) / scale;
 }
 
-/* The detector as it would be if it stood at the origin. */
+/* The detector as it would be if it stood on the field's axis. */
 struct shadow {
-    double pixel_mm[2], centre_z_mm;
+    double pixel_mm[2];
+    double level_mm; /* of its middle along that axis, from the field's centre */
 };
 
-static struct shadow shadow_of(const struct ct_geometry *geometry)
+static struct shadow shadow_of(const struct ct_geometry *geometry, const struct field *field)
 {
-    const struct grid origin = {{1, 1, 1}, {1, 1, 1}, {0}};
+    const struct triple at = field->centre_mm;
+    const struct grid point = {{1, 1, 1}, {1, 1, 1}, {(float)at.x, (float)at.y, (float)at.z}};
     struct shadow sum = {0};
 
     for (int n = 0; n < geometry->view_count; n++) {
         const struct ct_view *view = &geometry->views[n];
-        const double depth = ct_view_matrix(geometry, n, &origin, NULL).depth[3];
-        const double source_z_mm = geometry->beam == CT_BEAM_CONE ? view->source_mm[2] : 0;
+        const double depth = ct_view_matrix(geometry, n, &point, NULL).depth[3];
+        const double source_mm = geometry->beam == CT_BEAM_CONE
+                                     ? triple_dot(triple_of(view->source_mm), field->axis)
+                                     : 0;
+        const double detector_mm = triple_dot(triple_of(view->centre_mm), field->axis);
 
         sum.pixel_mm[0] += fabs(depth) * triple_length(triple_of(view->column_step_mm));
         sum.pixel_mm[1] += fabs(depth) * triple_length(triple_of(view->row_step_mm));
-        sum.centre_z_mm += source_z_mm + depth * (view->centre_mm[2] - source_z_mm);
+        sum.level_mm += source_mm + depth * (detector_mm - source_mm) - triple_dot(at, field->axis);
     }
     return (struct shadow){{six_digits(sum.pixel_mm[0] / geometry->view_count),
                             six_digits(sum.pixel_mm[1] / geometry->view_count)},
-                           six_digits(sum.centre_z_mm / geometry->view_count)};
+                           sum.level_mm / geometry->view_count};
 }
 
 static int grid_of_settings(struct settings *settings, const struct ct_geometry *geometry,
-                            double radius_mm, struct grid *grid, struct error *err)
+                            const struct field *field, struct grid *grid, struct error *err)
 {
     struct image_settings *image = &settings->image;
     double *centre_mm = settings->ct.image_centre_mm;
-    const struct shadow shadow = shadow_of(geometry);
-    const double width_mm = fmax(geometry->columns * shadow.pixel_mm[0], 2 * radius_mm);
+    const struct shadow shadow = shadow_of(geometry, field);
+    const double width_mm = fmax(geometry->columns * shadow.pixel_mm[0], 2 * field->radius_mm);
+    const double height_mm = geometry->rows * shadow.pixel_mm[1];
+    const double along[3] = {field->axis.x, field->axis.y, field->axis.z};
+    const double through_mm[3] = {field->centre_mm.x, field->centre_mm.y, field->centre_mm.z};
 
     for (int axis = 0; axis < 3; axis++) {
-        const double extent_mm = axis < 2 ? width_mm : geometry->rows * shadow.pixel_mm[1];
+        const double cosine = fmin(fabs(along[axis]), 1);
+        const double extent_mm = width_mm * sqrt(1 - cosine * cosine) + height_mm * cosine;
+        const double middle_mm = through_mm[axis] + shadow.level_mm * along[axis];
 
+        if (!settings_given(settings, centre_mm))
+            centre_mm[axis] =
+                fabs(middle_mm) > 1e-6 * shadow.pixel_mm[0] ? six_digits(middle_mm) : 0;
         if (!settings_given(settings, image->voxel_mm))
-            image->voxel_mm[axis] = shadow.pixel_mm[axis == 2];
+            image->voxel_mm[axis] = shadow.pixel_mm[cosine > M_SQRT1_2];
         if (!(image->voxel_mm[axis] >= 1e-6))
             return settings_error(settings, image->voxel_mm, err,
                                   "the sources lie at the origin, so they suggest no voxel size");
@@ -82,8 +108,6 @@ static int grid_of_settings(struct settings *settings, const struct ct_geometry 
         grid->size[axis] = image->size[axis];
         grid->voxel_mm[axis] = (float)image->voxel_mm[axis];
     }
-    if (!settings_given(settings, centre_mm))
-        centre_mm[2] = shadow.centre_z_mm;
     grid_centre(grid);
     for (int axis = 0; axis < 3; axis++)
         grid->origin_mm[axis] += (float)centre_mm[axis];
@@ -176,17 +200,17 @@ int ct_plan_fill(struct settings *settings, struct pool *pool, struct ct_problem
 {
     struct image_settings *image = &settings->image;
     const struct ct_geometry *geometry = &problem->geometry;
-    double radius_mm = 0;
+    struct field field;
 
     if (ct_acquisition_read(settings, pool, &problem->geometry, err) ||
         ct_projections_check(settings, geometry, err) ||
-        check_orbit(settings, geometry, pool, &radius_mm, err) ||
+        check_orbit(settings, geometry, pool, &field, err) ||
         (image->like.file ? grid_of_volume(settings, &problem->grid, err)
-                          : grid_of_settings(settings, geometry, radius_mm, &problem->grid, err)) ||
+                          : grid_of_settings(settings, geometry, &field, &problem->grid, err)) ||
         check_grid(settings, &problem->grid, err))
         return -1;
-    if (!settings_given(settings, &image->fov_radius_mm) && radius_mm > 0) {
-        image->fov_radius_mm = six_digits(radius_mm);
+    if (!settings_given(settings, &image->fov_radius_mm) && field.about_z) {
+        image->fov_radius_mm = six_digits(field.radius_mm);
         settings_resolved(settings, &image->fov_radius_mm);
     }
     problem->fov_radius_mm = image->fov_radius_mm;
