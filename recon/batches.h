@@ -29,6 +29,12 @@ static inline int batching_count(const struct batching *batching)
     return batching->subsets * batching->per_subset;
 }
 
+/* Over all ranks. */
+static inline int64_t batching_subset_items(const struct batching *batching, int subset)
+{
+    return divide_up(batching->items - subset, batching->subsets);
+}
+
 /* Batches are numbered subset by subset. */
 struct batch batching_batch(const struct batching *batching, int index);
 

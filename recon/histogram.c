@@ -20,6 +20,7 @@ struct histogram {
     struct backend *cpu;
     struct bin_map map; /* on the host */
     int slices;
+    bool one_tof_bin; /* unlike a slice without TOF, it does not hold all times */
     int64_t view_bins, count;
     struct chunk *chunks;
     struct pool pool;
@@ -40,7 +41,10 @@ int histogram_create(const struct layout *layout, bool has_tof, struct histogram
     struct histogram *histogram = calloc(1, sizeof *histogram);
     if (!histogram)
         return error_failure(err, "out of memory");
-    *histogram = (struct histogram){.layout = layout, .slices = slices, .view_bins = view_bins};
+    *histogram = (struct histogram){.layout = layout,
+                                    .slices = slices,
+                                    .one_tof_bin = has_tof && layout->tof.bins == 1,
+                                    .view_bins = view_bins};
 
     int rc = backend_create(BACKEND_CPU, 0, &histogram->cpu, err);
     histogram->pool.backend = histogram->cpu;
@@ -77,7 +81,9 @@ static int sort_piece(const struct histogram *histogram, const struct event *eve
     for (int i = 0; i < count; i++) {
         const struct bin bin = bin_of_event(map, events[i]);
         const struct view_range view = {bin.view, 1, 1};
-        const int64_t index = bin_index(map, view, histogram->slices, bin);
+        const int64_t index = histogram->one_tof_bin && bin.tof_bin != 0
+                                  ? -1
+                                  : bin_index(map, view, histogram->slices, bin);
 
         located[i] = (struct located){index < 0 ? -1 : bin.view, (uint32_t)index};
         if (index >= 0)

@@ -41,9 +41,15 @@ int likelihood_sensitivity(struct likelihood *likelihood, int subset, struct sca
                            struct error *err)
 {
     const int own_subsets = sensitivity_subsets(likelihood->sensitivity);
+    const struct measurement *data = likelihood->data;
+    double share = (double)own_subsets / likelihood->subsets;
 
+    /* One image for all subsets: they need not divide the views. */
+    if (own_subsets != likelihood->subsets && data->by_views)
+        share =
+            (double)batching_subset_items(&data->batching, subset) / (double)data->batching.items;
     out->values = sensitivity_subset(likelihood->sensitivity, subset, err);
-    out->factor = (float)(likelihood->data->scale * own_subsets / likelihood->subsets);
+    out->factor = (float)(data->scale * share);
     return out->values ? 0 : -1;
 }
 

@@ -52,6 +52,7 @@ struct measurement {
     const struct measurement_ops *ops;
     const struct system *system;
     struct batching batching;
+    bool by_views;       /* its subsets are of views, not of events */
     int64_t most_values; /* in a batch */
     double scale;        /* the model's, times the system's length gain and the share taken */
     bool has_background; /* the model has such a term, or an additive one */

@@ -116,7 +116,7 @@ int sinogram_measurement_create(const struct system *system, struct term *prompt
     sinogram->has_offset = options->model->additive || options->model->background;
 
     struct measurement *data = &sinogram->data;
-    *data = (struct measurement){.ops = &ops, .system = system};
+    *data = (struct measurement){.ops = &ops, .system = system, .by_views = true};
     data->batching =
         batching_of_views(backend_info(system->backend), layout->shape.views, sinogram->view_bins,
                           options->subsets, &system->options.ranks);

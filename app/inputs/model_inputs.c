@@ -2,6 +2,7 @@
 
 #include "app/inputs/map_checks.h"
 #include "app/inputs/volume_input.h"
+#include "app/report/log.h"
 #include "recon/composite_term.h"
 #include "recon/corrections/hounsfield.h"
 
@@ -36,6 +37,21 @@ static int check_maps(const struct settings *settings, const struct scan *scan,
     return 0;
 }
 
+static void warn_of_doubtful_terms(const struct settings *settings, const struct scan *scan)
+{
+    const enum term_role offsets[] = {ROLE_BACKGROUND, ROLE_ADDITIVE};
+
+    for (int n = 0; n < COUNT_OF(offsets); n++)
+        if (term_input_is_per_event(settings, offsets[n]) && scan->tof.bins == 0 &&
+            listmode_summary(scan->events)->max_tof_bin > 0)
+            log_warning("with tof.bins = 0, %s must hold the sum over all TOF bins of each event's "
+                        "line; values for the event's own bin correct far too little",
+                        term_input_path(settings, offsets[n]));
+    if (settings->data.sensitivity.file && !scan->listmode && settings->recon.subsets != 1)
+        log_warning("data.sensitivity only approximates that of each subset of views; remove it, "
+                    "as a sinogram's own are computed, or set recon.subsets = 1");
+}
+
 int model_inputs_check(const struct settings *settings, const struct scan *scan,
                        struct workload *workload, struct error *err)
 {
@@ -65,6 +81,7 @@ int model_inputs_check(const struct settings *settings, const struct scan *scan,
             workload->tof_factor |= has_tof;
         }
     }
+    warn_of_doubtful_terms(settings, scan);
     /* A product holds one part beside its result. */
     *(workload->tof_factor ? &workload->tof_terms : &workload->flat_terms) +=
         1 + (factors > 1 && !workload->has_offset);

@@ -2,6 +2,7 @@
 
 #include "app/inputs/scan_binning.h"
 #include "app/io/sinogram_file.h"
+#include "app/report/log.h"
 
 void event_cache_release(struct event_cache *cache)
 {
@@ -154,6 +155,11 @@ static int describe_events(struct settings *settings, struct event_cache *cache,
                         err) ||
         (scan_has_sinograms(scan) && scan_choose_binning(settings, scan, err)))
         return -1;
+    if (!petlink && scan->tof.bins > 1 && summary->max_tof_bin == 0 &&
+        summary->events[EVENT_PROMPT] > 0)
+        log_warning("every event in %s is in TOF bin 0, which draws the activity to the middle; "
+                    "if that column is only a filler, set tof.bins = 0",
+                    settings->data.prompts);
     cache->fingerprint = settings_fingerprint(settings, STAGE_DATA);
     return 0;
 }

@@ -14,6 +14,7 @@ struct scan {
     struct sinogram_shape shape; /* as in recon/layout.h */
     struct tof tof;              /* after mashing */
     int tof_mashing;
+    double tof_dropped; /* the share of the data's TOF bins that fills no mashed one */
     enum line_convention convention;
     struct placement placement;
     const struct listmode_file *events; /* NULL for a sinogram; borrowed */

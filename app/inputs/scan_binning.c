@@ -123,6 +123,7 @@ static int mash_tof(const struct settings *settings, struct scan *scan, bool eve
         timing.bins--;
     scan->tof = tof_from_timing(&timing, tof->sigmas);
     scan->tof_mashing = tof->mashing;
+    scan->tof_dropped = 1 - (double)(timing.bins * tof->mashing) / tof->bins;
     return 0;
 }
 

@@ -107,6 +107,11 @@ static int check_tof(struct term_input *input, const struct settings *settings,
             "over them; give a TOF sinogram, name it as data.randoms if it holds only "
             "randoms, or set data.spread_background = true",
             input->path, wanted);
+    if (slices == 1 && scan->tof_dropped > 0 && input->role == &roles[ROLE_ADDITIVE])
+        return error_input(err,
+                           "%s has no TOF bins, and tof.mashing leaves out the outer ones of the "
+                           "prompts; choose a mashing that divides their number",
+                           input->path);
     input->has_tof = scan->tof.bins > 0 && (slices > 1 || input->role == &roles[ROLE_PROMPTS]);
     input->summed_slices = slices > 1 ? slices / wanted : 1;
     return 0;

@@ -176,7 +176,11 @@ static int estimate_randoms(struct backgrounds *backgrounds, const struct backgr
         step_end(&step, r->inputs->factor->layout->backend, err))
         return -1;
     log_info("randoms: %.0f counts", backgrounds->randoms_counts);
-    return 0;
+    if (r->plan->scan.tof_dropped == 0)
+        return 0;
+    return scaled_term_create(backgrounds->randoms->layout, backgrounds->randoms,
+                              (float)(1 - r->plan->scan.tof_dropped), &backgrounds->kept_randoms,
+                              err);
 }
 
 static int estimate_scatter(struct backgrounds *backgrounds, const struct backgrounds_request *r,
@@ -241,6 +245,8 @@ static int share_given(const struct backgrounds_request *r, enum term_role role,
             "the frame has %.3g %% of the scan's prompts, and takes %.3g %% of the counts in %s",
             100.0 * (double)r->frame->events / (double)prompts, 100 * share, path_name(path));
     }
+    if (!given->has_tof)
+        share *= 1 - plan->scan.tof_dropped;
     return scaled_term_create(given->layout, given, (float)share, out, err);
 }
 
@@ -248,6 +254,7 @@ static void drop_terms(struct backgrounds *backgrounds)
 {
     term_destroy(backgrounds->total);
     term_destroy(backgrounds->unscattered);
+    term_destroy(backgrounds->kept_randoms);
     term_destroy(backgrounds->randoms);
     term_destroy(backgrounds->given_background);
     term_destroy(backgrounds->given_randoms);
@@ -269,7 +276,8 @@ int backgrounds_estimate(struct backgrounds *backgrounds, const struct backgroun
         share_given(request, ROLE_BACKGROUND, inputs->background, &backgrounds->given_background,
                     err) ||
         share_given(request, ROLE_RANDOMS, inputs->randoms, &backgrounds->given_randoms, err) ||
-        add(layout, backgrounds->given_background, backgrounds->given_randoms, backgrounds->randoms,
+        add(layout, backgrounds->given_background, backgrounds->given_randoms,
+            backgrounds->kept_randoms ? backgrounds->kept_randoms : backgrounds->randoms,
             &backgrounds->unscattered, err) ||
         (corrections->scatter != SCATTER_NONE && estimate_scatter(backgrounds, request, err)) ||
         add(layout, backgrounds->unscattered, backgrounds->scatter, NULL, &backgrounds->total, err))

@@ -22,6 +22,7 @@ struct backgrounds {
     bool estimated;
     int64_t window_ms[2];                          /* of that frame */
     struct term *given_background, *given_randoms; /* the frame's share of each file */
+    struct term *kept_randoms;                     /* the estimate's share in the kept TOF bins */
     struct term *unscattered;
     struct randoms *singles;
     struct scatter_loop *loop;

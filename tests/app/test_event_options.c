@@ -1,0 +1,91 @@
+/* Settings that change which counts take part must leave the image's level alone. */
+#include "app/io/npy.h"
+#include "tests/support/study.h"
+
+#include <string.h>
+
+static const char *run(struct fixture *f, const char *options)
+{
+    return test_succeed(f, test_format(f, "run a.cfg --force %s", options));
+}
+
+/* Within 70 mm of the axis of test_simulate_tiny's cylinder. */
+static double inner_mean(struct fixture *f, const char *options)
+{
+    run(f, options);
+
+    const struct volume image = test_volume(f, "out/b.nii");
+    double sum = 0, count = 0;
+    for (int64_t i = 0; i < volume_voxels(&image); i++) {
+        const int x = (int)(i % image.size[0]), y = (int)(i / image.size[0] % image.size[1]);
+        const bool inside = hypot(image.affine[0][0] * x + image.affine[0][3],
+                                  image.affine[1][1] * y + image.affine[1][3]) < 70;
+        sum += inside ? image.values[i] : 0;
+        count += inside;
+    }
+    return sum / count;
+}
+
+static void dropped_tof_bins_take_their_randoms_and_counts_with_them(void **state)
+{
+    struct fixture *f = *state;
+    const char *formats[] = {"events", "petlink"};
+
+    for (int n = 0; n < COUNT_OF(formats); n++) {
+        test_simulate_tiny(f, test_format(f,
+                                          "--force --set simulate.format=%s --set "
+                                          "simulate.randoms_fraction=0.6",
+                                          formats[n]));
+        /* Five of the nine bins are kept. The limit allows for noise and for convergence. */
+        assert_near(inner_mean(f, "--set tof.mashing=5") / inner_mean(f, "--set tof.bins=0"), 1,
+                    0.05);
+    }
+    const double listed =
+        inner_mean(f, "--set tof.mashing=5 --set recon.subsets=1 --set data.mode=listmode");
+    assert_near(
+        inner_mean(f, "--set tof.mashing=5 --set recon.subsets=1 --set data.mode=sinogram") /
+            listed,
+        1, 1e-3);
+}
+
+static void a_given_sensitivity_is_shared_by_the_number_of_views(void **state)
+{
+    struct fixture *f = *state;
+
+    test_simulate_tiny(f, "");
+    struct volume flat = test_volume(f, "scan/truth.nii.gz");
+    for (int64_t i = 0; i < volume_voxels(&flat); i++)
+        flat.values[i] = 300;
+    test_write_volume(f, "flat.nii", &flat);
+
+    /* Of 48 views, the last of 13 subsets has 3 and not 3.7. */
+    const char *given = "--set data.sensitivity=flat.nii --set recon.subsets";
+    assert_near(inner_mean(f, test_format(f, "%s=13", given)) /
+                    inner_mean(f, test_format(f, "%s=12", given)),
+                1, 0.05);
+    assert_contains(run(f, test_format(f, "%s=2", given)), "only approximates");
+    assert_that(!strstr(run(f, test_format(f, "%s=1", given)), "only approximates"));
+}
+
+static void doubtful_tof_columns_draw_a_warning(void **state)
+{
+    struct fixture *f = *state;
+    const struct event events[2] = {{{0, 48}, 0}, {{20, 70}, 0}};
+    struct outputs outputs = {0};
+
+    test_simulate_tiny(f, "--set simulate.format=events");
+    assert_that(!strstr(run(f, ""), "TOF bin 0"));
+    assert_contains(run(f, "--set tof.bins=0 --set data.background=scan/randoms.npy"),
+                    "sum over all TOF bins");
+
+    assert_ok(f, npy_write_events(&outputs, test_scratch_path(f, "zeros.npy"), events, 2, true,
+                                  NULL, &f->err));
+    assert_ok(f, outputs_commit(&outputs, &f->err));
+    const char *zeros = "--dry-run --set data.prompts=zeros.npy --set data.randoms=";
+    assert_contains(run(f, zeros), "TOF bin 0");
+    assert_that(!strstr(run(f, test_format(f, "%s --set tof.bins=0", zeros)), "TOF bin 0"));
+}
+
+SUITE(TEST(dropped_tof_bins_take_their_randoms_and_counts_with_them),
+      TEST(a_given_sensitivity_is_shared_by_the_number_of_views),
+      TEST(doubtful_tof_columns_draw_a_warning))
