@@ -86,7 +86,8 @@ static int grid_of_settings(struct settings *settings, const struct ct_geometry 
     double *centre_mm = settings->ct.image_centre_mm;
     const struct shadow shadow = shadow_of(geometry, field);
     const double width_mm = fmax(geometry->columns * shadow.pixel_mm[0], 2 * field->radius_mm);
-    const double height_mm = geometry->rows * shadow.pixel_mm[1];
+    /* A fan gives one slice: thinner ones beside its plane would fade. */
+    const double height_mm = geometry->rows > 1 ? geometry->rows * shadow.pixel_mm[1] : 0;
     const double along[3] = {field->axis.x, field->axis.y, field->axis.z};
     const double through_mm[3] = {field->centre_mm.x, field->centre_mm.y, field->centre_mm.z};
 

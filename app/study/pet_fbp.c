@@ -26,6 +26,34 @@ int pet_fbp_rebin(struct workspace *workspace, const struct plan *plan, struct t
     return 0;
 }
 
+/* The sum of a line's TOF bins is its whole integral only if they reach past the activity. */
+static void check_tof_window(const struct plan *plan, const float *image)
+{
+    const struct tof *tof = &plan->scan.tof;
+    const struct grid *grid = &plan->system.grid;
+    const float covered_mm = 0.5f * (float)tof->bins * tof->bin_mm - tof->sigma_mm;
+    double all = 0, beyond = 0;
+
+    if (tof->bins == 0)
+        return;
+    for (int x = 0; x < grid->size[0]; x++)
+        for (int y = 0; y < grid->size[1]; y++, image += grid->size[2]) {
+            const float radius_mm =
+                hypotf(grid_position_mm(grid, 0, x), grid_position_mm(grid, 1, y));
+            double column = 0;
+
+            for (int z = 0; z < grid->size[2] && radius_mm <= plan->settings->image.fov_radius_mm;
+                 z++)
+                column += image[z];
+            all += column;
+            beyond += radius_mm > covered_mm ? column : 0;
+        }
+    if (all > 0 && beyond > 0.05 * all)
+        log_warning("the TOF bins hold all counts only within %.0f mm of the axis, and %.0f %% of "
+                    "the activity lies beyond, so FBP comes out low; OSEM allows for that",
+                    fmaxf(covered_mm, 0), 100 * beyond / all);
+}
+
 int pet_fbp_solve(struct workspace *workspace, const struct plan *plan, struct error *err)
 {
     const int64_t voxels = workspace->system->voxels;
@@ -39,9 +67,11 @@ int pet_fbp_solve(struct workspace *workspace, const struct plan *plan, struct e
     options.watcher = step_begin(&step, &workspace->timings, "backprojection");
 
     float *image = pool_host(&host, voxels, sizeof *image, err);
-    if (image &&
-        fbp_reconstruct(workspace->backend, &workspace->frame.rebinned, &options, image, err) == 0)
+    if (image && fbp_reconstruct(workspace->backend, &workspace->frame.rebinned, &options, image,
+                                 err) == 0) {
+        check_tof_window(plan, image);
         solution->image = pool_upload(&solution->pool, image, voxels, sizeof *image, err);
+    }
     pool_release(&host);
     if (!solution->image || system_mask(workspace->system, solution->image, err))
         return -1;

@@ -20,6 +20,8 @@ static struct ct_matrix matrix_of_point(const struct ct_geometry *geometry, int 
 
     for (int k = 0; k < 3; k++, point /= supersampling)
         shift[k] = (point % supersampling + 0.5) / supersampling - 0.5;
+    if (geometry->rows == 1) /* points above and below a fan would miss its row */
+        shift[2] = 0;
     struct ct_matrix matrix = ct_view_matrix(geometry, view, grid, shift);
     for (int n = 0; n < 4; n++) {
         matrix.column[n] *= scale;

@@ -86,6 +86,18 @@ static void doubtful_tof_columns_draw_a_warning(void **state)
     assert_that(!strstr(run(f, test_format(f, "%s --set tof.bins=0", zeros)), "TOF bin 0"));
 }
 
-SUITE(TEST(dropped_tof_bins_take_their_randoms_and_counts_with_them),
+static void fbp_warns_of_tof_bins_that_end_inside_the_activity(void **state)
+{
+    struct fixture *f = *state;
+    const char *fbp = "--set recon.algorithm=fbp";
+
+    test_simulate_tiny(f, "");
+    assert_that(!strstr(run(f, fbp), "comes out low"));
+    test_simulate_tiny(f, "--force --set tof.bins=3");
+    assert_contains(run(f, fbp), "comes out low");
+}
+
+SUITE(TEST(fbp_warns_of_tof_bins_that_end_inside_the_activity),
+      TEST(dropped_tof_bins_take_their_randoms_and_counts_with_them),
       TEST(a_given_sensitivity_is_shared_by_the_number_of_views),
       TEST(doubtful_tof_columns_draw_a_warning))

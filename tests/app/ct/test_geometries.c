@@ -1,4 +1,4 @@
-/* Vectors in a patient's coordinates, whose origin is not where the orbit has its centre. */
+/* Less usual geometries: an orbit away from the origin, and a single row. */
 #include "app/io/placement.h"
 #include "tests/app/ct/running.h"
 #include "tests/support/spheres.h"
@@ -54,4 +54,30 @@ static void the_default_image_follows_the_orbit(void **state)
     spheres_check(&placed.grid, image, 0.02, 0.2);
 }
 
-SUITE(TEST(the_default_image_follows_the_orbit))
+static void supersampling_keeps_the_level_of_a_fan_beam(void **state)
+{
+    struct fixture *f = *state;
+    const struct ct_orbit orbit = {{1.5, 1.5}, 32.5, 0, 200, 300};
+    struct ct_geometry geometry = {CT_BEAM_CONE, COLUMNS, 1, VIEWS, NULL};
+    double sums[2] = {0};
+
+    spheres_orbit(f, &geometry, &orbit, 0, 6);
+    const struct volume stack = {.size = {COLUMNS, 1, VIEWS},
+                                 .frames = 1,
+                                 .affine = {{1, 0, 0, 0}, {0, 1, 0, 0}, {0, 0, 1, 0}},
+                                 .values = spheres_project(f, &geometry)};
+    test_write_volume(f, "projections.nii", &stack);
+    test_write_text(f, "scan.cfg",
+                    "ct = { projections = \"projections.nii\"; arc_deg = 360; pixel_mm = 1.5;\n"
+                    "       source_axis_mm = 200; source_detector_mm = 300; };");
+    for (int n = 0; n < 2; n++) {
+        const struct volume image =
+            run_to_image(f, test_format(f, "scan.cfg --set recon.supersampling=%d", n + 1));
+        for (int64_t i = 0; i < volume_voxels(&image); i++)
+            sums[n] += image.values[i];
+    }
+    assert_near(sums[1] / sums[0], 1, 0.01);
+    assert_int_equal(run_to_image(f, "scan.cfg --set image.voxel_mm=0.5").size[2], 1);
+}
+
+SUITE(TEST(supersampling_keeps_the_level_of_a_fan_beam), TEST(the_default_image_follows_the_orbit))
