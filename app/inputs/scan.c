@@ -127,6 +127,22 @@ static int open_events(const struct settings *settings, struct event_cache *cach
     return 0;
 }
 
+/* Not refused, so that one config can be run in both modes and with either kind of scanner. */
+static void report_unused_binning(const struct settings *settings, const struct scan *scan)
+{
+    const struct data_settings *data = &settings->data;
+
+    if (scan->listmode &&
+        ((settings_given(settings, &data->span) && data->span > 1) ||
+         (settings_given(settings, &data->view_mashing) && data->view_mashing > 1)))
+        log_note("data.span and data.view_mashing have no effect in list mode");
+    if (!scan_has_sinograms(scan) && (settings_given(settings, &data->max_ring_difference) ||
+                                      settings_given(settings, &data->tangential_bins)))
+        log_warning("data.max_ring_difference and data.tangential_bins have no effect on a table "
+                    "of crystals: the sensitivity covers all pairs; if the events do not, give "
+                    "data.sensitivity");
+}
+
 static int describe_events(struct settings *settings, struct event_cache *cache, struct scan *scan,
                            struct error *err)
 {
@@ -155,6 +171,7 @@ static int describe_events(struct settings *settings, struct event_cache *cache,
                         err) ||
         (scan_has_sinograms(scan) && scan_choose_binning(settings, scan, err)))
         return -1;
+    report_unused_binning(settings, scan);
     if (!petlink && scan->tof.bins > 1 && summary->max_tof_bin == 0 &&
         summary->events[EVENT_PROMPT] > 0)
         log_warning("every event in %s is in TOF bin 0, which draws the activity to the middle; "

@@ -97,7 +97,27 @@ static void fbp_warns_of_tof_bins_that_end_inside_the_activity(void **state)
     assert_contains(run(f, fbp), "comes out low");
 }
 
-SUITE(TEST(fbp_warns_of_tof_bins_that_end_inside_the_activity),
+static void binning_that_is_not_used_is_reported(void **state)
+{
+    struct fixture *f = *state;
+    const struct event events[1] = {{{0, 1}, 0}};
+    struct outputs outputs = {0};
+
+    assert_ok(f, npy_write_events(&outputs, test_scratch_path(f, "e.npy"), events, 1, false, NULL,
+                                  &f->err));
+    assert_ok(f, outputs_commit(&outputs, &f->err));
+    test_write_text(f, "table.txt", "-100 0 0\n100 0 0\n0 -100 0\n0 100 0\n");
+    test_write_text(
+        f, "a.cfg",
+        "scanner = { crystals = \"table.txt\"; }; data = { prompts = \"e.npy\"; };\n"
+        "image = { size = (5, 5, 1); voxel_mm = 4; }; output = { image = \"b.nii\"; };");
+    assert_that(!strstr(run(f, "--dry-run"), "no effect"));
+    assert_contains(run(f, "--dry-run --set data.span=3"), "no effect in list mode");
+    assert_contains(run(f, "--dry-run --set data.max_ring_difference=2"), "covers all pairs");
+}
+
+SUITE(TEST(binning_that_is_not_used_is_reported),
+      TEST(fbp_warns_of_tof_bins_that_end_inside_the_activity),
       TEST(dropped_tof_bins_take_their_randoms_and_counts_with_them),
       TEST(a_given_sensitivity_is_shared_by_the_number_of_views),
       TEST(doubtful_tof_columns_draw_a_warning))
