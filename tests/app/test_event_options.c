@@ -48,6 +48,19 @@ static void dropped_tof_bins_take_their_randoms_and_counts_with_them(void **stat
         1, 1e-3);
 }
 
+static void dropped_tof_bins_refuse_an_additive_term_without_any(void **state)
+{
+    struct fixture *f = *state;
+    const char *command =
+        "run a.cfg --dry-run --set data.randoms= --set data.spread_background=true "
+        "--set data.additive=binned/randoms.hs --set tof.mashing";
+
+    test_simulate_tiny(f, "--set simulate.folder=binned");
+    test_simulate_tiny(f, "--set simulate.format=events");
+    test_succeed(f, test_format(f, "%s=3", command));
+    test_refuse(f, test_format(f, "%s=5", command), "a mashing that divides");
+}
+
 static void a_given_sensitivity_is_shared_by_the_number_of_views(void **state)
 {
     struct fixture *f = *state;
@@ -119,5 +132,6 @@ static void binning_that_is_not_used_is_reported(void **state)
 SUITE(TEST(binning_that_is_not_used_is_reported),
       TEST(fbp_warns_of_tof_bins_that_end_inside_the_activity),
       TEST(dropped_tof_bins_take_their_randoms_and_counts_with_them),
+      TEST(dropped_tof_bins_refuse_an_additive_term_without_any),
       TEST(a_given_sensitivity_is_shared_by_the_number_of_views),
       TEST(doubtful_tof_columns_draw_a_warning))
