@@ -39,11 +39,6 @@ static void print_line(const char *format, ...)
     putchar('\n');
 }
 
-static bool is_sweep(const struct run *run)
-{
-    return run->config->swept_key_count > 0;
-}
-
 static bool splits_data(const struct run *run)
 {
     return run->runner.team == &run->cluster;
@@ -147,7 +142,7 @@ static int check_point(struct run *run, struct point *point, const struct point 
         (((print && news) || settings->recon.memory_limit_mb > 0) &&
          check_memory(run, plan, print && news, err)) ||
         (own && !arguments->dry_run && point_look_up(point, run->checksums, arguments->force, err)))
-        rc = is_sweep(run) ? error_context(err, "%s", point_name(point).text) : -1;
+        rc = config_is_sweep(run->config) ? error_context(err, "%s", point_name(point).text) : -1;
     else if (print)
         print_line("output: %s", settings->output.image);
     plan_destroy(plan);
@@ -179,7 +174,7 @@ static int check_points(struct run *run, struct error *err)
         if (!checked[point->index] && data_read[point->first_alike[STAGE_DATA]] &&
             check_point(run, point, NULL, false, err))
             return -1;
-    if (!is_sweep(run))
+    if (!config_is_sweep(run->config))
         return 0;
     if (points_check_targets(run->points, err))
         return -1;
@@ -221,7 +216,7 @@ static int survey(struct run *run, bool *any_missing, struct error *err)
         point->status = done ? POINT_DONE : POINT_MISSING;
         *any_missing |= !done;
         run->skipped += done && run->own.tasks[n].part == 0 && run->runner.team->place.index == 0;
-        if (done && !is_sweep(run) && n == 0)
+        if (done && !config_is_sweep(run->config) && n == 0)
             log_info("%s is up to date; skipped", point->settings->output.image);
     }
     return 0;
@@ -265,7 +260,7 @@ static int conclude(struct run *run, struct error *err)
         log_note("the ranks spent %.1f s adding up their images, which is most of the time; one "
                  "process is likely to be faster",
                  run->cluster.summing_s);
-    if (!is_sweep(run)) {
+    if (!config_is_sweep(run->config)) {
         *err = run->runner.failure;
         if (cluster_agree(&run->cluster, own->failed > 0 ? -1 : 0, err))
             return -1;

@@ -22,22 +22,6 @@ struct data_memory {
     int64_t back_bytes;    /* and for back projections alone */
 };
 
-static struct sinogram_projector_options projector_of(const struct workload *w)
-{
-    return (struct sinogram_projector_options){.grid = w->system.grid,
-                                               .lines = w->lines,
-                                               .tof = w->tof,
-                                               .support_radius_mm =
-                                                   system_support_radius_mm(&w->system)};
-}
-
-static int64_t sinogram_projector_size(const struct workload *w)
-{
-    const struct sinogram_projector_options options = projector_of(w);
-
-    return sinogram_projector_bytes(w->device, &options);
-}
-
 /* The layout's crystals and the attenuation maps' projectors; and a bin map for it and each term.
  */
 static int64_t table_bytes(const struct workload *w)
@@ -58,7 +42,11 @@ static struct data_memory sinogram_memory(const struct workload *w, int subsets)
         w->device, w->shape->views, view_lines * slices, subsets, &w->system.ranks);
     const int64_t view_bytes = view_lines * slices * FLOAT_BYTES * (1 + w->has_offset);
     const int64_t flat_bytes = batching.most * view_lines * FLOAT_BYTES;
-    const struct sinogram_projector_options options = projector_of(w);
+    const struct sinogram_projector_options options = {.grid = w->system.grid,
+                                                       .lines = w->lines,
+                                                       .tof = w->tof,
+                                                       .support_radius_mm =
+                                                           system_support_radius_mm(&w->system)};
     const int64_t projector_bytes = sinogram_projector_bytes(w->device, &options);
     struct data_memory memory = {
         .blocks.largest_bytes = store_aligned(batching.most * view_bytes),
@@ -117,7 +105,7 @@ static int64_t sensitivity_pass_bytes(const struct workload *w)
     const struct data_memory pass = sinogram_memory(&factors, w->listmode ? 1 : w->subsets);
     /* A factor is projected as it is, unless it must be repeated for each TOF bin. */
     const bool repeated = factors.tof.bins > 0 && !w->tof_factor;
-    return pass.loading_bytes + (repeated ? pass.solving_bytes : sinogram_projector_size(&factors));
+    return pass.loading_bytes + pass.solving_bytes - (repeated ? 0 : pass.values_bytes);
 }
 
 /* What is taken and given back before the data's blocks are allocated. */

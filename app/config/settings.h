@@ -323,6 +323,11 @@ struct config {
     struct pool pool; /* holds all of the above */
 };
 
+static inline bool config_is_sweep(const struct config *config)
+{
+    return config->swept_key_count > 0;
+}
+
 /* Checks every point, and that the input files it names can be read. */
 int config_load(const struct settings_request *request, struct config **out, struct error *err);
 /* Accepts NULL. The name config_destroy belongs to libconfig. */

@@ -96,6 +96,17 @@ bool file_exists(const char *path)
     return access(path, F_OK) == 0;
 }
 
+bool file_contains(const char *path, const char *text, int64_t most_bytes)
+{
+    struct mapped_file file = {0};
+    const bool found =
+        file_map(path, &file, &(struct error){0}) == 0 &&
+        memmem(file.bytes, (size_t)min_int64(file.size, most_bytes), text, strlen(text));
+
+    file_unmap(&file);
+    return found;
+}
+
 bool file_same(const char *a, const char *b)
 {
     struct stat first, second;

@@ -23,6 +23,8 @@ int file_check_length(const char *path, int64_t size, int64_t offset, double byt
 int file_checksum(const char *path, uint64_t *checksum, struct error *err);
 
 bool file_exists(const char *path);
+/* Whether the file can be read, and has the text within its first `most_bytes`. */
+bool file_contains(const char *path, const char *text, int64_t most_bytes);
 /* Whether both exist and are one file, however they are spelt or linked. */
 bool file_same(const char *a, const char *b);
 

@@ -211,7 +211,7 @@ static int claim_names(const void *context, struct error *err)
 int point_write(const struct point *point, struct result *result, struct error *err)
 {
     /* The sweep's page then need not read the whole image to find its middle. */
-    if (point->config->swept_key_count > 0)
+    if (config_is_sweep(point->config))
         json_object_set_new(json_object_get(result->sidecar, "petrecon"), "PreviewPlane",
                             json_integer(preview_choose(&result->volume).cut[2]));
     result->outputs.approve = claim_names;

@@ -5,11 +5,6 @@
 #include "app/study/reconstruct.h"
 #include "app/study/stop.h"
 
-static bool is_swept(const struct point *point)
-{
-    return point->config->swept_key_count > 0;
-}
-
 static bool leads(const struct runner *runner)
 {
     return runner->team->place.index == 0;
@@ -23,7 +18,7 @@ static void record_failure(struct runner *runner, struct point *point, struct er
     runner->failure = *err;
     runner->tally.failed++;
     runner->tally.failed_by_input += err->kind == ERROR_INPUT;
-    if (is_swept(point)) {
+    if (config_is_sweep(point->config)) {
         point_note_failure(point, err);
         error_add_context(err, "%s", point_name(point).text);
         log_error(err);
@@ -43,7 +38,7 @@ static void await_writer(struct runner *runner)
     }
     point->status = POINT_DONE;
     runner->tally.written++;
-    if (!is_swept(point))
+    if (!config_is_sweep(point->config))
         log_info("wrote %s", point->settings->output.image);
 }
 
@@ -62,10 +57,10 @@ static void announce(struct runner *runner, const struct task *task)
         plan_describe(point->plan, log_info);
     runner->described = true;
     if (point->parts > 1)
-        snprintf(part, sizeof part, "%s%s %d of %d", is_swept(point) ? ", " : "", part_name(point),
-                 task->part + 1, point->parts);
-    if (is_swept(point) || point->parts > 1)
-        log_info("%s%s", is_swept(point) ? point_name(point).text : "", part);
+        snprintf(part, sizeof part, "%s%s %d of %d", config_is_sweep(point->config) ? ", " : "",
+                 part_name(point), task->part + 1, point->parts);
+    if (config_is_sweep(point->config) || point->parts > 1)
+        log_info("%s%s", config_is_sweep(point->config) ? point_name(point).text : "", part);
 }
 
 /* Parts wait in checkpoints, whoever made them, until the last of a point is there. */
@@ -130,7 +125,7 @@ static void drop_plan(struct point *point)
 static int attempt(struct runner *runner, const struct task *task, struct result *result,
                    struct error *err)
 {
-    log_set_subject(is_swept(task->point) ? task->point->index + 1 : 0);
+    log_set_subject(config_is_sweep(task->point->config) ? task->point->index + 1 : 0);
 
     const int rc = cluster_agree(runner->team, compute(runner, task, result, err), err);
     log_set_subject(0);

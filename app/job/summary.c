@@ -18,13 +18,8 @@ int summary_path(const struct config *config, enum summary_file file, char path[
 
 static bool is_of_a_sweep(const char *path, enum summary_file file)
 {
-    const char *mark = file == SUMMARY_TABLE ? SWEEP_TABLE_MARK : SWEEP_PAGE_MARK;
-    struct mapped_file mapped = {0};
-    const bool found = file_map(path, &mapped, &(struct error){0}) == 0 &&
-                       memmem(mapped.bytes, (size_t)mapped.size, mark, strlen(mark));
-
-    file_unmap(&mapped);
-    return found;
+    return file_contains(path, file == SUMMARY_TABLE ? SWEEP_TABLE_MARK : SWEEP_PAGE_MARK,
+                         INT64_MAX);
 }
 
 int summary_check(const struct config *config, struct error *err)

@@ -24,17 +24,6 @@ static int make_stamp(const struct settings *settings, struct simulated_folder *
     return rc;
 }
 
-static bool has_stamp(const struct simulated_folder *folder)
-{
-    struct mapped_file file = {0};
-    const bool found =
-        file_map(folder->paths[0][SIMULATED_CONFIG], &file, &(struct error){0}) == 0 &&
-        memmem(file.bytes, (size_t)file.size, folder->stamp, strlen(folder->stamp));
-
-    file_unmap(&file);
-    return found;
-}
-
 static const char *name_file(const struct simulate_settings *simulate, int bed,
                              enum simulated_file file, struct pool *pool, struct error *err)
 {
@@ -82,7 +71,7 @@ int folder_check(const struct config *config, const struct protocol *protocol, b
     if (make_stamp(settings, folder, err))
         return -1;
 
-    const bool same = has_stamp(folder);
+    const bool same = file_contains(folder->paths[0][SIMULATED_CONFIG], folder->stamp, INT64_MAX);
     if (in_the_way && !same && !force)
         return settings_error(settings, field, err,
                               "%s exists, from other settings, inputs or "

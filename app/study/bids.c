@@ -1,5 +1,6 @@
 #include "app/study/bids.h"
 
+#include "app/config/text.h"
 #include "app/io/file.h"
 #include "app/io/path.h"
 #include "app/report/log.h"
@@ -27,10 +28,8 @@ static void put(struct sidecar *sidecar, const char *name, json_t *value)
 
 static void note_missing(struct sidecar *sidecar, const char *name, const char *key)
 {
-    const size_t used = strlen(sidecar->missing);
-
-    snprintf(sidecar->missing + used, sizeof sidecar->missing - used, "%s%s (%s)",
-             used > 0 ? ", " : "", name, key);
+    text_append(sidecar->missing, sizeof sidecar->missing, "%s%s (%s)",
+                sidecar->missing[0] ? ", " : "", name, key);
 }
 
 /* Says whether there was text to put. */

@@ -19,7 +19,7 @@
 /* Applies the post-filter to a device image, which stays as it is, on its way into the volume. */
 static int store_frame(struct backend *backend, const struct settings *settings,
                        const struct grid *grid, const float *image, struct volume *volume,
-                       int frame, struct error *err)
+                       struct error *err)
 {
     const double *fwhm_mm = settings->output.filter_fwhm_mm;
     const int64_t voxels = grid_voxels(grid);
@@ -39,7 +39,7 @@ static int store_frame(struct backend *backend, const struct settings *settings,
     if (rc == 0)
         rc = backend_download(backend, host, image, voxels, sizeof *host, err);
     if (rc == 0)
-        placement_from_image(host, volume, frame);
+        placement_from_image(host, volume, 0);
     filter_destroy(filter);
     pool_release(&pool);
     return rc;
@@ -145,7 +145,7 @@ static int store(struct workspace *workspace, const struct plan *plan, const flo
 {
     const double start_s = clock_now_s();
 
-    if (store_frame(workspace->backend, plan->settings, &plan->system.grid, image, volume, 0, err))
+    if (store_frame(workspace->backend, plan->settings, &plan->system.grid, image, volume, err))
         return -1;
     timings_add(&workspace->timings, "output", clock_now_s() - start_s);
     return 0;

@@ -71,17 +71,6 @@ int saved_terms_visit(const struct settings *settings, settings_file_visitor *vi
     return 0;
 }
 
-static bool is_own_header(const char *path)
-{
-    struct mapped_file file = {0};
-    const bool own = file_map(path, &file, &(struct error){0}) == 0 && file.size > 0 &&
-                     memmem(file.bytes, (size_t)min_int64(file.size, 256), INTERFILE_SIGNATURE,
-                            strlen(INTERFILE_SIGNATURE));
-
-    file_unmap(&file);
-    return own;
-}
-
 static int find_file(void *complete, const char *key, const char *path, struct error *err)
 {
     char header[PATH_MAX];
@@ -91,7 +80,7 @@ static int find_file(void *complete, const char *key, const char *path, struct e
         return 0;
     }
     snprintf(header, sizeof header, "%.*s.hs", (int)(strrchr(path, '.') - path), path);
-    if (is_own_header(header))
+    if (file_contains(header, INTERFILE_SIGNATURE, 256))
         return 0;
     return error_input(err,
                        "%s: %s exists, and petrecon did not write it; choose another name for the "

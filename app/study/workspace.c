@@ -224,8 +224,7 @@ static void report_frame(const struct workspace *workspace, const struct plan *p
         log_warning("%.0f counts are few for %d subsets: voxels may fall to zero for good, and the "
                     "mean with them; use about %d, or recon.subsets = \"auto\"",
                     totals->counts, subsets, bearable);
-    else if (!plan->scan.listmode && subsets > max_int(1, plan->scan.shape.views / 2) &&
-             plan->settings->recon.algorithm != ALGORITHM_SVRG)
+    else if (!plan->scan.listmode && subsets > max_int(1, plan->scan.shape.views / 2) && !svrg)
         log_warning("with single views as subsets the image swings from one iteration to the "
                     "next, whatever the counts; use at most %d subsets",
                     max_int(1, plan->scan.shape.views / 3));
