@@ -2,7 +2,6 @@
  * Simpson's rule. Neither `simulate` nor a projector nor the table of isotopes has a part in them.
  * The scanner's sensitivity is known only to this file; the program gets it from one cylinder, and
  * must then measure another. */
-#include "app/io/npy.h"
 #include "app/io/sinogram_writer.h"
 #include "core/random.h"
 #include "tests/support/rod.h"
@@ -121,7 +120,6 @@ static void write_events(struct fixture *f, const struct cylinder *c, double dur
     struct event *events = test_host(f, capacity, sizeof *events);
     int32_t *times_ms = test_host(f, capacity, sizeof *times_ms);
     struct random random = random_stream(1, 0);
-    struct outputs outputs = {0};
     int64_t count = 0;
 
     for (int first = 0; first < RINGS * CRYSTALS; first++)
@@ -139,9 +137,7 @@ static void write_events(struct fixture *f, const struct cylinder *c, double dur
                 count += time_s < duration_s;
             }
         }
-    assert_ok(f, npy_write_events(&outputs, test_scratch_path(f, "events.npy"), events, count, true,
-                                  times_ms, &f->err));
-    assert_ok(f, outputs_commit(&outputs, &f->err));
+    test_write_events(f, "events.npy", events, count, true, times_ms);
 }
 
 static struct volume reconstruct(struct fixture *f, const struct cylinder *c, const char *options)

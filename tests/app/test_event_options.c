@@ -1,5 +1,5 @@
 /* Settings that change which counts take part must leave the image's level alone. */
-#include "app/io/npy.h"
+#include "tests/support/rod.h"
 #include "tests/support/study.h"
 
 #include <string.h>
@@ -15,15 +15,7 @@ static double inner_mean(struct fixture *f, const char *options)
     run(f, options);
 
     const struct volume image = test_volume(f, "out/b.nii");
-    double sum = 0, count = 0;
-    for (int64_t i = 0; i < volume_voxels(&image); i++) {
-        const int x = (int)(i % image.size[0]), y = (int)(i / image.size[0] % image.size[1]);
-        const bool inside = hypot(image.affine[0][0] * x + image.affine[0][3],
-                                  image.affine[1][1] * y + image.affine[1][3]) < 70;
-        sum += inside ? image.values[i] : 0;
-        count += inside;
-    }
-    return sum / count;
+    return test_rod_mean(&image, 0, (struct rod){.radius_mm = 70, .length_mm = INFINITY});
 }
 
 static void dropped_tof_bins_take_their_randoms_and_counts_with_them(void **state)
@@ -84,16 +76,13 @@ static void doubtful_tof_columns_draw_a_warning(void **state)
 {
     struct fixture *f = *state;
     const struct event events[2] = {{{0, 48}, 0}, {{20, 70}, 0}};
-    struct outputs outputs = {0};
 
     test_simulate_tiny(f, "--set simulate.format=events");
     assert_that(!strstr(run(f, ""), "TOF bin 0"));
     assert_contains(run(f, "--set tof.bins=0 --set data.background=scan/randoms.npy"),
                     "sum over all TOF bins");
 
-    assert_ok(f, npy_write_events(&outputs, test_scratch_path(f, "zeros.npy"), events, 2, true,
-                                  NULL, &f->err));
-    assert_ok(f, outputs_commit(&outputs, &f->err));
+    test_write_events(f, "zeros.npy", events, 2, true, NULL);
     const char *zeros = "--dry-run --set data.prompts=zeros.npy --set data.randoms=";
     assert_contains(run(f, zeros), "TOF bin 0");
     assert_that(!strstr(run(f, test_format(f, "%s --set tof.bins=0", zeros)), "TOF bin 0"));
@@ -114,11 +103,8 @@ static void binning_that_is_not_used_is_reported(void **state)
 {
     struct fixture *f = *state;
     const struct event events[1] = {{{0, 1}, 0}};
-    struct outputs outputs = {0};
 
-    assert_ok(f, npy_write_events(&outputs, test_scratch_path(f, "e.npy"), events, 1, false, NULL,
-                                  &f->err));
-    assert_ok(f, outputs_commit(&outputs, &f->err));
+    test_write_events(f, "e.npy", events, 1, false, NULL);
     test_write_text(f, "table.txt", "-100 0 0\n100 0 0\n0 -100 0\n0 100 0\n");
     test_write_text(
         f, "a.cfg",

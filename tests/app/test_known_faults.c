@@ -1,6 +1,5 @@
 /* Input that has tripped other PET programs, given to the whole program. Faults of the projectors
  * and of the penalty are provoked in their own suites. */
-#include "app/io/npy.h"
 #include "tests/support/study.h"
 
 #include <string.h>
@@ -81,21 +80,14 @@ static void a_huge_beta_is_reported_with_its_cure(void **state)
     assert_that(test_sidecar_number(f, "out/b.json", "HeldVoxels") > 0);
 }
 
-static void write_events(struct fixture *f, const struct event *events, int count)
-{
-    struct outputs outputs = {0};
-
-    assert_ok(f, npy_write_events(&outputs, test_scratch_path(f, "events.npy"), events, count, true,
-                                  NULL, &f->err));
-    assert_ok(f, outputs_commit(&outputs, &f->err));
-}
-
 static void the_last_crystals_of_a_long_scanner_are_found(void **state)
 {
     struct fixture *f = *state;
     const int last = 700 * 600 - 1;
 
-    write_events(f, (struct event[]){{{last, last - 300}, 0}, {{last - 150, last - 450}, 0}}, 2);
+    test_write_events(f, "events.npy",
+                      (struct event[]){{{last, last - 300}, 0}, {{last - 150, last - 450}, 0}}, 2,
+                      true, NULL);
     test_write_text(
         f, "a.cfg",
         "scanner = { rings = 700; crystals_per_ring = 600; radius_mm = 400; ring_pitch_mm = 3; };\n"
@@ -119,7 +111,8 @@ static void an_event_whose_tof_weights_are_empty_is_counted(void **state)
     struct fixture *f = *state;
 
     /* The second event's bin lies 90 mm off the middle, where there is no image. */
-    write_events(f, (struct event[]){{{0, 48}, 0}, {{0, 48}, 30}}, 2);
+    test_write_events(f, "events.npy", (struct event[]){{{0, 48}, 0}, {{0, 48}, 30}}, 2, true,
+                      NULL);
     test_write_text(
         f, "a.cfg",
         "scanner = { rings = 1; crystals_per_ring = 96; radius_mm = 200; ring_pitch_mm = 10; };\n"

@@ -1,6 +1,5 @@
 /* Events worked out here, with none of the projectors or their geometry, must come back where their
  * sources were in the patient. */
-#include "app/io/npy.h"
 #include "core/random.h"
 #include "tests/support/study.h"
 
@@ -42,7 +41,6 @@ static void write_events(struct fixture *f)
 {
     struct event *events = test_host(f, 6L * DECAYS, sizeof *events);
     struct random random = random_stream(1, 0);
-    struct outputs outputs = {0};
     int64_t count = 0;
 
     for (int decay = 0; decay < 6 * DECAYS; decay++) {
@@ -62,9 +60,7 @@ static void write_events(struct fixture *f)
         if (first >= 0 && second >= 0 && labs(bin) <= TOF_BINS / 2)
             events[count++] = (struct event){{first, second}, (int)bin};
     }
-    assert_ok(f, npy_write_events(&outputs, test_scratch_path(f, "events.npy"), events, count, true,
-                                  NULL, &f->err));
-    assert_ok(f, outputs_commit(&outputs, &f->err));
+    test_write_events(f, "events.npy", events, count, true, NULL);
 }
 
 /* Returns the activity within 20 mm of the source, whose centre must be within a third of a voxel.

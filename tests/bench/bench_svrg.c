@@ -1,6 +1,7 @@
 /* How soon SVRG reaches the MAP image of a brain in the mMR. */
 #include "tests/bench/brain_scan.h"
 #include "tests/bench/workloads.h"
+#include "tests/support/mmr.h"
 
 #include <limits.h>
 #include <stdio.h>
@@ -35,14 +36,7 @@ static int run_counts(struct bench *bench, double counts)
     char folder[PATH_MAX];
     struct brain_scan_options options = {
         .folder = folder,
-        .scanner = {.rings = 64,
-                    .crystals_per_ring = 504,
-                    .radius_mm = 328,
-                    .depth_mm = 7,
-                    .ring_pitch_mm = 4.0625,
-                    .block_crystals = 9,
-                    .block_rings = 8,
-                    .virtual_crystals = 1},
+        .scanner = mmr_scanner(),
         .binning = {11, 60, 1, 344},
         /* The scanner's own voxels, cropped to the head. */
         .system = {.grid = {{128, 128, 127}, {2.08626f, 2.08626f, 2.03125f}, {0}},

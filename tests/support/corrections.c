@@ -5,20 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct scanner mmr_for_corrections(void)
-{
-    return (struct scanner){
-        .rings = 64,
-        .crystals_per_ring = 504,
-        .radius_mm = 328,
-        .depth_mm = 7,
-        .ring_pitch_mm = 4.0625,
-        .block_crystals = 9,
-        .block_rings = 8,
-        .virtual_crystals = 1,
-    };
-}
-
 struct layout *make_layout(struct fixture *f, struct scanner scanner,
                            struct sinogram_binning binning, const struct tof *tof)
 {

@@ -5,8 +5,6 @@
 #include "recon/term.h"
 #include "tests/support/suite.h"
 
-struct scanner mmr_for_corrections(void);
-
 /* Without TOF if `tof` is NULL. The caller destroys it. */
 struct layout *make_layout(struct fixture *f, struct scanner scanner,
                            struct sinogram_binning binning, const struct tof *tof);

@@ -1,8 +1,9 @@
 #include "tests/support/photon_scan.h"
 
-#include "app/io/nifti.h"
 #include "app/io/petlink_writer.h"
 #include "core/random.h"
+#include "tests/support/rod.h"
+#include "tests/support/study.h"
 
 enum {
     RINGS = 8,
@@ -158,7 +159,6 @@ void photon_scan_write_site(struct fixture *f)
     struct volume mu = {.size = {60, 60, 80},
                         .frames = 1,
                         .affine = {{2, 0, 0, rod_r_mm - 59}, {0, 2, 0, -59}, {0, 0, 4, -158}}};
-    struct outputs outputs = {0};
 
     mu.values = test_host(f, volume_voxels(&mu), sizeof *mu.values);
     for (int64_t i = 0; i < volume_voxels(&mu); i++) {
@@ -168,8 +168,7 @@ void photon_scan_write_site(struct fixture *f)
         if (ras_mm[2] > waist_s_mm && hypot(ras_mm[0] - rod_r_mm, ras_mm[1]) < rod_radius_mm)
             mu.values[i] = (float)(10 * water_per_mm);
     }
-    assert_ok(f, nifti_write(&outputs, test_scratch_path(f, "mu.nii"), &mu, &f->err));
-    assert_ok(f, outputs_commit(&outputs, &f->err));
+    test_write_volume(f, "mu.nii", &mu);
     test_write_text(f, "site.cfg",
                     "data = { mu_map = \"mu.nii\"; };\n"
                     "image = { size = (27, 27, 15); voxel_mm = (6, 6, 4); fov_radius_mm = 80; };\n"
@@ -179,17 +178,8 @@ void photon_scan_write_site(struct fixture *f)
 
 double photon_scan_mean(const struct volume *image, int frame, double low_mm, double high_mm)
 {
-    double sum = 0, voxels = 0;
+    const struct rod core = {
+        {rod_r_mm, 0, (low_mm + high_mm) / 2}, 0.75 * rod_radius_mm, high_mm - low_mm};
 
-    for (int64_t i = 0; i < volume_voxels(image); i++) {
-        double ras_mm[3];
-
-        locate(image, i, ras_mm);
-        if (ras_mm[2] >= low_mm && ras_mm[2] <= high_mm &&
-            hypot(ras_mm[0] - rod_r_mm, ras_mm[1]) < 0.75 * rod_radius_mm) {
-            sum += image->values[frame * volume_voxels(image) + i];
-            voxels++;
-        }
-    }
-    return sum / voxels;
+    return test_rod_mean(image, frame, core);
 }

@@ -1,6 +1,7 @@
 #include "tests/support/study.h"
 
 #include "app/io/nifti.h"
+#include "app/io/npy.h"
 
 #include <jansson.h>
 #include <stdlib.h>
@@ -80,6 +81,16 @@ double test_sidecar_number(struct fixture *f, const char *name, const char *key)
     const double number = json_is_number(value) ? json_number_value(value) : NAN;
     json_decref(sidecar);
     return number;
+}
+
+void test_write_events(struct fixture *f, const char *name, const struct event *events,
+                       int64_t count, bool with_tof, const int32_t *times_ms)
+{
+    struct outputs outputs = {0};
+
+    assert_ok(f, npy_write_events(&outputs, test_scratch_path(f, name), events, count, with_tof,
+                                  times_ms, &f->err));
+    assert_ok(f, outputs_commit(&outputs, &f->err));
 }
 
 const char *test_sidecar_field(struct fixture *f, const char *name, const char *key)

@@ -3,6 +3,7 @@
 #define PETRECON_TESTS_SUPPORT_STUDY_H
 
 #include "app/io/volume.h"
+#include "projectors/event.h"
 #include "tests/support/program.h"
 
 void test_write_text(struct fixture *f, const char *name, const char *text);
@@ -17,6 +18,9 @@ void test_refuse(struct fixture *f, const char *arguments, const char *cause);
 void test_simulate_tiny(struct fixture *f, const char *options);
 
 void test_write_volume(struct fixture *f, const char *name, const struct volume *volume);
+/* As events.npy; `times_ms` may be NULL. */
+void test_write_events(struct fixture *f, const char *name, const struct event *events,
+                       int64_t count, bool with_tof, const int32_t *times_ms);
 /* The values belong to the fixture's pool. A relative path starts from the scratch folder. */
 struct volume test_volume(struct fixture *f, const char *path);
 

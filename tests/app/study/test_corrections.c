@@ -1,5 +1,4 @@
 /* Attenuation, randoms, scatter and anatomical priors, as settings name them. */
-#include "app/io/nifti.h"
 #include "tests/support/photon_scan.h"
 
 #include <stdio.h>
@@ -36,14 +35,6 @@ static double difference(struct volume image, struct volume reference)
     return test_relative_l2(image.values, reference.values, volume_voxels(&reference));
 }
 
-static void save(struct fixture *f, const char *name, const struct volume *volume)
-{
-    struct outputs outputs = {0};
-
-    assert_ok(f, nifti_write(&outputs, test_scratch_path(f, name), volume, &f->err));
-    assert_ok(f, outputs_commit(&outputs, &f->err));
-}
-
 /* The mu-map times a factor plus an offset, stored with S fastest and from the top down. */
 static void save_rearranged(struct fixture *f, const char *name, float factor, float offset)
 {
@@ -64,7 +55,7 @@ static void save_rearranged(struct fixture *f, const char *name, float factor, f
         other.values[(x * mu.size[1] + y) * mu.size[2] + mu.size[2] - 1 - z] =
             factor * mu.values[i] + offset;
     }
-    save(f, name, &other);
+    test_write_volume(f, name, &other);
 }
 
 static void a_ct_and_several_maps_attenuate_like_their_sum(void **state)

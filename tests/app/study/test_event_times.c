@@ -1,5 +1,4 @@
 /* Frames and beds that take only a part of a scan's time. */
-#include "app/io/npy.h"
 #include "tests/support/study.h"
 
 #include <string.h>
@@ -7,11 +6,8 @@
 static void write_scan(struct fixture *f, int32_t first_ms, int32_t last_ms)
 {
     const struct event events[] = {{.crystal = {0, 16}}, {.crystal = {8, 24}}};
-    struct outputs outputs = {0};
 
-    assert_ok(f, npy_write_events(&outputs, test_scratch_path(f, "events.npy"), events, 2, true,
-                                  (const int32_t[]){first_ms, last_ms}, &f->err));
-    assert_ok(f, outputs_commit(&outputs, &f->err));
+    test_write_events(f, "events.npy", events, 2, true, (const int32_t[]){first_ms, last_ms});
     test_write_text(
         f, "site.cfg",
         "scanner = { rings = 1; crystals_per_ring = 32; radius_mm = 100; ring_pitch_mm = 10; };\n"

@@ -1,6 +1,7 @@
 #include "recon/corrections/attenuation.h"
 #include "recon/corrections/hounsfield.h"
 #include "tests/support/corrections.h"
+#include "tests/support/mmr.h"
 
 static const struct scanner scanner = {
     .rings = 4, .crystals_per_ring = 60, .radius_mm = 200, .ring_pitch_mm = 15};
@@ -91,7 +92,7 @@ static void a_measured_map_gives_the_factors_of_stir(void **state)
 {
     struct fixture *f = *state;
     const struct mu_map map = read_nema_map(f);
-    const struct scanner mmr = mmr_for_corrections();
+    const struct scanner mmr = mmr_scanner();
     struct sinogram_shape shape;
     struct layout *layout = NULL;
     struct term *term = NULL;

@@ -1,5 +1,6 @@
 #include "recon/corrections/component_efficiency.h"
 #include "tests/support/corrections.h"
+#include "tests/support/mmr.h"
 
 static struct efficiency_components mmr_components(struct fixture *f)
 {
@@ -18,7 +19,7 @@ static void check_against_stir(struct fixture *f, const char *name, int span, in
 {
     const struct efficiency_components components = mmr_components(f);
     struct layout *layout = make_layout(
-        f, mmr_for_corrections(), (struct sinogram_binning){span, 60, 1, tangential_bins}, NULL);
+        f, mmr_scanner(), (struct sinogram_binning){span, 60, 1, tangential_bins}, NULL);
     float *view = test_poisoned(f, layout_lines(layout, (struct view_range){0, 1, 1})), value;
     struct term *term = NULL;
     int count, checked = 0;

@@ -2,6 +2,7 @@
 #include "core/vector.h"
 #include "recon/corrections/randoms.h"
 #include "tests/support/corrections.h"
+#include "tests/support/mmr.h"
 
 /* The even number of tangential bins, the limited ring difference and the gaps all make the fans
  * uneven. */
@@ -234,8 +235,7 @@ static void the_randoms_of_a_real_scan_sum_to_its_delayeds(void **state)
     int64_t count;
     const struct event *events = read_mmr_delayeds(f, &count);
     struct delayed_scan scan = {
-        .layout =
-            make_layout(f, mmr_for_corrections(), (struct sinogram_binning){11, 60, 1, 344}, NULL)};
+        .layout = make_layout(f, mmr_scanner(), (struct sinogram_binning){11, 60, 1, 344}, NULL)};
     const int64_t size = layout_lines(scan.layout, (struct view_range){0, 1, 4});
     float *values = test_poisoned(f, size);
     struct term *term = NULL;
