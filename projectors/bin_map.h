@@ -50,6 +50,19 @@ PORTABLE struct bin bin_of_event(const struct bin_map *map, struct event event)
     return bin;
 }
 
+/* The inverse of bin_of_event, for a bin that holds one pair of real crystals. */
+PORTABLE struct event event_of_bin(const struct bin_map *map, struct bin bin)
+{
+    const int n = map->crystals_per_ring;
+    const struct ring_pair rings = map->pairs[map->first_pair[bin.plane]];
+    int position[2];
+
+    chord_positions(n, map->tangential_bins, bin.view, bin.tangential, position);
+    const struct event event = {{rings.ring[0] * n + position[0], rings.ring[1] * n + position[1]},
+                                bin.tof_bin};
+    return event;
+}
+
 /* The bin of element `index` in an array for `views` with `slices` values for each line. */
 PORTABLE struct bin bin_of_index(const struct bin_map *map, struct view_range views, int slices,
                                  int64_t index)

@@ -88,8 +88,8 @@ static struct data_memory event_memory(const struct workload *w, int64_t events,
 static int64_t sensitivity_pass_bytes(const struct workload *w)
 {
     if (!w->shape) {
-        const int64_t crystals = scanner_crystals(w->scanner);
-        const struct data_memory pairs = event_memory(w, crystals * (crystals - 1) / 2, 1);
+        const struct data_memory pairs =
+            event_memory(w, crystal_pair_count(scanner_crystals(w->scanner)), 1);
 
         return pairs.loading_bytes + pairs.blocks.largest_bytes;
     }

@@ -112,7 +112,7 @@ static int project_pairs(struct sensitivity *sensitivity, const struct system *s
     const struct layout *layout = system->layout;
     const int crystals = scanner_crystals(&layout->scanner);
     const struct batching batching =
-        batching_of_events((int64_t)crystals * (crystals - 1) / 2, 1, &system->options.ranks);
+        batching_of_events(crystal_pair_count(crystals), 1, &system->options.ranks);
     struct event_projector_options rays = {.grid = system->options.grid,
                                            .scanner = &layout->scanner,
                                            .tof = layout->tof,

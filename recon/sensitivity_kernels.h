@@ -22,13 +22,9 @@ struct list_pairs_args {
     struct event *events;
 };
 
-/* Pair k joins crystal k mod n to the one k / n + 1 further on: the first n (n - 1) / 2 differ. */
 PORTABLE void list_pairs_item(const struct list_pairs_args *args, int64_t i)
 {
-    const int64_t k = args->first + i * args->stride, n = args->crystals;
-    const struct event pair = {{(int32_t)(k % n), (int32_t)((k % n + k / n + 1) % n)}, 0};
-
-    args->events[i] = pair;
+    args->events[i] = event_of_crystal_pair(args->crystals, args->first + i * args->stride, 0);
 }
 PARALLEL_FOR(list_pairs)
 

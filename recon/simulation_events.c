@@ -16,8 +16,7 @@ static int walk_bins(struct term *term, bins_visitor *visit, void *context, stru
     const bool table = !layout_has_sinograms(layout);
     const int crystals = scanner_crystals(&layout->scanner), slices = term_slices(term);
     /* An item is a bin of a table, or else a view. */
-    const int64_t items =
-        table ? (int64_t)crystals * (crystals - 1) / 2 * slices : layout->shape.views;
+    const int64_t items = table ? crystal_pair_count(crystals) * slices : layout->shape.views;
     const int64_t item_bins =
         table ? 1 : layout_lines(layout, (struct view_range){0, 1, 1}) * slices;
     const int64_t step = table ? batching_of_events(items, 1, &(struct ranks){0}).most

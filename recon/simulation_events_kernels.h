@@ -33,14 +33,12 @@ struct list_table_bins_args {
     struct event *events;
 };
 
-/* Pair k joins crystal k mod n to the one k / n + 1 further on: the first n (n - 1) / 2 differ. */
 PORTABLE void list_table_bins_item(const struct list_table_bins_args *args, int64_t i)
 {
-    const int64_t bin = args->first + i, k = bin / args->slices, n = args->crystals;
-    const struct event event = {{(int32_t)(k % n), (int32_t)((k % n + k / n + 1) % n)},
-                                (int32_t)(bin % args->slices) - args->slices / 2};
+    const int64_t bin = args->first + i;
 
-    args->events[i] = event;
+    args->events[i] = event_of_crystal_pair(args->crystals, bin / args->slices,
+                                            (int)(bin % args->slices) - args->slices / 2);
 }
 PARALLEL_FOR(list_table_bins)
 
@@ -78,18 +76,7 @@ PORTABLE struct event event_of_listed_bin(const struct list_runs_args *args, int
 {
     if (args->table_bins)
         return args->table_bins[i];
-
-    const struct bin_map *map = &args->map;
-    const struct bin bin = bin_of_index(map, args->views, args->slices, i);
-    const struct ring_pair rings = map->pairs[map->first_pair[bin.plane]];
-    int position[2];
-
-    chord_positions(map->crystals_per_ring, map->tangential_bins, bin.view, bin.tangential,
-                    position);
-    const struct event event = {{rings.ring[0] * map->crystals_per_ring + position[0],
-                                 rings.ring[1] * map->crystals_per_ring + position[1]},
-                                bin.tof_bin};
-    return event;
+    return event_of_bin(&args->map, bin_of_index(&args->map, args->views, args->slices, i));
 }
 
 PORTABLE void list_runs_item(const struct list_runs_args *args, int64_t run)

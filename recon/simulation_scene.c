@@ -4,17 +4,13 @@
 #include "recon/composite_term.h"
 #include "recon/corrections/attenuation.h"
 #include "recon/corrections/pair_product.h"
+#include "recon/corrections/scatter.h"
 #include "recon/corrections/scatter_term.h"
 #include "recon/corrections/single_scatter.h"
 #include "recon/simulation.h"
 #include "recon/simulation_events.h"
 
 #include <stdlib.h>
-
-enum {
-    SCATTER_DETECTORS_PER_RING = 64,
-    SCATTER_POINTS = 2500,
-};
 
 struct scene {
     struct system *system;

@@ -60,19 +60,10 @@ PORTABLE void look_up_view_item(const struct look_up_view_args *args, int64_t i)
 {
     const struct bin_map *map = &args->map;
     const struct bin bin = bin_of_index(map, args->view, args->stored.slices, i);
-    int position[2];
 
     args->values[i] = 0;
-    if (bin_real_pairs(map, bin) == 0)
-        return;
-    chord_positions(map->crystals_per_ring, map->tangential_bins, bin.view, bin.tangential,
-                    position);
-
-    const struct ring_pair rings = map->pairs[map->first_pair[bin.plane]];
-    const struct event event = {{rings.ring[0] * map->crystals_per_ring + position[0],
-                                 rings.ring[1] * map->crystals_per_ring + position[1]},
-                                bin.tof_bin};
-    stored_look_up(&args->stored, event, &args->values[i]);
+    if (bin_real_pairs(map, bin) > 0)
+        stored_look_up(&args->stored, event_of_bin(map, bin), &args->values[i]);
 }
 PARALLEL_FOR(look_up_view)
 

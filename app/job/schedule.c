@@ -40,9 +40,6 @@ int schedule_create(struct point *points, int point_count, struct pool *pool,
 
     for (int n = 0; n < point_count; n++)
         count += points[n].parts;
-    if (count > INT_MAX)
-        return error_input(err, "the sweep's points have %lld frames in all; split it",
-                           (long long)count);
     *schedule = (struct schedule){pool_host(pool, count, sizeof *schedule->tasks, err), 0};
     if (!schedule->tasks)
         return -1;

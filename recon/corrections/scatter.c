@@ -8,8 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const struct scatter_sampling default_sampling = {64, 2500};
-
 /* What is believed before the tails are seen: multiple scatter and activity outside the field of
  * view change the scale by about this share, and by about that along the axis. More than the limit
  * means true pairs in the tails, as when the mu-map is truncated or misplaced. */
@@ -65,9 +63,9 @@ int scatter_create(const struct layout *layout, const struct mu_map *maps, int m
     if (!scatter)
         return error_failure(err, "out of memory");
     if (sampling.detectors_per_ring == 0)
-        sampling.detectors_per_ring = default_sampling.detectors_per_ring;
+        sampling.detectors_per_ring = SCATTER_DETECTORS_PER_RING;
     if (sampling.points == 0)
-        sampling.points = default_sampling.points;
+        sampling.points = SCATTER_POINTS;
     scatter->layout = layout;
     scatter->scale = 1;
     scatter->detectors = coarse_detectors_of(layout, sampling.detectors_per_ring);
@@ -103,10 +101,10 @@ struct scatter_memory scatter_memory(const struct scanner *scanner,
                                      const struct sinogram_shape *shape, const struct tof *tof,
                                      bool tof_efficiency)
 {
-    const int positions = default_sampling.detectors_per_ring, slices = tof_slices(tof);
+    const int positions = SCATTER_DETECTORS_PER_RING, slices = tof_slices(tof);
     const int64_t detectors = (int64_t)positions * coarse_ring_count(scanner, positions);
     /* The cells that the body's surface cuts add to the points. */
-    const int points = default_sampling.points * 3 / 2;
+    const int points = SCATTER_POINTS * 3 / 2;
     const int64_t efficiencies = chunk_bytes(shape, tof_efficiency ? slices : 1);
 
     /* The tails' sums need the summed term, the outline, and the efficiency with a part of it. */

@@ -8,10 +8,15 @@
 
 #include "recon/corrections/attenuation.h"
 
-/* Zeros give the defaults. The time grows with the points, and as the fourth power of the other. */
+enum {
+    SCATTER_DETECTORS_PER_RING = 64,
+    SCATTER_POINTS = 2500,
+};
+
+/* Zeros stand for those defaults. The time grows with the points, whose number is approximate, and
+ * as the fourth power of the detectors. */
 struct scatter_sampling {
-    int detectors_per_ring; /* 64 */
-    int points;             /* about 2500 */
+    int detectors_per_ring, points;
 };
 
 struct scatter;
