@@ -3,6 +3,7 @@
 #include "app/ct/acquisition.h"
 #include "app/ct/projections.h"
 #include "app/inputs/volume_input.h"
+#include "app/report/log.h"
 #include "recon/analytic/orbit.h"
 
 /* The cylinder that the views cover. */
@@ -11,6 +12,20 @@ struct field {
     double radius_mm; /* 0 if the views lie on no circle */
     bool about_z;     /* its axis is the z axis, so that a radius can mask the image */
 };
+
+/* Lines that only the detector's far side sees are measured in full only by a whole turn. An axis
+ * that is merely a little off the middle is common, and costs only a rim. */
+static void warn_of_unused_side(const struct orbit *orbit)
+{
+    struct orbit whole = *orbit;
+
+    whole.one_sided = true;
+    if (orbit_field_radius_mm(&whole) > 1.5 * orbit_field_radius_mm(orbit))
+        log_warning("the detector is shifted to one side, but the views are not a whole turn, so "
+                    "the field of view is %.4g mm across and not %.4g; an object wider than that "
+                    "comes out wrong. Check the angles and the position of the axis",
+                    2 * orbit_field_radius_mm(orbit), 2 * orbit_field_radius_mm(&whole));
+}
 
 static int check_orbit(const struct settings *settings, const struct ct_geometry *geometry,
                        struct pool *pool, struct field *field, struct error *err)
@@ -31,6 +46,7 @@ static int check_orbit(const struct settings *settings, const struct ct_geometry
     }
     if (!circular || !(orbit.near > 0))
         return 0;
+    warn_of_unused_side(&orbit);
     const bool upright = fabs(orbit.axis.z) > 0.999;
     field->radius_mm = orbit_field_radius_mm(&orbit);
     field->about_z =

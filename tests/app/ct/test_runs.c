@@ -117,6 +117,20 @@ static void sirt_takes_a_scan_that_is_too_short_for_fdk(void **state)
     assert_contains(test_read_file(f, test_scratch_path(f, "image.csv"), NULL), "\n1,20,0.");
 }
 
+static void a_shifted_detector_needs_a_whole_turn(void **state)
+{
+    struct fixture *f = *state;
+    const char *run = "run scan.cfg --dry-run --set output.image=a.nii";
+    const char *shifted = test_format(f, "%s --set ct.axis_column=9.5", run);
+
+    /* The detector's ends are then 10 and 56 pixels of 1 mm from the axis. */
+    write_scan(f, CT_BEAM_PARALLEL);
+    assert_null(strstr(test_succeed(f, run), "warning"));
+    assert_contains(test_succeed(f, shifted), "is 20 mm across and not 112");
+    write_angles(f, "angles.txt", VIEWS, 6);
+    assert_null(strstr(test_succeed(f, shifted), "warning"));
+}
+
 static void counts_at_the_dark_level_are_repaired_and_reported(void **state)
 {
     struct fixture *f = *state;
@@ -273,6 +287,7 @@ BACKEND_SUITE(TEST(sweeps_and_restarts_go_on_from_the_same_volume),
               TEST(the_beam_chooses_the_method_and_the_grid),
               TEST(a_region_in_hounsfield_units_keeps_its_place),
               TEST(sirt_takes_a_scan_that_is_too_short_for_fdk),
+              TEST(a_shifted_detector_needs_a_whole_turn),
               TEST(counts_at_the_dark_level_are_repaired_and_reported), TEST(angles_are_checked),
               TEST(settings_that_do_not_suit_the_scan_are_refused),
               TEST(doubtful_units_draw_a_warning), TEST(a_post_filter_smooths_and_keeps_the_sum),
