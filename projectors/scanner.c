@@ -97,6 +97,21 @@ void scanner_crystal_mm(const struct scanner *s, int crystal, float xyz_mm[3])
     xyz_mm[2] = (float)scanner_ring_z_mm(s, crystal / s->crystals_per_ring);
 }
 
+struct axial_extent scanner_axial_extent(const struct scanner *s)
+{
+    struct axial_extent extent = {INFINITY, -INFINITY};
+    /* A ring's crystals share their z. */
+    const int step = s->shape == SCANNER_TABLE ? 1 : s->crystals_per_ring;
+    float xyz_mm[3];
+
+    for (int crystal = 0; crystal < scanner_crystals(s); crystal += step) {
+        scanner_crystal_mm(s, crystal, xyz_mm);
+        extent =
+            (struct axial_extent){fmin(extent.low_mm, xyz_mm[2]), fmax(extent.high_mm, xyz_mm[2])};
+    }
+    return extent;
+}
+
 bool scanner_position_is_real(const struct scanner *s, int position)
 {
     return s->virtual_crystals == 0 || position % s->block_crystals >= s->virtual_crystals;

@@ -55,6 +55,13 @@ double scanner_ring_z_mm(const struct scanner *scanner, int ring);
 
 void scanner_crystal_mm(const struct scanner *scanner, int crystal, float xyz_mm[3]);
 
+struct axial_extent {
+    double low_mm, high_mm;
+};
+
+/* Of the crystals' centres, between which all lines run. */
+struct axial_extent scanner_axial_extent(const struct scanner *scanner);
+
 bool scanner_position_is_real(const struct scanner *scanner, int position);
 bool scanner_ring_is_real(const struct scanner *scanner, int ring);
 

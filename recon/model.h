@@ -11,10 +11,11 @@
 #include "recon/term.h"
 
 struct model {
-    struct term *factor;     /* efficiency and attenuation; 0 where nothing is recorded */
-    struct term *additive;   /* or NULL */
-    struct term *background; /* or NULL */
-    double scale;            /* duration, decay, dead time and calibration */
+    struct term *factor;       /* efficiency and attenuation; 0 where nothing is recorded */
+    struct term *additive;     /* or NULL */
+    struct term *background;   /* or NULL */
+    double scale;              /* duration, decay, dead time and calibration */
+    bool additive_holds_scale; /* as STIR's, which is in counts, so that the scale must spare it */
 };
 
 /* Evaluates the terms into arrays from `pool`. `length_gain` is that of recon/system.h. */

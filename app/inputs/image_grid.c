@@ -1,6 +1,7 @@
 #include "app/inputs/image_grid.h"
 
 #include "app/inputs/volume_input.h"
+#include "app/report/log.h"
 
 /* Four gigabytes an image. */
 static const int64_t max_voxels = (int64_t)1 << 30;
@@ -135,4 +136,25 @@ int image_grid_choose(struct settings *settings, const struct scan *scan,
     for (int axis = 0; axis < 3; axis++)
         options->psf_fwhm_mm[axis] = settings->projector.psf_fwhm_mm[axis];
     return 0;
+}
+
+double image_grid_shortfall_mm(const struct grid *grid, const struct scanner *scanner, int end)
+{
+    const struct axial_extent lines = scanner_axial_extent(scanner);
+
+    /* Interpolation carries a plane as far as the next one's centre. */
+    return end == 0 ? grid_position_mm(grid, 2, -1) - lines.low_mm
+                    : lines.high_mm - grid_position_mm(grid, 2, grid->size[2]);
+}
+
+void image_grid_check_length(const struct grid *grid, const struct scanner *scanner)
+{
+    const double short_mm =
+        fmax(image_grid_shortfall_mm(grid, scanner, 0), image_grid_shortfall_mm(grid, scanner, 1));
+
+    if (short_mm > 0)
+        log_warning("the scanner sees %.3g mm beyond an end of the image, and any activity there "
+                    "piles up in the last planes; give the image more planes, or name the prompts "
+                    "as the only one of `beds`, which solves on all planes and keeps these",
+                    short_mm);
 }

@@ -1,5 +1,6 @@
 #include "app/inputs/map_checks.h"
 
+#include "app/inputs/image_grid.h"
 #include "app/report/log.h"
 
 /* Fat has 0.087 and lung about 0.03. */
@@ -59,6 +60,28 @@ int map_check_unit(const char *path, const struct mu_map *map, bool shows_patien
                     "has 0.096",
                     path, typical, typical < 0.015 ? "in 1/mm" : "a mask");
     return 0;
+}
+
+static bool plane_has_tissue(const struct mu_map *map, int plane)
+{
+    for (int64_t i = plane; i < grid_voxels(&map->grid); i += map->grid.size[2])
+        if (map->mu_per_cm[i] >= tissue_per_cm)
+            return true;
+    return false;
+}
+
+void map_check_length(const char *path, const struct mu_map *map, const struct scanner *scanner)
+{
+    double short_mm = 0;
+
+    for (int end = 0; end < 2; end++)
+        if (plane_has_tissue(map, end * (map->grid.size[2] - 1)))
+            short_mm = fmax(short_mm, image_grid_shortfall_mm(&map->grid, scanner, end));
+    if (short_mm > 0)
+        log_warning("%s ends in tissue, and the scanner sees %.3g mm further; if the body goes on, "
+                    "the planes near that end come out too low. Extend the map by repeating its "
+                    "last slice",
+                    path, short_mm);
 }
 
 static float nearest_value(const struct mu_map *map, const struct grid *grid, const int voxel[3])

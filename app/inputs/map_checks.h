@@ -12,6 +12,9 @@ int map_check_hounsfield(const float *values, int64_t count, struct error *err);
 int map_check_unit(const char *path, const struct mu_map *map, bool shows_patient,
                    struct error *err);
 
+/* Warns if the patient's map is cut off where the scanner's lines go on. */
+void map_check_length(const char *path, const struct mu_map *map, const struct scanner *scanner);
+
 /* Warns if a further map shows the patient again. */
 void map_check_overlap(const char *path, const struct mu_map *map, const struct mu_map *patient);
 

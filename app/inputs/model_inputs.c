@@ -139,6 +139,8 @@ static int load_maps(const struct settings *settings, const struct scan *scan,
             (shows_patient && volume_input_check_cover(&input, &inputs->maps[n].grid, grid, err)))
             return -1;
     }
+    map_check_length(map_input(settings, scan, patient).volume->file, &inputs->maps[patient],
+                     &scan->model.geometry);
     for (int n = 0; n < count; n++)
         if (n != patient)
             map_check_overlap(settings->data.mu_map.items[n].file, &inputs->maps[n],

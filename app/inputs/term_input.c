@@ -228,10 +228,13 @@ static int check_sample(struct term_input *input, const float *values, int64_t c
                            "number format",
                            input->role->key, input->path, largest);
     if (input->role == &roles[ROLE_ACF] && smallest < 0.9f && largest < 1.1f)
-        return error_input(err,
-                           "%s: %s has factors below 1, such as %g; name the fractions that "
-                           "survive as data.multiplicative",
-                           input->role->key, input->path, smallest);
+        return error_input(
+            err,
+            "%s: %s has factors below 1, such as %g; give their inverses. To name the fractions "
+            "that "
+            "survive as data.multiplicative, first multiply them by each bin's efficiency, which "
+            "for a compressed bin includes its number of crystal pairs",
+            input->role->key, input->path, smallest);
     return 0;
 }
 

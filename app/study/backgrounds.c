@@ -72,16 +72,37 @@ static int check_scatter(const struct settings *settings, const struct scan *sca
                : 0;
 }
 
-int backgrounds_check(const struct settings *settings, const struct scan *scan,
-                      struct workload *workload, struct error *err)
+/* A file cannot tell whether it is in counts, as STIR's is, or in the image's units. */
+static int check_additive(const struct plan *plan, struct error *err)
 {
-    const int64_t crystals = scanner_crystals(&scan->model.geometry);
+    const struct settings *settings = plan->settings;
+    const bool stir = plan->scan.convention == LINES_STIR;
+    const bool counts_pairs = !settings->data.normalisation && !settings->data.multiplicative &&
+                              !plan->scan.listmode &&
+                              sinogram_shape_is_compressed(&plan->scan.shape);
 
-    if (settings->data.additive && scan->convention == LINES_STIR &&
-        settings->frames.durations_s.count > 1)
+    if (stir && plan->frames.count > 1)
         return settings_error(settings, &settings->data.additive, err,
                               "in STIR's convention this holds the counts of one frame; run the "
                               "frames one by one, or give data.background");
+    if (!stir && (plan->frames.items->scale != 1 || counts_pairs))
+        log_warning(
+            "%s is taken to be in the image's units, so the frame's scale (%.4g)%s multiplies it. "
+            "If it is in counts, as STIR's additive term is, the image will be wrong: give the "
+            "randoms and scatter as data.background, or set projector.convention = \"stir\"",
+            settings->data.additive, plan->frames.items->scale,
+            counts_pairs ? " times a bin's crystal pairs" : "");
+    return 0;
+}
+
+int backgrounds_check(const struct plan *plan, struct workload *workload, struct error *err)
+{
+    const struct settings *settings = plan->settings;
+    const struct scan *scan = &plan->scan;
+    const int64_t crystals = scanner_crystals(&scan->model.geometry);
+
+    if (settings->data.additive && check_additive(plan, err))
+        return -1;
     if (settings->corrections.randoms != RANDOMS_NONE) {
         if (check_randoms(settings, scan, err))
             return -1;

@@ -29,8 +29,7 @@ struct backgrounds {
 };
 
 /* Refuses estimates that cannot be made, and adds what the others will need to `workload`. */
-int backgrounds_check(const struct settings *settings, const struct scan *scan,
-                      struct workload *workload, struct error *err);
+int backgrounds_check(const struct plan *plan, struct workload *workload, struct error *err);
 
 struct backgrounds_request {
     const struct plan *plan;

@@ -1,6 +1,7 @@
 #include "app/study/beds.h"
 
 #include "app/inputs/image_grid.h"
+#include "app/inputs/term_input.h"
 #include "app/report/log.h"
 #include "app/study/analytic.h"
 
@@ -86,22 +87,46 @@ static bool starts_are_given(const struct bed_list *beds)
     return given;
 }
 
-/* Puts a bed on the first one's clock, and gives it that one's tracer. */
-static void synchronise(const struct plan *whole, int n, struct scan *scan)
+/* Where its start_s puts the zero of a bed's own clock. */
+static double given_zero_s(const struct plan *whole, int n)
+{
+    const struct bed *bed = &whole->beds[n];
+    const int64_t first_ms =
+        bed->plan.scan.events ? frames_first_ms(&bed->settings, &bed->plan.scan) : 0;
+
+    return whole->settings->beds.items[n].start_s - (double)first_ms / 1e3;
+}
+
+/* The tracer and the clock of the whole scan. Given starts move the time zero of the earliest bed's
+ * header, but leave that bed as long after the injection as it was. */
+static struct acquisition shared_acquisition(const struct plan *whole)
 {
     const struct bed_list *beds = &whole->settings->beds;
-    const struct acquisition own = scan->header.acquisition;
-    struct acquisition *shared = &scan->header.acquisition;
+    int earliest = 0;
 
-    *shared = whole->beds[0].plan.scan.header.acquisition;
-    shared->duration_s = own.duration_s;
-    shared->start_s = own.start_s;
-    if (starts_are_given(beds))
-        shared->start_s =
-            beds->items[n].start_s -
-            (scan->events ? (double)frames_first_ms(&whole->beds[n].settings, scan) / 1e3 : 0);
-    else if (own.has_scan_clock && shared->has_scan_clock)
-        shared->start_s += remainder(own.scan_clock_s - shared->scan_clock_s, DAY_S);
+    for (int n = 1; n < beds->count; n++)
+        if (beds->items[n].start_s < beds->items[earliest].start_s)
+            earliest = n;
+
+    struct acquisition shared = whole->beds[earliest].plan.scan.header.acquisition;
+    const double zero_s =
+        starts_are_given(beds) ? shared.start_s - given_zero_s(whole, earliest) : 0;
+    shared.injection_s -= zero_s;
+    shared.scan_clock_s += zero_s;
+    return shared;
+}
+
+static void synchronise(const struct plan *whole, int n, struct acquisition shared)
+{
+    struct acquisition *own = &whole->beds[n].plan.scan.header.acquisition;
+
+    shared.duration_s = own->duration_s;
+    shared.start_s = own->start_s;
+    if (starts_are_given(&whole->settings->beds))
+        shared.start_s = given_zero_s(whole, n);
+    else if (own->has_scan_clock && shared.has_scan_clock)
+        shared.start_s += remainder(own->scan_clock_s - shared.scan_clock_s, DAY_S);
+    *own = shared;
 }
 
 static int check_alike(const struct scan *first, const struct scan *scan, struct error *err)
@@ -127,10 +152,17 @@ static int open_bed(struct plan *whole, int n, struct error *err)
 
     plan->settings = &bed->settings;
     if (choose_settings(whole->settings, n, &bed->settings, err) ||
-        scan_of_prompts(&bed->settings, &bed->events, &plan->pool, &plan->scan, err) ||
-        check_alike(&whole->beds[0].plan.scan, &plan->scan, err))
+        scan_of_prompts(&bed->settings, &bed->events, &plan->pool, &plan->scan, err))
         return -1;
-    synchronise(whole, n, &plan->scan);
+    return check_alike(&whole->beds[0].plan.scan, &plan->scan, err);
+}
+
+static int time_bed(struct plan *whole, int n, struct acquisition shared, struct error *err)
+{
+    struct bed *bed = &whole->beds[n];
+    struct plan *plan = &bed->plan;
+
+    synchronise(whole, n, shared);
     if (frames_cut(&bed->settings, &plan->scan, &plan->pool, &plan->frames, err))
         return -1;
     if (plan->frames.timed != whole->beds[0].plan.frames.timed)
@@ -138,34 +170,18 @@ static int open_bed(struct plan *whole, int n, struct error *err)
     return 0;
 }
 
-struct extent {
-    double low_mm, high_mm;
-};
-
-static struct extent extent_of_offsets(const struct bed_list *beds)
+static struct axial_extent extent_of_offsets(const struct bed_list *beds)
 {
-    struct extent extent = {INFINITY, -INFINITY};
+    struct axial_extent extent = {INFINITY, -INFINITY};
 
     for (int n = 0; n < beds->count; n++)
-        extent = (struct extent){fmin(extent.low_mm, beds->items[n].offset_mm),
-                                 fmax(extent.high_mm, beds->items[n].offset_mm)};
-    return extent;
-}
-
-static struct extent extent_of_crystals(const struct scanner *scanner)
-{
-    struct extent extent = {INFINITY, -INFINITY};
-    float xyz_mm[3];
-
-    for (int crystal = 0; crystal < scanner_crystals(scanner); crystal++) {
-        scanner_crystal_mm(scanner, crystal, xyz_mm);
-        extent = (struct extent){fmin(extent.low_mm, xyz_mm[2]), fmax(extent.high_mm, xyz_mm[2])};
-    }
+        extent = (struct axial_extent){fmin(extent.low_mm, beds->items[n].offset_mm),
+                                       fmax(extent.high_mm, beds->items[n].offset_mm)};
     return extent;
 }
 
 /* A grid that no volume gives is that of one position, and grows to hold the others. */
-static int choose_whole_grid(struct plan *whole, struct extent offsets, struct error *err)
+static int choose_whole_grid(struct plan *whole, struct axial_extent offsets, struct error *err)
 {
     struct settings *settings = whole->settings;
     struct placement *placement = &whole->scan.placement;
@@ -194,7 +210,7 @@ static int place_bed(struct plan *whole, int n, double shift_mm, struct error *e
     struct bed *bed = &whole->beds[n];
     struct plan *plan = &bed->plan;
     const struct grid *grid = &whole->system.grid;
-    const struct extent crystals = extent_of_crystals(&plan->scan.model.geometry);
+    const struct axial_extent crystals = scanner_axial_extent(&plan->scan.model.geometry);
     const double origin_mm = grid->origin_mm[2] - shift_mm, step_mm = grid->voxel_mm[2];
     const double first = floor((crystals.low_mm - origin_mm) / step_mm + slack);
     const double last = ceil((crystals.high_mm - origin_mm) / step_mm - slack);
@@ -251,7 +267,7 @@ static void set_fingerprints(struct plan *whole)
 int beds_plan(struct plan *whole, struct error *err)
 {
     const struct bed_list *beds = &whole->settings->beds;
-    const struct extent offsets = extent_of_offsets(beds);
+    const struct axial_extent offsets = extent_of_offsets(beds);
 
     if (check_settings(whole, err))
         return -1;
@@ -261,6 +277,11 @@ int beds_plan(struct plan *whole, struct error *err)
     whole->bed_count = beds->count;
     for (int n = 0; n < beds->count; n++)
         if (open_bed(whole, n, err))
+            return blame(whole, n, err);
+
+    const struct acquisition shared = shared_acquisition(whole);
+    for (int n = 0; n < beds->count; n++)
+        if (time_bed(whole, n, shared, err))
             return blame(whole, n, err);
     adopt_resolved(whole->settings, &whole->beds[0].settings);
     whole->scan = whole->beds[0].plan.scan;
@@ -287,20 +308,53 @@ void beds_release(struct plan *whole)
     }
 }
 
+/* One scanner cannot record two beds at once. Half a bed allows for starts that were rounded. */
+static void warn_of_simultaneous_beds(const struct plan *whole)
+{
+    for (int n = 1; n < whole->bed_count; n++)
+        for (int other = 0; other < n; other++) {
+            const struct frame *a = whole->beds[other].plan.frames.items,
+                               *b = whole->beds[n].plan.frames.items;
+
+            if (fabs(a->start_s - b->start_s) <= fmin(a->duration_s, b->duration_s) / 2) {
+                log_warning("beds %d and %d start at about the same time, so decay between them is "
+                            "not corrected; give each its start_s",
+                            other + 1, n + 1);
+                return;
+            }
+        }
+}
+
+static void warn_of_missing_terms(const struct plan *whole)
+{
+    for (enum term_role role = ROLE_ACF; role < ROLE_COUNT; role++) {
+        const char *given = NULL;
+        int lacking = 0;
+
+        for (int n = whole->bed_count - 1; n >= 0; n--) {
+            const char *path = term_input_path(&whole->beds[n].settings, role);
+
+            given = path ? path : given;
+            lacking = path ? lacking : n + 1;
+        }
+        if (given && lacking > 0)
+            log_warning("bed %d has no correction like %s, so the beds will not match; give each "
+                        "its own",
+                        lacking, given);
+    }
+}
+
 void beds_describe(const struct plan *whole, void (*print)(const char *format, ...))
 {
-    bool simultaneous = whole->bed_count > 1;
-
     for (int n = 0; n < whole->bed_count; n++) {
         const struct frame *frame = whole->beds[n].plan.frames.items;
 
         print("bed %d: at %g mm, from %g s for %g s", n + 1,
               whole->settings->beds.items[n].offset_mm, frame->start_s, frame->duration_s);
-        simultaneous &= frame->start_s == whole->frames.items->start_s;
     }
-    if (simultaneous && whole->frames.decay_corrected)
-        log_warning("all beds start at the same time, so decay between them is not corrected; give "
-                    "each its start_s");
+    if (whole->frames.decay_corrected)
+        warn_of_simultaneous_beds(whole);
+    warn_of_missing_terms(whole);
 }
 
 struct grid beds_whole_grid(const struct plan *whole, int bed)

@@ -71,8 +71,7 @@ int plan_check_inputs(struct plan *plan, struct error *err)
 {
     const struct settings *settings = plan->settings;
 
-    if (check_prompts(plan, err) ||
-        backgrounds_check(settings, &plan->scan, &plan->workload, err) ||
+    if (check_prompts(plan, err) || backgrounds_check(plan, &plan->workload, err) ||
         saved_terms_check(settings, err) || calibration_check(plan, err) ||
         bids_check(settings, err) ||
         model_inputs_check(settings, &plan->scan, &plan->workload, err) ||
@@ -93,6 +92,8 @@ static int fill_for_pet(struct plan *plan, struct event_cache *cache, struct err
         frames_cut(settings, &plan->scan, &plan->pool, &plan->frames, err) ||
         image_grid_choose(settings, &plan->scan, &plan->system, err))
         return -1;
+    if (!plan_is_pet_fbp(plan))
+        image_grid_check_length(&plan->system.grid, &plan->scan.model.geometry);
     return plan_check_inputs(plan, err);
 }
 

@@ -10,19 +10,37 @@
 #include "core/vector.h"
 #include "recon/osem.h"
 
-/* The updates of OSEM and OSL are factors, so zeros stay zeros. */
-static int check_initial(const struct settings *settings, const float *image, int64_t voxels,
-                         struct error *err)
+static int count_empty_planes(const struct grid *grid, const float *image)
 {
-    for (int64_t i = 0; i < voxels; i++)
-        if (image[i] > 0)
-            return 0;
-    if (settings->recon.algorithm == ALGORITHM_SVRG)
-        return 0;
-    return settings_error(settings, &settings->image.initial, err,
-                          "%s is zero everywhere, and so would the result be; to take only its "
-                          "grid, name it as image.like",
-                          settings->image.initial.file);
+    int empty = 0;
+
+    for (int z = 0; z < grid->size[2]; z++) {
+        int64_t i = z;
+
+        while (i < grid_voxels(grid) && !(image[i] > 0))
+            i += grid->size[2];
+        empty += i >= grid_voxels(grid);
+    }
+    return empty;
+}
+
+/* The updates of OSEM and OSL are factors, so zeros stay zeros. */
+static int check_initial(const struct settings *settings, const struct grid *grid,
+                         const float *image, struct error *err)
+{
+    const int empty =
+        settings->recon.algorithm == ALGORITHM_SVRG ? 0 : count_empty_planes(grid, image);
+
+    if (empty == grid->size[2])
+        return settings_error(settings, &settings->image.initial, err,
+                              "%s is zero everywhere, and so would the result be; to take only its "
+                              "grid, name it as image.like",
+                              settings->image.initial.file);
+    if (empty > 0)
+        log_warning("%s is zero or absent in %d of the image's %d planes, which stay zero; any "
+                    "activity there piles up beside them. Extend it, or remove image.initial",
+                    settings->image.initial.file, empty, grid->size[2]);
+    return 0;
 }
 
 static int start_image(struct workspace *workspace, const struct plan *plan, struct error *err)
@@ -42,10 +60,11 @@ static int start_image(struct workspace *workspace, const struct plan *plan, str
         return osem_uniform_start(workspace->frame.likelihood, solution->image, err);
 
     const float *initial = volume_input_not_negative(&input, &system->options.grid, &host, err);
-    const int rc = initial && check_initial(plan->settings, initial, system->voxels, err) == 0
-                       ? backend_upload(system->backend, solution->image, initial, system->voxels,
-                                        sizeof *initial, err)
-                       : -1;
+    const int rc =
+        initial && check_initial(plan->settings, &system->options.grid, initial, err) == 0
+            ? backend_upload(system->backend, solution->image, initial, system->voxels,
+                             sizeof *initial, err)
+            : -1;
     pool_release(&host);
     return rc;
 }

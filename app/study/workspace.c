@@ -95,17 +95,33 @@ int workspace_prepare(struct workspace *workspace, const struct plan *plan, stru
                              : system_create(workspace->layout, &system, &workspace->system, err);
 }
 
+/* A sensitivity is the length of all lines within a voxel, and so grows with its volume. It is in
+ * the convention's own unit of length, which for STIR is the x size of the file's voxels. */
+static double sensitivity_gain(const struct plan *plan, const struct placed_volume *file)
+{
+    const float *voxel_mm = plan->system.grid.voxel_mm, *own_mm = file->grid.voxel_mm;
+    double gain = plan->scan.convention == LINES_STIR ? own_mm[0] : 1;
+
+    for (int axis = 0; axis < 3; axis++)
+        gain *= (double)voxel_mm[axis] / own_mm[axis];
+    return gain;
+}
+
 static int read_sensitivity(struct workspace *workspace, const struct plan *plan, struct error *err)
 {
     const struct system *system = workspace->system;
     const struct volume_input input =
         volume_input_of(plan->settings, &plan->settings->data.sensitivity, &plan->scan.placement);
+    struct placed_volume placed;
     struct pool pool = {0};
-    float *image = volume_input_not_negative(&input, &system->options.grid, &pool, err);
 
-    /* The user's image is in the convention's own unit of length. */
+    if (volume_input_locate(&input, &placed, err))
+        return -1;
+
+    const float gain = (float)sensitivity_gain(plan, &placed);
+    float *image = volume_input_not_negative(&input, &system->options.grid, &pool, err);
     for (int64_t i = 0; image && i < system->voxels; i++)
-        image[i] /= (float)system->length_gain;
+        image[i] *= gain;
 
     const int rc = image ? sensitivity_from_image(system, image, &workspace->sensitivity, err) : -1;
     pool_release(&pool);
@@ -159,7 +175,8 @@ static int measure(struct workspace *workspace, const struct plan *plan,
     const struct model_inputs *inputs = &workspace->inputs;
     struct frame_data *frame = &workspace->frame;
     struct model model = {inputs->factor, inputs->additive, NULL,
-                          plan->frames.items[frame->index].scale};
+                          plan->frames.items[frame->index].scale,
+                          plan->scan.convention == LINES_STIR};
     struct measurement_options options = {&model,
                                           subsets,
                                           workspace->memory.data_budget_bytes,

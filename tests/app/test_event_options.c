@@ -53,15 +53,21 @@ static void dropped_tof_bins_refuse_an_additive_term_without_any(void **state)
     test_refuse(f, test_format(f, "%s=5", command), "a mashing that divides");
 }
 
+static void write_flat_sensitivity(struct fixture *f)
+{
+    struct volume flat = test_volume(f, "scan/truth.nii.gz");
+
+    for (int64_t i = 0; i < volume_voxels(&flat); i++)
+        flat.values[i] = 300;
+    test_write_volume(f, "flat.nii", &flat);
+}
+
 static void a_given_sensitivity_is_shared_by_the_number_of_views(void **state)
 {
     struct fixture *f = *state;
 
     test_simulate_tiny(f, "");
-    struct volume flat = test_volume(f, "scan/truth.nii.gz");
-    for (int64_t i = 0; i < volume_voxels(&flat); i++)
-        flat.values[i] = 300;
-    test_write_volume(f, "flat.nii", &flat);
+    write_flat_sensitivity(f);
 
     /* Of 48 views, the last of 13 subsets has 3 and not 3.7. */
     const char *given = "--set data.sensitivity=flat.nii --set recon.subsets";
@@ -70,6 +76,21 @@ static void a_given_sensitivity_is_shared_by_the_number_of_views(void **state)
                 1, 0.05);
     assert_contains(run(f, test_format(f, "%s=2", given)), "only approximates");
     assert_that(!strstr(run(f, test_format(f, "%s=1", given)), "only approximates"));
+}
+
+static void a_given_sensitivity_holds_for_other_voxels(void **state)
+{
+    struct fixture *f = *state;
+    const char *given = "--set data.sensitivity=flat.nii --set recon.subsets=1";
+
+    test_simulate_tiny(f, "");
+    write_flat_sensitivity(f);
+    /* These voxels have 0.56 of the volume. The limit allows for their other sampling. */
+    assert_near(
+        inner_mean(f, test_format(f, "%s --set image.voxel_mm=6,6.375,5 --set image.size=43,41,7",
+                                  given)) /
+            inner_mean(f, given),
+        1, 0.03);
 }
 
 static void doubtful_tof_columns_draw_a_warning(void **state)
@@ -120,4 +141,4 @@ SUITE(TEST(binning_that_is_not_used_is_reported),
       TEST(dropped_tof_bins_take_their_randoms_and_counts_with_them),
       TEST(dropped_tof_bins_refuse_an_additive_term_without_any),
       TEST(a_given_sensitivity_is_shared_by_the_number_of_views),
-      TEST(doubtful_tof_columns_draw_a_warning))
+      TEST(a_given_sensitivity_holds_for_other_voxels), TEST(doubtful_tof_columns_draw_a_warning))

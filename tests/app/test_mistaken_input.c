@@ -79,6 +79,54 @@ static void sinograms_of_another_kind_are_named(void **state)
     refuse(f, "data.prompts=a.dcm", "DICOM");
 }
 
+static void volumes_that_are_shorter_than_the_scanner_are_named(void **state)
+{
+    struct fixture *f = *state;
+
+    test_simulate_tiny(f, "");
+    /* The rings lie at z = -15 to 15 mm. Three planes of 5 mm reach to 10. */
+    assert_contains(run(f, "image.size=33,31,3"), "sees 5 mm beyond an end of the image");
+    assert_int_equal(test_shell(f, "mv out/b.nii short.nii").status, 0);
+    assert_contains(run(f, "image.initial=short.nii"), "in 4 of the image's 7 planes");
+    assert_null(strstr(run(f, "image.size=33,31,5"), "beyond an end"));
+
+    struct volume map = test_volume(f, "short.nii");
+    const int64_t plane = volume_voxels(&map) / 3;
+    for (int64_t i = 0; i < 3 * plane; i++)
+        map.values[i] = 0.096f;
+    test_write_volume(f, "cut.nii", &map);
+    assert_contains(run(f, "data.mu_map=cut.nii"), "ends in tissue, and the scanner sees 5 mm");
+    for (int64_t i = 0; i < plane; i++)
+        map.values[i] = map.values[2 * plane + i] = 0;
+    test_write_volume(f, "disc.nii", &map);
+    assert_null(strstr(run(f, "data.mu_map=disc.nii"), "ends in tissue"));
+}
+
+static void an_additive_term_in_counts_needs_stirs_convention(void **state)
+{
+    struct fixture *f = *state;
+    const char *additive =
+        "data.randoms= --set data.additive=scan/randoms.hs --set data.spread_background=true";
+    const char *stir = test_format(
+        f, "%s --set projector.convention=stir --set corrections.calibration", additive);
+
+    test_simulate_tiny(f, "");
+    assert_contains(run(f, additive), "If it is in counts");
+    assert_null(strstr(run(f, test_format(f, "%s=1", stir)), "If it is in counts"));
+    const struct volume plain = test_volume(f, "out/b.nii");
+
+    /* With the start in the same units, a calibration must only scale the image. */
+    struct volume twos = test_volume(f, "out/b.nii");
+    for (int64_t i = 0; i < volume_voxels(&twos); i++)
+        twos.values[i] = 2;
+    test_write_volume(f, "twos.nii", &twos);
+    run(f, test_format(f, "%s=2 --set image.initial=twos.nii", stir));
+    const struct volume doubled = test_volume(f, "out/b.nii");
+    for (int64_t i = 0; i < volume_voxels(&plain); i++)
+        plain.values[i] *= 2;
+    assert_at_most(test_relative_l2(doubled.values, plain.values, volume_voxels(&plain)), 1e-5);
+}
+
 static void odd_paths_and_line_ends_change_no_bit(void **state)
 {
     struct fixture *f = *state;
@@ -98,4 +146,6 @@ static void odd_paths_and_line_ends_change_no_bit(void **state)
 }
 
 SUITE(TEST(maps_in_other_units_are_named), TEST(sinograms_of_another_kind_are_named),
+      TEST(volumes_that_are_shorter_than_the_scanner_are_named),
+      TEST(an_additive_term_in_counts_needs_stirs_convention),
       TEST(odd_paths_and_line_ends_change_no_bit))

@@ -43,6 +43,20 @@ static void assert_rows_repeat(struct fixture *f, const char *base, int points, 
     }
 }
 
+static void scatter_follows_a_swept_energy_resolution(void **state)
+{
+    struct fixture *f = *state;
+
+    job_write_study(f, "");
+    test_write_text(f, "b.cfg",
+                    "extends = \"a.cfg\";\ncorrections = { scatter = \"sss\"; };\n"
+                    "scanner = { energy_window_kev = (425, 650); };\n");
+    write_sweep(f, "b.cfg", "{ key = \"scanner.energy_resolution\"; values = (0.1, 0.3); }");
+    test_succeed(f, "run s.cfg");
+    assert_rows_repeat(f, "b.cfg", 2, 1);
+    assert_int_equal(test_shell(f, "cmp -s out/*0.1.nii out/*0.3.nii").status, 1);
+}
+
 static void points_share_their_stages_and_equal_single_runs(void **state)
 {
     struct fixture *f = *state;
@@ -271,6 +285,7 @@ static void all_is_checked_before_the_first_point(void **state)
 }
 
 BACKEND_SUITE(TEST(points_share_their_stages_and_equal_single_runs),
+              TEST(scatter_follows_a_swept_energy_resolution),
               TEST(algorithms_and_filtered_backprojection_can_be_swept),
               TEST(the_held_out_counts_mark_the_image_nearest_the_truth),
               TEST(three_shards_at_once_complete_the_table),

@@ -1,5 +1,5 @@
 /* Frames and beds that take only a part of a scan's time. */
-#include "tests/support/study.h"
+#include "tests/support/photon_scan.h"
 
 #include <string.h>
 
@@ -51,6 +51,79 @@ static void a_few_milliseconds_at_the_ends_draw_no_warning(void **state)
 
     write_scan(f, 3, 59990);
     assert_null(strstr(test_succeed(f, "run a.cfg"), "beyond the data"));
+}
+
+static void a_last_time_that_was_rounded_up_moves_no_frame(void **state)
+{
+    struct fixture *f = *state;
+
+    write_scan(f, 18000, 60000);
+    test_succeed(f, "run a.cfg --set data.duration_s=60");
+    assert_frames(f, "[0.0,10.0,30.0]", "[10.0,20.0,30.0]");
+}
+
+/* The injection is at 10:00:00, and the beds begin 600 and 1200 s later. */
+static void write_beds(struct fixture *f, bool with_own_clocks)
+{
+    photon_scan_write_site(f);
+    for (int n = 1; n <= 2; n++) {
+        const double since_s = 600.0 * n, study_s = with_own_clocks ? since_s : 0;
+        const struct photon_scan scan = {.upper_bq_per_ml = 10,
+                                         .half_life_s = 1221.84,
+                                         .positrons = 1,
+                                         .duration_s = 4,
+                                         .header = {.isotope = "C-11",
+                                                    .has_scan_clock = true,
+                                                    .scan_clock_s = 36000 + study_s,
+                                                    .has_injection = true,
+                                                    .injection_s = -study_s,
+                                                    .start_s = since_s - study_s}};
+
+        photon_scan_write(f, test_format(f, "bed%d", n), &scan);
+    }
+}
+
+static const char *run_beds(struct fixture *f, const char *first, const char *second)
+{
+    test_write_text(f, "b.cfg",
+                    test_format(f,
+                                "extends = \"site.cfg\";\n"
+                                "beds = ({ offset_mm = 0; %s }, { offset_mm = 20; %s });\n",
+                                first, second));
+    return test_succeed(f, "run b.cfg --force");
+}
+
+static void given_starts_keep_the_beds_as_long_after_the_injection(void **state)
+{
+    struct fixture *f = *state;
+    const char *beds[] = {"prompts = \"bed1.l.hdr\"; start_s = 0;",
+                          "prompts = \"bed2.l.hdr\"; start_s = 600;"};
+
+    for (int own_clocks = 0; own_clocks < 2; own_clocks++) {
+        write_beds(f, own_clocks);
+        for (int first = 0; first < 2; first++) {
+            run_beds(f, beds[first], beds[1 - first]);
+            assert_near(test_sidecar_value(f, "out/a.json", "InjectionStart"), -600, 1e-9);
+            assert_string_equal(test_sidecar_field(f, "out/a.json", "TimeZero"), "\"10:10:00\"");
+        }
+    }
+}
+
+static void what_a_bed_lacks_is_pointed_out(void **state)
+{
+    struct fixture *f = *state;
+    const char *first = "prompts = \"bed1.l.hdr\";", *second = "prompts = \"bed2.l.hdr\";";
+
+    write_beds(f, true);
+    assert_contains(run_beds(f, first, test_format(f, "%s start_s = 0.001;", second)),
+                    "beds 1 and 2 start at about the same time");
+    test_succeed(f, "run b.cfg --force --set output.save.acf=true");
+    assert_int_equal(test_shell(f, "mv out saved").status, 0);
+
+    const char *messages =
+        run_beds(f, test_format(f, "%s randoms = \"saved/a_acf_bed1.hs\";", first), second);
+    assert_contains(messages, "bed 2 has no correction like");
+    assert_null(strstr(messages, "same time"));
 }
 
 static void a_late_clock_is_pointed_out(void **state)
@@ -124,5 +197,8 @@ static void frames_share_a_sinogram_of_the_whole_scan_s_randoms(void **state)
 
 SUITE(TEST(frames_share_a_sinogram_of_the_whole_scan_s_randoms),
       TEST(a_stated_duration_includes_the_wait_for_the_first_event),
-      TEST(a_few_milliseconds_at_the_ends_draw_no_warning), TEST(a_late_clock_is_pointed_out),
+      TEST(a_few_milliseconds_at_the_ends_draw_no_warning),
+      TEST(a_last_time_that_was_rounded_up_moves_no_frame),
+      TEST(given_starts_keep_the_beds_as_long_after_the_injection),
+      TEST(what_a_bed_lacks_is_pointed_out), TEST(a_late_clock_is_pointed_out),
       TEST(a_dynamic_image_can_give_the_grid))

@@ -87,7 +87,7 @@ static float *reconstruct(struct fixture *f, const struct layout *layout, int ma
                                           &terms[part], &f->err));
     }
     const struct model model = {terms[PART_FACTOR], terms[PART_ADDITIVE], terms[PART_BACKGROUND],
-                                SCALE};
+                                SCALE, false};
     assert_ok(f, rebin_sinogram(terms[PART_PROMPTS], &model, &options, &f->pool, problem, &counts,
                                 &f->err));
     assert_ok(f, fbp_reconstruct(f->backend, problem,
