@@ -5,6 +5,12 @@
 
 #include <stdlib.h>
 
+/* Back projection adds integers, in a unit that the largest values set. A stray count on a line
+ * whose voxels have all but died would make that unit so coarse that every other line rounds to
+ * nothing, and the object with them. So no count is divided by less than this share of what one
+ * voxel of the image's mean gives a line. The curvature divides twice, and takes its root. */
+static const double least_share = 1e-6;
+
 int likelihood_create(struct measurement *data, struct sensitivity *sensitivity,
                       struct likelihood **out, struct error *err)
 {
@@ -12,14 +18,19 @@ int likelihood_create(struct measurement *data, struct sensitivity *sensitivity,
 
     if (!likelihood)
         return error_failure(err, "out of memory");
-    *likelihood =
-        (struct likelihood){data->system,           data, sensitivity,
-                            data->batching.subsets, NULL, {.backend = data->system->backend}};
+    *likelihood = (struct likelihood){.system = data->system,
+                                      .data = data,
+                                      .sensitivity = sensitivity,
+                                      .subsets = data->batching.subsets,
+                                      .pool.backend = data->system->backend};
     likelihood->values = pool_alloc(&likelihood->pool, data->most_values, sizeof(float), err);
-    if (!likelihood->values) {
+    if (!likelihood->values ||
+        vector_sum(data->system->backend, data->system->voxels, sensitivity_total(sensitivity),
+                   &likelihood->sensitivity_sum, err)) {
         likelihood_destroy(likelihood);
         return -1;
     }
+    likelihood->sensitivity_sum *= (float)data->scale;
     *out = likelihood;
     return 0;
 }
@@ -60,6 +71,7 @@ struct pass {
     struct likelihood *likelihood;
     float *back;    /* if set, gets the back projection of what `visit` leaves in bins.values */
     double sums[2]; /* of y log(expected), and of the unexplained counts */
+    float least_divisor;
     const float *input;
     float *input_values;
 };
@@ -101,24 +113,38 @@ static int divide(struct pass *pass, const struct measured *measured, struct pro
     double sum = 0;
 
     if (divide_counts_run(pass->likelihood->system->backend, measured->count,
-                          &(struct divide_counts_args){bins}, &sum, err))
+                          &(struct divide_counts_args){bins, pass->least_divisor}, &sum, err))
         return -1;
     pass->sums[0] += sum;
     return 0;
 }
 
-/* Adds to the sum of y log(expected) the parts of L that need no projection. */
-static int complete_value(const struct likelihood *likelihood, struct scaled_image sensitivity,
-                          const float *image, double share, double *value, struct error *err)
+/* The counts that the image itself is expected to give. */
+static int count_trues(const struct likelihood *likelihood, struct scaled_image sensitivity,
+                       const float *image, double *trues, struct error *err)
 {
     const struct system *system = likelihood->system;
-    const struct measurement_totals *totals = &likelihood->data->totals;
-    double trues = 0;
 
-    if (vector_dot(system->backend, system->voxels, sensitivity.values, image, &trues, err))
+    if (vector_dot(system->backend, system->voxels, sensitivity.values, image, trues, err))
         return -1;
-    *value += share * (totals->log_gain - totals->background) - sensitivity.factor * trues;
+    *trues *= sensitivity.factor;
     return 0;
+}
+
+/* The projection of one voxel that has the mean of an image with these trues. */
+static double mean_voxel_projection(const struct likelihood *likelihood, double trues)
+{
+    const double sum = likelihood->sensitivity_sum;
+
+    return sum > 0 ? trues / sum * likelihood->system->options.grid.voxel_mm[0] : 0;
+}
+
+/* The parts of L, or of a share of it, that need no projection. */
+static double unprojected_value(const struct likelihood *likelihood, double share, double trues)
+{
+    const struct measurement_totals *totals = &likelihood->data->totals;
+
+    return share * (totals->log_gain - totals->background) - trues;
 }
 
 int likelihood_back_ratio(struct likelihood *likelihood, int subset, const float *image,
@@ -126,15 +152,18 @@ int likelihood_back_ratio(struct likelihood *likelihood, int subset, const float
 {
     struct pass pass = {.visit = divide, .likelihood = likelihood, .back = back};
     struct scaled_image sensitivity;
+    double trues = 0;
 
+    if (likelihood_sensitivity(likelihood, subset, &sensitivity, err) ||
+        count_trues(likelihood, sensitivity, image, &trues, err))
+        return -1;
+    pass.least_divisor =
+        (float)(least_share * mean_voxel_projection(likelihood, trues * likelihood->subsets));
     if (run_pass(&pass, subset, 1, image, err))
         return -1;
-    if (!value)
-        return 0;
-    *value = pass.sums[0];
-    if (likelihood_sensitivity(likelihood, subset, &sensitivity, err))
-        return -1;
-    return complete_value(likelihood, sensitivity, image, 1.0 / likelihood->subsets, value, err);
+    if (value)
+        *value = pass.sums[0] + unprojected_value(likelihood, 1.0 / likelihood->subsets, trues);
+    return 0;
 }
 
 static int assess(struct pass *pass, const struct measured *measured, struct projected bins,
@@ -153,12 +182,14 @@ int likelihood_evaluate(struct likelihood *likelihood, const float *image,
                         struct likelihood_fit *fit, struct error *err)
 {
     struct pass pass = {.visit = assess, .likelihood = likelihood};
+    double trues = 0;
 
-    if (run_pass(&pass, 0, likelihood->subsets, image, err))
+    if (run_pass(&pass, 0, likelihood->subsets, image, err) ||
+        count_trues(likelihood, likelihood_total_sensitivity(likelihood), image, &trues, err))
         return -1;
-    *fit = (struct likelihood_fit){pass.sums[0], pass.sums[1]};
-    return complete_value(likelihood, likelihood_total_sensitivity(likelihood), image, 1,
-                          &fit->value, err);
+    *fit = (struct likelihood_fit){pass.sums[0] + unprojected_value(likelihood, 1, trues),
+                                   pass.sums[1]};
+    return 0;
 }
 
 static int weigh(struct pass *pass, const struct measured *measured, struct projected bins,
@@ -168,20 +199,27 @@ static int weigh(struct pass *pass, const struct measured *measured, struct proj
 
     if (data->ops->forward(data, measured, pass->input, pass->input_values, err))
         return -1;
-    return weigh_by_curvature_run(data->system->backend, measured->count,
-                                  &(struct weigh_by_curvature_args){bins, pass->input_values}, err);
+    return weigh_by_curvature_run(
+        data->system->backend, measured->count,
+        &(struct weigh_by_curvature_args){bins, pass->input_values, pass->least_divisor}, err);
 }
 
 static int apply_curvature(struct likelihood *likelihood, int first_subset, int subsets,
                            const float *image, const float *input, float *out, struct error *err)
 {
     const struct system *system = likelihood->system;
+    double trues = 0;
+
+    if (count_trues(likelihood, likelihood_total_sensitivity(likelihood), image, &trues, err))
+        return -1;
+
     struct pool pool = {.backend = system->backend};
     float *kept = pool_alloc(&pool, system->voxels, sizeof *kept, err);
     struct pass pass = {
         .visit = weigh,
         .likelihood = likelihood,
         .back = out,
+        .least_divisor = (float)(sqrt(least_share) * mean_voxel_projection(likelihood, trues)),
         .input = kept,
         .input_values = pool_alloc(&pool, likelihood->data->most_values, sizeof(float), err),
     };

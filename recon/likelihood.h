@@ -16,6 +16,7 @@ struct likelihood {
     struct measurement *data;
     struct sensitivity *sensitivity; /* with the data's subsets, or one that they share evenly */
     int subsets;
+    double sensitivity_sum; /* over the voxels of likelihood_total_sensitivity */
     float *values;
     struct pool pool;
 };
@@ -36,7 +37,7 @@ int likelihood_sensitivity(struct likelihood *likelihood, int subset, struct sca
                            struct error *err);
 
 /* Overwrites `back` with the back projection of gain * y / expected over one subset. `value`, if
- * not NULL, gets the subset's share of L. */
+ * not NULL, gets the subset's share of L. The ratio is bounded where almost nothing is expected. */
 int likelihood_back_ratio(struct likelihood *likelihood, int subset, const float *image,
                           float *back, double *value, struct error *err);
 

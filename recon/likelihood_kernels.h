@@ -33,6 +33,7 @@ PORTABLE struct bin_fit projected_fit(const struct projected *bins, int64_t i)
 
 struct divide_counts_args {
     struct projected bins;
+    float least_divisor;
 };
 
 /* Turns the projection into the ratio, and sums y log(expected). */
@@ -40,7 +41,8 @@ PORTABLE double divide_counts_item(const struct divide_counts_args *args, int64_
 {
     const struct bin_fit fit = projected_fit(&args->bins, i);
 
-    args->bins.values[i] = fit.expected > 0 ? fit.counts / fit.expected : 0;
+    args->bins.values[i] =
+        fit.expected > 0 ? fit.counts / fmaxf(fit.expected, args->least_divisor) : 0;
     return fit.expected > 0 ? fit.counts * logf(fit.expected) : 0;
 }
 PARALLEL_SUM(divide_counts)
@@ -60,12 +62,14 @@ PARALLEL_SUM(count_unexplained)
 struct weigh_by_curvature_args {
     struct projected bins;
     const float *input;
+    float least_divisor;
 };
 
 PORTABLE void weigh_by_curvature_item(const struct weigh_by_curvature_args *args, int64_t i)
 {
     const struct bin_fit fit = projected_fit(&args->bins, i);
-    const float weighted = fit.counts / fit.expected * (args->input[i] / fit.expected);
+    const float divisor = fmaxf(fit.expected, args->least_divisor);
+    const float weighted = fit.counts / divisor * (args->input[i] / divisor);
 
     args->bins.values[i] = fit.expected > 0 && fabsf(weighted) < 1e32f ? weighted : 0;
 }

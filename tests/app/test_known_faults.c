@@ -1,5 +1,6 @@
 /* Input that has tripped other PET programs, given to the whole program. Faults of the projectors
  * and of the penalty are provoked in their own suites. */
+#include "tests/support/rod.h"
 #include "tests/support/study.h"
 
 #include <string.h>
@@ -144,17 +145,35 @@ static void a_kept_sensitivity_follows_its_inputs(void **state)
         "0\n1\n1\n1\n");
 }
 
+/* Where the model has no randoms, most voxels outside the object die, and a random event on a line
+ * through them gets a ratio of any size. */
+static void stray_events_do_not_wipe_out_the_object(void **state)
+{
+    struct fixture *f = *state;
+
+    test_simulate_tiny(f, "--set simulate.format=events --set simulate.counts=3e4 "
+                          "--set simulate.randoms_fraction=0.1");
+    test_succeed(f, "run a.cfg --set data.randoms= --set recon.subsets=21");
+
+    const struct volume image = test_volume(f, "out/b.nii"),
+                        truth = test_volume(f, "scan/truth.nii.gz");
+    const struct rod core = {.radius_mm = 70, .length_mm = INFINITY};
+    /* The limit allows for noise, and for the randoms that fall within the cylinder. */
+    assert_near(test_rod_mean(&image, 0, core) / test_rod_mean(&truth, 0, core), 1, 0.1);
+}
+
 static void a_missing_gpu_is_no_reason_to_fall_back(void **state)
 {
     struct fixture *f = *state;
 
     test_simulate_tiny(f, "");
     const struct program_result asked =
-        test_shell(f, "CUDA_VISIBLE_DEVICES= petrecon run a.cfg --device cuda || test -e out");
+        test_shell(f, "CUDA_VISIBLE_DEVICES=-1 petrecon run a.cfg --device cuda || test -e out");
     assert_int_equal(asked.status, 1);
     assert_contains(asked.messages, "error: --device cuda: ");
 
-    const struct program_result chosen = test_shell(f, "CUDA_VISIBLE_DEVICES= petrecon run a.cfg");
+    const struct program_result chosen =
+        test_shell(f, "CUDA_VISIBLE_DEVICES=-1 petrecon run a.cfg");
     assert_int_equal(chosen.status, 0);
     assert_contains(chosen.messages, "device: CPU");
     assert_contains(chosen.messages, "\niterations: ");
@@ -166,4 +185,5 @@ BACKEND_SUITE(TEST(subsets_need_not_divide_the_views),
               TEST(the_last_crystals_of_a_long_scanner_are_found),
               TEST(an_event_whose_tof_weights_are_empty_is_counted),
               TEST(a_kept_sensitivity_follows_its_inputs),
+              TEST(stray_events_do_not_wipe_out_the_object),
               TEST(a_missing_gpu_is_no_reason_to_fall_back))
