@@ -144,7 +144,11 @@ int assignments_set(struct assignments *assignments, const char *name, const str
 
         if (!unpacked || value_unpack(value, loader->pool, unpacked, loader->err))
             return origin_context(&value->origin, name, loader->err);
-        value = unpacked;
+        /* Text may be in brackets, as "[18F]" is. */
+        const int named = key_find(name);
+        if (named < 0 || keys[named].type != &type_text || unpacked->kind != VALUE_LIST ||
+            unpacked->count == 0)
+            value = unpacked;
     }
     if (strcmp(name, "sweep") == 0) {
         assignments->sweep = is_empty(value) ? NULL : value;

@@ -133,7 +133,7 @@ static int read_points(struct load *load, struct config *config, struct error *e
 
         if (read_point(load, n, settings))
             return -1;
-        reconstructions += max_int(1, settings->frames.durations_s.count + settings->beds.count);
+        reconstructions += settings_parts(settings);
         if (reconstructions > SWEEP_MAX_RECONSTRUCTIONS)
             return error_input(
                 err, "%s: sweep: its points have over %d frames or beds in all, which is the limit",

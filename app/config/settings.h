@@ -365,6 +365,12 @@ uint64_t settings_fingerprint(const struct settings *settings, enum stage last);
  * may be moved. */
 uint64_t settings_result_fingerprint(const struct settings *settings);
 
+/* The frames or beds, which are reconstructed one by one. */
+static inline int settings_parts(const struct settings *settings)
+{
+    return max_int(1, max_int(settings->frames.durations_s.count, settings->beds.count));
+}
+
 /* Calls `visit` with each input file that a key names, until one call fails. */
 typedef int settings_file_visitor(void *context, const char *key, const char *path,
                                   struct error *err);

@@ -15,9 +15,9 @@ struct csv {
     char separator;
     struct origin origin; /* with the line on which the last row began */
     int next_line;
-    bool remarks[MAX_CELLS]; /* the columns that are left out */
-    bool starts_with_label;  /* and goes on, so that any line of text would pass as a row */
-    int prompts;             /* the column of data.prompts, or -1 */
+    bool remarks[MAX_CELLS];       /* the columns that are left out */
+    bool starts_with_label;        /* and goes on, so that any line of text would pass as a row */
+    int prompts, label, durations; /* the columns of these keys, or -1 */
     struct error *err;
 };
 
@@ -94,8 +94,10 @@ static bool names_a_key(const char *line, char separator)
 
         snprintf(name, sizeof name, "%.*s", (int)length, line);
         char *start = name + strspn(name, "\" ");
-        start[strcspn(start, "\"")] = 0;
-        start = trim(start, start + strlen(start));
+        char *end = start + strlen(start);
+        while (end > start && strchr("\" ", end[-1]))
+            end--;
+        start = trim(start, end);
         for (int k = 0; k < key_count; k++)
             if (strcasecmp(start, keys[k].name) == 0 || strcasecmp(start, "scanner") == 0)
                 return true;
@@ -124,13 +126,34 @@ static void find_header(struct csv *csv)
     csv->separator = first ? *first : ',';
 }
 
-/* Where semicolons part the columns, the comma is the decimal sign. */
-static void convert_decimal_comma(char *cell)
+/* NULL unless the cell is one number with a comma in it. */
+static char *find_decimal_comma(char *cell)
 {
     char *digits = cell + (*cell == '-'), *comma = digits + strspn(digits, DIGITS);
 
-    if (comma > digits && *comma == ',' && !comma[1 + strspn(comma + 1, DIGITS "eE+-")])
+    return comma > digits && *comma == ',' && !comma[1 + strspn(comma + 1, DIGITS "eE+-")] ? comma
+                                                                                           : NULL;
+}
+
+/* Rewrites what R and spreadsheets put in a cell as a user would type it. */
+static int clean_cell(const struct csv *csv, int column, char *cell)
+{
+    /* Where semicolons part the columns, the comma is the decimal sign. */
+    char *comma = csv->separator == ';' ? find_decimal_comma(cell) : NULL;
+
+    if (*cell == '#' && (strcmp(cell, "#N/A") == 0 || strchr("!?", cell[strlen(cell) - 1])))
+        return origin_error(&csv->origin, NULL, csv->err,
+                            "column %d has the spreadsheet's error %s; mend the cell, or empty it",
+                            column + 1, cell);
+    if (comma && column == csv->durations && *cell != '0' && strlen(comma + 1) > 1)
+        return origin_error(
+            &csv->origin, "frames.durations_s", csv->err,
+            "\"%s\" may be one frame or two; write a decimal point, or the list in brackets", cell);
+    if (comma)
         *comma = '.';
+    if (strcmp(cell, "NA") == 0 && column != csv->label)
+        *cell = 0;
+    return 0;
 }
 
 static int add_columns(struct csv *csv, const struct row *header, int axis, struct sweep *sweep,
@@ -160,6 +183,10 @@ static int add_columns(struct csv *csv, const struct row *header, int axis, stru
                                 SWEEP_MAX_KEYS);
         if (strcmp(key, "data.prompts") == 0)
             csv->prompts = n;
+        if (strcmp(key, "output.label") == 0)
+            csv->label = n;
+        if (strcmp(key, "frames.durations_s") == 0)
+            csv->durations = n;
         cells[n] = pool_host(pool, lines, sizeof **cells, csv->err);
         if (!cells[n])
             return -1;
@@ -180,18 +207,21 @@ static int store_row(const struct csv *csv, const struct row *row, struct value 
         return origin_error(
             &csv->origin, NULL, csv->err,
             "this line has one cell; remove it, or add its empty cells if it is a subject");
+    for (int n = 0; n < row->count; n++)
+        if (cells[n] && clean_cell(csv, n, row->cells[n]))
+            return -1;
     if (csv->prompts >= row->count || (csv->prompts >= 0 && !*row->cells[csv->prompts]))
         return origin_error(&csv->origin, NULL, csv->err, "this row has no data.prompts");
     for (int n = 0; n < MAX_CELLS; n++) {
         const bool filled = n < row->count && *row->cells[n] && !csv->remarks[n];
+        /* R and pandas number the rows in a first column without a head. */
+        const bool row_number = filled && n == 0 && !row->cells[0][strspn(row->cells[0], DIGITS)];
 
-        if (filled && !cells[n])
+        if (filled && !cells[n] && !row_number)
             return origin_error(&csv->origin, NULL, csv->err,
                                 "\"%s\" is in column %d, which has no key at its head; a decimal "
                                 "comma or a list without quotes does that",
                                 row->cells[n], n + 1);
-        if (filled && csv->separator == ';')
-            convert_decimal_comma(row->cells[n]);
         if (cells[n])
             cells[n][index] = (struct value){
                 .kind = VALUE_WORD, .text = filled ? row->cells[n] : "", .origin = csv->origin};
@@ -201,7 +231,12 @@ static int store_row(const struct csv *csv, const struct row *row, struct value 
 
 int sweep_read_table(const struct value *path, int axis, struct sweep *sweep, struct loader *loader)
 {
-    struct csv csv = {.origin = path->origin, .next_line = 1, .prompts = -1, .err = loader->err};
+    struct csv csv = {.origin = path->origin,
+                      .next_line = 1,
+                      .prompts = -1,
+                      .label = -1,
+                      .durations = -1,
+                      .err = loader->err};
     struct value *cells[MAX_CELLS] = {0};
     const int first = sweep->column_count;
     const char *name = NULL;

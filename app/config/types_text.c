@@ -1,6 +1,7 @@
 /* The types of key that hold words, paths and groups of them. */
 #include "app/config/keys.h"
 #include "app/config/text.h"
+#include "app/io/file.h"
 #include "priors/gibbs.h"
 
 #include <string.h>
@@ -183,8 +184,13 @@ static int read_volume_list(const struct key *key, const struct value *value, vo
                             struct pool *pool, struct error *err)
 {
     struct value list;
+    const char *path = NULL;
 
-    if (value_as_list(value, ",;", pool, &list, err))
+    /* A word that names a file is that file, whatever commas it has. */
+    if (value->kind == VALUE_WORD && value_to_path(value, pool, &path, &(struct error){0}) == 0 &&
+        file_exists(path))
+        list = (struct value){.items = value, .count = 1};
+    else if (value_as_list(value, ",;", pool, &list, err))
         return -1;
 
     struct volume_setting *items = pool_host(pool, list.count, sizeof *items, err);

@@ -25,18 +25,29 @@ int map_check_hounsfield(const float *values, int64_t count, struct error *err)
                   : "add the scanner's rescale intercept, usually -1024");
 }
 
-/* The mean, weighted by the values themselves: neither air nor a little metal moves it far. */
+static bool is_tissue_per_mm(double mu)
+{
+    return mu > 0.005 && mu < 0.015;
+}
+
+/* The mean, weighted by the values themselves, so that air does not move it. If most of the matter
+ * looks like tissue in 1/mm, it is the mean of that alone, which metal cannot move either. */
 static double typical_value(const struct mu_map *map)
 {
-    double sum = 0, squares = 0;
+    double sum = 0, squares = 0, faint_sum = 0, faint_squares = 0;
 
-#pragma omp parallel for reduction(+ : sum, squares)
+#pragma omp parallel for reduction(+ : sum, squares, faint_sum, faint_squares)
     for (int64_t i = 0; i < grid_voxels(&map->grid); i++) {
         const double mu = map->mu_per_cm[i] > 0 ? map->mu_per_cm[i] : 0;
+        const double faint = is_tissue_per_mm(mu) ? mu : 0;
 
         sum += mu;
         squares += mu * mu;
+        faint_sum += faint;
+        faint_squares += faint * faint;
     }
+    if (faint_sum > 0.6 * sum)
+        return faint_squares / faint_sum;
     return sum > 0 ? squares / sum : 0;
 }
 
@@ -47,7 +58,7 @@ int map_check_unit(const char *path, const struct mu_map *map, bool shows_patien
         return -1;
 
     const double typical = typical_value(map);
-    if (shows_patient && typical > 0.005 && typical < 0.015)
+    if (shows_patient && is_tissue_per_mm(typical))
         return error_input(
             err,
             "its values are about %.2g, so they seem to be in 1/mm; multiply them by "

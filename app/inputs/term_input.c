@@ -220,11 +220,16 @@ static int check_sample(struct term_input *input, const float *values, int64_t c
         smallest = values[i] > 0 && values[i] < smallest ? values[i] : smallest;
         largest = values[i] > largest ? values[i] : largest;
     }
+    if (!input->sampled && input->sinogram && sinogram_file_is_doubled(input->sinogram))
+        log_warning(
+            "the data of %s are twice as long as it describes; if they are doubles, set its "
+            "\"number of bytes per pixel\" to 8",
+            input->path);
     input->sampled = true;
     /* Integers, and whole numbers with their bytes swapped, read as the very smallest floats. */
-    if (input->role == &roles[ROLE_PROMPTS] && largest > 0 && largest < 1e-37f)
+    if (largest > 0 && largest < 1e-37f)
         return error_input(err,
-                           "%s: the counts in %s are about %.0e; check the header's byte order and "
+                           "%s: the values in %s are about %.0e; check the header's byte order and "
                            "number format",
                            input->role->key, input->path, largest);
     if (input->role == &roles[ROLE_ACF] && smallest < 0.9f && largest < 1.1f)

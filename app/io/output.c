@@ -120,17 +120,27 @@ static int open_hidden(struct output_file *file, struct error *err)
     return 0;
 }
 
+bool outputs_hold(const struct outputs *outputs, const char *path)
+{
+    for (const struct output_file *file = outputs->files; file; file = file->next)
+        if (strcmp(file->path, path) == 0)
+            return true;
+    return false;
+}
+
 struct output_file *outputs_open(struct outputs *outputs, const char *path, struct error *err)
 {
     struct output_file **last = &outputs->files;
 
     if (output_check(path, err))
         return NULL;
-    for (; *last; last = &(*last)->next)
-        if (strcmp((*last)->path, path) == 0) {
-            error_input(err, "two outputs are both named %s", path);
-            return NULL;
-        }
+    if (outputs_hold(outputs, path)) {
+        error_input(err, "two outputs are both named %s", path);
+        return NULL;
+    }
+    while (*last)
+        last = &(*last)->next;
+
     struct output_file *file = calloc(1, sizeof *file);
     if (!file) {
         write_failed(path, err);

@@ -31,6 +31,7 @@ int outputs_write(struct outputs *outputs, const char *path, const void *bytes, 
                   struct error *err);
 /* Adds a file to print to. The set closes the stream, and reports failed writes at the commit. */
 FILE *outputs_stream(struct outputs *outputs, const char *path, struct error *err);
+bool outputs_hold(const struct outputs *outputs, const char *path);
 
 int output_append(struct output_file *file, const void *bytes, size_t size, struct error *err);
 /* Does not move the end that output_append writes to. Threads may call it at once. */

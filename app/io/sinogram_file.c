@@ -142,6 +142,12 @@ int sinogram_file_slices(const struct sinogram_file *file)
     return file->storage.slices;
 }
 
+bool sinogram_file_is_doubled(const struct sinogram_file *file)
+{
+    return !file->header.has_randoms &&
+           (double)(file->mapping.size - file->data.offset) == 2 * stored_bytes(file);
+}
+
 /* NaN if any value is not finite. */
 static float checked_minimum(const float *values, int count)
 {

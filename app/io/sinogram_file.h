@@ -22,6 +22,8 @@ const struct scan_header *sinogram_file_header(const struct sinogram_file *file)
 const struct sinogram_shape *sinogram_file_shape(const struct sinogram_file *file);
 /* How many values the file holds for each line: 1 without TOF. */
 int sinogram_file_slices(const struct sinogram_file *file);
+/* Whether the file is just twice as long as its header describes, as if its numbers were wider. */
+bool sinogram_file_is_doubled(const struct sinogram_file *file);
 
 /* Fills a host array, laid out as projectors/sinogram_shape.h says, using all threads. A value
  * that is not finite is an input error. `minimum` may be NULL. */

@@ -34,8 +34,8 @@ static bool has_decimal_comma(const char *line)
 
         tight_comma = tight_comma ||
                       (*c == ',' && isdigit((unsigned char)c[-1]) && isdigit((unsigned char)c[1]));
-        other_separator =
-            other_separator || (strchr(BLANKS, *c) && isdigit((unsigned char)c[-1]) && next != ',');
+        other_separator = other_separator || (strchr(BLANKS, *c) && isdigit((unsigned char)c[-1]) &&
+                                              next && next != ',');
     }
     return tight_comma && other_separator;
 }

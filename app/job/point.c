@@ -36,12 +36,11 @@ struct point *points_create(struct config *config, struct pool *pool, struct err
 
     for (int n = 0; points && n < config->point_count; n++) {
         struct settings *settings = &config->points[n].settings;
-        const int parts = max_int(settings->frames.durations_s.count, settings->beds.count);
 
         points[n] = (struct point){.config = config,
                                    .settings = settings,
                                    .index = n,
-                                   .parts = max_int(1, parts),
+                                   .parts = settings_parts(settings),
                                    .request = settings_result_fingerprint(settings)};
         if (find_alike(&points[n], firsts, err))
             points = NULL;
@@ -86,18 +85,27 @@ static int refuse_input(const json_t *inputs, const char *path, struct error *er
     return 0;
 }
 
+static int refuse_by_product(void *inputs, const char *key, const char *path, struct error *err)
+{
+    (void)key;
+    return refuse_input(inputs, path, err);
+}
+
 static int check_targets(const struct point *points, json_t *inputs, struct error *err)
 {
     const struct config *config = points->config;
     char reports[SUMMARY_FILES][PATH_MAX], path[PATH_MAX];
 
     for (int n = 0; n < config->point_count; n++)
-        if (settings_visit_inputs(points[n].settings, add_input, inputs, err))
+        if (provenance_visit_inputs(points[n].settings, add_input, inputs, err))
             return -1;
     for (enum summary_file file = 0; file < SUMMARY_FILES; file++)
         if (summary_path(config, file, reports[file], err) ||
             refuse_input(inputs, reports[file], err) ||
             provenance_check_target(config, points->settings, reports[file], err))
+            return -1;
+    for (int n = 0; n < config->point_count; n++)
+        if (provenance_visit_by_products(points[n].settings, refuse_by_product, inputs, err))
             return -1;
     for (int n = 0; n < config->point_count; n++)
         for (enum result_file file = 0; file < RESULT_FILES; file++) {

@@ -121,7 +121,8 @@ static int write_config(struct delivery *d, struct error *err)
     FILE *stream = record ? outputs_stream(&d->outputs, path, err) : NULL;
     if (!stream)
         return -1;
-    fprintf(stream, "%s%s", record, d->folder->stamp);
+    fputs(record, stream);
+    folder_sign(d->folder, &d->outputs, stream);
     return 0;
 }
 
@@ -155,7 +156,8 @@ int delivery_write(const struct simulated_folder *folder, const struct acquired 
                          .paths = folder->paths[0],
                          .acquired = acquired,
                          .protocol = acquired->protocol,
-                         .subject = acquired->subject};
+                         .subject = acquired->subject,
+                         .outputs = {.approve = folder_claim, .context = folder}};
 
     d.beds = pool_host(&d.pool, d.protocol->beds, sizeof *d.beds, err);
 

@@ -2,11 +2,15 @@
 
 #include "app/config/text.h"
 #include "app/io/file.h"
+#include "app/io/path.h"
 #include "app/study/provenance.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <xxhash.h>
+
+#define FILE_LINE "# with %s\n"
+#define CUT_OFF "# This simulation was cut off. Run petrecon simulate again.\n"
 
 static int make_stamp(const struct settings *settings, struct simulated_folder *folder,
                       struct error *err)
@@ -38,17 +42,56 @@ static const char *name_file(const struct simulate_settings *simulate, int bed,
     return text_format(pool, err, "%s/%s", simulate->folder, names[file]);
 }
 
+/* The image is not the simulation's own. */
+static const char *own_path(const struct simulated_folder *folder, int n)
+{
+    return folder->paths[n / SIMULATED_IMAGE][n % SIMULATED_IMAGE];
+}
+
+static bool config_has(const struct simulated_folder *folder, const char *line)
+{
+    return file_contains(folder->paths[0][SIMULATED_CONFIG], line, INT64_MAX);
+}
+
+static int refuse_other_simulation(const struct simulated_folder *folder, struct error *err)
+{
+    if (folder->force || config_has(folder, folder->stamp))
+        return 0;
+    for (int n = folder->beds * SIMULATED_IMAGE - 1; n >= 0; n--)
+        if (file_exists(own_path(folder, n)))
+            return settings_error(folder->settings, &folder->settings->simulate.folder, err,
+                                  "%s exists, from other settings, inputs or "
+                                  "version; choose another folder, or add --force to replace it",
+                                  own_path(folder, n));
+    return 0;
+}
+
+static bool is_whole(const struct simulated_folder *folder)
+{
+    static const enum simulated_file counts_of_format[] = {
+        SIMULATED_SINOGRAM_DATA, SIMULATED_EVENTS, SIMULATED_PETLINK_DATA};
+    const int counts = counts_of_format[folder->settings->simulate.format];
+
+    for (int n = 0; n < folder->beds * SIMULATED_IMAGE; n++) {
+        char line[64];
+
+        snprintf(line, sizeof line, FILE_LINE, path_name(own_path(folder, n)));
+        if (!file_exists(own_path(folder, n)) &&
+            (n % SIMULATED_IMAGE == counts || config_has(folder, line)))
+            return false;
+    }
+    return config_has(folder, folder->stamp) && !config_has(folder, CUT_OFF);
+}
+
 int folder_check(const struct config *config, const struct protocol *protocol, bool force,
                  struct pool *pool, struct simulated_folder *folder, bool *finished,
                  struct error *err)
 {
-    static const enum simulated_file counts_of_format[] = {
-        SIMULATED_SINOGRAM_DATA, SIMULATED_EVENTS, SIMULATED_PETLINK_DATA};
     const struct settings *settings = protocol->settings;
     const char *const *field = &settings->simulate.folder;
-    const char *in_the_way = NULL;
-    bool whole = true;
 
+    *folder =
+        (struct simulated_folder){.settings = settings, .beds = protocol->beds, .force = force};
     folder->paths = pool_host(pool, protocol->beds, sizeof *folder->paths, err);
     if (!folder->paths)
         return -1;
@@ -63,20 +106,36 @@ int folder_check(const struct config *config, const struct protocol *protocol, b
         if (provenance_check_target(config, settings, path, err))
             return settings_context(settings, field, err);
         folder->paths[n / SIMULATED_FILES][file] = path;
-        if (file != SIMULATED_IMAGE && file_exists(path))
-            in_the_way = path;
-        else if (file == counts_of_format[settings->simulate.format])
-            whole = false;
     }
-    if (make_stamp(settings, folder, err))
+    if (make_stamp(settings, folder, err) || refuse_other_simulation(folder, err))
+        return -1;
+    *finished = !force && is_whole(folder);
+    return 0;
+}
+
+void folder_sign(const struct simulated_folder *folder, const struct outputs *outputs, FILE *config)
+{
+    for (int n = 0; n < folder->beds * SIMULATED_IMAGE; n++) {
+        const int file = n % SIMULATED_IMAGE;
+
+        if ((file < SIMULATED_TRUTH || n == file) && file != SIMULATED_CONFIG &&
+            outputs_hold(outputs, own_path(folder, n)))
+            fprintf(config, FILE_LINE, path_name(own_path(folder, n)));
+    }
+    fputs(folder->stamp, config);
+}
+
+int folder_claim(const void *context, struct error *err)
+{
+    const struct simulated_folder *folder = context;
+    struct outputs outputs = {0};
+
+    if (refuse_other_simulation(folder, err))
         return -1;
 
-    const bool same = file_contains(folder->paths[0][SIMULATED_CONFIG], folder->stamp, INT64_MAX);
-    if (in_the_way && !same && !force)
-        return settings_error(settings, field, err,
-                              "%s exists, from other settings, inputs or "
-                              "version; choose another folder, or add --force to replace it",
-                              in_the_way);
-    *finished = same && whole && !force;
-    return 0;
+    FILE *config = outputs_stream(&outputs, folder->paths[0][SIMULATED_CONFIG], err);
+    if (!config)
+        return -1;
+    fprintf(config, CUT_OFF "%s", folder->stamp);
+    return outputs_commit(&outputs, err);
 }

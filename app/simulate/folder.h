@@ -2,6 +2,7 @@
 #ifndef PETRECON_APP_SIMULATE_FOLDER_H
 #define PETRECON_APP_SIMULATE_FOLDER_H
 
+#include "app/io/output.h"
 #include "app/simulate/protocol.h"
 
 enum simulated_file {
@@ -28,6 +29,9 @@ enum simulated_file {
 };
 
 struct simulated_folder {
+    const struct settings *settings;
+    int beds;
+    bool force;
     const char *(*paths)[SIMULATED_FILES]; /* by bed */
     char stamp[64]; /* ends the config, and tells the same simulation from another */
 };
@@ -37,5 +41,14 @@ struct simulated_folder {
 int folder_check(const struct config *config, const struct protocol *protocol, bool force,
                  struct pool *pool, struct simulated_folder *folder, bool *finished,
                  struct error *err);
+
+/* Ends the config with the names of the set's files and the stamp. */
+void folder_sign(const struct simulated_folder *folder, const struct outputs *outputs,
+                 FILE *config);
+
+/* The `approve` of the set, with the folder as its context. It refuses to replace what another job
+ * has written meanwhile. Then it voids the old config, which the set's last file replaces, so that
+ * a folder of mixed files can be neither skipped nor reconstructed. */
+int folder_claim(const void *context, struct error *err);
 
 #endif

@@ -18,25 +18,44 @@ static int checkpoint_path(const struct checkpoint_target *target, char path[PAT
     return path_with_suffix(target->image_path, suffix, path, err);
 }
 
-bool checkpoints_exist(const char *image_path, int parts)
+int checkpoints_visit(const char *image_path, int parts, settings_file_visitor *visit,
+                      void *context, struct error *err)
 {
     struct checkpoint_target target = {.image_path = image_path, .parts = parts};
     char path[PATH_MAX];
 
     for (; target.part < parts; target.part++)
-        if (checkpoint_path(&target, path, &(struct error){0}) == 0 && file_exists(path))
-            return true;
-    return false;
+        if (checkpoint_path(&target, path, &(struct error){0}) == 0 && file_exists(path) &&
+            visit(context, "output.image", path, err))
+            return -1;
+    return 0;
+}
+
+static int note_file(void *found, const char *key, const char *path, struct error *err)
+{
+    (void)key, (void)path, (void)err;
+    *(bool *)found = true;
+    return 0;
+}
+
+bool checkpoints_exist(const char *image_path, int parts)
+{
+    bool found = false;
+
+    checkpoints_visit(image_path, parts, note_file, &found, NULL);
+    return found;
+}
+
+static int remove_file(void *context, const char *key, const char *path, struct error *err)
+{
+    (void)context, (void)key, (void)err;
+    unlink(path);
+    return 0;
 }
 
 void checkpoints_remove(const char *image_path, int parts)
 {
-    struct checkpoint_target target = {.image_path = image_path, .parts = parts};
-    char path[PATH_MAX];
-
-    for (; target.part < parts; target.part++)
-        if (checkpoint_path(&target, path, &(struct error){0}) == 0)
-            unlink(path);
+    checkpoints_visit(image_path, parts, remove_file, NULL, NULL);
 }
 
 /* Ranks that split a reconstruction hold the same state, so the first saves it. */

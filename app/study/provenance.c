@@ -5,6 +5,7 @@
 #include "app/io/output.h"
 #include "app/io/path.h"
 #include "app/io/scan_header.h"
+#include "app/study/checkpoint.h"
 #include "app/study/saved_terms.h"
 
 #include <inttypes.h>
@@ -55,8 +56,8 @@ static int visit_header_and_data(void *context, const char *key, const char *pat
                                                   : 0;
 }
 
-static int visit_files(const struct settings *settings, settings_file_visitor *visit, void *context,
-                       struct error *err)
+int provenance_visit_inputs(const struct settings *settings, settings_file_visitor *visit,
+                            void *context, struct error *err)
 {
     return settings_visit_inputs(settings, visit_header_and_data,
                                  &(struct input_walk){visit, context}, err);
@@ -100,7 +101,7 @@ json_t *provenance_create(const struct settings *settings, json_t *known, struct
 
     if (!provenance)
         error_failure(err, "out of memory");
-    else if (visit_files(settings, add_checksum, &checksums, err) == 0)
+    else if (provenance_visit_inputs(settings, add_checksum, &checksums, err) == 0)
         return provenance;
     json_decref(provenance);
     return NULL;
@@ -138,9 +139,17 @@ int provenance_check_target(const struct config *config, const struct settings *
                                "writing %s would destroy this config's own file; choose another "
                                "name or folder",
                                path);
-    if (visit_files(settings, refuse_if_target, (void *)path, err))
+    if (provenance_visit_inputs(settings, refuse_if_target, (void *)path, err))
         return -1;
     return output_check(path, err);
+}
+
+int provenance_visit_by_products(const struct settings *settings, settings_file_visitor *visit,
+                                 void *context, struct error *err)
+{
+    if (saved_terms_visit(settings, visit, context, err))
+        return -1;
+    return checkpoints_visit(settings->output.image, settings_parts(settings), visit, context, err);
 }
 
 struct target_check {
@@ -148,7 +157,7 @@ struct target_check {
     const struct settings *settings;
 };
 
-static int check_saved_term(void *context, const char *key, const char *path, struct error *err)
+static int check_by_product(void *context, const char *key, const char *path, struct error *err)
 {
     const struct target_check *check = context;
 
@@ -170,8 +179,8 @@ int provenance_check_result(const struct config *config, const struct settings *
         if (result_path(*image, file, path, err) ||
             provenance_check_target(config, settings, path, err))
             return settings_context(settings, image, err);
-    return saved_terms_visit(settings, check_saved_term, &(struct target_check){config, settings},
-                             err);
+    return provenance_visit_by_products(settings, check_by_product,
+                                        &(struct target_check){config, settings}, err);
 }
 
 /* A result answers to its settings as they were given, and as its record resolves them. */

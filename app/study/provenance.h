@@ -14,6 +14,13 @@
  * that the points of a sweep read each file once; start it as an empty object. */
 json_t *provenance_create(const struct settings *settings, json_t *known, struct error *err);
 
+/* As settings_visit_inputs, with the data files behind headers. */
+int provenance_visit_inputs(const struct settings *settings, settings_file_visitor *visit,
+                            void *context, struct error *err);
+/* The files that a run replaces beside those of result.h: saved corrections and checkpoints. */
+int provenance_visit_by_products(const struct settings *settings, settings_file_visitor *visit,
+                                 void *context, struct error *err);
+
 /* Refuses to write to a path that is one of the inputs or configs, or cannot be written. */
 int provenance_check_target(const struct config *config, const struct settings *settings,
                             const char *path, struct error *err);

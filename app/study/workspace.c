@@ -231,6 +231,12 @@ static void report_frame(const struct workspace *workspace, const struct plan *p
 
     log_info("counts: %.0f used, %.0f left out; %.0f dead bins", totals->counts, left_out,
              totals->dead_bins);
+    /* Beyond both noise and a poor estimate. */
+    if (totals->counts > 0 &&
+        totals->background > 1.5 * totals->counts + 5 * sqrt(totals->background))
+        log_warning("the background is %.3g times the counts, which leaves little for the image; "
+                    "check its units, its duration and its header's byte order",
+                    totals->background / totals->counts);
     if (totals->counts == 0)
         log_warning("frame %d has no counts; its image is zero", frame->index + 1);
     else if (plan->settings->recon.subsets == SUBSETS_AUTO)

@@ -126,6 +126,21 @@ static void of_two_jobs_with_one_output_the_later_gives_way(void **state)
     assert_int_equal(test_shell(f, "cmp again.nii out/b.nii").status, 0);
 }
 
+static void of_two_simulations_into_one_folder_the_later_gives_way(void **state)
+{
+    struct fixture *f = *state;
+
+    test_simulate_tiny(f, "");
+    const struct program_result result = test_shell(
+        f, "mkdir out; exec 9<out; flock 9\n"
+           "for n in 1 2; do (petrecon simulate simulate.cfg --device cpu --set simulate.seed=$n "
+           "--set simulate.folder=out; echo $?) 9<&- & done\n"
+           "for n in $(seq 600); do [ $(ls -A out | wc -l) = 16 ] && break; sleep 0.1; done\n"
+           "flock -u 9; wait");
+    assert_that(strstr(result.out, "0\n") && strstr(result.out, "2\n"));
+    assert_contains(result.messages, "add --force");
+}
+
 static void a_job_that_is_killed_while_it_writes_leaves_the_old_result(void **state)
 {
     struct fixture *f = *state;
@@ -171,5 +186,6 @@ SUITE(TEST(settings_beyond_a_limit_are_refused_with_little_memory),
       TEST(headers_that_claim_terabytes_get_no_memory), TEST(too_little_host_memory_is_foreseen),
       TEST(a_full_disk_leaves_the_old_result),
       TEST(of_two_jobs_with_one_output_the_later_gives_way),
+      TEST(of_two_simulations_into_one_folder_the_later_gives_way),
       TEST(a_job_that_is_killed_while_it_writes_leaves_the_old_result),
       TEST(no_output_takes_the_place_of_an_input))

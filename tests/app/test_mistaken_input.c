@@ -40,6 +40,11 @@ static void maps_in_other_units_are_named(void **state)
     write_map(f, "cm.nii", 1, 0, 0.1);
 
     refuse(f, "data.mu_map=per_mm.nii", "seem to be in 1/mm");
+    struct volume implant = test_volume(f, "per_mm.nii");
+    for (int i = 0; i < 40; i++)
+        implant.values[volume_voxels(&implant) / 2 + i] = 0.1f;
+    test_write_volume(f, "implant.nii", &implant);
+    refuse(f, "data.mu_map=implant.nii", "seem to be in 1/mm");
     refuse(f, "data.mu_map=hu.nii", "give a CT in HU as data.ct");
     refuse(f, "data.mu_map= --set data.ct=per_mm.nii", "ct.water_per_mm");
     refuse(f, "data.mu_map= --set data.ct=raw.nii", "rescale intercept");
@@ -73,10 +78,18 @@ static void sinograms_of_another_kind_are_named(void **state)
     test_shell(f,
                "sed s/LITTLEENDIAN/BIGENDIAN/ scan/prompts.hs >scan/swapped.hs; touch a.npz a.dcm");
     refuse(f, "data.prompts=scan/swapped.hs", "byte order");
+    refuse(f, "data.normalisation=scan/swapped.hs", "byte order");
     refuse(f, "data.prompts=scan/truth.nii.gz", "this is a volume");
     refuse(f, "data.prompts=scan/prompts.s", "name its header");
     refuse(f, "data.prompts=a.npz", "numpy.save");
     refuse(f, "data.prompts=a.dcm", "DICOM");
+
+    for (size_t i = 0; i < size / sizeof *factors; i++)
+        factors[i] = 100;
+    test_write_file(f, "scan/randoms.s", factors, size);
+    assert_contains(run(f, "recon.iterations=1"), "times the counts, which leaves little");
+    test_shell(f, "cat scan/prompts.s scan/prompts.s >long.s; mv long.s scan/prompts.s");
+    assert_contains(run(f, "data.randoms="), "twice as long as it describes");
 }
 
 static void volumes_that_are_shorter_than_the_scanner_are_named(void **state)

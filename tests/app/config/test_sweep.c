@@ -79,6 +79,9 @@ static void tables_are_read_as_spreadsheets_save_them(void **state)
         "sep=;\nOur cohort, 2024;;\n\nData.Prompts;prior.beta;\n../s1/p.hs;0,5;\n../s, "
         "2/p.hs;;\n;;",
         "\tdata.prompts\tprior.beta\r\t ../s1/p.hs \t 5E-01\r\t../s, 2/p.hs\t\r",
+        "\"\",\"data.prompts\",\"prior.beta\"\n\"1\",\"../s1/p.hs\",0.5\n\"2\",\"../s, "
+        "2/p.hs\",NA\n",
+        "\"data.prompts\"\t\"prior.beta\"\n\"../s1/p.hs\"\t0.5\n\"../s, 2/p.hs\"\tNA\n",
     };
 
     write_text(f, "s1/p.hs", "");
@@ -92,6 +95,19 @@ static void tables_are_read_as_spreadsheets_save_them(void **state)
         assert_string_equal(config.points[1].settings.data.prompts, second);
         assert_contains(names_of(f, config), " brain_prompts-s-2_beta-default.nii");
     }
+}
+
+static void brackets_and_commas_in_a_cell_may_be_text(void **state)
+{
+    struct fixture *f = *state;
+    const char *map = write_text(f, "lists/Doe, J.nii", "");
+
+    write_text(f, "lists/t.csv",
+               "output.label,study.tracer,data.mu_map\nNA,[18F],\"Doe, J.nii\"\n");
+    const struct config config = load(f, TABLE, NULL);
+    assert_string_equal(names_of(f, config), "brain_NA.nii");
+    assert_string_equal(config.points->settings.study.tracer, "[18F]");
+    assert_string_equal(config.points->settings.data.mu_map.items->file, map);
 }
 
 static void a_table_may_name_its_rows(void **state)
@@ -145,6 +161,8 @@ static void every_point_is_checked_before_any_runs(void **state)
         {"prior.beta\n\"0,5\"\n", "decimal comma"},
         {"prior.beta\n\"1\n2\n", "t.csv:2: a quote is not closed"},
         {"prior.beta\n\n", "no rows"},
+        {"prior.beta,study.tracer\n1,#N/A\n", "t.csv:2: column 2 has the spreadsheet's error"},
+        {"prior.beta;frames.durations_s\n1;30,30\n", "may be one frame or two"},
         {"output.label,prior.beta\na,1\nTotal,1\n", "t.csv:3: remove this row of totals"},
         {"output.label,data.prompts\na,../p.hs\nb,\n", "t.csv:3: this row has no data.prompts"},
         {"output.label,prior.beta\nsub-01,2\nExported on Monday\n",
@@ -161,5 +179,6 @@ static void every_point_is_checked_before_any_runs(void **state)
 
 SUITE(TEST(each_point_equals_its_single_run), TEST(names_hold_the_values_and_are_safe_and_unique),
       TEST(tables_are_read_as_spreadsheets_save_them), TEST(a_table_may_name_its_rows),
+      TEST(brackets_and_commas_in_a_cell_may_be_text),
       TEST(set_fixes_a_swept_key_or_replaces_the_sweep),
       TEST(every_point_is_checked_before_any_runs))

@@ -1,5 +1,8 @@
 /* Which results count as finished. */
-#include "tests/support/study.h"
+#include "tests/support/job.h"
+
+#include <signal.h>
+#include <string.h>
 
 static void the_data_behind_a_header_of_any_name_are_an_input(void **state)
 {
@@ -66,7 +69,47 @@ static void faulty_regions_are_refused_before_any_frame_is_solved(void **state)
     assert_string_equal(test_shell(f, "find . -name '*.checkpoint'").out, "");
 }
 
-SUITE(TEST(faulty_regions_are_refused_before_any_frame_is_solved),
+static void a_simulation_that_was_cut_off_is_neither_skipped_nor_used(void **state)
+{
+    struct fixture *f = *state;
+    const char *first = "simulate simulate.cfg --set simulate.folder=out";
+    const char *second = test_format(f, "%s --set simulate.counts=2e6", first);
+
+    test_simulate_tiny(f, "--set simulate.folder=out");
+    assert_contains(test_succeed(f, first), "skipped");
+    assert_int_equal(test_shell(f, "rm out/mu.nii.gz").status, 0);
+    job_interrupt(f, test_format(f, "%s --force", second), "mu.nii.gz", SIGKILL);
+
+    test_refuse(f, "run out/reconstruct.cfg", "data.prompts");
+    test_refuse(f, first, "--force");
+    assert_null(strstr(test_succeed(f, second), "skipped"));
+    assert_contains(test_succeed(f, second), "skipped");
+    assert_int_equal(test_shell(f, "rm out/randoms.s").status, 0);
+    assert_null(strstr(test_succeed(f, second), "skipped"));
+}
+
+static void no_by_product_takes_the_place_of_an_input(void **state)
+{
+    struct fixture *f = *state;
+
+    test_simulate_tiny(f, "");
+    test_succeed(f, "run a.cfg --set output.save.acf=true --set output.image=out/b_one.nii");
+    test_write_text(f, "t.csv",
+                    "output.label,output.save.acf,data.multiplicative\n"
+                    "one,true,\ntwo,,other.hs\n");
+    test_write_text(f, "s.cfg", "extends = \"a.cfg\";\nsweep = ({ table = \"t.csv\"; });\n");
+    test_shell(f, "sed s,b_one_acf.s,out/b_one_acf.s, out/b_one_acf.hs >other.hs");
+    test_refuse(f, "run s.cfg --force", "would destroy the input data.multiplicative");
+
+    test_shell(
+        f, "mv scan/prompts.s c.checkpoint; sed s/prompts.s/c.checkpoint/ scan/prompts.hs >c.hs");
+    test_refuse(f, "run a.cfg --set data.prompts=c.hs --set output.image=c.nii",
+                "would destroy the input data.prompts");
+}
+
+SUITE(TEST(a_simulation_that_was_cut_off_is_neither_skipped_nor_used),
+      TEST(no_by_product_takes_the_place_of_an_input),
+      TEST(faulty_regions_are_refused_before_any_frame_is_solved),
       TEST(corrections_that_a_forced_run_has_replaced_are_saved_again),
       TEST(the_data_behind_a_header_of_any_name_are_an_input),
       TEST(a_sidecar_speaks_only_for_the_image_written_with_it),
