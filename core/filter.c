@@ -56,25 +56,31 @@ static double width_for_variance(double sigma, int radius)
 
 static int64_t stored_weights(int size)
 {
-    return 2 * ((int64_t)size + FILTER_MARGIN) - 1;
+    return 2 * ((int64_t)size + FILTER_MARGIN) + 1;
 }
 
 static int build_taps(struct filter *filter, int axis, double fwhm_mm, struct error *err)
 {
-    const int size = filter->grid.size[axis], middle = size - 1 + FILTER_MARGIN;
+    const int size = filter->grid.size[axis], middle = size + FILTER_MARGIN;
     const double fwhm = fwhm_mm / filter->grid.voxel_mm[axis], sigma = fwhm / FWHM_PER_SIGMA;
 
     if (!(fwhm >= 0 && fwhm <= MAX_FWHM_VOXELS))
         return error_input(err, "a filter's FWHM must be from 0 to %g mm on this grid, not %g",
                            MAX_FWHM_VOXELS * filter->grid.voxel_mm[axis], fwhm_mm);
 
-    const int reach = (int)ceil(REACH_SIGMAS * sigma), radius = min_int(reach, size - 1);
+    const int reach = (int)ceil(REACH_SIGMAS * sigma), radius = min_int(reach, size);
     const double width = width_for_variance(sigma, reach), sum = sampled_moments(width, reach).sum;
     float *host = pool_host(&filter->pool, stored_weights(size), sizeof *host, err);
     if (!host)
         return -1;
-    for (int offset = -radius; offset <= radius; offset++)
-        host[middle + offset] = (float)(gaussian(offset, width) / sum);
+    /* The mirrored image repeats after twice its size, so further taps fold onto nearer ones. */
+    for (int offset = 0; offset <= reach; offset++) {
+        const int near = abs((offset + size) % (2 * size) - size);
+        const float weight = (float)(gaussian(offset, width) / sum);
+
+        host[middle + near] += weight;
+        host[middle - near] += offset > 0 ? weight : 0;
+    }
 
     const float *weights =
         pool_upload(&filter->pool, host, stored_weights(size), sizeof *host, err);
@@ -149,12 +155,22 @@ VECTOR_CLONES static void sum_taps(const float *weights, int first, int last, co
     }
 }
 
+VECTOR_CLONES static void add_tap(float weight, const float *in, int64_t count, float *restrict out)
+{
+    for (int64_t i = 0; i < count; i++)
+        out[i] += weight * in[i];
+}
+
 /* Makes slice `index` of `size` slices, each of `stride` voxels. */
 static void smooth_slice(struct filter_taps taps, int index, int size, int64_t stride,
                          const float *in, float *out)
 {
     sum_taps(taps.weights, -min_int(taps.radius, index), min_int(taps.radius, size - 1 - index),
              in + index * stride, stride, stride, out);
+    for (int k = index + 1; k <= taps.radius; k++)
+        add_tap(taps.weights[k], in + filter_mirror(index - k, size) * stride, stride, out);
+    for (int k = size - index; k <= taps.radius; k++)
+        add_tap(taps.weights[k], in + filter_mirror(index + k, size) * stride, stride, out);
 }
 
 static void apply_on_cpu(const struct filter *filter, const float *in, float *out)
@@ -168,7 +184,6 @@ static void apply_on_cpu(const struct filter *filter, const float *in, float *ou
         float padded_row[3 * FILTER_MAX_PLANES];
         float *row = padded_row + z.radius;
 
-        memset(padded_row, 0, (size[2] + 2 * (size_t)z.radius) * sizeof *row);
 #pragma omp for
         for (int x = 0; x < size[0]; x++)
             smooth_slice(filter->taps[0], x, size[0], plane, in, filter->scratch + x * plane);
@@ -177,6 +192,10 @@ static void apply_on_cpu(const struct filter *filter, const float *in, float *ou
             for (int y = 0; y < size[1]; y++) {
                 smooth_slice(filter->taps[1], y, size[1], size[2], filter->scratch + x * plane,
                              row);
+                for (int k = 0; k < z.radius; k++) {
+                    row[-1 - k] = row[k];
+                    row[size[2] + k] = row[size[2] - 1 - k];
+                }
                 sum_taps(z.weights, -z.radius, z.radius, row, 1, size[2],
                          out + grid_index(&filter->grid, x, y, 0));
             }

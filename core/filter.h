@@ -7,7 +7,8 @@
 
 BEGIN_C_DECLS
 
-/* Separable, with weights that sum to 1 and zeros outside the grid: it is its own adjoint. */
+/* Separable, with the image mirrored in the grid's faces. So it keeps both a level and the sum, and
+ * is its own adjoint. */
 struct filter;
 
 /* A width of 0 leaves that axis alone. */

@@ -11,19 +11,19 @@ static __device__ __forceinline__ void smooth_run(filter_taps taps, const float 
                                                   int stride, int size, int start,
                                                   float sums[FILTER_RUN])
 {
-    const int end = min(size, start + FILTER_RUN + taps.radius);
+    const int end = min(size, start + FILTER_RUN) + taps.radius;
 
 #pragma unroll
     for (int o = 0; o < FILTER_RUN; o++)
         sums[o] = 0;
 #pragma unroll 1
-    for (int group = max(0, start - taps.radius); group < end; group += FILTER_GROUP) {
-        const float *voxels = line + (int64_t)group * stride;
+    for (int group = start - taps.radius; group < end; group += FILTER_GROUP) {
         const float *weights = taps.weights + (group - start);
         float values[FILTER_GROUP];
 #pragma unroll
         for (int k = 0; k < FILTER_GROUP; k++)
-            values[k] = group + k < end ? voxels[(int64_t)k * stride] : 0;
+            values[k] =
+                group + k < end ? line[(int64_t)filter_mirror(group + k, size) * stride] : 0;
 #pragma unroll
         for (int offset = 1 - FILTER_RUN; offset < FILTER_GROUP; offset++) {
             const float weight = __ldg(weights + offset);
@@ -76,16 +76,16 @@ static __global__ void __launch_bounds__(THREADS)
     __syncthreads();
     for (int run = threadIdx.x; run < runs; run += THREADS) {
         const int row = run / columns * FILTER_RUN, z = run % columns;
-        const int last = min(z_taps.radius, columns - 1 - z);
 #pragma unroll
         for (int o = 0; o < FILTER_RUN; o++)
             sums[o] = 0;
 #pragma unroll 1
-        for (int k = -min(z_taps.radius, z); k <= last; k++) {
+        for (int k = -z_taps.radius; k <= z_taps.radius; k++) {
+            const int column = filter_mirror(z + k, columns);
             const float weight = __ldg(z_taps.weights + k);
 #pragma unroll
             for (int o = 0; o < FILTER_RUN; o++)
-                sums[o] += weight * tile[min(row + o, own_rows - 1) * columns + z + k];
+                sums[o] += weight * tile[min(row + o, own_rows - 1) * columns + column];
         }
 #pragma unroll
         for (int o = 0; o < FILTER_RUN; o++) {

@@ -16,8 +16,14 @@ enum {
 struct filter_taps {
     /* On the device, indexed from -radius to radius, with FILTER_MARGIN zeros on either side. */
     const float *weights;
-    int radius;
+    int radius; /* at most the grid's size */
 };
+
+/* The voxel that stands for `index`, which may lie up to `size` beyond either end. */
+PORTABLE int filter_mirror(int index, int size)
+{
+    return index < 0 ? -1 - index : min_int(index, 2 * size - 1 - index);
+}
 
 int filter_apply_cuda(const struct grid *grid, const struct filter_taps taps[3], const float *in,
                       float *scratch, float *out, struct error *err);

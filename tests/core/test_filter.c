@@ -41,8 +41,30 @@ static void a_point_keeps_its_sum_and_gets_the_variance_asked_for(void **state)
     }
 }
 
+/* Half a wave of a cosine along each axis is its own mirror image in the faces. A Gaussian of this
+ * width scales it by its Fourier transform. */
+static float *draw_waves(struct fixture *f, const struct grid *grid, const double fwhm_mm[3])
+{
+    float *image = test_host(f, grid_voxels(grid), sizeof *image);
+
+    for (int64_t i = 0; i < grid_voxels(grid); i++) {
+        int voxel[3];
+
+        grid_voxel(grid, i, voxel);
+        image[i] = 1;
+        for (int axis = 0; axis < 3; axis++) {
+            const double step = M_PI / grid->size[axis];
+            const double sigma = fwhm_mm[axis] / FWHM_PER_SIGMA / grid->voxel_mm[axis];
+
+            image[i] *= (float)(1 + 0.5 * exp(-0.5 * pow(sigma * step, 2)) *
+                                        cos(step * (voxel[axis] + 0.5)));
+        }
+    }
+    return image;
+}
+
 /* Also where the kernel is wider than the grid, and rows are shorter or longer than any tile. */
-static void edges_lose_what_falls_outside(void **state)
+static void the_faces_are_mirrors(void **state)
 {
     struct fixture *f = *state;
     const struct grid grids[] = {GRID,
@@ -53,23 +75,13 @@ static void edges_lose_what_falls_outside(void **state)
 
     for (int n = 0; n < COUNT_OF(grids); n++) {
         const struct grid *grid = &grids[n];
-        const int64_t voxels = grid_voxels(grid);
-        const float *blurred = smoothed(f, grid, fwhm_mm, test_random(f, voxels, 1, 1, 1), true);
+        const float *expected = draw_waves(f, grid, fwhm_mm);
+        const float *blurred =
+            smoothed(f, grid, fwhm_mm, draw_waves(f, grid, (double[3]){0}), true);
 
-        for (int64_t i = 0; i < voxels; i++) {
-            int voxel[3];
-            double inside = 1;
-            grid_voxel(grid, i, voxel);
-            for (int axis = 0; axis < 3; axis++) {
-                const double scale =
-                    grid->voxel_mm[axis] * FWHM_PER_SIGMA / fwhm_mm[axis] / M_SQRT2;
-                inside *= (erf((voxel[axis] + 0.5) * scale) +
-                           erf((grid->size[axis] - voxel[axis] - 0.5) * scale)) /
-                          2;
-            }
-            /* Samples stand in for the integral. */
-            assert_near(blurred[i], inside, 5e-3 * inside);
-        }
+        /* The Gaussian is cut off at 3.5 sigmas, beyond which lies 5e-4 of it. */
+        for (int64_t i = 0; i < grid_voxels(grid); i++)
+            assert_near(blurred[i], expected[i], 2e-3 * expected[i]);
     }
 }
 
@@ -103,5 +115,5 @@ static void memory_is_predicted_and_bad_widths_are_refused(void **state)
 }
 
 BACKEND_SUITE(TEST(a_point_keeps_its_sum_and_gets_the_variance_asked_for),
-              TEST(edges_lose_what_falls_outside), TEST(it_is_its_own_adjoint_and_works_in_place),
+              TEST(the_faces_are_mirrors), TEST(it_is_its_own_adjoint_and_works_in_place),
               TEST(memory_is_predicted_and_bad_widths_are_refused))
