@@ -425,7 +425,7 @@ const struct key keys[] = {
      "What is written: Interfile, `events.npy`, or Siemens list mode with delayeds.",
      WORDS("sinogram", "events", "petlink"), .fallback = "sinogram", .when = &with_simulate},
     {KEY(simulate.ct), &type_boolean, STAGE_DATA,
-     "Also scan the attenuation map with a cone-beam CT, and write `ct.cfg` for it.",
+     "Also scan the attenuation map with a cone-beam CT at 120 kVp, and write `ct.cfg` for it.",
      .fallback = "false", .when = &with_simulate},
     {KEY(simulate.folder), &type_output, STAGE_NONE,
      "Where the data go, with a config that reconstructs them.", .when = &with_simulate,

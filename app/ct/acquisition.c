@@ -19,17 +19,22 @@ const void *ct_acquisition_source(const struct settings *settings)
                         : &ct->arc_deg;
 }
 
+/* A 2D file is a sinogram if it has a row for each view. */
+static void take_as_sinogram(struct ct_geometry *geometry, int64_t views)
+{
+    if (geometry->view_count == 1 && geometry->rows == views) {
+        geometry->view_count = geometry->rows;
+        geometry->rows = 1;
+    }
+}
+
 static int read_table(const struct settings *settings, const char *const *field, int columns,
                       struct ct_geometry *geometry, struct pool *pool, struct table *table,
                       struct error *err)
 {
     if (table_read(*field, columns, pool, table, err))
         return settings_context(settings, field, err);
-    /* A 2D file is a sinogram. */
-    if (geometry->view_count == 1 && table->rows == geometry->rows) {
-        geometry->view_count = geometry->rows;
-        geometry->rows = 1;
-    }
+    take_as_sinogram(geometry, table->rows);
     if (table->rows == geometry->view_count)
         return 0;
     return settings_error(settings, field, err, "%s has %lld %s, but %s has %d views%s", *field,
@@ -105,6 +110,8 @@ static double *read_angles_rad(const struct settings *settings, struct pool *poo
     }
     if (fabs(ct->arc_deg) < FEWEST_DEGREES)
         log_warning("ct.arc_deg is only %g; it is in degrees, not radians", ct->arc_deg);
+    take_as_sinogram(geometry, geometry->rows);
+
     double *angles_rad = pool_host(pool, geometry->view_count, sizeof *angles_rad, err);
     for (int n = 0; angles_rad && n < geometry->view_count; n++)
         angles_rad[n] = ct->arc_deg * M_PI / 180 * n / geometry->view_count;

@@ -27,7 +27,36 @@ static void warn_of_unused_side(const struct orbit *orbit)
                     2 * orbit_field_radius_mm(orbit), 2 * orbit_field_radius_mm(&whole));
 }
 
-static int check_orbit(const struct settings *settings, const struct ct_geometry *geometry,
+/* One row outside the sources' plane sweeps a shallow cone, which would leave a flat slice. So the
+ * fan is taken to lie flat where it crosses the axis. */
+static int flatten_fan(const struct orbit *orbit, struct pool *pool, struct ct_geometry *geometry,
+                       struct error *err)
+{
+    struct ct_view *views = pool_host(pool, geometry->view_count, sizeof *views, err);
+    const double axis[3] = {orbit->axis.x, orbit->axis.y, orbit->axis.z};
+
+    if (!views)
+        return -1;
+    for (int n = 0; n < geometry->view_count; n++) {
+        struct ct_view *view = &views[n];
+
+        *view = geometry->views[n];
+        const struct triple source = triple_of(view->source_mm);
+        const struct triple ray = triple_add(triple_of(view->centre_mm), -1, source);
+        const struct triple inward = triple_add(orbit->centre_mm, -1, source);
+        const double rise_mm = triple_dot(ray, orbit->axis);
+        const double share = triple_dot(inward, inward) / triple_dot(ray, inward);
+
+        for (int k = 0; k < 3; k++) {
+            view->source_mm[k] += share * rise_mm * axis[k];
+            view->centre_mm[k] -= (1 - share) * rise_mm * axis[k];
+        }
+    }
+    geometry->views = views;
+    return 0;
+}
+
+static int check_orbit(const struct settings *settings, struct ct_geometry *geometry,
                        struct pool *pool, struct field *field, struct error *err)
 {
     const bool needed = settings->recon.algorithm != ALGORITHM_SIRT;
@@ -55,7 +84,9 @@ static int check_orbit(const struct settings *settings, const struct ct_geometry
         field->centre_mm = orbit.centre_mm;
     if (!upright)
         field->axis = orbit.axis;
-    return 0;
+    return geometry->beam == CT_BEAM_CONE && geometry->rows == 1
+               ? flatten_fan(&orbit, pool, geometry, err)
+               : 0;
 }
 
 /* So that a record shows 0.15 and not its nearest sum. */
@@ -221,7 +252,7 @@ int ct_plan_fill(struct settings *settings, struct pool *pool, struct ct_problem
 
     if (ct_acquisition_read(settings, pool, &problem->geometry, err) ||
         ct_projections_check(settings, geometry, err) ||
-        check_orbit(settings, geometry, pool, &field, err) ||
+        check_orbit(settings, &problem->geometry, pool, &field, err) ||
         (image->like.file ? grid_of_volume(settings, &problem->grid, err)
                           : grid_of_settings(settings, geometry, &field, &problem->grid, err)) ||
         check_grid(settings, &problem->grid, err))

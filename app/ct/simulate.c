@@ -4,9 +4,9 @@
 #include "app/io/path.h"
 #include "core/pool.h"
 #include "projectors/ct/forward.h"
+#include "recon/corrections/hounsfield.h"
 
 #define WATER_PER_MM 0.02
-#define WATER_511_KEV_PER_CM 0.096
 #define MAGNIFICATION 1.5
 
 struct ct_machine {
@@ -53,7 +53,7 @@ static float *upload_in_patient(const struct ct_simulation *simulation, struct p
     placement_from_image(simulation->mu_per_cm, &volume, 0);
     placement_to_image(&placed, &volume, 0, image);
     for (int64_t i = 0; i < voxels; i++)
-        image[i] *= (float)(WATER_PER_MM / WATER_511_KEV_PER_CM);
+        image[i] = (float)(WATER_PER_MM * (1 + hounsfield_of_mu_per_cm(image[i]) / 1000));
     *grid = placed.grid;
     return pool_upload(pool, image, voxels, sizeof *image, err);
 }

@@ -143,6 +143,22 @@ static void report_unused_binning(const struct settings *settings, const struct 
                     "data.sensitivity");
 }
 
+/* A scan lasts from its least time tag to its greatest, so either fault gives a wrong activity. */
+static void check_time_tags(const char *path, const struct listmode_summary *summary)
+{
+    const int64_t noticeable_ms = max_int64(1000, (summary->end_ms - summary->start_ms) / 200);
+
+    if (-summary->steps.least_ms > noticeable_ms)
+        log_warning(
+            "the time tags of %s run back by %g s, as in files that were joined, so the "
+            "duration is too short and the activity too high; reconstruct each part on its own",
+            path, (double)-summary->steps.least_ms / 1e3);
+    if (summary->steps.most_ms > noticeable_ms)
+        log_warning("the time tags of %s skip %g s; if the events of that time are lost too, the "
+                    "activity is too low. Choose frames that leave the gap out",
+                    path, (double)summary->steps.most_ms / 1e3);
+}
+
 static int describe_events(struct settings *settings, struct event_cache *cache, struct scan *scan,
                            struct error *err)
 {
@@ -172,6 +188,7 @@ static int describe_events(struct settings *settings, struct event_cache *cache,
         (scan_has_sinograms(scan) && scan_choose_binning(settings, scan, err)))
         return -1;
     report_unused_binning(settings, scan);
+    check_time_tags(settings->data.prompts, summary);
     if (!petlink && scan->tof.bins > 1 && summary->max_tof_bin == 0 &&
         summary->events[EVENT_PROMPT] > 0)
         log_warning("every event in %s is in TOF bin 0, which draws the activity to the middle; "

@@ -148,9 +148,16 @@ static int open_file(struct term_input *input, const struct settings *settings,
         input->components = pool_host(&input->pool, 1, sizeof *input->components, err);
         return input->components ? mmr_normalisation_read(input->path, input->components, err) : -1;
     }
+
+    struct scan_header header;
+    if (scan_header_read(input->path, &header, err))
+        return -1;
+
+    /* A Siemens sinogram has its prompts first. */
+    const bool second_block = role == ROLE_DELAYEDS || (role == ROLE_RANDOMS && header.has_randoms);
     if (sinogram_file_open(input->path, &scan->model.geometry,
-                           role == ROLE_DELAYEDS ? SINOGRAM_RANDOMS : SINOGRAM_PROMPTS,
-                           &input->sinogram, err) ||
+                           second_block ? SINOGRAM_RANDOMS : SINOGRAM_PROMPTS, &input->sinogram,
+                           err) ||
         check_shape(input, scan, err))
         return -1;
     return check_tof(input, settings, scan, err);

@@ -58,6 +58,20 @@ float *volume_input_read(const struct volume_input *input, struct pool *pool,
     return values;
 }
 
+int volume_input_largest(const struct volume_input *input, double *largest, struct error *err)
+{
+    struct volume volume;
+    float most = 0;
+
+    if (volume_read(input->volume->file, &volume, err))
+        return settings_context(input->settings, input->field, err);
+    for (int64_t i = 0; i < volume_voxels(&volume); i++)
+        most = volume.values[i] > most ? volume.values[i] : most;
+    volume_release(&volume);
+    *largest = most;
+    return 0;
+}
+
 /* To a thousandth of a voxel, at both ends: headers round their numbers. */
 static bool same_grid(const struct grid *a, const struct grid *b)
 {

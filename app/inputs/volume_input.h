@@ -29,6 +29,10 @@ int volume_input_locate(const struct volume_input *input, struct placed_volume *
 float *volume_input_read(const struct volume_input *input, struct pool *pool,
                          struct affine_image *image, struct error *err);
 
+/* The file's own largest value, or 0 if none is positive. Unlike an image's, it depends on no grid.
+ */
+int volume_input_largest(const struct volume_input *input, double *largest, struct error *err);
+
 /* The values on `grid`, in a host array from `pool`. It warns of a volume that covers the grid
  * badly, and refuses one that misses it. */
 float *volume_input_on_grid(const struct volume_input *input, const struct grid *grid,

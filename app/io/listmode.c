@@ -68,6 +68,10 @@ static void link_times(struct listmode_file *file)
         else
             block->min_ms = block->max_ms = now_ms;
         if (file->source->timed_by_tags) {
+            tag_steps_add(&summary->steps,
+                          block->has_times ? block->first_ms - block->entry_ms : 0);
+            tag_steps_add(&summary->steps, block->steps.least_ms);
+            tag_steps_add(&summary->steps, block->steps.most_ms);
             block->min_ms = min_int64(block->min_ms, block->entry_ms);
             block->max_ms = max_int64(block->max_ms, block->entry_ms);
         }

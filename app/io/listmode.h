@@ -10,6 +10,11 @@ enum event_kind {
     EVENT_DELAYED,
 };
 
+/* The extremes of the steps from one time tag to the next, and of 0. */
+struct tag_steps {
+    int64_t least_ms, most_ms;
+};
+
 struct listmode_summary {
     int64_t events[2]; /* by kind */
     bool has_tof, has_times;
@@ -17,6 +22,7 @@ struct listmode_summary {
     /* What was recorded lies in [start_ms, end_ms). Both are 0 without times. An event belongs to
      * the latest time tag, and to the first one if it precedes them all. */
     int64_t start_ms, end_ms;
+    struct tag_steps steps; /* zeros unless the file has tags */
 };
 
 struct listmode_file;

@@ -10,12 +10,19 @@ struct listmode_block {
     int64_t events[2]; /* by kind */
     bool has_times;    /* whether the block itself states any */
     int64_t first_ms, last_ms, min_ms, max_ms;
+    struct tag_steps steps; /* between its own tags */
     int max_tof_bin;
 
     /* From the blocks before: */
     int64_t events_before[2];
     int64_t entry_ms; /* the time until the block states one; min_ms and max_ms come to cover it */
 };
+
+static inline void tag_steps_add(struct tag_steps *steps, int64_t step_ms)
+{
+    steps->least_ms = min_int64(steps->least_ms, step_ms);
+    steps->most_ms = max_int64(steps->most_ms, step_ms);
+}
 
 /* Of a block's events of one kind in the window, passes over `skip` and takes at most `limit`. */
 struct event_query {

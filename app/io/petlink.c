@@ -55,6 +55,8 @@ static void note_time(struct listmode_block *block, int64_t time_ms)
 {
     if (!block->has_times)
         block->first_ms = block->min_ms = block->max_ms = time_ms;
+    else
+        tag_steps_add(&block->steps, time_ms - block->last_ms);
     block->has_times = true;
     block->last_ms = time_ms;
     block->min_ms = min_int64(block->min_ms, time_ms);

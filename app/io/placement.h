@@ -13,6 +13,13 @@ struct placement {
     bool as_is;                  /* for CT: the scanner's x, y and z are the world's */
 };
 
+/* Makes it the placement of the bed position at `offset_mm`. */
+static inline void placement_move_origin(struct placement *placement, double offset_mm)
+{
+    placement->scanner_centre_mm[2] +=
+        patient_is_feet_first(placement->position) ? offset_mm : -offset_mm;
+}
+
 /* A volume with its axes reordered and flipped to follow the scanner's as closely as they can. */
 struct placed_volume {
     /* Exact unless the volume is oblique; then it has the sizes, and the same middle. */

@@ -9,7 +9,10 @@
 static const double phantom_bq_per_ml = 5300, phantom_length_mm = 180;
 static const int64_t max_voxels = (int64_t)1 << 30;
 
-static int cover_beds(const struct settings *settings, struct grid *grid, struct error *err)
+/* The grid is in the scanner at offset 0. As in a reconstruction, volumes that are to be centred
+ * lie between the outermost positions. */
+static int cover_beds(const struct settings *settings, struct grid *grid,
+                      struct placement *placement, struct error *err)
 {
     const struct number_list *offsets_mm = &settings->simulate.bed_offsets_mm;
     double first_mm = INFINITY, last_mm = -INFINITY;
@@ -27,6 +30,8 @@ static int cover_beds(const struct settings *settings, struct grid *grid, struct
                               "the beds cover %.0f planes; use larger voxels", planes);
     grid->size[2] = (int)planes;
     grid->origin_mm[2] += (float)first_mm;
+    placement_move_origin(placement, (first_mm + last_mm) / 2);
+    placement->bed_shift_mm = -(first_mm + last_mm) / 2;
     return 0;
 }
 
@@ -100,36 +105,32 @@ static int draw_phantom(const struct simulate_settings *simulate, const struct p
     return 0;
 }
 
-static int read_phantom(const struct settings *settings, const struct scan *scan, struct pool *pool,
-                        struct subject *subject, struct error *err)
+static int read_phantom(const struct settings *settings, const struct placement *placement,
+                        struct pool *pool, struct subject *subject, struct error *err)
 {
     const struct simulate_settings *simulate = &settings->simulate;
-    const struct volume_input input =
-        volume_input_of(settings, &simulate->phantom, &scan->placement);
+    const struct volume_input input = volume_input_of(settings, &simulate->phantom, placement);
     const int64_t voxels = grid_voxels(&subject->grid);
-    float largest = 0;
+    double largest = 0;
 
     if (simulate->length_mm > 0)
         return settings_error(settings, &simulate->length_mm, err,
                               "this has no effect: it is used only with a built-in phantom");
     float *image = subject->sources[0] =
         volume_input_not_negative(&input, &subject->grid, pool, err);
-    if (!image)
+    if (!image || (simulate->bq_per_ml > 0 && volume_input_largest(&input, &largest, err)))
         return -1;
-    for (int64_t i = 0; i < voxels && simulate->bq_per_ml > 0; i++)
-        largest = fmaxf(largest, image[i]);
     for (int64_t i = 0; i < voxels && largest > 0; i++)
         image[i] = (float)(image[i] * simulate->bq_per_ml / largest);
     return 0;
 }
 
 /* Moves the voxels whose regions have a curve to its source. */
-static int read_regions(const struct settings *settings, const struct scan *scan, struct pool *pool,
-                        struct subject *subject, struct error *err)
+static int read_regions(const struct settings *settings, const struct placement *placement,
+                        struct pool *pool, struct subject *subject, struct error *err)
 {
     const struct simulate_settings *simulate = &settings->simulate;
-    const struct volume_input input =
-        volume_input_of(settings, &simulate->regions, &scan->placement);
+    const struct volume_input input = volume_input_of(settings, &simulate->regions, placement);
     float *regions = volume_input_on_grid(&input, &subject->grid, RESAMPLE_NEAREST, pool, err);
 
     if (!regions)
@@ -150,11 +151,11 @@ static int read_regions(const struct settings *settings, const struct scan *scan
     return 0;
 }
 
-static int read_map(const struct settings *settings, const struct scan *scan, struct pool *pool,
-                    struct subject *subject, struct error *err)
+static int read_map(const struct settings *settings, const struct placement *placement,
+                    struct pool *pool, struct subject *subject, struct error *err)
 {
     const struct volume_setting *map = &settings->simulate.mu_map;
-    const struct volume_input input = volume_input_of(settings, map, &scan->placement);
+    const struct volume_input input = volume_input_of(settings, map, placement);
 
     subject->mu_per_cm = volume_input_on_grid(&input, &subject->grid, RESAMPLE_LINEAR, pool, err);
     if (!subject->mu_per_cm)
@@ -171,17 +172,18 @@ int subject_load(const struct settings *settings, const struct scan *scan, const
     const struct phantom phantom = {
         simulate->phantom.keyword == VOLUME_NEMA ? PHANTOM_NEMA : PHANTOM_CYLINDER,
         simulate->length_mm > 0 ? simulate->length_mm : phantom_length_mm};
+    struct placement placement = scan->placement;
 
     *subject = (struct subject){.grid = *grid, .source_count = simulate->curves.count + 1};
-    if (cover_beds(settings, &subject->grid, err))
+    if (cover_beds(settings, &subject->grid, &placement, err))
         return -1;
     for (int n = 1; n < subject->source_count; n++)
         subject->sources[n] = pool_host(pool, grid_voxels(&subject->grid), sizeof(float), err);
     if (pool->failed ||
-        (simulate->phantom.file ? read_phantom(settings, scan, pool, subject, err)
+        (simulate->phantom.file ? read_phantom(settings, &placement, pool, subject, err)
                                 : draw_phantom(simulate, &phantom, pool, subject, err)) ||
-        (simulate->regions.file && read_regions(settings, scan, pool, subject, err)) ||
-        (simulate->mu_map.file && read_map(settings, scan, pool, subject, err)))
+        (simulate->regions.file && read_regions(settings, &placement, pool, subject, err)) ||
+        (simulate->mu_map.file && read_map(settings, &placement, pool, subject, err)))
         return -1;
     return check_curves(settings, &phantom, subject, err);
 }

@@ -184,11 +184,9 @@ static struct axial_extent extent_of_offsets(const struct bed_list *beds)
 static int choose_whole_grid(struct plan *whole, struct axial_extent offsets, struct error *err)
 {
     struct settings *settings = whole->settings;
-    struct placement *placement = &whole->scan.placement;
     struct grid *grid = &whole->system.grid;
 
-    placement->scanner_centre_mm[2] += (patient_is_feet_first(placement->position) ? 1 : -1) *
-                                       (offsets.low_mm + offsets.high_mm) / 2;
+    placement_move_origin(&whole->scan.placement, (offsets.low_mm + offsets.high_mm) / 2);
     if (image_grid_choose(settings, &whole->scan, &whole->system, err))
         return -1;
     if (image_grid_model(settings))

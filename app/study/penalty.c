@@ -83,17 +83,12 @@ static int epsilon_from_start(const struct plan *plan, float *epsilon, struct er
     const struct settings *settings = plan->settings;
     const struct volume_input input =
         volume_input_of(settings, &settings->image.initial, &plan->scan.placement);
-    struct pool pool = {0};
-    const float *image = volume_input_not_negative(&input, &plan->system.grid, &pool, err);
-    float maximum = 0;
+    double largest = 0;
 
-    for (int64_t i = 0; image && i < grid_voxels(&plan->system.grid); i++)
-        maximum = fmaxf(maximum, image[i]);
-    *epsilon = (float)(settings->prior.relative_epsilon * maximum);
-
-    const int rc = image ? 0 : -1;
-    pool_release(&pool);
-    return rc;
+    if (volume_input_largest(&input, &largest, err))
+        return -1;
+    *epsilon = (float)(settings->prior.relative_epsilon * largest);
+    return 0;
 }
 
 static int complete_options(struct workspace *workspace, const struct plan *plan, struct pool *pool,

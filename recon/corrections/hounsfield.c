@@ -35,3 +35,14 @@ int hounsfield_to_mu_per_cm(double kvp, float *values, int64_t count, struct err
                             share * mu_per_cm(low + 1, values[i]));
     return 0;
 }
+
+double hounsfield_of_mu_per_cm(double mu)
+{
+    const struct bone_line *line = bone_lines;
+    const double soft_hu = 1000 * (mu / water_per_cm - 1);
+
+    while (line->kvp != 120)
+        line++;
+    return soft_hu < line->break_hu ? soft_hu
+                                    : (mu - line->offset_per_cm) / line->slope_per_cm - 1000;
+}

@@ -10,4 +10,7 @@
  * outside 80 to 140 kVp is an input error. */
 int hounsfield_to_mu_per_cm(double kvp, float *values, int64_t count, struct error *err);
 
+/* The inverse, at 120 kVp. */
+double hounsfield_of_mu_per_cm(double mu);
+
 #endif

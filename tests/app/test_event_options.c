@@ -1,4 +1,5 @@
-/* Settings that change which counts take part must leave the image's level alone. */
+/* Settings that change which counts take part, or how they are spread, must leave the image's level
+ * alone. */
 #include "tests/support/rod.h"
 #include "tests/support/study.h"
 
@@ -93,6 +94,36 @@ static void a_given_sensitivity_holds_for_other_voxels(void **state)
         1, 0.03);
 }
 
+static void a_psf_and_a_post_filter_keep_the_level_of_the_end_planes(void **state)
+{
+    struct fixture *f = *state;
+    const char *settings[] = {"projector.psf_fwhm_mm", "output.filter_fwhm_mm"};
+
+    /* The cylinder is longer than the scanner. */
+    test_simulate_tiny(f, "--set simulate.counts=2e7");
+    const double plain = inner_mean(f, "");
+    for (int n = 0; n < COUNT_OF(settings); n++) {
+        run(f, test_format(f, "--set %s=10", settings[n]));
+
+        const struct volume image = test_volume(f, "out/b.nii");
+        assert_near(test_rod_mean(&image, 0, (struct rod){{0, 0, 15}, 70, 1}) / plain, 1, 0.02);
+    }
+}
+
+static void relative_epsilon_is_the_same_for_every_bed(void **state)
+{
+    struct fixture *f = *state;
+
+    test_simulate_tiny(f, "--set simulate.bed_offsets_mm=0,60");
+    const struct volume start = test_volume(f, "scan/truth.nii.gz");
+    /* The first bed does not reach the plane nearest the feet. */
+    start.values[start.affine[2][2] > 0 ? 0 : volume_voxels(&start) - 1] = 1e6f;
+    test_write_volume(f, "start.nii", &start);
+    run(f, "--set image.initial=start.nii --set recon.algorithm=osl --set "
+           "'prior={potential=rdp; beta=1e-6; relative_epsilon=1e-3}'");
+    assert_near(test_sidecar_number(f, "out/b.json", "Epsilon"), 1000, 0.01);
+}
+
 static void doubtful_tof_columns_draw_a_warning(void **state)
 {
     struct fixture *f = *state;
@@ -141,4 +172,6 @@ SUITE(TEST(binning_that_is_not_used_is_reported),
       TEST(dropped_tof_bins_take_their_randoms_and_counts_with_them),
       TEST(dropped_tof_bins_refuse_an_additive_term_without_any),
       TEST(a_given_sensitivity_is_shared_by_the_number_of_views),
-      TEST(a_given_sensitivity_holds_for_other_voxels), TEST(doubtful_tof_columns_draw_a_warning))
+      TEST(a_given_sensitivity_holds_for_other_voxels),
+      TEST(a_psf_and_a_post_filter_keep_the_level_of_the_end_planes),
+      TEST(relative_epsilon_is_the_same_for_every_bed), TEST(doubtful_tof_columns_draw_a_warning))

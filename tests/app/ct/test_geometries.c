@@ -54,30 +54,74 @@ static void the_default_image_follows_the_orbit(void **state)
     spheres_check(&placed.grid, image, 0.02, 0.2);
 }
 
-static void supersampling_keeps_the_level_of_a_fan_beam(void **state)
+/* Writes scan.cfg and its projections, with the views along `view_axis`. */
+static void write_fan(struct fixture *f, int view_axis)
 {
-    struct fixture *f = *state;
     const struct ct_orbit orbit = {{1.5, 1.5}, 32.5, 0, 200, 300};
     struct ct_geometry geometry = {CT_BEAM_CONE, COLUMNS, 1, VIEWS, NULL};
-    double sums[2] = {0};
 
     spheres_orbit(f, &geometry, &orbit, 0, 6);
-    const struct volume stack = {.size = {COLUMNS, 1, VIEWS},
-                                 .frames = 1,
-                                 .affine = {{1, 0, 0, 0}, {0, 1, 0, 0}, {0, 0, 1, 0}},
-                                 .values = spheres_project(f, &geometry)};
+    struct volume stack = {.size = {COLUMNS, 1, 1},
+                           .frames = 1,
+                           .affine = {{1, 0, 0, 0}, {0, 1, 0, 0}, {0, 0, 1, 0}},
+                           .values = spheres_project(f, &geometry)};
+    stack.size[view_axis] = VIEWS;
     test_write_volume(f, "projections.nii", &stack);
     test_write_text(f, "scan.cfg",
                     "ct = { projections = \"projections.nii\"; arc_deg = 360; pixel_mm = 1.5;\n"
                     "       source_axis_mm = 200; source_detector_mm = 300; };");
-    for (int n = 0; n < 2; n++) {
-        const struct volume image =
-            run_to_image(f, test_format(f, "scan.cfg --set recon.supersampling=%d", n + 1));
-        for (int64_t i = 0; i < volume_voxels(&image); i++)
-            sums[n] += image.values[i];
-    }
-    assert_near(sums[1] / sums[0], 1, 0.01);
+}
+
+static double slice_sum(struct fixture *f, const char *setting)
+{
+    const struct volume image = run_to_image(f, test_format(f, "scan.cfg --set %s", setting));
+    double sum = 0;
+
+    assert_int_equal(image.size[2], 1);
+    for (int64_t i = 0; i < volume_voxels(&image); i++)
+        sum += image.values[i];
+    return sum;
+}
+
+static void a_fan_beam_keeps_its_level_under_supersampling_and_filters(void **state)
+{
+    struct fixture *f = *state;
+
+    write_fan(f, 2);
+    const double plain = slice_sum(f, "recon.supersampling=1");
+    assert_near(slice_sum(f, "recon.supersampling=2") / plain, 1, 0.01);
+    assert_near(slice_sum(f, "output.filter_fwhm_mm=3") / plain, 1, 1e-4);
     assert_int_equal(run_to_image(f, "scan.cfg --set image.voxel_mm=0.5").size[2], 1);
 }
 
-SUITE(TEST(supersampling_keeps_the_level_of_a_fan_beam), TEST(the_default_image_follows_the_orbit))
+/* The same projections are those of an object that does not change along the axis. */
+static void a_row_off_the_sources_plane_gives_the_same_slice_at_its_own_height(void **state)
+{
+    struct fixture *f = *state;
+    const char *algorithms[] = {"fdk", "sirt"};
+
+    write_fan(f, 2);
+    for (int n = 0; n < COUNT_OF(algorithms); n++) {
+        const char *scan = test_format(f, "scan.cfg --set recon.algorithm=%s", algorithms[n]);
+        const struct volume level = run_to_image(f, scan);
+        const struct volume raised =
+            run_to_image(f, test_format(f, "%s --set ct.central_row=-6", scan));
+
+        assert_at_most(test_relative_l2(raised.values, level.values, volume_voxels(&level)), 1e-3);
+        assert_near(raised.affine[2][3], 6, 1e-4);
+    }
+}
+
+static void a_file_of_two_axes_is_a_sinogram(void **state)
+{
+    struct fixture *f = *state;
+
+    write_fan(f, 2);
+    const double stacked = slice_sum(f, "recon.algorithm=sirt");
+    write_fan(f, 1);
+    assert_that(slice_sum(f, "recon.algorithm=sirt") == stacked);
+}
+
+SUITE(TEST(a_fan_beam_keeps_its_level_under_supersampling_and_filters),
+      TEST(a_row_off_the_sources_plane_gives_the_same_slice_at_its_own_height),
+      TEST(a_file_of_two_axes_is_a_sinogram), TEST(the_default_image_follows_the_orbit))

@@ -194,6 +194,15 @@ static void a_siemens_sinogram_brings_its_delayeds(void **state)
     assert_near(test_sidecar_number(f, "out/a.json", "Counts"), 9 * BINS, 0);
     assert_near(test_sidecar_number(f, "out/a.json", "Randoms") / (2 * BINS), 1, 1e-5);
     assert_near(test_sidecar_value(f, "out/a.json", "FrameDuration"), 120, 0);
+
+    /* The prompts' block, taken for the randoms, would leave nothing for the image. */
+    const struct volume fitted = test_volume(f, "out/a.nii");
+    run(f, "--set recon.iterations=1 --set corrections.randoms=none --set data.randoms=scan.s.hdr");
+    const struct volume given = test_volume(f, "out/a.nii");
+    const float *ones = test_random(f, volume_voxels(&given), 1, 1, 1);
+    assert_near(test_dot(given.values, ones, volume_voxels(&given)) /
+                    test_dot(fitted.values, ones, volume_voxels(&given)),
+                1, 0.05);
 }
 
 #define QUADRATIC                                                                                  \

@@ -126,6 +126,20 @@ static void what_a_bed_lacks_is_pointed_out(void **state)
     assert_null(strstr(messages, "same time"));
 }
 
+static void time_tags_that_run_back_or_skip_are_pointed_out(void **state)
+{
+    struct fixture *f = *state;
+    const char *run = "run site.cfg --dry-run --set data.prompts=bed1.l.hdr";
+
+    write_beds(f, true);
+    assert_null(strstr(test_succeed(f, run), "time tags"));
+    test_shell(f, "cp bed1.l whole.l; cat whole.l whole.l >bed1.l");
+    assert_contains(test_succeed(f, run), "run back by 3.999 s");
+    /* The first and the last thousand words hold at most half of the tags. */
+    test_shell(f, "{ head -c 4000 whole.l; tail -c 4000 whole.l; } >bed1.l");
+    assert_contains(test_succeed(f, run), " skip ");
+}
+
 static void a_late_clock_is_pointed_out(void **state)
 {
     struct fixture *f = *state;
@@ -200,5 +214,5 @@ SUITE(TEST(frames_share_a_sinogram_of_the_whole_scan_s_randoms),
       TEST(a_few_milliseconds_at_the_ends_draw_no_warning),
       TEST(a_last_time_that_was_rounded_up_moves_no_frame),
       TEST(given_starts_keep_the_beds_as_long_after_the_injection),
-      TEST(what_a_bed_lacks_is_pointed_out), TEST(a_late_clock_is_pointed_out),
-      TEST(a_dynamic_image_can_give_the_grid))
+      TEST(what_a_bed_lacks_is_pointed_out), TEST(time_tags_that_run_back_or_skip_are_pointed_out),
+      TEST(a_late_clock_is_pointed_out), TEST(a_dynamic_image_can_give_the_grid))
