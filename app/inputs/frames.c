@@ -4,8 +4,6 @@
 #include "recon/corrections/decay.h"
 
 static const double simulated_duration_s = 60;
-/* The first and the last event miss a scan's ends by up to this share of it. */
-static const double end_slack = 1e-3;
 /* Further from the reference, a frame's scale would leave the range of a float. */
 static const double most_half_lives = 40;
 
@@ -33,8 +31,9 @@ static void cut_windows(const struct settings *settings, struct interval recorde
         frame->end_ms = min_int64(end_ms, recorded.end_ms);
         if (frame->end_ms <= frame->start_ms)
             frame->start_ms = frame->end_ms = start_ms;
-        frame->overhangs = (double)(frame->end_ms - frame->start_ms) <
-                           (1 - end_slack) * (double)(end_ms - start_ms);
+        /* The first and the last event fall a little short of a scan's ends. */
+        frame->overhangs =
+            (double)(frame->end_ms - frame->start_ms) < 0.999 * (double)(end_ms - start_ms);
         frame->start_s = (double)frame->start_ms / 1e3;
         frame->duration_s = (double)(frame->end_ms - frame->start_ms) / 1e3;
     }
@@ -43,10 +42,10 @@ static void cut_windows(const struct settings *settings, struct interval recorde
 int64_t frames_first_ms(const struct settings *settings, const struct scan *scan)
 {
     const struct listmode_summary *summary = listmode_summary(scan->events);
-    /* Without time tags, nothing marks the seconds before a bolus arrives. */
-    const bool from_zero =
-        scan->header.format == SCAN_NPY_EVENTS && summary->start_ms > 0 &&
-        (double)(summary->end_ms - 1) <= 1e3 * (1 + end_slack) * settings->data.duration_s;
+    /* Without time tags, nothing marks the seconds before a bolus arrives. Rounding may put the
+     * last event at the very end. */
+    const bool from_zero = scan->header.format == SCAN_NPY_EVENTS && summary->start_ms > 0 &&
+                           summary->end_ms - 1 <= llround(1e3 * settings->data.duration_s);
 
     return from_zero ? 0 : summary->start_ms;
 }

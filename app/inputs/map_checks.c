@@ -30,25 +30,24 @@ static bool is_tissue_per_mm(double mu)
     return mu > 0.005 && mu < 0.015;
 }
 
-/* The mean, weighted by the values themselves, so that air does not move it. If most of the matter
- * looks like tissue in 1/mm, it is the mean of that alone, which metal cannot move either. */
-static double typical_value(const struct mu_map *map)
-{
-    double sum = 0, squares = 0, faint_sum = 0, faint_squares = 0;
+struct map_values {
+    double typical; /* the mean, weighted by the values themselves, so that air does not move it */
+    double faint_share; /* of the sum, in values like those of tissue in 1/mm */
+};
 
-#pragma omp parallel for reduction(+ : sum, squares, faint_sum, faint_squares)
+static struct map_values survey(const struct mu_map *map)
+{
+    double sum = 0, squares = 0, faint = 0;
+
+#pragma omp parallel for reduction(+ : sum, squares, faint)
     for (int64_t i = 0; i < grid_voxels(&map->grid); i++) {
         const double mu = map->mu_per_cm[i] > 0 ? map->mu_per_cm[i] : 0;
-        const double faint = is_tissue_per_mm(mu) ? mu : 0;
 
         sum += mu;
         squares += mu * mu;
-        faint_sum += faint;
-        faint_squares += faint * faint;
+        faint += is_tissue_per_mm(mu) ? mu : 0;
     }
-    if (faint_sum > 0.6 * sum)
-        return faint_squares / faint_sum;
-    return sum > 0 ? squares / sum : 0;
+    return sum > 0 ? (struct map_values){squares / sum, faint / sum} : (struct map_values){0};
 }
 
 int map_check_unit(const char *path, const struct mu_map *map, bool shows_patient,
@@ -57,7 +56,8 @@ int map_check_unit(const char *path, const struct mu_map *map, bool shows_patien
     if (mu_map_check(map, err))
         return -1;
 
-    const double typical = typical_value(map);
+    const struct map_values values = survey(map);
+    const double typical = values.typical;
     if (shows_patient && is_tissue_per_mm(typical))
         return error_input(
             err,
@@ -70,6 +70,11 @@ int map_check_unit(const char *path, const struct mu_map *map, bool shows_patien
         log_warning("the values in %s are about %.2g; is it %s? A mu-map is in 1/cm, where water "
                     "has 0.096",
                     path, typical, typical < 0.015 ? "in 1/mm" : "a mask");
+    /* Metal in a map in 1/mm looks like water in foam. */
+    else if (shows_patient && values.faint_share > 0.6)
+        log_warning("most of the matter in %s is about 0.01; unless that is foam, is it in 1/mm? A "
+                    "mu-map is in 1/cm, where water has 0.096",
+                    path);
     return 0;
 }
 

@@ -233,6 +233,11 @@ static int estimate_scatter(struct backgrounds *backgrounds, const struct backgr
     if (fit->limited)
         log_warning("the tails hold far more counts than scatter explains; are the randoms "
                     "missing, or is the attenuation map truncated or misplaced?");
+    if (fit->raised)
+        log_warning(
+            "the tails hold far fewer counts than scatter explains, so the estimate is held "
+            "at that of single scatter. A small source in a cold body does that; otherwise "
+            "check the randoms and scanner.energy_window_kev");
     return 0;
 }
 

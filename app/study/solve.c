@@ -10,36 +10,39 @@
 #include "core/vector.h"
 #include "recon/osem.h"
 
-static int count_empty_planes(const struct grid *grid, const float *image)
+static bool plane_is_empty(const struct grid *grid, const float *image, int z)
 {
-    int empty = 0;
-
-    for (int z = 0; z < grid->size[2]; z++) {
-        int64_t i = z;
-
-        while (i < grid_voxels(grid) && !(image[i] > 0))
-            i += grid->size[2];
-        empty += i >= grid_voxels(grid);
-    }
-    return empty;
+    for (int64_t i = z; i < grid_voxels(grid); i += grid->size[2])
+        if (image[i] > 0)
+            return false;
+    return true;
 }
 
 /* The updates of OSEM and OSL are factors, so zeros stay zeros. */
-static int check_initial(const struct settings *settings, const struct grid *grid,
-                         const float *image, struct error *err)
+static int check_initial(const struct plan *plan, const float *image, struct error *err)
 {
-    const int empty =
-        settings->recon.algorithm == ALGORITHM_SVRG ? 0 : count_empty_planes(grid, image);
+    const struct settings *settings = plan->settings;
+    const struct grid *grid = &plan->system.grid;
+    const struct axial_extent lines = scanner_axial_extent(&plan->scan.model.geometry);
+    int empty = 0, seen_and_empty = 0;
 
+    for (int z = 0; z < grid->size[2] && settings->recon.algorithm != ALGORITHM_SVRG; z++) {
+        const double z_mm = grid_position_mm(grid, 2, z);
+
+        if (plane_is_empty(grid, image, z)) {
+            empty++;
+            seen_and_empty += z_mm >= lines.low_mm && z_mm <= lines.high_mm;
+        }
+    }
     if (empty == grid->size[2])
         return settings_error(settings, &settings->image.initial, err,
                               "%s is zero everywhere, and so would the result be; to take only its "
                               "grid, name it as image.like",
                               settings->image.initial.file);
-    if (empty > 0)
-        log_warning("%s is zero or absent in %d of the image's %d planes, which stay zero; any "
+    if (seen_and_empty > 0)
+        log_warning("%s is zero or absent in %d planes that the scanner sees, which stay zero; any "
                     "activity there piles up beside them. Extend it, or remove image.initial",
-                    settings->image.initial.file, empty, grid->size[2]);
+                    settings->image.initial.file, seen_and_empty);
     return 0;
 }
 
@@ -60,11 +63,10 @@ static int start_image(struct workspace *workspace, const struct plan *plan, str
         return osem_uniform_start(workspace->frame.likelihood, solution->image, err);
 
     const float *initial = volume_input_not_negative(&input, &system->options.grid, &host, err);
-    const int rc =
-        initial && check_initial(plan->settings, &system->options.grid, initial, err) == 0
-            ? backend_upload(system->backend, solution->image, initial, system->voxels,
-                             sizeof *initial, err)
-            : -1;
+    const int rc = initial && check_initial(plan, initial, err) == 0
+                       ? backend_upload(system->backend, solution->image, initial, system->voxels,
+                                        sizeof *initial, err)
+                       : -1;
     pool_release(&host);
     return rc;
 }

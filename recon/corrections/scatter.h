@@ -65,6 +65,7 @@ struct scatter_fit {
     double fraction;    /* that, over the prompts less the background */
     double tail_weight; /* how far the tails set the scale: 0 without any, 1 with many counts */
     bool limited;       /* the tails asked for an implausibly large scale */
+    bool raised;        /* they asked, now or earlier in the frame, for an implausibly small one */
 };
 
 /* Simulates from an image that was reconstructed with the current estimate, and scales the result

@@ -44,7 +44,6 @@ static void maps_in_other_units_are_named(void **state)
     for (int i = 0; i < 40; i++)
         implant.values[volume_voxels(&implant) / 2 + i] = 0.1f;
     test_write_volume(f, "implant.nii", &implant);
-    refuse(f, "data.mu_map=implant.nii", "seem to be in 1/mm");
     refuse(f, "data.mu_map=hu.nii", "give a CT in HU as data.ct");
     refuse(f, "data.mu_map= --set data.ct=per_mm.nii", "ct.water_per_mm");
     refuse(f, "data.mu_map= --set data.ct=raw.nii", "rescale intercept");
@@ -56,6 +55,7 @@ static void maps_in_other_units_are_named(void **state)
                 "1/mm");
 
     assert_contains(run(f, "data.mu_map=scan/mu.nii.gz,per_mm.nii"), "is it in 1/mm?");
+    assert_contains(run(f, "data.mu_map=implant.nii"), "unless that is foam, is it in 1/mm?");
     assert_contains(run(f, "data.mu_map=mask.nii"), "is it a mask?");
     assert_contains(run(f, "data.mu_map=empty.nii"), "holds no matter");
     assert_contains(run(f, "data.mu_map=cm.nii"), "outside the attenuation map's tissue");
@@ -100,7 +100,10 @@ static void volumes_that_are_shorter_than_the_scanner_are_named(void **state)
     /* The rings lie at z = -15 to 15 mm. Three planes of 5 mm reach to 10. */
     assert_contains(run(f, "image.size=33,31,3"), "sees 5 mm beyond an end of the image");
     assert_int_equal(test_shell(f, "mv out/b.nii short.nii").status, 0);
-    assert_contains(run(f, "image.initial=short.nii"), "in 4 of the image's 7 planes");
+    assert_contains(run(f, "image.initial=short.nii"), "absent in 4 planes");
+    run(f, "image.size=33,31,13");
+    assert_int_equal(test_shell(f, "mv out/b.nii long.nii").status, 0);
+    assert_null(strstr(run(f, "image.size=33,31,13 --set image.initial=long.nii"), "stay zero"));
     assert_null(strstr(run(f, "image.size=33,31,5"), "beyond an end"));
 
     struct volume map = test_volume(f, "short.nii");

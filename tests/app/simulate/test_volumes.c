@@ -2,6 +2,8 @@
 #include "tests/support/rod.h"
 #include "tests/support/study.h"
 
+#include <stdlib.h>
+
 enum {
     SIDE = 41,
     PLANES = 21,
@@ -69,6 +71,27 @@ static void a_simulated_ct_gives_bone_the_number_that_converts_back(void **state
     assert_near(test_rod_mean(&ct, 0, (struct rod){.radius_mm = 50, .length_mm = 6}), 1000, 20);
 }
 
-SUITE(TEST(the_files_largest_value_sets_the_scale_on_any_grid),
+static void scatter_is_found_around_a_small_source_in_a_cold_body(void **state)
+{
+    struct fixture *f = *state;
+    const struct volume water = block_of(f, 0.096f), source = block_of(f, 0);
+
+    for (int i = 0; i < VOXELS; i++)
+        source.values[i] = abs(i % SIDE - 22) < 3 && abs(i / SIDE % SIDE - 20) < 3 ? 1000 : 0;
+    test_write_volume(f, "water.nii", &water);
+    test_write_volume(f, "source.nii", &source);
+    test_simulate_tiny(f, "--set simulate.phantom=source.nii --set simulate.mu_map=water.nii "
+                          "--set simulate.scatter=true --set simulate.counts=1e8 --set tof.bins=0 "
+                          "--set simulate.randoms_fraction=0 --set scanner.energy_resolution=0.11 "
+                          "--set scanner.energy_window_kev=450,650");
+    assert_contains(test_succeed(f, "run a.cfg --set recon.iterations=8"), "far fewer counts");
+
+    const struct volume image = test_volume(f, "out/b.nii");
+    const struct rod all = {.radius_mm = 120, .length_mm = INFINITY};
+    assert_near(test_rod_mean(&image, 0, all) / true_mean(f, all), 1, 0.02);
+}
+
+SUITE(TEST(scatter_is_found_around_a_small_source_in_a_cold_body),
+      TEST(the_files_largest_value_sets_the_scale_on_any_grid),
       TEST(a_centred_phantom_lies_between_the_outermost_beds),
       TEST(a_simulated_ct_gives_bone_the_number_that_converts_back))
