@@ -5,6 +5,7 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/inotify.h>
@@ -122,6 +123,17 @@ int job_count(const char *text, const char *part)
 
     for (text = strstr(text, part); text; text = strstr(text + 1, part))
         count++;
+    return count;
+}
+
+int job_count_steps(const char *messages, const char *step)
+{
+    char start[64];
+    int count = 0;
+
+    snprintf(start, sizeof start, "\n%s: ", step);
+    for (const char *line = strstr(messages, start); line; line = strstr(line + 1, start))
+        count += line[1 + strcspn(line + 1, "%\n")] != '%';
     return count;
 }
 

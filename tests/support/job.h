@@ -28,6 +28,8 @@ void job_assert_same_image(struct fixture *f, const char *first, const char *sec
 /* That "out" holds no checkpoint and no hidden file. */
 void job_assert_tidy(struct fixture *f);
 int job_count(const char *text, const char *part);
+/* How often the messages say that a step has ended. A slow one also reports its progress. */
+int job_count_steps(const char *messages, const char *step);
 const char *job_read(struct fixture *f, const char *name);
 
 #endif

@@ -269,7 +269,7 @@ static void sweeps_and_restarts_go_on_from_the_same_volume(void **state)
                     "output.label,recon.algorithm,recon.iterations,output.filter_fwhm_mm\n"
                     "long,sirt,3,0\nshort,sirt,1,5\nsmooth,fdk,,5\nsharp,fdk,,0\n");
     test_write_text(f, "s.cfg", "extends = \"small.cfg\"; sweep = ({ table = \"points.csv\"; });");
-    assert_int_equal(job_count(test_succeed(f, "run s.cfg"), "\nbackprojection: "), 1);
+    assert_int_equal(job_count_steps(test_succeed(f, "run s.cfg"), "backprojection"), 1);
     assert_contains(job_read(f, "out/b_long.csv"), job_read(f, "out/b_short.csv"));
     assert_int_equal(job_count(job_read(f, "out/b_sweep.html"), "<img "), 4);
     test_succeed(f, "run small.cfg --set output.image=fdk.nii");

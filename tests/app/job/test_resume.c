@@ -94,7 +94,7 @@ static void a_signal_stops_between_frames(void **state)
 
         const char *messages = test_succeed(f, command);
         assert_int_equal(job_count(messages, "is finished; skipped"), 2);
-        assert_int_equal(job_count(messages, "\niterations: "), 1);
+        assert_int_equal(job_count_steps(messages, "iterations"), 1);
         job_assert_same_image(f, "out/b.nii", "whole.nii");
         assert_int_equal(job_count(job_read(f, "out/b.csv"), "\n"), 1 + 3 * 3);
         job_assert_tidy(f);

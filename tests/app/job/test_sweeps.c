@@ -70,9 +70,9 @@ static void points_share_their_stages_and_equal_single_runs(void **state)
                 "{ key = \"projector.psf_fwhm_mm\"; values = (0, 14); }");
 
     const char *messages = test_succeed(f, "run s.cfg");
-    assert_int_equal(job_count(messages, "\ncorrections: "), 1);
-    assert_int_equal(job_count(messages, "\nsensitivity: "), 2);
-    assert_int_equal(job_count(messages, "\ndata: "), 2);
+    assert_int_equal(job_count_steps(messages, "corrections"), 1);
+    assert_int_equal(job_count_steps(messages, "sensitivity"), 2);
+    assert_int_equal(job_count_steps(messages, "data"), 2);
     assert_rows_repeat(f, "a.cfg", 16, 4);
 
     /* A solve that goes on keeps the rows that it has, to the digits of their times. */
@@ -98,7 +98,7 @@ static void algorithms_and_filtered_backprojection_can_be_swept(void **state)
     write_sweep(f, "a.cfg",
                 "{ key = \"recon.algorithm\"; values = (\"fbp\", \"osem\", \"osl\"); },"
                 "{ key = \"output.filter_fwhm_mm\"; values = (15, 0); }");
-    assert_int_equal(job_count(test_succeed(f, "run s.cfg"), "\nbackprojection: "), 1);
+    assert_int_equal(job_count_steps(test_succeed(f, "run s.cfg"), "backprojection"), 1);
     assert_rows_repeat(f, "a.cfg", 6, 2);
 }
 
@@ -188,15 +188,15 @@ static void beds_are_loaded_once_and_shared_out(void **state)
                     "beds = ({ prompts = \"scan/prompts.hs\"; offset_mm = 0; },\n"
                     "        { prompts = \"scan/prompts.hs\"; offset_mm = 12; start_s = 90; });");
     write_sweep(f, "beds.cfg", "{ key = \"prior.beta\"; values = (1e-6, 1e-5, 1e-4); }");
-    assert_int_equal(job_count(test_succeed(f, "run s.cfg"), "\ndata: "), 2);
+    assert_int_equal(job_count_steps(test_succeed(f, "run s.cfg"), "data"), 2);
     assert_rows_repeat(f, "beds.cfg", 3, 1);
 
     write_sweep(f, "beds.cfg", "{ key = \"projector.psf_fwhm_mm\"; values = (0, 14); }");
-    assert_int_equal(job_count(test_succeed(f, "run s.cfg"), "\ncorrections: "), 2);
+    assert_int_equal(job_count_steps(test_succeed(f, "run s.cfg"), "corrections"), 2);
 
     test_succeed(f, "run beds.cfg --shard 1/2");
     assert_that(!file_exists(test_scratch_path(f, "out/b.nii")));
-    assert_int_equal(job_count(test_succeed(f, "run beds.cfg --shard 0/2"), "\ndata: "), 1);
+    assert_int_equal(job_count_steps(test_succeed(f, "run beds.cfg --shard 0/2"), "data"), 1);
     job_assert_same_image(f, "out/b.nii", "out/b_beta-1e-05.nii");
     job_assert_tidy(f);
 }
