@@ -138,6 +138,14 @@ int image_grid_choose(struct settings *settings, const struct scan *scan,
     return 0;
 }
 
+bool image_grid_plane_reaches(const struct grid *grid, const float *image, int plane, float level)
+{
+    for (int64_t i = plane; i < grid_voxels(grid); i += grid->size[2])
+        if (image[i] >= level)
+            return true;
+    return false;
+}
+
 double image_grid_shortfall_mm(const struct grid *grid, const struct scanner *scanner, int end)
 {
     const struct axial_extent lines = scanner_axial_extent(scanner);

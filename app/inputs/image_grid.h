@@ -12,6 +12,9 @@ const struct volume_setting *image_grid_model(const struct settings *settings);
 int image_grid_choose(struct settings *settings, const struct scan *scan,
                       struct system_options *options, struct error *err);
 
+/* Whether any voxel in a plane of a host image has at least that level. */
+bool image_grid_plane_reaches(const struct grid *grid, const float *image, int plane, float level);
+
 /* How far the scanner's lines reach beyond all that they can sample of a grid, at its lower (0) or
  * upper (1) end. It is negative if the grid is long enough. */
 double image_grid_shortfall_mm(const struct grid *grid, const struct scanner *scanner, int end);

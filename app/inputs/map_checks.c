@@ -78,20 +78,13 @@ int map_check_unit(const char *path, const struct mu_map *map, bool shows_patien
     return 0;
 }
 
-static bool plane_has_tissue(const struct mu_map *map, int plane)
-{
-    for (int64_t i = plane; i < grid_voxels(&map->grid); i += map->grid.size[2])
-        if (map->mu_per_cm[i] >= tissue_per_cm)
-            return true;
-    return false;
-}
-
 void map_check_length(const char *path, const struct mu_map *map, const struct scanner *scanner)
 {
     double short_mm = 0;
 
     for (int end = 0; end < 2; end++)
-        if (plane_has_tissue(map, end * (map->grid.size[2] - 1)))
+        if (image_grid_plane_reaches(&map->grid, map->mu_per_cm, end * (map->grid.size[2] - 1),
+                                     tissue_per_cm))
             short_mm = fmax(short_mm, image_grid_shortfall_mm(&map->grid, scanner, end));
     if (short_mm > 0)
         log_warning("%s ends in tissue, and the scanner sees %.3g mm further; if the body goes on, "

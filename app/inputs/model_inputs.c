@@ -52,6 +52,12 @@ static void warn_of_doubtful_terms(const struct settings *settings, const struct
                     "as a sinogram's own are computed, or set recon.subsets = 1");
 }
 
+bool model_inputs_count_pairs(const struct settings *settings, const struct scan *scan)
+{
+    return !settings->data.normalisation && !settings->data.multiplicative &&
+           scan->convention != LINES_STIR;
+}
+
 int model_inputs_check(const struct settings *settings, const struct scan *scan,
                        struct workload *workload, struct error *err)
 {
@@ -174,11 +180,9 @@ int model_inputs_load(const struct settings *settings, const struct scan *scan,
     inputs->randoms = terms[ROLE_RANDOMS];
     inputs->additive = terms[ROLE_ADDITIVE];
 
-    /* Measured efficiencies already count a bin's crystal pairs. */
-    const bool count_pairs =
-        !terms[ROLE_NORMALISATION] && !terms[ROLE_MULTIPLICATIVE] && scan->convention != LINES_STIR;
     if (load_maps(settings, scan, layout, grid, inputs, err) ||
-        (count_pairs && pair_count_term_create(layout, &inputs->pair_count, err)) ||
+        (model_inputs_count_pairs(settings, scan) &&
+         pair_count_term_create(layout, &inputs->pair_count, err)) ||
         multiply(layout, terms[ROLE_NORMALISATION], terms[ROLE_MULTIPLICATIVE], inputs->pair_count,
                  &inputs->efficiency, err) ||
         ((terms[ROLE_ACF] || inputs->map_attenuation) &&

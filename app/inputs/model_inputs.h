@@ -31,4 +31,7 @@ int model_inputs_load(const struct settings *settings, const struct scan *scan,
 /* Accepts a zeroed struct, and leaves one. */
 void model_inputs_release(struct model_inputs *inputs);
 
+/* Whether the model counts a bin's crystal pairs, which measured efficiencies already do. */
+bool model_inputs_count_pairs(const struct settings *settings, const struct scan *scan);
+
 #endif

@@ -150,7 +150,7 @@ static int open_file(struct term_input *input, const struct settings *settings,
     }
 
     struct scan_header header;
-    if (scan_header_read(input->path, &header, err))
+    if (role == ROLE_RANDOMS && scan_header_read(input->path, &header, err))
         return -1;
 
     /* A Siemens sinogram has its prompts first. */
@@ -243,9 +243,8 @@ static int check_sample(struct term_input *input, const float *values, int64_t c
         return error_input(
             err,
             "%s: %s has factors below 1, such as %g; give their inverses. To name the fractions "
-            "that "
-            "survive as data.multiplicative, first multiply them by each bin's efficiency, which "
-            "for a compressed bin includes its number of crystal pairs",
+            "that survive as data.multiplicative, first multiply them by each bin's efficiency, "
+            "which for a compressed bin includes its number of crystal pairs",
             input->role->key, input->path, smallest);
     return 0;
 }

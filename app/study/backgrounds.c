@@ -77,7 +77,7 @@ static int check_additive(const struct plan *plan, struct error *err)
 {
     const struct settings *settings = plan->settings;
     const bool stir = plan->scan.convention == LINES_STIR;
-    const bool counts_pairs = !settings->data.normalisation && !settings->data.multiplicative &&
+    const bool counts_pairs = model_inputs_count_pairs(settings, &plan->scan) &&
                               !plan->scan.listmode &&
                               sinogram_shape_is_compressed(&plan->scan.shape);
 

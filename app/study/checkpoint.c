@@ -18,44 +18,31 @@ static int checkpoint_path(const struct checkpoint_target *target, char path[PAT
     return path_with_suffix(target->image_path, suffix, path, err);
 }
 
-int checkpoints_visit(const char *image_path, int parts, settings_file_visitor *visit,
-                      void *context, struct error *err)
+bool checkpoint_find(const char *image_path, int part, int parts, char path[PATH_MAX])
 {
-    struct checkpoint_target target = {.image_path = image_path, .parts = parts};
-    char path[PATH_MAX];
+    const struct checkpoint_target target = {
+        .image_path = image_path, .part = part, .parts = parts};
 
-    for (; target.part < parts; target.part++)
-        if (checkpoint_path(&target, path, &(struct error){0}) == 0 && file_exists(path) &&
-            visit(context, "output.image", path, err))
-            return -1;
-    return 0;
-}
-
-static int note_file(void *found, const char *key, const char *path, struct error *err)
-{
-    (void)key, (void)path, (void)err;
-    *(bool *)found = true;
-    return 0;
+    return checkpoint_path(&target, path, &(struct error){0}) == 0 && file_exists(path);
 }
 
 bool checkpoints_exist(const char *image_path, int parts)
 {
-    bool found = false;
+    char path[PATH_MAX];
 
-    checkpoints_visit(image_path, parts, note_file, &found, NULL);
-    return found;
-}
-
-static int remove_file(void *context, const char *key, const char *path, struct error *err)
-{
-    (void)context, (void)key, (void)err;
-    unlink(path);
-    return 0;
+    for (int part = 0; part < parts; part++)
+        if (checkpoint_find(image_path, part, parts, path))
+            return true;
+    return false;
 }
 
 void checkpoints_remove(const char *image_path, int parts)
 {
-    checkpoints_visit(image_path, parts, remove_file, NULL, NULL);
+    char path[PATH_MAX];
+
+    for (int part = 0; part < parts; part++)
+        if (checkpoint_find(image_path, part, parts, path))
+            unlink(path);
 }
 
 /* Ranks that split a reconstruction hold the same state, so the first saves it. */

@@ -40,8 +40,8 @@ bool checkpoint_has_part(const struct workspace *workspace);
 int checkpoint_restore_part(struct workspace *workspace, const struct finished_part *part,
                             bool *found, struct error *err);
 
-int checkpoints_visit(const char *image_path, int parts, settings_file_visitor *visit,
-                      void *context, struct error *err);
+/* Whether that part has a checkpoint, which is then at `path`. */
+bool checkpoint_find(const char *image_path, int part, int parts, char path[PATH_MAX]);
 bool checkpoints_exist(const char *image_path, int parts);
 void checkpoints_remove(const char *image_path, int parts);
 

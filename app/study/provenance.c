@@ -147,9 +147,16 @@ int provenance_check_target(const struct config *config, const struct settings *
 int provenance_visit_by_products(const struct settings *settings, settings_file_visitor *visit,
                                  void *context, struct error *err)
 {
+    const int parts = settings_parts(settings);
+    char path[PATH_MAX];
+
     if (saved_terms_visit(settings, visit, context, err))
         return -1;
-    return checkpoints_visit(settings->output.image, settings_parts(settings), visit, context, err);
+    for (int part = 0; part < parts; part++)
+        if (checkpoint_find(settings->output.image, part, parts, path) &&
+            visit(context, "output.image", path, err))
+            return -1;
+    return 0;
 }
 
 struct target_check {

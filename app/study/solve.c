@@ -1,5 +1,6 @@
 #include "app/study/solve.h"
 
+#include "app/inputs/image_grid.h"
 #include "app/inputs/volume_input.h"
 #include "app/report/log.h"
 #include "app/study/penalty.h"
@@ -10,13 +11,7 @@
 #include "core/vector.h"
 #include "recon/osem.h"
 
-static bool plane_is_empty(const struct grid *grid, const float *image, int z)
-{
-    for (int64_t i = z; i < grid_voxels(grid); i += grid->size[2])
-        if (image[i] > 0)
-            return false;
-    return true;
-}
+#include <float.h>
 
 /* The updates of OSEM and OSL are factors, so zeros stay zeros. */
 static int check_initial(const struct plan *plan, const float *image, struct error *err)
@@ -29,7 +24,7 @@ static int check_initial(const struct plan *plan, const float *image, struct err
     for (int z = 0; z < grid->size[2] && settings->recon.algorithm != ALGORITHM_SVRG; z++) {
         const double z_mm = grid_position_mm(grid, 2, z);
 
-        if (plane_is_empty(grid, image, z)) {
+        if (!image_grid_plane_reaches(grid, image, z, FLT_TRUE_MIN)) {
             empty++;
             seen_and_empty += z_mm >= lines.low_mm && z_mm <= lines.high_mm;
         }

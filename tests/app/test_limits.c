@@ -107,20 +107,29 @@ static void a_full_disk_leaves_the_old_result(void **state)
     assert_contains(test_succeed(f, "run a.cfg"), "skipped");
 }
 
-/* The folder's lock holds both jobs back until both have computed. */
+/* Runs the command with n = 1 and n = 2. The lock of the folder "out" holds both jobs back until
+ * each has written its `files`. */
+static void assert_one_gives_way(struct fixture *f, const char *command, int files)
+{
+    const struct program_result result = test_shell(
+        f, test_format(
+               f,
+               "mkdir out; exec 9<out; flock 9\n"
+               "for n in 1 2; do (petrecon %s --device cpu; echo $?) 9<&- & done\n"
+               "for n in $(seq 600); do [ $(ls -A out | wc -l) = %d ] && break; sleep 0.1; done\n"
+               "flock -u 9; wait",
+               command, 2 * files));
+
+    assert_that(strstr(result.out, "0\n") && strstr(result.out, "2\n"));
+    assert_contains(result.messages, "add --force");
+}
+
 static void of_two_jobs_with_one_output_the_later_gives_way(void **state)
 {
     struct fixture *f = *state;
 
     test_simulate_tiny(f, "");
-    const struct program_result result = test_shell(
-        f, "mkdir out; exec 9<out; flock 9\n"
-           "for n in 1 2; do (petrecon run a.cfg --device cpu --set recon.iterations=$n; echo $?) "
-           "9<&- & done\n"
-           "for n in $(seq 600); do [ $(ls -A out | wc -l) = 10 ] && break; sleep 0.1; done\n"
-           "flock -u 9; wait");
-    assert_that(strstr(result.out, "0\n") && strstr(result.out, "2\n"));
-    assert_contains(result.messages, "add --force");
+    assert_one_gives_way(f, "run a.cfg --set recon.iterations=$n", 5);
     assert_contains(test_succeed(f, "run out/b.cfg"), "skipped");
     test_succeed(f, "run out/b.cfg --set output.image=again.nii");
     assert_int_equal(test_shell(f, "cmp again.nii out/b.nii").status, 0);
@@ -131,14 +140,8 @@ static void of_two_simulations_into_one_folder_the_later_gives_way(void **state)
     struct fixture *f = *state;
 
     test_simulate_tiny(f, "");
-    const struct program_result result = test_shell(
-        f, "mkdir out; exec 9<out; flock 9\n"
-           "for n in 1 2; do (petrecon simulate simulate.cfg --device cpu --set simulate.seed=$n "
-           "--set simulate.folder=out; echo $?) 9<&- & done\n"
-           "for n in $(seq 600); do [ $(ls -A out | wc -l) = 16 ] && break; sleep 0.1; done\n"
-           "flock -u 9; wait");
-    assert_that(strstr(result.out, "0\n") && strstr(result.out, "2\n"));
-    assert_contains(result.messages, "add --force");
+    assert_one_gives_way(
+        f, "simulate simulate.cfg --set simulate.seed=$n --set simulate.folder=out", 8);
 }
 
 static void a_job_that_is_killed_while_it_writes_leaves_the_old_result(void **state)

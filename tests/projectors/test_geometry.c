@@ -1,16 +1,7 @@
 #include "projectors/bin_map.h"
 #include "projectors/sinogram_lines.h"
+#include "tests/support/mmr.h"
 #include "tests/support/suite.h"
-
-static const struct scanner mmr = {
-    .rings = 64,
-    .crystals_per_ring = 504,
-    .radius_mm = 328,
-    .depth_mm = 7,
-    .ring_pitch_mm = 4.0625,
-    .block_crystals = 9,
-    .virtual_crystals = 1,
-};
 
 static struct sinogram_shape *shape_of(struct fixture *f, const struct scanner *scanner,
                                        struct sinogram_binning binning)
@@ -24,6 +15,7 @@ static struct sinogram_shape *shape_of(struct fixture *f, const struct scanner *
 static void plane_counts_match_the_vendors(void **state)
 {
     struct fixture *f = *state;
+    const struct scanner mmr = mmr_scanner();
     const struct scanner signa = {.rings = 45, .crystals_per_ring = 448};
 
     assert_int_equal(shape_of(f, &mmr, (struct sinogram_binning){1, 60, 1, 344})->planes, 4084);
@@ -75,6 +67,7 @@ static void bins_hold_every_real_pair_once(void **state)
 static void physical_and_stir_lines_agree_where_views_are_not_interleaved(void **state)
 {
     struct fixture *f = *state;
+    const struct scanner mmr = mmr_scanner();
     const struct sinogram_shape *shape = shape_of(f, &mmr, (struct sinogram_binning){1, 5, 3, 344});
     struct sinogram_lines physical, stir;
 
@@ -88,6 +81,7 @@ static void physical_and_stir_lines_agree_where_views_are_not_interleaved(void *
 static void impossible_geometry_is_refused(void **state)
 {
     struct fixture *f = *state;
+    const struct scanner mmr = mmr_scanner();
     struct sinogram_shape *shape = test_host(f, 1, sizeof *shape);
     const struct sinogram_binning mashed = {1, 60, 5, 344}, oblique = {1, 64, 1, 344};
     struct scanner polygon = mmr;
