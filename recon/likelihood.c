@@ -188,7 +188,7 @@ int likelihood_evaluate(struct likelihood *likelihood, const float *image,
         count_trues(likelihood, likelihood_total_sensitivity(likelihood), image, &trues, err))
         return -1;
     *fit = (struct likelihood_fit){pass.sums[0] + unprojected_value(likelihood, 1, trues),
-                                   pass.sums[1]};
+                                   pass.sums[1], trues};
     return 0;
 }
 

@@ -44,6 +44,7 @@ int likelihood_back_ratio(struct likelihood *likelihood, int subset, const float
 struct likelihood_fit {
     double value;
     double unexplained; /* counts where none are expected; L and its gradient leave them out */
+    double trues;       /* that the image is expected to give */
 };
 
 /* Costs a forward projection of all the data. */

@@ -133,6 +133,22 @@ static int iterate(struct workspace *workspace, const struct plan *plan, struct 
     return step_end(&step, workspace->backend, err);
 }
 
+/* At the optimum, image . gradient is the same for the penalty as for the likelihood, where it is
+ * the counts that the image should give less those that it does. */
+static int check_lost_counts(struct gibbs *penalty, const float *image, double trues,
+                             struct error *err)
+{
+    double lost = 0;
+
+    if (gibbs_gradient_dot(penalty, image, image, &lost, err))
+        return -1;
+    if (lost > 0.05 * (trues + lost))
+        log_warning("the penalty takes about %.0f %% of the counts out of the image, so its "
+                    "activity is too low; lower prior.beta",
+                    100 * lost / (trues + lost));
+    return 0;
+}
+
 static int assess(struct workspace *workspace, struct gibbs *penalty, struct objective *objective,
                   struct error *err)
 {
@@ -143,6 +159,10 @@ static int assess(struct workspace *workspace, struct gibbs *penalty, struct obj
     *objective = (struct objective){0};
     if (likelihood_evaluate(workspace->frame.likelihood, solution->image, &objective->fit, err) ||
         (penalty && gibbs_value(penalty, solution->image, &objective->penalty, err)))
+        return -1;
+    /* A denominator that was held did not feel the whole penalty. */
+    if (penalty && held == 0 &&
+        check_lost_counts(penalty, solution->image, objective->fit.trues, err))
         return -1;
     timings_add(&workspace->timings, "objective", clock_now_s() - start_s);
     if (held > 0)

@@ -2,6 +2,7 @@
 #include "app/io/file.h"
 #include "tests/support/study.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 /* The simulation's mu-map, times `scale` plus `shift`, with its lengths times `zoom`. */
@@ -143,6 +144,34 @@ static void an_additive_term_in_counts_needs_stirs_convention(void **state)
     assert_at_most(test_relative_l2(doubled.values, plain.values, volume_voxels(&plain)), 1e-5);
 }
 
+static double total_activity(struct fixture *f)
+{
+    const struct volume image = test_volume(f, "out/b.nii");
+    double sum = 0;
+
+    for (int64_t i = 0; i < volume_voxels(&image); i++)
+        sum += image.values[i];
+    return sum;
+}
+
+static void a_penalty_that_costs_activity_is_named_with_its_share(void **state)
+{
+    struct fixture *f = *state;
+    const char *const penalised = "recon.algorithm=svrg --set recon.iterations=60 "
+                                  "--set prior.potential=quadratic --set prior.kappa=auto "
+                                  "--set prior.beta",
+                      *const warning = "the penalty takes about ";
+
+    test_simulate_tiny(f, "");
+    assert_null(strstr(run(f, test_format(f, "%s=1e-4", penalised)), warning));
+
+    const double whole = total_activity(f);
+    const char *found = strstr(run(f, test_format(f, "%s=0.3", penalised)), warning);
+    assert_that(found);
+    /* The warning counts events, and the sensitivity varies over the voxels. */
+    assert_near(strtod(found + strlen(warning), NULL), 100 * (1 - total_activity(f) / whole), 3);
+}
+
 static void odd_paths_and_line_ends_change_no_bit(void **state)
 {
     struct fixture *f = *state;
@@ -164,4 +193,5 @@ static void odd_paths_and_line_ends_change_no_bit(void **state)
 SUITE(TEST(maps_in_other_units_are_named), TEST(sinograms_of_another_kind_are_named),
       TEST(volumes_that_are_shorter_than_the_scanner_are_named),
       TEST(an_additive_term_in_counts_needs_stirs_convention),
+      TEST(a_penalty_that_costs_activity_is_named_with_its_share),
       TEST(odd_paths_and_line_ends_change_no_bit))
