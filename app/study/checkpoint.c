@@ -67,13 +67,33 @@ static int save(const struct checkpoint_target *target, const char *kind, json_t
     return rc;
 }
 
+static bool origins_agree(const json_t *saved, const json_t *wanted, const char *member)
+{
+    return json_equal(json_object_get(saved, member), json_object_get(wanted, member));
+}
+
 static int check_origin(const struct checkpoint_target *target, const char *path,
                         const json_t *header, struct error *err)
 {
-    if (json_equal(json_object_get(header, "Origin"), target->origin) &&
+    const json_t *saved = json_object_get(header, "Origin");
+
+    if (origins_agree(saved, target->origin, "Settings") &&
+        origins_agree(saved, target->origin, "InputChecksums") &&
         json_integer_value(json_object_get(header, "Part")) == target->part + 1)
         return 0;
-    return error_input(err, "%s is of other settings, inputs or version", path);
+    return error_input(err, "%s is of other settings or inputs", path);
+}
+
+/* An upgrade must not cost a long job its work, but it may have corrected what the file holds. */
+static void warn_of_other_version(const char *path, const json_t *header)
+{
+    const char *version =
+        json_string_value(json_object_get(json_object_get(header, "Origin"), "Version"));
+
+    if (version && strcmp(version, PETRECON_VERSION) != 0)
+        log_warning("%s is the work of petrecon %s; to have this version do it all, delete the "
+                    "checkpoints and add --force",
+                    path, version);
 }
 
 /* The header's member `kind`, or NULL. To be trusted, the file must have `count` sound values; with
@@ -93,8 +113,10 @@ static const json_t *open_content(const struct checkpoint_target *target, const 
 
         if (!content || count == 0)
             return content;
-        if (checkpoint_file_verify(path, file, &why) == 0)
+        if (checkpoint_file_verify(path, file, &why) == 0) {
+            warn_of_other_version(path, file->header);
             return file->count == count ? content : NULL;
+        }
     }
     if (count > 0)
         log_note("%s; it is not used", why.message);

@@ -3,7 +3,7 @@
  * finished part.
  *
  * The functions serve the part in workspace->checkpoint, and do nothing if that has no origin. A
- * file of other settings, inputs or version, or a damaged one, is noted and passed over. */
+ * file of other settings or inputs, or a damaged one, is noted and passed over. */
 #ifndef PETRECON_APP_STUDY_CHECKPOINT_H
 #define PETRECON_APP_STUDY_CHECKPOINT_H
 

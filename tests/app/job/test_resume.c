@@ -75,7 +75,7 @@ static void a_checkpoint_is_trusted_only_if_sound_and_its_own(void **state)
     assert_contains(test_succeed(f, "run a.cfg --force --set prior.beta=1e-4"), "other settings");
     test_write_file(f, "out/b.checkpoint", sound, size);
     job_write_study(f, "--set simulate.seed=2");
-    assert_contains(test_succeed(f, "run a.cfg --force"), "other settings, inputs");
+    assert_contains(test_succeed(f, "run a.cfg --force"), "other settings or inputs");
 }
 
 static void a_signal_stops_between_frames(void **state)
