@@ -130,6 +130,12 @@ static int check_count(const struct event_projector *projector, int64_t count, s
     return 0;
 }
 
+static struct slab_capacity slab_capacity_of(const struct event_projector *projector, int64_t count)
+{
+    return slab_plan_capacity(backend_info(projector->pool.backend), &projector->geometry.grid,
+                              &projector->geometry.tof, count);
+}
+
 static struct slab_batch slab_batch_at(const struct event_projector *projector, const void *batch,
                                        int64_t count)
 {
@@ -168,7 +174,8 @@ int event_projector_forward(struct event_projector *projector, const void *batch
 
     const struct slab_batch sorted = slab_batch_at(projector, batch, count);
     if (BACKEND_IS_CUDA(backend))
-        return slabs_forward_cuda(&projector->slabs, &sorted, image, values, err);
+        return slabs_forward_cuda(&projector->slabs, &sorted, slab_capacity_of(projector, count),
+                                  image, values, err);
     slabs_forward_cpu(&projector->slabs, &sorted, image, values);
     return 0;
 }
@@ -186,7 +193,8 @@ static int accumulate(struct event_projector *projector, const void *batch, int6
 
     const struct slab_batch sorted = slab_batch_at(projector, batch, count);
     if (BACKEND_IS_CUDA(backend))
-        return slabs_back_cuda(&projector->slabs, &sorted, values, err);
+        return slabs_back_cuda(&projector->slabs, &sorted, slab_capacity_of(projector, count),
+                               values, err);
     slabs_back_cpu(&projector->slabs, &sorted, values);
     return 0;
 }

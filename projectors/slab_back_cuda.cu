@@ -271,15 +271,15 @@ static __global__ void __launch_bounds__(TILE_THREADS, 1)
     });
 }
 
-int slabs_back_cuda(const struct slabs *slabs, const struct slab_batch *batch, const float *values,
-                    struct error *err)
+int slabs_back_cuda(const struct slabs *slabs, const struct slab_batch *batch,
+                    struct slab_capacity most, const float *values, struct error *err)
 {
-    const int blocks = slabs->processors * SURVEY_BLOCKS_PER_PROCESSOR;
+    const int blocks = (int)min_int64(most.chunks, slabs->processors * SURVEY_BLOCKS_PER_PROCESSOR);
     slab_weight weight = slabs->layout.weight;
 
     FOR_WEIGHT(survey_kernel, weight)<<<blocks, SURVEY_THREADS>>>(*slabs, *batch, values);
     weight.kernel.gain = ldexpf(weight.kernel.gain, WEIGHT_EXPONENT);
     weight.log2_terms[0] += WEIGHT_EXPONENT;
-    return launch_on_tiles(FOR_WEIGHT(back_tiles_kernel, weight), *slabs, err, *batch, weight,
-                           values);
+    return launch_on_tiles(FOR_WEIGHT(back_tiles_kernel, weight), *slabs, most.jobs, err, *batch,
+                           weight, values);
 }

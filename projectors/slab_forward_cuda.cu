@@ -137,15 +137,16 @@ static __global__ void __launch_bounds__(THREADS)
 }
 
 int slabs_forward_cuda(const struct slabs *slabs, const struct slab_batch *batch,
-                       const float *image, float *values, struct error *err)
+                       struct slab_capacity most, const float *image, float *values,
+                       struct error *err)
 {
     const slab_weight &weight = slabs->layout.weight;
     const accumulator *accumulator = &slabs->accumulator;
-    const int blocks = slabs->processors * BLOCKS_PER_PROCESSOR;
+    const int blocks = (int)min_int64(most.chunks, slabs->processors * BLOCKS_PER_PROCESSOR);
 
     if (accumulator_begin(accumulator, image, accumulator->voxels, slabs->largest_weight, err) ||
-        launch_on_tiles(FOR_WEIGHT(forward_tiles_kernel, weight), *slabs, err, *batch, image,
-                        values))
+        launch_on_tiles(FOR_WEIGHT(forward_tiles_kernel, weight), *slabs, most.jobs, err, *batch,
+                        image, values))
         return -1;
     FOR_WEIGHT(forward_sparse_kernel, weight)<<<blocks, THREADS>>>(slabs->layout, *batch, image,
                                                                    values);

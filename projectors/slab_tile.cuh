@@ -247,17 +247,18 @@ DEVICE_INLINE void trace_with_warp(const slab_layout &layout, slab_line line, sl
     }
 }
 
-/* One block for each multiprocessor, with room for a tile. */
+/* One block for each multiprocessor that can get a job, with room for a tile. */
 template <typename... Parameters, typename... Arguments>
-static int launch_on_tiles(void (*kernel)(Parameters...), const slabs &slabs, struct error *err,
-                           Arguments... arguments)
+static int launch_on_tiles(void (*kernel)(Parameters...), const slabs &slabs, int64_t most_jobs,
+                           struct error *err, Arguments... arguments)
 {
     const int bytes = slabs.layout.tile_voxels * (int)sizeof(float);
+    const int blocks = (int)min_int64(most_jobs, slabs.processors);
 
     if (cuda_check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes),
                    "reserving shared memory", err))
         return -1;
-    kernel<<<slabs.processors, TILE_THREADS, bytes>>>(slabs, arguments...);
+    kernel<<<blocks, TILE_THREADS, bytes>>>(slabs, arguments...);
     return cuda_check_launch("projecting events", err);
 }
 

@@ -5,7 +5,7 @@
 
 #include "projectors/event_line.h"
 #include "projectors/event_projector.h"
-#include "projectors/slab_layout.h"
+#include "projectors/slab_plan.h"
 
 BEGIN_C_DECLS
 
@@ -57,13 +57,15 @@ int slabs_sort(const struct slabs *slabs, const struct event_geometry *geometry,
 
 void slabs_forward_cpu(const struct slabs *slabs, const struct slab_batch *batch,
                        const float *image, float *values);
+/* The batch's counts are on the device, so `most`, its capacity, bounds the launches. */
 int slabs_forward_cuda(const struct slabs *slabs, const struct slab_batch *batch,
-                       const float *image, float *values, struct error *err);
+                       struct slab_capacity most, const float *image, float *values,
+                       struct error *err);
 
 /* These add to the accumulator, which has been given the values' scale. */
 void slabs_back_cpu(const struct slabs *slabs, const struct slab_batch *batch, const float *values);
-int slabs_back_cuda(const struct slabs *slabs, const struct slab_batch *batch, const float *values,
-                    struct error *err);
+int slabs_back_cuda(const struct slabs *slabs, const struct slab_batch *batch,
+                    struct slab_capacity most, const float *values, struct error *err);
 
 END_C_DECLS
 
