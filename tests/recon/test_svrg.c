@@ -174,9 +174,8 @@ static void the_scale_of_the_data_does_not_matter(void **state)
 }
 
 /* OSEM leaves nothing of 300 counts in 12 subsets, and a single hot voxel explains few of them. */
-static void few_counts_without_a_background_converge_from_zeros(void **state)
+static void check_few_counts(struct fixture *f, bool listmode)
 {
-    struct fixture *f = *state;
     struct small_scan *scan =
         small_scan_create(f, (struct small_scan_options){f->backend, false, 300, 0, 0});
     const struct grid *grid = &scan->system->options.grid;
@@ -185,10 +184,10 @@ static void few_counts_without_a_background_converge_from_zeros(void **state)
 
     spike[grid_index(grid, 11, 10, 3)] = 1000;
     spike[0] = 1; /* outside the field of view */
-    for (int n = 0; n < 2 * COUNT_OF(starts); n++) {
-        struct likelihood *likelihood = small_scan_likelihood(f, scan, n % 2, 12, INT64_MAX);
+    for (int n = 0; n < COUNT_OF(starts); n++) {
+        struct likelihood *likelihood = small_scan_likelihood(f, scan, listmode, 12, INT64_MAX);
         const struct recipe recipe = {"rdp", 0.2, .iterations = 150, .tolerance = 1e-4,
-                                      .start = starts[n / 2]};
+                                      .start = starts[n]};
         const struct solved solved = solve(f, likelihood, recipe);
         struct likelihood_fit fit;
 
@@ -200,6 +199,16 @@ static void few_counts_without_a_background_converge_from_zeros(void **state)
         assert_that(fit.unexplained == 0);
     }
     small_scan_destroy(scan);
+}
+
+static void few_counts_without_a_background_converge_from_zeros(void **state)
+{
+    check_few_counts(*state, false);
+}
+
+static void few_events_without_a_background_converge_from_zeros(void **state)
+{
+    check_few_counts(*state, true);
 }
 
 static void an_empty_frame_gives_zeros_at_once(void **state)
@@ -243,37 +252,41 @@ static void a_step_that_is_too_long_is_shortened(void **state)
     small_scan_destroy(scan);
 }
 
-/* The benchmark's six cases, with voxels and crystals three to four times as large. */
-static void a_brain_meets_the_thresholds_of_petric(void **state)
+/* The benchmark's cases, with voxels and crystals three to four times as large. `best_beta` is
+ * what brain_scan_best_beta finds. */
+static void check_brain(struct fixture *f, double counts, double best_beta)
 {
-    struct fixture *f = *state;
     struct brain_scan_options options = {
         .folder = test_data_path(f, "mni152-brain"),
         .scanner = {.rings = 12, .crystals_per_ring = 168, .radius_mm = 328, .ring_pitch_mm = 16},
         .binning = {3, 4, 1, 41},
         .system = {.grid = {{40, 39, 23}, {6.2f, 6.3f, 8}, {0}}, .fov_radius_mm = 120},
         .subsets = 14,
+        .counts = counts,
     };
-    /* With the betas that brain_scan_best_beta finds. */
-    const double cases[][2] = {{1e6, 0.5}, {2e7, 1.414}};
+    struct brain_scan *scan = NULL;
 
     grid_centre(&options.system.grid);
-    for (int n = 0; n < COUNT_OF(cases); n++) {
-        struct brain_scan *scan = NULL;
+    assert_ok(f, brain_scan_create(f->backend, &options, &scan, &f->err));
+    for (int power = -2; power <= 2; power += 2) {
+        struct svrg_outcome outcome;
 
-        options.counts = cases[n][0];
-        assert_ok(f, brain_scan_create(f->backend, &options, &scan, &f->err));
-        for (int power = -2; power <= 2; power += 2) {
-            struct svrg_outcome outcome;
-
-            assert_ok(f,
-                      brain_scan_compare(scan, ldexp(cases[n][1], power), 1e-5, &outcome, &f->err));
-            assert_at_most(outcome.violation_rms, 1e-5);
-            assert_that(!petric_met(outcome.start) && petric_met(outcome.end));
-            assert_at_most(outcome.passes_to_meet, 13);
-        }
-        brain_scan_destroy(scan);
+        assert_ok(f, brain_scan_compare(scan, ldexp(best_beta, power), 1e-5, &outcome, &f->err));
+        assert_at_most(outcome.violation_rms, 1e-5);
+        assert_that(!petric_met(outcome.start) && petric_met(outcome.end));
+        assert_at_most(outcome.passes_to_meet, 13);
     }
+    brain_scan_destroy(scan);
+}
+
+static void a_brain_of_few_counts_meets_the_thresholds_of_petric(void **state)
+{
+    check_brain(*state, 1e6, 0.5);
+}
+
+static void a_brain_of_many_counts_meets_the_thresholds_of_petric(void **state)
+{
+    check_brain(*state, 2e7, 1.414);
 }
 
 BACKEND_SUITE(TEST(every_potential_reaches_the_optimum_of_another_method),
@@ -281,5 +294,7 @@ BACKEND_SUITE(TEST(every_potential_reaches_the_optimum_of_another_method),
               TEST(pausing_and_streaming_keep_the_bits_and_the_seed_does_not),
               TEST(the_scale_of_the_data_does_not_matter),
               TEST(few_counts_without_a_background_converge_from_zeros),
+              TEST(few_events_without_a_background_converge_from_zeros),
               TEST(an_empty_frame_gives_zeros_at_once), TEST(a_step_that_is_too_long_is_shortened),
-              TEST(a_brain_meets_the_thresholds_of_petric))
+              TEST(a_brain_of_few_counts_meets_the_thresholds_of_petric),
+              TEST(a_brain_of_many_counts_meets_the_thresholds_of_petric))

@@ -99,34 +99,38 @@ static double held_out_likelihood(struct fixture *f, const char *options)
 }
 
 /* In list mode the randoms come as a value for each event. */
+static void check_holdout(struct fixture *f, const char *format)
+{
+    job_write_study(
+        f, test_format(f, "--set simulate.randoms_fraction=0.3 --set simulate.format=%s", format));
+    test_succeed(f, "run a.cfg --force");
+
+    const double all = test_sidecar_number(f, "out/b.json", "Counts");
+    const double noisy = held_out_likelihood(f, "");
+    const double held = test_sidecar_number(f, "out/b.json", "HoldoutCounts");
+    assert_that(test_sidecar_number(f, "out/b.json", "Counts") + held == all);
+    assert_near(held / all, 0.4, 0.012); /* four standard errors, as is the next */
+    assert_near(metric(f, 0, -1, "RelativeBias"), 0, 0.05);
+
+    const double smooth = held_out_likelihood(f, "--set output.filter_fwhm_mm=15");
+    assert_at_most(10, smooth - noisy);
+    assert_at_most(held_out_likelihood(f, "--set output.filter_fwhm_mm=100"), smooth - 10);
+    held_out_likelihood(f, "--set data.holdout.seed=2");
+    assert_that(test_sidecar_number(f, "out/b.json", "HoldoutCounts") != held);
+}
+
 static void held_out_counts_keep_the_units_and_prefer_less_noise(void **state)
 {
-    struct fixture *f = *state;
-    const char *const formats[] = {"sinogram", "events"};
+    check_holdout(*state, "sinogram");
+}
 
-    for (int n = 0; n < COUNT_OF(formats); n++) {
-        job_write_study(f, test_format(f,
-                                       "--set simulate.randoms_fraction=0.3 --set "
-                                       "simulate.format=%s",
-                                       formats[n]));
-        test_succeed(f, "run a.cfg --force");
-
-        const double all = test_sidecar_number(f, "out/b.json", "Counts");
-        const double noisy = held_out_likelihood(f, "");
-        const double held = test_sidecar_number(f, "out/b.json", "HoldoutCounts");
-        assert_that(test_sidecar_number(f, "out/b.json", "Counts") + held == all);
-        assert_near(held / all, 0.4, 0.012); /* four standard errors, as is the next */
-        assert_near(metric(f, 0, -1, "RelativeBias"), 0, 0.05);
-
-        const double smooth = held_out_likelihood(f, "--set output.filter_fwhm_mm=15");
-        assert_at_most(10, smooth - noisy);
-        assert_at_most(held_out_likelihood(f, "--set output.filter_fwhm_mm=100"), smooth - 10);
-        held_out_likelihood(f, "--set data.holdout.seed=2");
-        assert_that(test_sidecar_number(f, "out/b.json", "HoldoutCounts") != held);
-    }
+static void held_out_events_keep_the_units_and_prefer_less_noise(void **state)
+{
+    check_holdout(*state, "events");
 }
 
 BACKEND_SUITE(TEST(metrics_describe_the_image_that_is_written),
               TEST(a_reference_may_have_frames_and_end_early),
               TEST(bad_regions_stop_the_run_before_it_computes),
-              TEST(held_out_counts_keep_the_units_and_prefer_less_noise))
+              TEST(held_out_counts_keep_the_units_and_prefer_less_noise),
+              TEST(held_out_events_keep_the_units_and_prefer_less_noise))
