@@ -116,11 +116,17 @@ static double deviation_of(const struct sums *s)
     return sqrt(ratio(fmax(0, s->square - s->value * s->value / s->voxels), s->voxels - 1));
 }
 
+static double compared_mean(const struct sums *s)
+{
+    return ratio(s->reference + s->error, s->compared);
+}
+
 static struct region_metrics describe_region(const struct sums *own, const struct sums *background,
                                              int label, double zero)
 {
     const double mean = own->value / own->voxels, truth = ratio(own->reference, own->compared);
     const double contrast = ratio(mean, ratio(background->value, background->voxels)) - 1;
+    const double compared_contrast = ratio(compared_mean(own), compared_mean(background)) - 1;
     const double true_contrast =
         ratio(truth, ratio(background->reference, background->compared)) - 1;
 
@@ -132,7 +138,7 @@ static struct region_metrics describe_region(const struct sums *own, const struc
         .reference_mean = truth + zero,
         .contrast = own == background ? NAN : contrast,
         /* Less than this is the reference's rounding, not a contrast. */
-        .contrast_recovery = fabs(true_contrast) > 1e-4 ? contrast / true_contrast : NAN,
+        .contrast_recovery = fabs(true_contrast) > 1e-4 ? compared_contrast / true_contrast : NAN,
     };
 }
 

@@ -104,6 +104,11 @@ uint64_t settings_fingerprint(const struct settings *settings, enum stage last)
     return fingerprint_from(NULL, settings, last);
 }
 
+uint64_t settings_data_fingerprint(const struct settings *settings, enum stage last)
+{
+    return fingerprint_from(settings->data.prompts, settings, last);
+}
+
 uint64_t settings_result_fingerprint(const struct settings *settings)
 {
     const bool simulates = settings->command == SETTINGS_FOR_SIMULATE;

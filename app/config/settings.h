@@ -361,6 +361,8 @@ const char *settings_record(const struct settings *settings, const char *folder,
 /* Equal for settings that agree in all keys of the stages up to and including `last`. It covers
  * the names of files, not their contents, and changes when a key is resolved. */
 uint64_t settings_fingerprint(const struct settings *settings, enum stage last);
+/* The same with paths as seen from data.prompts, so that it lasts when their folder is moved. */
+uint64_t settings_data_fingerprint(const struct settings *settings, enum stage last);
 /* That of all stages, with the inputs' paths as seen from the output: a folder that holds both
  * may be moved. */
 uint64_t settings_result_fingerprint(const struct settings *settings);

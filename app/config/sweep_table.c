@@ -18,6 +18,8 @@ struct csv {
     bool remarks[MAX_CELLS];       /* the columns that are left out */
     bool starts_with_label;        /* and goes on, so that any line of text would pass as a row */
     int prompts, label, durations; /* the columns of these keys, or -1 */
+    bool has_decimal_commas;
+    const char *grouped; /* a cell such as 3.600 */
     struct error *err;
 };
 
@@ -34,8 +36,12 @@ static char *trim(char *start, char *end)
             end--;
         else if (end - start >= 2 && strcmp(end - 2, "\u00A0") == 0)
             end -= 2;
+        else if (*start == ' ' || *start == '\t')
+            start++;
+        else if (strncmp(start, "\u00A0", 2) == 0)
+            start += 2;
         else
-            return start + strspn(start, " \t");
+            return start;
     }
 }
 
@@ -135,8 +141,18 @@ static char *find_decimal_comma(char *cell)
                                                                                            : NULL;
 }
 
+/* Whether the cell is a number whose point could set off thousands. */
+static bool may_be_grouped(const char *cell)
+{
+    const char *digits = cell + (*cell == '-');
+    const size_t lead = strspn(digits, DIGITS);
+
+    return lead >= 1 && lead <= 3 && *digits != '0' && digits[lead] == '.' &&
+           strspn(digits + lead + 1, DIGITS) == 3 && !digits[lead + 4];
+}
+
 /* Rewrites what R and spreadsheets put in a cell as a user would type it. */
-static int clean_cell(const struct csv *csv, int column, char *cell)
+static int clean_cell(struct csv *csv, int column, char *cell)
 {
     /* Where semicolons part the columns, the comma is the decimal sign. */
     char *comma = csv->separator == ';' ? find_decimal_comma(cell) : NULL;
@@ -149,6 +165,14 @@ static int clean_cell(const struct csv *csv, int column, char *cell)
         return origin_error(
             &csv->origin, "frames.durations_s", csv->err,
             "\"%s\" may be one frame or two; write a decimal point, or the list in brackets", cell);
+    csv->has_decimal_commas |= comma != NULL;
+    if (column != csv->label && may_be_grouped(cell))
+        csv->grouped = cell;
+    if (csv->has_decimal_commas && csv->grouped)
+        return origin_error(&csv->origin, NULL, csv->err,
+                            "beside decimal commas, the point in \"%s\" may set off thousands; "
+                            "write it with a comma, or with neither",
+                            csv->grouped);
     if (comma)
         *comma = '.';
     if (strcmp(cell, "NA") == 0 && column != csv->label)
@@ -196,7 +220,7 @@ static int add_columns(struct csv *csv, const struct row *header, int axis, stru
     return 0;
 }
 
-static int store_row(const struct csv *csv, const struct row *row, struct value **cells, int index)
+static int store_row(struct csv *csv, const struct row *row, struct value **cells, int index)
 {
     if (index == SWEEP_MAX_POINTS)
         return origin_error(&csv->origin, NULL, csv->err, "the limit is %d rows", SWEEP_MAX_POINTS);

@@ -52,6 +52,11 @@ bool text_starts_with(const char *text, const char *prefix)
     return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
+bool text_is_decimal_comma(const char *text)
+{
+    return text_starts_with(text, ",0") && isdigit((unsigned char)text[2]);
+}
+
 char *text_read_lines(const char *path, int64_t max_bytes, struct pool *pool, struct error *err)
 {
     char *text = text_read(path, max_bytes, pool, err), *out = text;

@@ -10,6 +10,8 @@ char *text_trimmed(const char *text, size_t length, struct pool *pool, struct er
 /* Appends what fits. */
 void text_append(char *buffer, size_t size, const char *format, ...) PRINTF_LIKE(3);
 bool text_starts_with(const char *text, const char *prefix);
+/* Whether it starts as ",05" does: no next number of a list has such a zero. */
+bool text_is_decimal_comma(const char *text);
 
 /* A UTF-8 file of at most `max_bytes`, without its BOM. Every line, the last too, ends in "\n". */
 char *text_read_lines(const char *path, int64_t max_bytes, struct pool *pool, struct error *err);

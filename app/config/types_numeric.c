@@ -3,6 +3,7 @@
 #include "app/config/text.h"
 #include "priors/gibbs.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #define BETWEEN_NUMBERS ",; x"
@@ -182,11 +183,30 @@ const struct key_type type_numbers = {"numbers", read_fixed, print_fixed};
 const struct key_type type_one_or_two = {"one number or two", read_fixed, print_fixed};
 const struct key_type type_one_or_three = {"one number or three", read_fixed, print_fixed};
 
+/* Commas within numbers that blanks part, as in "30,5 60,5", or one that can only be decimal. */
+static bool has_decimal_commas(const char *typed)
+{
+    bool tight_comma = false, bare_blank = false;
+
+    for (const char *c = typed; *c; c++) {
+        if (!isdigit((unsigned char)*c))
+            continue;
+        if (text_is_decimal_comma(c + 1))
+            return true;
+        tight_comma |= c[1] == ',' && isdigit((unsigned char)c[2]);
+        bare_blank |= c[1] == ' ' && isdigit((unsigned char)c[1 + strspn(c + 1, " ")]);
+    }
+    return tight_comma && bare_blank;
+}
+
 static int read_number_list(const struct key *key, const struct value *value, void *field,
                             struct pool *pool, struct error *err)
 {
     struct value list;
 
+    if (value->kind == VALUE_WORD && has_decimal_commas(value->text))
+        return error_input(err, "\"%s\" seems to have decimal commas; write decimal points",
+                           value->text);
     if (value_as_list(value, ",; ", pool, &list, err))
         return -1;
     if (list.count == 0)

@@ -4,6 +4,7 @@
 #include "app/io/file.h"
 #include "priors/gibbs.h"
 
+#include <ctype.h>
 #include <string.h>
 
 static int read_choice(const struct key *key, const struct value *value, void *field,
@@ -78,6 +79,18 @@ static int read_path(const struct key *key, const struct value *value, void *fie
     return value_to_path(value, pool, field, err);
 }
 
+/* A path of Windows would be written as one odd name, where nobody looks for it. */
+static int read_output_path(const struct key *key, const struct value *value, void *field,
+                            struct pool *pool, struct error *err)
+{
+    const char *text = value_is_text(value) ? value->text : "";
+
+    if (strchr(text, '\\') || (isalpha((unsigned char)*text) && text_starts_with(text + 1, ":/")))
+        return error_input(err, "\"%s\" is a path of Windows; write paths with / and no drive",
+                           text);
+    return read_path(key, value, field, pool, err);
+}
+
 static void print_input_path(const struct key *key, const void *field, struct printer *printer)
 {
     (void)key;
@@ -91,7 +104,7 @@ static void print_output_path(const struct key *key, const void *field, struct p
 }
 
 const struct key_type type_input = {"file", read_path, print_input_path};
-const struct key_type type_output = {"path", read_path, print_output_path};
+const struct key_type type_output = {"path", read_output_path, print_output_path};
 
 static int read_scanner(const struct key *key, const struct value *value, void *field,
                         struct pool *pool, struct error *err)

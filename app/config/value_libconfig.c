@@ -99,6 +99,8 @@ static bool has_decimal_commas(const char *list)
     for (size_t i = 1; i < length; i++) {
         if (list[i] != ',')
             continue;
+        if (text_is_decimal_comma(list + i))
+            return true;
         run = isdigit((unsigned char)list[i + 1]) ? run + 1 : 0;
         if (run > 1)
             return false;
@@ -192,6 +194,10 @@ static const char *hint_for(const char *problem, const char *line)
             strncasecmp(next, "false", 5) != 0)
             return "; text needs double quotes";
     }
+    for (const char *c = line; *c && !strchr("\"#", *c); c++)
+        if ((unsigned char)*c > 127)
+            return "; it has a special character, such as a word processor's dash or an invisible "
+                   "blank, so type the line anew";
     return "";
 }
 

@@ -225,6 +225,37 @@ static void check_clock(const struct settings *settings, const struct frames *fr
                     first->start_s, first->decay_factor, first->start_s);
 }
 
+static void check_tracer(const struct frames *frames)
+{
+    const struct tracer *tracer = &frames->tracer;
+    const struct frame *last = &frames->items[frames->count - 1];
+
+    if (tracer->header_half_life_s > 0 &&
+        fabs(tracer->half_life_s / tracer->header_half_life_s - 1) > 0.02)
+        log_warning("study.isotope is %s, but the scan's header gives a half-life of %g s; remove "
+                    "the setting unless the header is wrong",
+                    tracer->radionuclide, tracer->header_half_life_s);
+    if (frames->suv_per_bq_per_ml > 0 && !tracer->has_injection)
+        log_warning("SUV takes the injection to be at time zero; set study.injection_start_s");
+    else if (frames->suv_per_bq_per_ml > 0 &&
+             tracer->injection_s > last->start_s + last->duration_s)
+        log_warning("SUV takes the injection to be at %g s, after the scan has ended; for one "
+                    "before time zero, study.injection_start_s is negative",
+                    tracer->injection_s);
+}
+
+/* "1,2" reads as two factors, but measured ones are not whole numbers. */
+static void check_dead_time(const struct number_list *factors)
+{
+    for (int n = 1; n < factors->count; n++)
+        if (factors->values[n] >= 2 && factors->values[n] == floor(factors->values[n])) {
+            log_warning("corrections.dead_time has a factor of %g; if that comes from a decimal "
+                        "comma, write a point",
+                        factors->values[n]);
+            return;
+        }
+}
+
 void frames_describe(const struct settings *settings, const struct frames *frames,
                      void (*print)(const char *format, ...))
 {
@@ -240,8 +271,8 @@ void frames_describe(const struct settings *settings, const struct frames *frame
     check_clock(settings, frames);
     if (frames->suv_per_bq_per_ml > 0)
         print("SUV: %.6g g/mL for each Bq/mL", frames->suv_per_bq_per_ml);
-    if (frames->suv_per_bq_per_ml > 0 && !tracer->has_injection)
-        log_warning("SUV takes the injection to be at time zero; set study.injection_start_s");
+    check_tracer(frames);
+    check_dead_time(&settings->corrections.dead_time);
     if (settings->corrections.calibration > 0 && !frames->timed &&
         settings->projector.convention != CONVENTION_STIR)
         log_warning("the data do not say how long the scan lasted, so the units are not Bq/mL; "

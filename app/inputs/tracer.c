@@ -9,9 +9,8 @@ int tracer_identify(const struct settings *settings, const struct acquisition *h
 {
     const struct study_settings *study = &settings->study;
     const bool timed = settings_given(settings, &study->injection_start_s);
-    const struct isotope *isotope = study->isotope
-                                        ? isotope_find(study->isotope, err)
-                                        : isotope_find(header->isotope, &(struct error){0});
+    const struct isotope *in_header = isotope_find(header->isotope, &(struct error){0});
+    const struct isotope *isotope = study->isotope ? isotope_find(study->isotope, err) : in_header;
 
     if (study->isotope && !isotope)
         return settings_context(settings, &study->isotope, err);
@@ -19,6 +18,7 @@ int tracer_identify(const struct settings *settings, const struct acquisition *h
     *tracer = (struct tracer){
         .half_life_s = isotope ? isotope->half_life_s : header->half_life_s,
         .branching_ratio = isotope ? isotope->branching_ratio : header->branching_ratio,
+        .header_half_life_s = in_header ? in_header->half_life_s : header->half_life_s,
         .injected_mbq = study->injected_mbq > 0 ? study->injected_mbq : header->injected_bq / 1e6,
         .has_injection = timed || header->has_injection,
     };

@@ -8,6 +8,7 @@
 struct tracer {
     char radionuclide[32]; /* as BIDS writes it: "F18" */
     double half_life_s, branching_ratio;
+    double header_half_life_s; /* which study.isotope may have overruled */
     double injected_mbq;
     bool has_injection;
     double injection_s; /* after time zero */

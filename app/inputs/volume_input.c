@@ -98,6 +98,19 @@ static double overlap(const struct grid *a, const struct grid *b, int axis)
     return fmax(0, fmin(a_low + a_mm, b_low + b_mm) - fmax(a_low, b_low)) / fmin(a_mm, b_mm);
 }
 
+/* As an array of the image is saved with an identity matrix. */
+static bool lacks_affine(const struct grid *own, const struct grid *grid)
+{
+    bool differs = false;
+
+    for (int axis = 0; axis < 3; axis++) {
+        if (own->size[axis] != grid->size[axis] || own->voxel_mm[axis] != 1)
+            return false;
+        differs |= grid->voxel_mm[axis] != 1;
+    }
+    return differs;
+}
+
 int volume_input_check_cover(const struct volume_input *input, const struct grid *own,
                              const struct grid *grid, struct error *err)
 {
@@ -109,7 +122,11 @@ int volume_input_check_cover(const struct volume_input *input, const struct grid
     if (share == 0)
         return settings_error(input->settings, input->field, err,
                               "%s lies wholly outside the image; %s", input->volume->file, cure);
-    if (share < 0.7)
+    if (lacks_affine(own, grid))
+        log_warning("%s has the image's shape but voxels of 1 mm, so it does not lie on the image; "
+                    "save it with the image's affine",
+                    input->volume->file);
+    else if (share < 0.7)
         log_warning("%s and the image overlap by only %.0f %%; %s", input->volume->file,
                     100 * share, cure);
     return 0;

@@ -116,35 +116,57 @@ static void read_holdout(const json_t *frames, struct point_result *result)
     }
 }
 
-static const json_t *region_of(const json_t *metrics, size_t frame, size_t index)
+enum {
+    WHOLE_IMAGE = -1
+};
+
+/* All frames have the same regions. */
+static const json_t *figures_of(const json_t *metrics, size_t frame, int region)
 {
-    return json_array_get(json_object_get(json_array_get(metrics, frame), "Regions"), index);
+    const json_t *figures = json_array_get(metrics, frame);
+
+    return region == WHOLE_IMAGE
+               ? figures
+               : json_array_get(json_object_get(figures, "Regions"), (size_t)region);
 }
 
-/* Each figure is the mean over the frames, which all have the same regions. */
+/* Over the frames that have the figure: an empty one has no noise and no contrast. */
+static double mean_of(const json_t *metrics, int region, const char *name)
+{
+    double sum = 0;
+    int count = 0;
+
+    for (size_t frame = 0; frame < json_array_size(metrics); frame++) {
+        const double figure = result_number_at(figures_of(metrics, frame, region), name);
+
+        if (!isnan(figure)) {
+            sum += figure;
+            count++;
+        }
+    }
+    return count > 0 ? sum / count : NAN;
+}
+
 static int read_metrics(const json_t *metrics, struct pool *pool, struct point_result *result,
                         struct error *err)
 {
-    const size_t count = json_array_size(json_object_get(json_array_get(metrics, 0), "Regions"));
-    const double share = 1 / fmax(1, (double)json_array_size(metrics));
-    struct region_result *regions = pool_host(pool, (int64_t)count, sizeof *regions, err);
+    const int count = (int)json_array_size(json_object_get(json_array_get(metrics, 0), "Regions"));
+    struct region_result *regions = pool_host(pool, count, sizeof *regions, err);
 
     if (!regions)
         return -1;
-    result->rmse = share * sum_of(metrics, "RMSE");
-    result->bias = share * sum_of(metrics, "Bias");
-    result->noise = share * sum_of(metrics, "Noise");
+    result->rmse = mean_of(metrics, WHOLE_IMAGE, "RMSE");
+    result->bias = mean_of(metrics, WHOLE_IMAGE, "Bias");
+    result->noise = mean_of(metrics, WHOLE_IMAGE, "Noise");
     result->regions = regions;
-    result->region_count = (int)count;
-    for (size_t frame = 0; frame < json_array_size(metrics); frame++)
-        for (size_t n = 0; n < count; n++) {
-            const json_t *region = region_of(metrics, frame, n);
-
-            regions[n].label = (int)json_integer_value(json_object_get(region, "Label"));
-            regions[n].mean += share * result_number_at(region, "Mean");
-            regions[n].deviation += share * result_number_at(region, "Deviation");
-            regions[n].contrast_recovery += share * result_number_at(region, "ContrastRecovery");
-        }
+    result->region_count = count;
+    for (int n = 0; n < count; n++)
+        regions[n] = (struct region_result){
+            .label = (int)json_integer_value(json_object_get(figures_of(metrics, 0, n), "Label")),
+            .mean = mean_of(metrics, n, "Mean"),
+            .deviation = mean_of(metrics, n, "Deviation"),
+            .contrast_recovery = mean_of(metrics, n, "ContrastRecovery"),
+        };
     return 0;
 }
 

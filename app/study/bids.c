@@ -97,7 +97,7 @@ static void describe_infusion(struct sidecar *sidecar)
     for (int n = 0; n < COUNT_OF(fields); n++)
         if (settings_given(settings, fields[n].value))
             put(sidecar, fields[n].name, json_real(*fields[n].value));
-        else if (study->administration && strcmp(study->administration, "bolus-infusion") == 0)
+        else if (study->administration && strcasecmp(study->administration, "bolus-infusion") == 0)
             note_missing(sidecar, fields[n].name, fields[n].key);
     if (study->infusion.ml_per_s > 0)
         put(sidecar, "InfusionSpeedUnits", json_string("mL/s"));

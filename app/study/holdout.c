@@ -60,7 +60,7 @@ static uint64_t identify(const struct frame_data *frame, const struct plan *plan
         (uint64_t)frame->measurement->totals.counts,
         (uint64_t)plan->settings->data.holdout.seed,
         (uint64_t)tof_slices(&scan->tof),
-        scan->listmode ? plan->fingerprints[STAGE_CORRECTIONS]
+        scan->listmode ? plan->corrections_fingerprint
                        : (uint64_t)sinogram_shape_lines(&scan->shape),
     };
     uint64_t hash = 0;

@@ -79,6 +79,7 @@ int plan_check_inputs(struct plan *plan, struct error *err)
         penalty_check(settings, &plan->system.grid, &plan->workload.solver_bytes, err))
         return -1;
     describe_workload(plan);
+    plan->corrections_fingerprint = settings_data_fingerprint(settings, STAGE_CORRECTIONS);
     return 0;
 }
 

@@ -16,7 +16,8 @@ struct plan {
     struct workload workload; /* less the device, the lines and the subsets */
     /* Of the settings up to each stage, before a reconstruction resolves any more of them. */
     uint64_t fingerprints[STAGE_NONE];
-    struct bed *beds; /* of a whole-body scan: see beds.h */
+    uint64_t corrections_fingerprint; /* which, unlike those, is the same in any folder */
+    struct bed *beds;                 /* of a whole-body scan: see beds.h */
     int bed_count;
     struct pool pool;
 };

@@ -241,8 +241,8 @@ int provenance_find_result(const struct settings *settings, const json_t *proven
             "%s exists, from other settings, "
             "inputs or version; choose another name, or add --force to replace it",
             first);
-    *finished = saved && present == RESULT_FILES &&
-                volume_probe(image, &(struct volume){0}, NULL, &(struct error){0}) == 0;
+    /* The user may have tidied the other files away, and added to the sidecar. */
+    *finished = saved && volume_probe(image, &(struct volume){0}, NULL, &(struct error){0}) == 0;
     return 0;
 }
 

@@ -144,6 +144,35 @@ static void an_additive_term_in_counts_needs_stirs_convention(void **state)
     assert_at_most(test_relative_l2(doubled.values, plain.values, volume_voxels(&plain)), 1e-5);
 }
 
+static void a_volume_without_its_affine_is_named(void **state)
+{
+    struct fixture *f = *state;
+
+    test_simulate_tiny(f, "");
+
+    struct volume labels = test_volume(f, "scan/regions.nii.gz");
+    for (int n = 0; n < 12; n++)
+        labels.affine[n / 4][n % 4] = n / 4 == n % 4;
+    test_write_volume(f, "bare.nii", &labels);
+    assert_contains(run(f, "metrics.regions=bare.nii"), "save it with the image's affine");
+    assert_null(strstr(run(f, "metrics.regions=scan/regions.nii.gz"), "affine"));
+}
+
+static void doubtful_facts_of_a_study_are_named(void **state)
+{
+    struct fixture *f = *state;
+    const char *const suv = "'study={weight_kg=70; injected_mbq=200; injection_start_s=%d}'";
+
+    test_simulate_tiny(f, "--set simulate.format=petlink --set study.isotope=C-11 "
+                          "--set tof.bins=0 --set frames.durations_s=30,30");
+    assert_null(strstr(run(f, "study.isotope=c11"), "header gives"));
+    assert_contains(run(f, "study.isotope=F-18"), "header gives a half-life of 1221");
+    assert_null(strstr(run(f, test_format(f, suv, -600)), "SUV takes"));
+    assert_contains(run(f, test_format(f, suv, 600)), "after the scan has ended");
+    assert_null(strstr(run(f, "corrections.dead_time=1.1,1.2"), "decimal comma"));
+    assert_contains(run(f, "corrections.dead_time=1,2"), "decimal comma");
+}
+
 static double total_activity(struct fixture *f)
 {
     const struct volume image = test_volume(f, "out/b.nii");
@@ -193,5 +222,6 @@ static void odd_paths_and_line_ends_change_no_bit(void **state)
 SUITE(TEST(maps_in_other_units_are_named), TEST(sinograms_of_another_kind_are_named),
       TEST(volumes_that_are_shorter_than_the_scanner_are_named),
       TEST(an_additive_term_in_counts_needs_stirs_convention),
+      TEST(a_volume_without_its_affine_is_named), TEST(doubtful_facts_of_a_study_are_named),
       TEST(a_penalty_that_costs_activity_is_named_with_its_share),
       TEST(odd_paths_and_line_ends_change_no_bit))

@@ -44,6 +44,14 @@ static void figures_match_a_calculation_by_hand(void **state)
     }
 }
 
+static void recovery_compares_the_same_voxels(void **state)
+{
+    const float image[] = {1, 1, 3, 2, 8, 5, 9, 0.5f, 100};
+    const float part[] = {1, 1, 3, 2, NAN, 5, NAN, NAN, NAN};
+
+    assert_near(compute(*state, image, part, 1, 0).regions[2].contrast_recovery, 1, 1e-12);
+}
+
 static void what_is_not_defined_is_nan(void **state)
 {
     const float image[] = {1, 1, 3, 2, 2, 5, 7, 0.5f, 100}, zeros[COUNT_OF(labels)] = {0};
@@ -75,5 +83,5 @@ static void other_images_than_labels_are_refused(void **state)
                    "more than");
 }
 
-SUITE(TEST(figures_match_a_calculation_by_hand), TEST(what_is_not_defined_is_nan),
-      TEST(other_images_than_labels_are_refused))
+SUITE(TEST(figures_match_a_calculation_by_hand), TEST(recovery_compares_the_same_voxels),
+      TEST(what_is_not_defined_is_nan), TEST(other_images_than_labels_are_refused))

@@ -63,6 +63,8 @@ static void faults_are_named_with_their_line(void **state)
         {"image = { fov_radius_mm = \"250,5\"; };", "decimal comma"},
         {"image = { voxel_mm = (2, 2, 2,78); };", "decimal comma"},
         {"sweep = ({ key = \"output.filter_fwhm_mm\"; values = (1,5, 2,5); });", "decimal commas"},
+        {"corrections = { dead_time = (1,05); };", "decimal commas"},
+        {"study = { scan_start_s = \u201360; };", "a word processor's dash"},
         {"image = { size = (10, 10); };", "a list of 3 numbers"},
         {"image = { size = [1, \"a\", 3]; };", "write the list in ( )"},
         {"image = { like = [\"mu\" \".nii\"]; };", "a comma is missing"},
