@@ -21,6 +21,12 @@ static const char *per_event_factor(const struct settings *settings)
     return NULL;
 }
 
+static bool holds_delayeds(const struct scan *scan)
+{
+    return scan->events ? listmode_summary(scan->events)->events[EVENT_DELAYED] > 0
+                        : scan->header.has_randoms;
+}
+
 static int check_randoms(const struct settings *settings, const struct scan *scan,
                          struct error *err)
 {
@@ -31,8 +37,7 @@ static int check_randoms(const struct settings *settings, const struct scan *sca
         return settings_error(settings, field, err,
                               "randoms cannot be estimated for a scanner that is a table of "
                               "crystals; give them as data.randoms");
-    if (scan->events ? listmode_summary(scan->events)->events[EVENT_DELAYED] == 0
-                     : !scan->header.has_randoms)
+    if (!holds_delayeds(scan))
         return settings_error(settings, field, err,
                               "%s holds no delayeds; give the randoms as data.randoms, or set this "
                               "to \"none\"",
@@ -95,6 +100,37 @@ static int check_additive(const struct plan *plan, struct error *err)
     return 0;
 }
 
+static bool count_rates_differ(const struct frames *frames)
+{
+    double least = INFINITY, most = 0;
+
+    for (const struct frame *frame = frames->items; frame < frames->items + frames->count; frame++)
+        if (frame->events > 0 && frame->duration_s > 0) {
+            least = fmin(least, (double)frame->events / frame->duration_s);
+            most = fmax(most, (double)frame->events / frame->duration_s);
+        }
+    return most > 1.1 * least;
+}
+
+/* The fit to the tails takes an error in the randoms for scatter, and so multiplies it. */
+static void warn_of_poor_randoms(const struct plan *plan)
+{
+    const struct settings *settings = plan->settings;
+    const struct data_settings *data = &settings->data;
+    const bool fits_tails = settings->corrections.scatter != SCATTER_NONE;
+
+    if (settings->corrections.randoms == RANDOMS_NONE && holds_delayeds(&plan->scan) &&
+        !(data->randoms || data->background || data->additive) &&
+        (fits_tails || !settings_given(settings, &settings->corrections.randoms)))
+        log_warning("%s holds delayeds, but randoms are not corrected; set corrections.randoms = "
+                    "\"delayeds\"",
+                    path_name(data->prompts));
+    if (fits_tails && data->randoms && count_rates_differ(&plan->frames))
+        log_warning(
+            "the frames' count rates differ, so their shares of data.randoms are inexact, "
+            "and the scatter fit multiplies that error; run each frame with its own randoms");
+}
+
 int backgrounds_check(const struct plan *plan, struct workload *workload, struct error *err)
 {
     const struct settings *settings = plan->settings;
@@ -117,6 +153,7 @@ int backgrounds_check(const struct plan *plan, struct workload *workload, struct
         /* Its own values, and their sum with the randoms. */
         *(scan->tof.bins > 0 ? &workload->tof_terms : &workload->flat_terms) += 2;
     }
+    warn_of_poor_randoms(plan);
     return 0;
 }
 
@@ -204,12 +241,29 @@ static int estimate_randoms(struct backgrounds *backgrounds, const struct backgr
                               err);
 }
 
+/* In Monte Carlo scans of heads and bodies, multiple scatter makes the scale 1.2 to 1.6. */
+static void report_scatter(const struct scatter_fit *fit)
+{
+    log_info("scatter: %.0f counts, %.1f %% of the prompts less randoms, %.2f times single scatter",
+             fit->counts, 100 * fit->fraction, fit->scale);
+    if (fit->limited || fit->scale > 1.7)
+        log_warning(
+            "the tails hold far more counts than scatter explains, which makes the image too "
+            "low; are the randoms missing or too few, or is the attenuation map truncated "
+            "or misplaced?");
+    else if (fit->scale < 2.0 / 3)
+        log_warning("the tails hold far fewer counts than scatter explains; are the randoms too "
+                    "many, scanner.energy_window_kev wrong, or the data already corrected?");
+    else if (fit->tail_weight < 0.1 && fit->fraction > 0.35)
+        log_warning("the tails are too narrow or too empty to fit, so multiple scatter is missed; "
+                    "in a body this large that makes the image too high");
+}
+
 static int estimate_scatter(struct backgrounds *backgrounds, const struct backgrounds_request *r,
                             struct error *err)
 {
     const struct model_inputs *inputs = r->inputs;
     const struct layout *layout = inputs->factor->layout;
-    const struct scatter_fit *fit = &backgrounds->scatter_fit;
     const struct scatter_loop_options options = {.maps = inputs->maps,
                                                  .map_count = inputs->map_count,
                                                  .factor = inputs->factor,
@@ -228,16 +282,7 @@ static int estimate_scatter(struct backgrounds *backgrounds, const struct backgr
         step_end(&step, layout->backend, err))
         return -1;
     backgrounds->scatter = scatter_loop_counts(backgrounds->loop);
-    log_info("scatter: %.0f counts, %.1f %% of the prompts less randoms", fit->counts,
-             100 * fit->fraction);
-    if (fit->limited)
-        log_warning("the tails hold far more counts than scatter explains; are the randoms "
-                    "missing, or is the attenuation map truncated or misplaced?");
-    if (fit->raised)
-        log_warning(
-            "the tails hold far fewer counts than scatter explains, so the estimate is held "
-            "at that of single scatter. A small source in a cold body does that; otherwise "
-            "check the randoms and scanner.energy_window_kev");
+    report_scatter(&backgrounds->scatter_fit);
     return 0;
 }
 

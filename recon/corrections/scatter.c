@@ -12,10 +12,9 @@
  * view change the scale by about this share, and by about that along the axis. More than the limit
  * means true pairs in the tails, as when the mu-map is truncated or misplaced. */
 static const double scale_spread = 0.3, axial_spread = 0.15, scale_limit = 3;
-/* Around a small source in a cold body, the scatter that an early image still holds is simulated as
- * faint activity, which floods tails that are nearly empty. A scale fitted to those leaves that
- * activity in place. Once they ask for less than this share of physics, that is the least taken. */
-static const double least_believed = 2.0 / 3;
+/* Tails hold this share of the single scatter or more, unless the activity lies deep in the body.
+ * Then their counts are mostly multiple scatter, and their ratio does not hold for the rest. */
+static const double telling_tail_share = 0.05;
 
 struct scatter {
     const struct layout *layout;
@@ -26,7 +25,6 @@ struct scatter {
     struct term *lines;      /* without the efficiency, and summed over TOF bins */
     struct term *efficiency; /* borrowed */
     double scale, estimated_counts;
-    bool raised; /* as in the frame's last fit */
     struct plane_counts *prompts, *background, *simulated;
     float *gains; /* for each sum of two coarse rings */
     struct pool pool;
@@ -135,7 +133,6 @@ int scatter_begin_frame(struct scatter *scatter, const struct scatter_frame *fra
     scatter->efficiency = frame->efficiency;
     scatter->scale = frame->scale > 0 ? frame->scale : 1;
     scatter->estimated_counts = 0;
-    scatter->raised = false;
     if (single_scatter_clear(scatter->simulation, err) ||
         scatter_term_set_efficiency(scatter->counts, frame->efficiency, err))
         return -1;
@@ -215,8 +212,9 @@ static double weigh_tails(const struct evidence *evidence, double prior, double 
     const double simulated = evidence->simulated.tails, background = evidence->background.tails;
     const double signal = pow(spread * prior * simulated, 2);
     const double noise = fmax(evidence->prompts.tails, prior * simulated + background) + background;
+    const double reach = fmin(simulated / evidence->simulated.all / telling_tail_share, 1);
 
-    *tail_weight = signal > 0 ? signal / (signal + noise) : 0;
+    *tail_weight = signal > 0 ? reach * reach * signal / (signal + noise) : 0;
     if (*tail_weight == 0)
         return prior;
     return prior + *tail_weight * ((evidence->prompts.tails - background) / simulated - prior);
@@ -240,16 +238,15 @@ static struct scatter_fit fit_gains(struct scatter *scatter)
     const double prior = physical_scale(net, scatter->estimated_counts, whole.simulated.all);
     struct scatter_fit fit = {0};
     const double wanted = weigh_tails(&whole, prior, scale_spread, &fit.tail_weight);
+    const double scale = fmin(fmax(wanted, 0), scale_limit);
 
-    fit.raised = scatter->raised || wanted < least_believed * prior;
-    const double least = fit.raised ? prior : 0, scale = fmin(fmax(wanted, least), scale_limit);
     fit.limited = wanted > scale_limit;
     for (int n = 0; n < ring_sums; n++) {
         const struct evidence local = evidence_near(scatter, n, 2);
         double weight;
 
-        scatter->gains[n] = (float)fmin(
-            fmax(weigh_tails(&local, scale, axial_spread, &weight), least), scale_limit);
+        scatter->gains[n] =
+            (float)fmin(fmax(weigh_tails(&local, scale, axial_spread, &weight), 0), scale_limit);
         fit.counts += scatter->gains[n] * evidence_near(scatter, n, 1).simulated.all;
     }
     fit.scale = whole.simulated.all > 0 ? fit.counts / whole.simulated.all : scale;
@@ -268,6 +265,5 @@ int scatter_update(struct scatter *scatter, const struct grid *grid, const float
         return -1;
     *fit = fit_gains(scatter);
     scatter->estimated_counts = fit->counts;
-    scatter->raised = fit->raised;
     return single_scatter_scale(scatter->simulation, scatter->gains, err);
 }

@@ -65,12 +65,11 @@ struct scatter_fit {
     double fraction;    /* that, over the prompts less the background */
     double tail_weight; /* how far the tails set the scale: 0 without any, 1 with many counts */
     bool limited;       /* the tails asked for an implausibly large scale */
-    bool raised;        /* they asked, now or earlier in the frame, for an implausibly small one */
 };
 
 /* Simulates from an image that was reconstructed with the current estimate, and scales the result
- * to the tails, smoothly along the axis. Where they hold too few counts, or there are none, the
- * scale goes to that of physics. */
+ * to the tails, smoothly along the axis. Where they hold too few counts, or too little of the
+ * scatter, the scale goes to that of physics. */
 int scatter_update(struct scatter *scatter, const struct grid *grid, const float *image,
                    struct scatter_fit *fit, struct error *err);
 

@@ -173,6 +173,29 @@ static void doubtful_facts_of_a_study_are_named(void **state)
     assert_contains(run(f, "corrections.dead_time=1,2"), "decimal comma");
 }
 
+static void randoms_that_would_spoil_the_scatter_are_named(void **state)
+{
+    struct fixture *f = *state;
+    const char *const scan = "--force --set simulate.scatter=true --set tof.bins=0 "
+                             "--set simulate.randoms_fraction=0.03 --set study.isotope=O-15 "
+                             "--set scanner.energy_resolution=0.11 "
+                             "--set scanner.energy_window_kev=450,650 --set simulate.format";
+
+    test_simulate_tiny(f, test_format(f, "%s=petlink", scan));
+    assert_null(strstr(run(f, "corrections.randoms=delayeds"), "the tails"));
+
+    const char *messages = run(f, "corrections.randoms=none");
+    assert_contains(messages, "holds delayeds, but randoms are not corrected");
+    assert_contains(messages, "far more counts than scatter explains");
+
+    const char *const shared = "corrections.randoms=none --set data.randoms=whole/randoms.hs "
+                               "--set frames.durations_s";
+    test_succeed(
+        f, test_format(f, "simulate simulate.cfg %s=sinogram --set simulate.folder=whole", scan));
+    assert_null(strstr(run(f, test_format(f, "%s=60", shared)), "count rates differ"));
+    assert_contains(run(f, test_format(f, "%s=30,30", shared)), "count rates differ");
+}
+
 static double total_activity(struct fixture *f)
 {
     const struct volume image = test_volume(f, "out/b.nii");
@@ -223,5 +246,6 @@ SUITE(TEST(maps_in_other_units_are_named), TEST(sinograms_of_another_kind_are_na
       TEST(volumes_that_are_shorter_than_the_scanner_are_named),
       TEST(an_additive_term_in_counts_needs_stirs_convention),
       TEST(a_volume_without_its_affine_is_named), TEST(doubtful_facts_of_a_study_are_named),
+      TEST(randoms_that_would_spoil_the_scatter_are_named),
       TEST(a_penalty_that_costs_activity_is_named_with_its_share),
       TEST(odd_paths_and_line_ends_change_no_bit))

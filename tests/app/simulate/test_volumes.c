@@ -3,6 +3,7 @@
 #include "tests/support/study.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     SIDE = 41,
@@ -71,27 +72,42 @@ static void a_simulated_ct_gives_bone_the_number_that_converts_back(void **state
     assert_near(test_rod_mean(&ct, 0, (struct rod){.radius_mm = 50, .length_mm = 6}), 1000, 20);
 }
 
-static void scatter_is_found_around_a_small_source_in_a_cold_body(void **state)
+static void check_small_source(struct fixture *f, double stray_fraction)
 {
-    struct fixture *f = *state;
     const struct volume water = block_of(f, 0.096f), source = block_of(f, 0);
 
     for (int i = 0; i < VOXELS; i++)
         source.values[i] = abs(i % SIDE - 22) < 3 && abs(i / SIDE % SIDE - 20) < 3 ? 1000 : 0;
     test_write_volume(f, "water.nii", &water);
     test_write_volume(f, "source.nii", &source);
-    test_simulate_tiny(f, "--set simulate.phantom=source.nii --set simulate.mu_map=water.nii "
-                          "--set simulate.scatter=true --set simulate.counts=1e8 --set tof.bins=0 "
-                          "--set simulate.randoms_fraction=0 --set scanner.energy_resolution=0.11 "
-                          "--set scanner.energy_window_kev=450,650");
-    assert_contains(test_succeed(f, "run a.cfg --set recon.iterations=8"), "far fewer counts");
+    test_simulate_tiny(
+        f, test_format(f,
+                       "--set simulate.phantom=source.nii --set simulate.mu_map=water.nii "
+                       "--set simulate.scatter=true --set simulate.counts=1e8 --set tof.bins=0 "
+                       "--set simulate.randoms_fraction=%g --set scanner.energy_resolution=0.11 "
+                       "--set scanner.energy_window_kev=450,650",
+                       stray_fraction));
+    assert_null(strstr(test_succeed(f, "run a.cfg --set recon.iterations=8 --set data.randoms="),
+                       "the tails"));
 
     const struct volume image = test_volume(f, "out/b.nii");
     const struct rod all = {.radius_mm = 120, .length_mm = INFINITY};
     assert_near(test_rod_mean(&image, 0, all) / true_mean(f, all), 1, 0.02);
 }
 
+static void scatter_is_found_around_a_small_source_in_a_cold_body(void **state)
+{
+    check_small_source(*state, 0);
+}
+
+/* Randoms that the model lacks stand for multiple scatter, which is as broad. */
+static void a_few_counts_in_empty_tails_do_not_set_the_scale(void **state)
+{
+    check_small_source(*state, 0.005);
+}
+
 SUITE(TEST(scatter_is_found_around_a_small_source_in_a_cold_body),
+      TEST(a_few_counts_in_empty_tails_do_not_set_the_scale),
       TEST(the_files_largest_value_sets_the_scale_on_any_grid),
       TEST(a_centred_phantom_lies_between_the_outermost_beds),
       TEST(a_simulated_ct_gives_bone_the_number_that_converts_back))
