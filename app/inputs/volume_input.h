@@ -45,7 +45,8 @@ int volume_input_place_frame(const struct volume_input *input, const struct volu
 float *volume_input_not_negative(const struct volume_input *input, const struct grid *grid,
                                  struct pool *pool, struct error *err);
 
-/* Warns if the volume's slices cover little of the grid's, and refuses it if they cover none. */
+/* Warns if the volume's slices cover little of the grid's or it lacks its affine, and refuses it if
+ * they cover none. */
 int volume_input_check_cover(const struct volume_input *input, const struct grid *own,
                              const struct grid *grid, struct error *err);
 

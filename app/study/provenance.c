@@ -213,7 +213,6 @@ int provenance_find_result(const struct settings *settings, const json_t *proven
 {
     const char *image = settings->output.image;
     char path[PATH_MAX], first[PATH_MAX] = "";
-    int present = 0;
     bool saved = false;
 
     *finished = false;
@@ -222,10 +221,10 @@ int provenance_find_result(const struct settings *settings, const json_t *proven
     for (enum result_file file = 0; file < RESULT_FILES && !force; file++) {
         if (result_path(image, file, path, err))
             return -1;
-        if (file_exists(path) && present++ == 0)
+        if (!first[0] && file_exists(path))
             memcpy(first, path, sizeof first);
     }
-    if (present == 0)
+    if (!first[0])
         return 0;
 
     json_t *sidecar = json_load_file(path, 0, NULL);

@@ -28,8 +28,9 @@ int provenance_check_target(const struct config *config, const struct settings *
 int provenance_check_result(const struct config *config, const struct settings *settings,
                             struct error *err);
 
-/* Whether the settings' result exists, whole, with this provenance. If another is in its place,
- * that is an input error unless `force` is set. With `force` nothing counts as finished. */
+/* Whether the settings' image and sidecar exist, with this provenance. If another result is in
+ * their place, that is an input error unless `force` is set. With `force` nothing counts as
+ * finished. */
 int provenance_find_result(const struct settings *settings, const json_t *provenance, bool force,
                            bool *finished, struct error *err);
 

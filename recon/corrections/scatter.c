@@ -212,9 +212,9 @@ static double weigh_tails(const struct evidence *evidence, double prior, double 
     const double simulated = evidence->simulated.tails, background = evidence->background.tails;
     const double signal = pow(spread * prior * simulated, 2);
     const double noise = fmax(evidence->prompts.tails, prior * simulated + background) + background;
-    const double reach = fmin(simulated / evidence->simulated.all / telling_tail_share, 1);
+    const double trust = fmin(simulated / evidence->simulated.all / telling_tail_share, 1);
 
-    *tail_weight = signal > 0 ? reach * reach * signal / (signal + noise) : 0;
+    *tail_weight = signal > 0 ? trust * trust * signal / (signal + noise) : 0;
     if (*tail_weight == 0)
         return prior;
     return prior + *tail_weight * ((evidence->prompts.tails - background) / simulated - prior);
