@@ -206,6 +206,16 @@ static double total_activity(struct fixture *f)
     return sum;
 }
 
+static void data_without_scatter_are_named(void **state)
+{
+    struct fixture *f = *state;
+
+    test_simulate_tiny(
+        f, "--set tof.bins=0 --set simulate.counts=1e8 --set simulate.randoms_fraction=0 "
+           "--set scanner.energy_resolution=0.11 --set scanner.energy_window_kev=450,650");
+    assert_contains(run(f, "corrections.scatter=sss"), "far fewer counts than scatter explains");
+}
+
 static void a_penalty_that_costs_activity_is_named_with_its_share(void **state)
 {
     struct fixture *f = *state;
@@ -246,6 +256,6 @@ SUITE(TEST(maps_in_other_units_are_named), TEST(sinograms_of_another_kind_are_na
       TEST(volumes_that_are_shorter_than_the_scanner_are_named),
       TEST(an_additive_term_in_counts_needs_stirs_convention),
       TEST(a_volume_without_its_affine_is_named), TEST(doubtful_facts_of_a_study_are_named),
-      TEST(randoms_that_would_spoil_the_scatter_are_named),
+      TEST(randoms_that_would_spoil_the_scatter_are_named), TEST(data_without_scatter_are_named),
       TEST(a_penalty_that_costs_activity_is_named_with_its_share),
       TEST(odd_paths_and_line_ends_change_no_bit))
