@@ -14,12 +14,12 @@ static bool has_mpi(struct fixture *f)
     return file_exists(test_format(f, "%s/" MPI_MODULE_FILE, build ? build : "build"));
 }
 
-/* The time limit turns ranks that wait for each other into a failure. */
+/* The time limit turns ranks that wait for each other into a failure. It has room for racecheck. */
 static struct program_result run_ranks(struct fixture *f, int ranks, int status,
                                        const char *arguments)
 {
     const char *launcher = test_format(
-        f, "timeout 300 mpirun --allow-run-as-root --oversubscribe --bind-to none -n %d", ranks);
+        f, "timeout 900 mpirun --allow-run-as-root --oversubscribe --bind-to none -n %d", ranks);
 
     if (!has_mpi(f))
         skip();
