@@ -5,7 +5,8 @@
 #include "core/pool.h"
 
 enum {
-    VALUE_MAX_DEPTH = 16
+    VALUE_MAX_DEPTH = 16,
+    VALUE_MAX_KEYS = 256, /* in one group */
 };
 
 /* From the weakest to the strongest. */

@@ -17,6 +17,7 @@ struct pass {
     char *out;
     struct origin origin; /* with the line reached */
     char open[VALUE_MAX_DEPTH + 1];
+    int keys[VALUE_MAX_DEPTH + 1]; /* so far, in each open group */
     int depth;
     char *last; /* in the output: the last character that is no blank and no comment */
     struct error *err;
@@ -118,6 +119,10 @@ static int pass_symbol(struct pass *p)
     if (c == '@')
         return error_input(p->err, "@include is not supported; write extends = \"FILE\"; which "
                                    "merges that file key by key");
+    /* libconfig compares each key with all before it: 40,000 of them take over 10 s. */
+    if (strchr("=:", c) && ++p->keys[p->depth] > VALUE_MAX_KEYS)
+        return error_input(p->err, "a group has more than %d keys; is this a config?",
+                           VALUE_MAX_KEYS);
     if (strchr("([{", c)) {
         if (p->depth == VALUE_MAX_DEPTH)
             return error_input(p->err, "brackets are nested more than %d deep", VALUE_MAX_DEPTH);
@@ -125,6 +130,7 @@ static int pass_symbol(struct pass *p)
             return error_input(p->err, "this list seems to have decimal commas; write decimal "
                                        "points, and a blank after every comma between numbers");
         p->open[++p->depth] = c;
+        p->keys[p->depth] = 0;
     } else if (strchr(")]}", c) && p->depth > 0) {
         if (in_list(p) && p->last && *p->last == ',')
             *p->last = ' '; /* libconfig 1.5 refuses a trailing comma */

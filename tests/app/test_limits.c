@@ -37,6 +37,7 @@ static void settings_beyond_a_limit_are_refused_with_little_memory(void **state)
         {"a.cfg --set beds=\"($(yes '{prompts=a; offset_mm=0}' | head -65 | paste -sd,))\"",
          "the limit is 64"},
         {"long.cfg", "1 MiB"},
+        {"keys.cfg", "keys.cfg:257: a group has more than 256 keys"},
     };
 
     test_simulate_tiny(f, "--set simulate.format=events");
@@ -46,6 +47,7 @@ static void settings_beyond_a_limit_are_refused_with_little_memory(void **state)
                     "{ key = \"output.filter_fwhm_mm\"; from = 1; to = 9; count = 9000; });");
     test_shell(f,
                "for n in $(seq 0 20); do echo \"extends = \\\"$((n + 1)).cfg\\\";\" >$n.cfg; done\n"
+               "seq -f 'k%g = { a = 1; };' 40000 >keys.cfg\n"
                "truncate -s 100M long.cfg");
     for (int n = 0; n < COUNT_OF(cases); n++)
         expect(f, test_format(f, "run %s", cases[n][0]), 2, cases[n][1]);
