@@ -2,6 +2,8 @@
 
 #include "app/io/path.h"
 #include "app/io/sinogram_file.h"
+#include "app/report/log.h"
+#include "projectors/ray_line.h"
 
 static void resolve_int(struct settings *settings, int *field, int value)
 {
@@ -127,6 +129,29 @@ static int mash_tof(const struct settings *settings, struct scan *scan, bool eve
     return 0;
 }
 
+/* Times in nanoseconds or seconds pass as picoseconds, and give a wrong image. */
+static int check_time_units(const struct settings *settings, const struct tof *model,
+                            struct error *err)
+{
+    const struct tof_settings *tof = &settings->tof;
+    const double least_ps = 10, window_ps = tof->bins * tof->bin_ps;
+
+    if (!ray_sigma_is_usable(model->sigma_mm, model->bin_mm))
+        return settings_error(settings, tof->fwhm_ps < tof->bin_ps ? &tof->fwhm_ps : &tof->bin_ps,
+                              err,
+                              "a timing resolution of %g ps is out of all proportion to bins of %g "
+                              "ps; give tof.fwhm_ps and tof.bin_ps in picoseconds",
+                              tof->fwhm_ps, tof->bin_ps);
+    if (tof->fwhm_ps < least_ps)
+        log_warning("tof.fwhm_ps is %g, far finer than any scanner's; give it in picoseconds",
+                    tof->fwhm_ps);
+    if (window_ps < least_ps)
+        log_warning("tof.bin_ps is %g, so all TOF bins together cover only %.2g mm; give it in "
+                    "picoseconds",
+                    tof->bin_ps, window_ps * TOF_MM_PER_PS);
+    return 0;
+}
+
 int scan_choose_tof(struct settings *settings, struct scan *scan, int data_bins, struct error *err)
 {
     struct tof_settings *tof = &settings->tof;
@@ -153,5 +178,5 @@ int scan_choose_tof(struct settings *settings, struct scan *scan, int data_bins,
         tof->sigmas = 4;
         settings_resolved(settings, &tof->sigmas);
     }
-    return mash_tof(settings, scan, events, err);
+    return mash_tof(settings, scan, events, err) ? -1 : check_time_units(settings, &scan->tof, err);
 }

@@ -173,6 +173,18 @@ static void doubtful_facts_of_a_study_are_named(void **state)
     assert_contains(run(f, "corrections.dead_time=1,2"), "decimal comma");
 }
 
+static void times_of_flight_in_other_units_are_named(void **state)
+{
+    struct fixture *f = *state;
+
+    test_simulate_tiny(f, "");
+    refuse(f, "tof.fwhm_ps=5e-10", "tof.fwhm_ps: a timing resolution of 5e-10 ps");
+    refuse(f, "tof.bin_ps=3e-10", "tof.bin_ps: a timing resolution of 500 ps");
+    assert_contains(run(f, "tof.fwhm_ps=0.5"), "tof.fwhm_ps is 0.5, far finer");
+    assert_contains(run(f, "tof.bin_ps=0.3"), "cover only 0.4 mm");
+    assert_null(strstr(run(f, "tof.fwhm_ps=10 --set tof.bin_ps=2"), "picoseconds"));
+}
+
 static void randoms_that_would_spoil_the_scatter_are_named(void **state)
 {
     struct fixture *f = *state;
@@ -216,6 +228,18 @@ static void data_without_scatter_are_named(void **state)
     assert_contains(run(f, "corrections.scatter=sss"), "far fewer counts than scatter explains");
 }
 
+static void a_body_that_leaves_no_tails_is_named(void **state)
+{
+    struct fixture *f = *state;
+
+    test_simulate_tiny(f, "--set tof.bins=0 --set simulate.scatter=true "
+                          "--set scanner.energy_resolution=0.11 "
+                          "--set scanner.energy_window_kev=300,650");
+    assert_null(strstr(run(f, "corrections.scatter=sss"), "too narrow or too empty"));
+    write_map(f, "wide.nii", 1, 0, 1.8);
+    assert_contains(run(f, "data.mu_map=wide.nii"), "too narrow or too empty");
+}
+
 static void a_penalty_that_costs_activity_is_named_with_its_share(void **state)
 {
     struct fixture *f = *state;
@@ -256,6 +280,8 @@ SUITE(TEST(maps_in_other_units_are_named), TEST(sinograms_of_another_kind_are_na
       TEST(volumes_that_are_shorter_than_the_scanner_are_named),
       TEST(an_additive_term_in_counts_needs_stirs_convention),
       TEST(a_volume_without_its_affine_is_named), TEST(doubtful_facts_of_a_study_are_named),
+      TEST(times_of_flight_in_other_units_are_named),
       TEST(randoms_that_would_spoil_the_scatter_are_named), TEST(data_without_scatter_are_named),
+      TEST(a_body_that_leaves_no_tails_is_named),
       TEST(a_penalty_that_costs_activity_is_named_with_its_share),
       TEST(odd_paths_and_line_ends_change_no_bit))
