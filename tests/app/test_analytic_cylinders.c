@@ -217,28 +217,35 @@ static void a_millisecond_and_twenty_minutes_agree_after_an_hour(void **state)
     assert_near(test_sidecar_value(f, "out.json", "ImageDecayCorrectionTime"), 1221.8, 0);
 }
 
-static void decaying_atoms_give_a_flat_curve_in_both_modes(void **state)
+static void check_flat_curve(struct fixture *f, const char *mode)
 {
-    struct fixture *f = *state;
     const char *calibration = calibrate(f);
-    const char *const modes[] = {"sinogram", "listmode --set recon.iterations=2"};
     struct cylinder weak = unknown;
 
     weak.bq_per_ml /= 25;
     write_events(f, &weak, 2400);
-    for (int n = 0; n < COUNT_OF(modes); n++) {
-        const struct volume image =
-            reconstruct(f, &weak,
-                        test_format(f,
-                                    "%s --set data.prompts=events.npy --set data.mode=%s "
-                                    "--set frames.durations_s=300,1500,600",
-                                    calibration, modes[n]));
 
-        for (int frame = 0; frame < 3; frame++)
-            assert_near(25 * recovery(&image, frame), 1, 0.02);
-    }
+    const struct volume image =
+        reconstruct(f, &weak,
+                    test_format(f,
+                                "%s --set data.prompts=events.npy --set data.mode=%s "
+                                "--set frames.durations_s=300,1500,600",
+                                calibration, mode));
+    for (int frame = 0; frame < 3; frame++)
+        assert_near(25 * recovery(&image, frame), 1, 0.02);
+}
+
+static void decaying_atoms_give_a_flat_curve_as_sinograms(void **state)
+{
+    check_flat_curve(*state, "sinogram");
+}
+
+static void decaying_atoms_give_a_flat_curve_in_list_mode(void **state)
+{
+    check_flat_curve(*state, "listmode --set recon.iterations=2");
 }
 
 BACKEND_SUITE(TEST(another_cylinder_is_measured_at_any_voxel_size),
               TEST(a_millisecond_and_twenty_minutes_agree_after_an_hour),
-              TEST(decaying_atoms_give_a_flat_curve_in_both_modes))
+              TEST(decaying_atoms_give_a_flat_curve_as_sinograms),
+              TEST(decaying_atoms_give_a_flat_curve_in_list_mode))

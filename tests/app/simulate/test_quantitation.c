@@ -36,25 +36,39 @@ static double recovery(struct fixture *f, const char *options)
     return test_rod_mean(&image, 0, inside) / true_bq_per_ml;
 }
 
-/* One calibration factor serves all. The last subset's counts set the noise of the mean, so the
- * short frame, with 170,000 counts, gets fewer subsets. */
-static void neither_voxels_nor_frame_nor_mode_change_the_activity(void **state)
+/* The last subset's counts set the noise of the mean, so the short frame, with 170,000 counts, gets
+ * fewer subsets. */
+#define LONG_FRAME "--set data.duration_s=600 --set recon.iterations=1 --set recon.subsets=16"
+#define SHORT_LATE_FRAME                                                                           \
+    "--set data.duration_s=60 --set study.scan_start_s=1800 --set recon.iterations=4 "             \
+    "--set recon.subsets=4"
+
+/* One calibration factor serves all frames, modes and voxels. */
+static void check_activity(struct fixture *f, const char *frame, const char *mode)
 {
-    struct fixture *f = *state;
-    const char *const frames[] = {
-        "--set data.duration_s=600 --set recon.iterations=1 --set recon.subsets=16",
-        "--set data.duration_s=60 --set study.scan_start_s=1800 --set recon.iterations=4 "
-        "--set recon.subsets=4"};
     const char *const grids[] = {"--set image.size=108,108,7 --set image.voxel_mm=2",
                                  "--set image.size=54,54,4 --set image.voxel_mm=4"};
-    const char *const modes[] = {"", "--set data.mode=listmode"};
 
-    for (int frame = 0; frame < COUNT_OF(frames); frame++) {
-        simulate(f, test_format(f, "--set corrections.calibration=9e6 %s", frames[frame]));
-        for (int n = 0; n < COUNT_OF(grids) * COUNT_OF(modes); n++)
-            assert_near(recovery(f, test_format(f, "%s %s", grids[n / 2], modes[n % 2])), 1, 0.02);
-        assert_string_equal(test_sidecar_field(f, "scan/image.json", "Units"), "\"Bq/mL\"");
-    }
+    simulate(f, test_format(f, "--set corrections.calibration=9e6 %s", frame));
+    for (int n = 0; n < COUNT_OF(grids); n++)
+        assert_near(recovery(f, test_format(f, "%s --set data.mode=%s", grids[n], mode)), 1, 0.02);
+    assert_string_equal(test_sidecar_field(f, "scan/image.json", "Units"), "\"Bq/mL\"");
+}
+
+static void neither_voxels_nor_frame_change_a_sinograms_activity(void **state)
+{
+    check_activity(*state, LONG_FRAME, "sinogram");
+    check_activity(*state, SHORT_LATE_FRAME, "sinogram");
+}
+
+static void a_long_list_has_that_activity_at_any_voxel_size(void **state)
+{
+    check_activity(*state, LONG_FRAME, "listmode");
+}
+
+static void a_short_late_list_has_that_activity_at_any_voxel_size(void **state)
+{
+    check_activity(*state, SHORT_LATE_FRAME, "listmode");
 }
 
 static void without_a_calibration_the_units_are_not_claimed_but_still_agree(void **state)
@@ -163,7 +177,9 @@ static void delayeds_and_simulated_scatter_restore_the_activity(void **state)
     assert_at_most(1.1, test_rod_mean(&scattered, 0, middle) / true_bq_per_ml);
 }
 
-BACKEND_SUITE(TEST(neither_voxels_nor_frame_nor_mode_change_the_activity),
+BACKEND_SUITE(TEST(neither_voxels_nor_frame_change_a_sinograms_activity),
+              TEST(a_long_list_has_that_activity_at_any_voxel_size),
+              TEST(a_short_late_list_has_that_activity_at_any_voxel_size),
               TEST(without_a_calibration_the_units_are_not_claimed_but_still_agree),
               TEST(decaying_carbon_gives_a_flat_curve), TEST(three_beds_join_into_a_flat_cylinder),
               TEST(three_beds_of_list_mode_have_the_same_activity),

@@ -75,11 +75,9 @@ static void a_ct_and_several_maps_attenuate_like_their_sum(void **state)
     assert_that(difference(run(f, "--set data.mu_map=half.nii"), whole) > 0.2);
 }
 
-/* Nothing scatters in these data, but without their correction the randoms fill the tails. */
-static void saved_corrections_give_the_same_image(void **state)
+static void saved_randoms_give_the_same_image(void **state)
 {
     struct fixture *f = *state;
-    const char *const modes[] = {"sinogram", "listmode"};
 
     scan_rod(f);
     test_succeed(f, "run a.cfg --set output.save.randoms=true --set output.image=first.nii");
@@ -89,25 +87,36 @@ static void saved_corrections_give_the_same_image(void **state)
         difference(run(f, "--set corrections.randoms=none --set data.randoms=first_randoms.hs"),
                    first),
         1e-5);
-    for (int n = 0; n < COUNT_OF(modes); n++) {
-        const char *mode =
-            test_format(f, "--set corrections.randoms=none --set data.mode=%s", modes[n]);
+}
 
-        test_succeed(
-            f,
-            test_format(
-                f,
-                "run a.cfg --force %s --set corrections.scatter=sss --set output.save.scatter=true "
-                "--set output.save.acf=true --set output.image=b.nii",
-                mode));
-        assert_that(test_sidecar_number(f, "b.json", "ScatterFraction") > 0.03);
-        assert_at_most(difference(run(f, test_format(f,
-                                                     "%s --set data.background=b_scatter.hs "
-                                                     "--set data.mu_map= --set data.acf=b_acf.hs",
-                                                     mode)),
-                                  test_volume(f, "b.nii")),
-                       1e-3);
-    }
+/* Nothing scatters in these data, but without their correction the randoms fill the tails. */
+static void check_saved_scatter_and_acf(struct fixture *f, const char *mode)
+{
+    const char *options = test_format(f, "--set corrections.randoms=none --set data.mode=%s", mode);
+
+    scan_rod(f);
+    test_succeed(
+        f, test_format(f,
+                       "run a.cfg %s --set corrections.scatter=sss --set output.save.scatter=true "
+                       "--set output.save.acf=true --set output.image=b.nii",
+                       options));
+    assert_that(test_sidecar_number(f, "b.json", "ScatterFraction") > 0.03);
+    assert_at_most(difference(run(f, test_format(f,
+                                                 "%s --set data.background=b_scatter.hs "
+                                                 "--set data.mu_map= --set data.acf=b_acf.hs",
+                                                 options)),
+                              test_volume(f, "b.nii")),
+                   1e-3);
+}
+
+static void saved_scatter_and_acf_give_the_same_image_of_a_sinogram(void **state)
+{
+    check_saved_scatter_and_acf(*state, "sinogram");
+}
+
+static void saved_scatter_and_acf_give_the_same_image_in_list_mode(void **state)
+{
+    check_saved_scatter_and_acf(*state, "listmode");
 }
 
 static void saving_replaces_only_its_own_files(void **state)
@@ -255,7 +264,10 @@ static void kappa_frees_beta_from_the_units(void **state)
 }
 
 BACKEND_SUITE(TEST(a_ct_and_several_maps_attenuate_like_their_sum),
-              TEST(saved_corrections_give_the_same_image), TEST(saving_replaces_only_its_own_files),
+              TEST(saved_randoms_give_the_same_image),
+              TEST(saved_scatter_and_acf_give_the_same_image_of_a_sinogram),
+              TEST(saved_scatter_and_acf_give_the_same_image_in_list_mode),
+              TEST(saving_replaces_only_its_own_files),
               TEST(scatter_keeps_within_the_least_memory_predicted),
               TEST(a_sweep_over_the_image_estimates_once),
               TEST(a_siemens_sinogram_brings_its_delayeds),
