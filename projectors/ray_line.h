@@ -25,12 +25,6 @@ struct ray_line {
     struct joseph_bins bins; /* an event has one */
 };
 
-/* Beyond these limits, single precision cannot hold a bin's share of the Gaussian. */
-PORTABLE bool ray_sigma_is_usable(float sigma_mm, float bin_mm)
-{
-    return sigma_mm >= 1e-12f * bin_mm && sigma_mm <= 1e4f * bin_mm;
-}
-
 PORTABLE struct tof_kernel ray_kernel_of(enum ray_rule rule, const struct tof *tof)
 {
     if (rule == RAY_RULE_PETRECON)
@@ -92,7 +86,7 @@ PORTABLE void ray_set_tof(struct ray_line *line, const struct rays *rays, enum r
 
     if (rays->line_sigma_mm)
         tof.sigma_mm = rays->line_sigma_mm[i];
-    if (!ray_sigma_is_usable(tof.sigma_mm, tof.bin_mm) || !isfinite(offset_mm))
+    if (!tof_sigma_is_usable(tof.sigma_mm, tof.bin_mm) || !isfinite(offset_mm))
         line->ray.last = line->ray.first - 1;
     else if (rays->line_sigma_mm)
         line->kernel = ray_kernel_of(rays->rule, &tof);

@@ -36,7 +36,7 @@ static int check_tof(const struct rays *rays, struct error *err)
                            MAX_TOF_BINS);
     if (!(tof->bin_mm > 0 && isfinite(tof->bin_mm)))
         return error_input(err, "the TOF bin_mm is %g; it must be positive", tof->bin_mm);
-    if (!rays->line_sigma_mm && !ray_sigma_is_usable(tof->sigma_mm, tof->bin_mm))
+    if (!rays->line_sigma_mm && !tof_sigma_is_usable(tof->sigma_mm, tof->bin_mm))
         return error_input(err,
                            "the TOF sigma_mm is %g; it must be from 1e-12 to 1e4 bins of %g mm",
                            tof->sigma_mm, tof->bin_mm);

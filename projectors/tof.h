@@ -21,6 +21,12 @@ PORTABLE int tof_slices(const struct tof *tof)
     return tof->bins > 0 ? tof->bins : 1;
 }
 
+/* Beyond these limits, single precision cannot hold a bin's share of the Gaussian. */
+PORTABLE bool tof_sigma_is_usable(float sigma_mm, float bin_mm)
+{
+    return sigma_mm >= 1e-12f * bin_mm && sigma_mm <= 1e4f * bin_mm;
+}
+
 /* The weight of a point at distance d from a bin's centre is `gain` times the Gaussian integrated
  * over the bin for |d| < reach_mm, and 0 beyond. */
 struct tof_kernel {

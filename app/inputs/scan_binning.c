@@ -3,7 +3,7 @@
 #include "app/io/path.h"
 #include "app/io/sinogram_file.h"
 #include "app/report/log.h"
-#include "projectors/ray_line.h"
+#include "projectors/tof.h"
 
 static void resolve_int(struct settings *settings, int *field, int value)
 {
@@ -136,7 +136,7 @@ static int check_time_units(const struct settings *settings, const struct tof *m
     const struct tof_settings *tof = &settings->tof;
     const double least_ps = 10, window_ps = tof->bins * tof->bin_ps;
 
-    if (!ray_sigma_is_usable(model->sigma_mm, model->bin_mm))
+    if (!tof_sigma_is_usable(model->sigma_mm, model->bin_mm))
         return settings_error(settings, tof->fwhm_ps < tof->bin_ps ? &tof->fwhm_ps : &tof->bin_ps,
                               err,
                               "a timing resolution of %g ps is out of all proportion to bins of %g "
