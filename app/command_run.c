@@ -137,6 +137,7 @@ static int check_point(struct run *run, struct point *point, const struct point 
     struct plan *plan = NULL;
     int rc = 0;
 
+    log_set_subject(point_subject(point));
     if (plan_create(settings, &run->events, &plan, err) ||
         provenance_check_result(run->config, settings, err) ||
         (((print && news) || settings->recon.memory_limit_mb > 0) &&
@@ -145,6 +146,9 @@ static int check_point(struct run *run, struct point *point, const struct point 
         rc = config_is_sweep(run->config) ? error_context(err, "%s", point_name(point).text) : -1;
     else if (print)
         print_line("output: %s", settings->output.image);
+    log_set_subject(0);
+    /* The other ranks are mute until they begin their own work. */
+    point->was_reported = run->cluster.place.index == 0;
     plan_destroy(plan);
     return rc;
 }

@@ -22,6 +22,7 @@ struct point {
     json_t *provenance;       /* once the point has been looked up */
     bool may_replace;         /* whatever result is in its place */
     bool was_begun;           /* its writing, so the shards of its other parts may have ended */
+    bool was_reported;        /* what its plan warns of, when it was checked */
     enum point_status status; /* as far as this process knows */
     struct plan *plan;        /* while a runner needs it */
     int tasks_left;           /* of this process */
@@ -44,6 +45,12 @@ void point_note_failure(const struct point *point, const struct error *failure);
 /* What any process has made of the point so far. `*found` is the sidecar of a point that is done,
  * the message of one that failed, or NULL; the caller releases it. */
 enum point_status point_read_status(const struct point *point, json_t **found);
+
+/* What log_set_subject takes: its number in a sweep, or 0. */
+static inline int point_subject(const struct point *point)
+{
+    return config_is_sweep(point->config) ? point->index + 1 : 0;
+}
 
 /* Such as "point 3 of 32 (prior.beta = 0.1)". */
 struct point_name {

@@ -93,6 +93,15 @@ static int keep_part(struct runner *runner, const struct task *task, bool *compl
     return cluster_all(runner->team, complete, err);
 }
 
+static int plan_again(struct runner *runner, struct point *point, struct error *err)
+{
+    log_set_repeating(point->was_reported);
+
+    const int rc = plan_create(point->settings, runner->events, &point->plan, err);
+    log_set_repeating(false);
+    return rc;
+}
+
 /* Leaves the result empty while parts are missing. */
 static int compute(struct runner *runner, const struct task *task, struct result *result,
                    struct error *err)
@@ -105,7 +114,7 @@ static int compute(struct runner *runner, const struct task *task, struct result
                                                        .image_path = point->settings->output.image,
                                                        .part = task->part,
                                                        .parts = point->parts};
-    if (!point->plan && plan_create(point->settings, runner->events, &point->plan, err))
+    if (!point->plan && plan_again(runner, point, err))
         return -1;
     /* A rank needs memory only for its share of the data. */
     point->plan->workload.system.ranks = workspace->ranks;
@@ -125,7 +134,7 @@ static void drop_plan(struct point *point)
 static int attempt(struct runner *runner, const struct task *task, struct result *result,
                    struct error *err)
 {
-    log_set_subject(config_is_sweep(task->point->config) ? task->point->index + 1 : 0);
+    log_set_subject(point_subject(task->point));
 
     const int rc = cluster_agree(runner->team, compute(runner, task, result, err), err);
     log_set_subject(0);

@@ -11,6 +11,7 @@
 /* As much a property of the process as stderr is. */
 static bool quiet_process, mute_process;
 static _Thread_local int subject;
+static _Thread_local bool repeating_thread;
 
 void log_set_quiet(bool quiet)
 {
@@ -25,6 +26,11 @@ void log_set_mute(bool mute)
 void log_set_subject(int point)
 {
     subject = point;
+}
+
+void log_set_repeating(bool repeating)
+{
+    repeating_thread = repeating;
 }
 
 bool log_is_quiet(void)
@@ -85,7 +91,7 @@ void log_note(const char *format, ...)
     va_start(args, format);
     vsnprintf(text, sizeof text, format, args);
     va_end(args);
-    if (!log_is_quiet() && (subject == 0 || is_news(text)))
+    if (!log_is_quiet() && !repeating_thread && (subject == 0 || is_news(text)))
         log_info("note: %s", text);
 }
 
@@ -95,7 +101,7 @@ void log_warning(const char *format, ...)
 
     if (subject > 0)
         snprintf(prefix, sizeof prefix, "warning: point %d: ", subject);
-    if (!mute_process)
+    if (!mute_process && !repeating_thread)
         WRITE_LINE(prefix, "\n", format);
 }
 

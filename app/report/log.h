@@ -12,6 +12,8 @@ bool log_is_quiet(void);
 void log_set_mute(bool mute);
 /* The point of a sweep, from 1, that this thread's warnings are about; or 0. */
 void log_set_subject(int point);
+/* While this thread does something over again, whose notes and warnings the user has had. */
+void log_set_repeating(bool repeating);
 
 /* What is being done, and what came of it. */
 void log_info(const char *format, ...) PRINTF_LIKE(1);

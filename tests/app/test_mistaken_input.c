@@ -185,6 +185,28 @@ static void times_of_flight_in_other_units_are_named(void **state)
     assert_null(strstr(run(f, "tof.fwhm_ps=10 --set tof.bin_ps=2"), "picoseconds"));
 }
 
+static void assert_once(const char *text, const char *part)
+{
+    assert_contains(text, part);
+    assert_null(strstr(strstr(text, part) + 1, part));
+}
+
+static void a_doubt_is_told_once_and_a_sweep_names_its_point(void **state)
+{
+    struct fixture *f = *state;
+
+    test_simulate_tiny(f, "--set simulate.format=events");
+    assert_once(run(f, "tof.fwhm_ps=9"), "far finer");
+    assert_once(run(f, "data.mode=listmode --set data.span=3"), "no effect in list mode");
+
+    test_write_text(f, "sweep.cfg",
+                    "extends = \"a.cfg\";\n"
+                    "sweep = ({ key = \"tof.fwhm_ps\"; values = (500, 9); });\n");
+    const char *log = test_succeed(f, "run sweep.cfg --force");
+    assert_once(log, "far finer");
+    assert_contains(log, "warning: point 2: tof.fwhm_ps is 9");
+}
+
 static void randoms_that_would_spoil_the_scatter_are_named(void **state)
 {
     struct fixture *f = *state;
@@ -281,6 +303,7 @@ SUITE(TEST(maps_in_other_units_are_named), TEST(sinograms_of_another_kind_are_na
       TEST(an_additive_term_in_counts_needs_stirs_convention),
       TEST(a_volume_without_its_affine_is_named), TEST(doubtful_facts_of_a_study_are_named),
       TEST(times_of_flight_in_other_units_are_named),
+      TEST(a_doubt_is_told_once_and_a_sweep_names_its_point),
       TEST(randoms_that_would_spoil_the_scatter_are_named), TEST(data_without_scatter_are_named),
       TEST(a_body_that_leaves_no_tails_is_named),
       TEST(a_penalty_that_costs_activity_is_named_with_its_share),
