@@ -147,8 +147,6 @@ static int check_point(struct run *run, struct point *point, const struct point 
     else if (print)
         print_line("output: %s", settings->output.image);
     log_set_subject(0);
-    /* The other ranks are mute until they begin their own work. */
-    point->was_reported = run->cluster.place.index == 0;
     plan_destroy(plan);
     return rc;
 }
@@ -309,6 +307,7 @@ int command_run(const struct arguments *arguments, struct error *err)
         return -1;
     stop_catch_signals();
     log_set_mute(run.cluster.place.index > 0);
+    run.runner.plans_were_reported = run.cluster.place.index == 0;
     run.checksums = json_object();
     run.runner.events = &run.events;
 

@@ -22,7 +22,6 @@ struct point {
     json_t *provenance;       /* once the point has been looked up */
     bool may_replace;         /* whatever result is in its place */
     bool was_begun;           /* its writing, so the shards of its other parts may have ended */
-    bool was_reported;        /* what its plan warns of, when it was checked */
     enum point_status status; /* as far as this process knows */
     struct plan *plan;        /* while a runner needs it */
     int tasks_left;           /* of this process */

@@ -1,5 +1,6 @@
 /* Files that read well but hold something other than their setting asks for. */
 #include "app/io/file.h"
+#include "tests/support/job.h"
 #include "tests/support/study.h"
 
 #include <stdlib.h>
@@ -185,25 +186,20 @@ static void times_of_flight_in_other_units_are_named(void **state)
     assert_null(strstr(run(f, "tof.fwhm_ps=10 --set tof.bin_ps=2"), "picoseconds"));
 }
 
-static void assert_once(const char *text, const char *part)
-{
-    assert_contains(text, part);
-    assert_null(strstr(strstr(text, part) + 1, part));
-}
-
 static void a_doubt_is_told_once_and_a_sweep_names_its_point(void **state)
 {
     struct fixture *f = *state;
 
     test_simulate_tiny(f, "--set simulate.format=events");
-    assert_once(run(f, "tof.fwhm_ps=9"), "far finer");
-    assert_once(run(f, "data.mode=listmode --set data.span=3"), "no effect in list mode");
+    assert_int_equal(job_count(run(f, "tof.fwhm_ps=9"), "far finer"), 1);
+    assert_int_equal(
+        job_count(run(f, "data.mode=listmode --set data.span=3"), "no effect in list mode"), 1);
 
     test_write_text(f, "sweep.cfg",
                     "extends = \"a.cfg\";\n"
                     "sweep = ({ key = \"tof.fwhm_ps\"; values = (500, 9); });\n");
     const char *log = test_succeed(f, "run sweep.cfg --force");
-    assert_once(log, "far finer");
+    assert_int_equal(job_count(log, "far finer"), 1);
     assert_contains(log, "warning: point 2: tof.fwhm_ps is 9");
 }
 

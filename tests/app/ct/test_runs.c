@@ -249,8 +249,7 @@ static void a_sweep_reads_the_scan_once_and_a_dry_run_writes_nothing(void **stat
     assert_contains(dry.out, "units: 1/mm");
     assert_false(file_exists(test_scratch_path(f, "out")));
 
-    const char *read = strstr(test_succeed(f, "run sweep.cfg"), "\ndata: ");
-    assert_that(read && !strstr(read + 1, "\ndata: "));
+    assert_int_equal(job_count(test_succeed(f, "run sweep.cfg"), "\ndata: "), 1);
     const struct volume alone = run_to_image(f, "scan.cfg --set recon.filter=hann");
     assert_memory_equal(test_volume(f, "out/a_filter-hann.nii").values, alone.values,
                         volume_voxels(&alone) * sizeof(float));

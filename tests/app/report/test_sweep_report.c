@@ -1,6 +1,7 @@
 #include "app/io/picture.h"
 #include "app/report/markup.h"
 #include "app/report/sweep_report.h"
+#include "tests/support/job.h"
 #include "tests/support/program.h"
 
 #include <string.h>
@@ -35,15 +36,6 @@ static struct point_result done(struct fixture *f, double beta, const char *labe
     return point;
 }
 
-static int count_of(const char *text, const char *part)
-{
-    int count = 0;
-
-    for (text = strstr(text, part); text; text = strstr(text + 1, part))
-        count++;
-    return count;
-}
-
 static void the_table_has_a_row_for_each_point_and_a_best_for_each_set(void **state)
 {
     struct fixture *f = *state;
@@ -72,8 +64,8 @@ static void the_table_has_a_row_for_each_point_and_a_best_for_each_set(void **st
     const char *page = render(f, points, COUNT_OF(points), true);
     assert_contains(page, "4 of 6 points done. <b class='failed'>1 failed.</b>");
     assert_contains(page, "point 2, prior.beta = 2, output.label = a");
-    assert_int_equal(count_of(page, "<tr class='best'>"), 2);
-    assert_int_equal(count_of(page, "<div class='missing'>"), 1);
+    assert_int_equal(job_count(page, "<tr class='best'>"), 2);
+    assert_int_equal(job_count(page, "<div class='missing'>"), 1);
 }
 
 static void users_text_stays_text(void **state)
@@ -135,7 +127,7 @@ static void plots_are_drawn_from_what_is_known(void **state)
     const struct region_result regions[] = {{1, 1, 1, NAN}, {2, 1, 1, 0.5}};
     struct point_result points[] = {done(f, 1, "a", NAN), done(f, 0.01, "a", NAN)};
 
-    assert_int_equal(count_of(render(f, points, 2, true), "<svg"), 0);
+    assert_int_equal(job_count(render(f, points, 2, true), "<svg"), 0);
     for (int n = 0; n < 2; n++) {
         points[n].iterations = history;
         points[n].iteration_count = 3 - 2 * n;
@@ -146,7 +138,7 @@ static void plots_are_drawn_from_what_is_known(void **state)
     }
 
     const char *page = render(f, points, 2, true);
-    assert_int_equal(count_of(page, "<svg"), 4);
+    assert_int_equal(job_count(page, "<svg"), 4);
     assert_that(!strstr(page, "nan") && !strstr(page, "inf"));
     assert_contains(page, "objective, relative to 100000000");
     /* In the order of beta, from the top left to the bottom right, with margins of 6 %. */
@@ -163,8 +155,8 @@ static void a_large_sweep_draws_a_spread_of_its_points(void **state)
         points[n] = done(f, n, "a", NAN);
 
     const char *page = render(f, points, count, true);
-    assert_int_equal(count_of(page, "<figure class='tile"), SWEEP_PAGE_MAX_DRAWN);
-    assert_int_equal(count_of(page, "<tr class='done'>"), count);
+    assert_int_equal(job_count(page, "<figure class='tile"), SWEEP_PAGE_MAX_DRAWN);
+    assert_int_equal(job_count(page, "<tr class='done'>"), count);
     assert_contains(page, "<figcaption><b>998</b>");
 }
 
