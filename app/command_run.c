@@ -125,6 +125,15 @@ static int check_memory(struct run *run, const struct plan *plan, bool print, st
     return 0;
 }
 
+/* A shard warns of a point once, through the rank that has the first of its tasks. */
+static bool an_earlier_rank_has(const struct run *run, const struct point *point)
+{
+    for (const struct task *task = run->shard.tasks; task < run->own.tasks; task++)
+        if (task->point == point)
+            return true;
+    return false;
+}
+
 /* `previous` is the point that was checked before, or NULL. */
 static int check_point(struct run *run, struct point *point, const struct point *previous, bool own,
                        struct error *err)
@@ -138,6 +147,8 @@ static int check_point(struct run *run, struct point *point, const struct point 
     int rc = 0;
 
     log_set_subject(point_subject(point));
+    log_set_mute(run->runner.team->place.index > 0);
+    log_set_repeating(!own || an_earlier_rank_has(run, point));
     if (plan_create(settings, &run->events, &plan, err) ||
         provenance_check_result(run->config, settings, err) ||
         (((print && news) || settings->recon.memory_limit_mb > 0) &&
@@ -146,6 +157,8 @@ static int check_point(struct run *run, struct point *point, const struct point 
         rc = config_is_sweep(run->config) ? error_context(err, "%s", point_name(point).text) : -1;
     else if (print)
         print_line("output: %s", settings->output.image);
+    log_set_repeating(false);
+    log_set_mute(run->cluster.place.index > 0);
     log_set_subject(0);
     plan_destroy(plan);
     return rc;
@@ -307,7 +320,6 @@ int command_run(const struct arguments *arguments, struct error *err)
         return -1;
     stop_catch_signals();
     log_set_mute(run.cluster.place.index > 0);
-    run.runner.plans_were_reported = run.cluster.place.index == 0;
     run.checksums = json_object();
     run.runner.events = &run.events;
 

@@ -256,21 +256,13 @@ static void check_dead_time(const struct number_list *factors)
         }
 }
 
-void frames_describe(const struct settings *settings, const struct frames *frames,
-                     void (*print)(const char *format, ...))
+void frames_warn(const struct settings *settings, const struct frames *frames)
 {
-    const struct tracer *tracer = &frames->tracer;
-
-    if (frames->decay_corrected)
-        print("decay: half-life %g s, corrected to %g s after time zero", tracer->half_life_s,
-              settings->corrections.decay_time_s);
-    else if (!settings_given(settings, &settings->corrections.decay) &&
-             !(tracer->half_life_s > 0) && (frames->count > 1 || settings->beds.count > 1))
+    if (!settings_given(settings, &settings->corrections.decay) &&
+        !(frames->tracer.half_life_s > 0) && (frames->count > 1 || settings->beds.count > 1))
         log_warning("decay is not corrected, as the data do not name their isotope; set "
                     "study.isotope, or corrections.decay = false");
     check_clock(settings, frames);
-    if (frames->suv_per_bq_per_ml > 0)
-        print("SUV: %.6g g/mL for each Bq/mL", frames->suv_per_bq_per_ml);
     check_tracer(frames);
     check_dead_time(&settings->corrections.dead_time);
     if (settings->corrections.calibration > 0 && !frames->timed &&
@@ -283,6 +275,16 @@ void frames_describe(const struct settings *settings, const struct frames *frame
                         n + 1, frames->items[n].duration_s);
         else if (frames->items[n].overhangs)
             log_warning("frame %d lies outside the data", n + 1);
+}
+
+void frames_describe(const struct settings *settings, const struct frames *frames,
+                     void (*print)(const char *format, ...))
+{
+    if (frames->decay_corrected)
+        print("decay: half-life %g s, corrected to %g s after time zero",
+              frames->tracer.half_life_s, settings->corrections.decay_time_s);
+    if (frames->suv_per_bq_per_ml > 0)
+        print("SUV: %.6g g/mL for each Bq/mL", frames->suv_per_bq_per_ml);
 }
 
 int frame_record(const struct frame *frame, json_t *entry, struct error *err)

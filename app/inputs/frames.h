@@ -35,7 +35,9 @@ int frames_cut(struct settings *settings, const struct scan *scan, struct pool *
 /* When a scan of events began, on their clock. */
 int64_t frames_first_ms(const struct settings *settings, const struct scan *scan);
 
-/* Says what the scales hold, and warns of what they could not. */
+/* Warns of doubtful facts of the study, and of what the scales could not hold. */
+void frames_warn(const struct settings *settings, const struct frames *frames);
+/* Says what the scales hold. */
 void frames_describe(const struct settings *settings, const struct frames *frames,
                      void (*print)(const char *format, ...));
 

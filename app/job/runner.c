@@ -95,7 +95,7 @@ static int keep_part(struct runner *runner, const struct task *task, bool *compl
 
 static int plan_again(struct runner *runner, struct point *point, struct error *err)
 {
-    log_set_repeating(runner->plans_were_reported);
+    log_set_repeating(true);
 
     const int rc = plan_create(point->settings, runner->events, &point->plan, err);
     log_set_repeating(false);

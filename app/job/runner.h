@@ -13,11 +13,10 @@ struct tally {
     int failed_by_input; /* among those */
 };
 
-/* Start with the first three and the workspace's backend and ranks set, and the rest zeroed. */
+/* Start with the first two and the workspace's backend and ranks set, and the rest zeroed. */
 struct runner {
     struct cluster *team; /* those who do each task together; its first writes the results */
     struct event_cache *events;
-    bool plans_were_reported; /* by the checks, during which only the first rank speaks */
     struct workspace workspace;
     struct writer writer;
     struct tally tally;

@@ -8,10 +8,20 @@
 
 #define ERASE_LINE "\r\033[K"
 
+enum {
+    LINE_BYTES = 4096
+};
+
+/* The latest messages. */
+struct history {
+    uint64_t hashes[32], count;
+};
+
 /* As much a property of the process as stderr is. */
 static bool quiet_process, mute_process;
 static _Thread_local int subject;
 static _Thread_local bool repeating_thread;
+static _Thread_local struct history told, sweep_notes; /* `told` of the present subject */
 
 void log_set_quiet(bool quiet)
 {
@@ -26,6 +36,7 @@ void log_set_mute(bool mute)
 void log_set_subject(int point)
 {
     subject = point;
+    told = (struct history){0};
 }
 
 void log_set_repeating(bool repeating)
@@ -46,72 +57,72 @@ bool log_is_terminal(void)
 }
 
 /* One write a line, so that the lines of threads and of ranks do not mix. */
-static void write_line(const char *prefix, const char *end, const char *format, va_list args)
+static void write_line(const char *prefix, const char *text, const char *end)
 {
-    char text[4096];
-
-    vsnprintf(text, sizeof text, format, args);
     fprintf(stderr, "%s%s%s%s", log_is_terminal() ? ERASE_LINE : "", prefix, text, end);
 }
 
-#define WRITE_LINE(prefix, end, format)                                                            \
+#define FORMAT_TEXT(text, format)                                                                  \
     do {                                                                                           \
         va_list args;                                                                              \
         va_start(args, format);                                                                    \
-        write_line(prefix, end, format, args);                                                     \
+        vsnprintf(text, sizeof(text), format, args);                                               \
         va_end(args);                                                                              \
     } while (0)
 
 void log_info(const char *format, ...)
 {
+    char text[LINE_BYTES];
+
+    FORMAT_TEXT(text, format);
     if (!log_is_quiet())
-        WRITE_LINE("", "\n", format);
+        write_line("", text, "\n");
 }
 
-/* The points of a sweep would each repeat what holds for all of them. */
-static bool is_news(const char *note)
+static bool is_news(struct history *history, const char *message)
 {
-    static _Thread_local uint64_t latest[32], count;
     uint64_t hash = 1;
 
-    for (; *note; note++)
-        hash = hash * 1099511628211U + (unsigned char)*note;
-    for (int n = 0; n < COUNT_OF(latest); n++)
-        if (latest[n] == hash)
+    for (; *message; message++)
+        hash = hash * 1099511628211U + (unsigned char)*message;
+    for (int n = 0; n < COUNT_OF(history->hashes); n++)
+        if (history->hashes[n] == hash)
             return false;
-    latest[count++ % COUNT_OF(latest)] = hash;
+    history->hashes[history->count++ % COUNT_OF(history->hashes)] = hash;
     return true;
 }
 
 void log_note(const char *format, ...)
 {
-    char text[4096];
-    va_list args;
+    char text[LINE_BYTES];
 
-    va_start(args, format);
-    vsnprintf(text, sizeof text, format, args);
-    va_end(args);
-    if (!log_is_quiet() && !repeating_thread && (subject == 0 || is_news(text)))
-        log_info("note: %s", text);
+    FORMAT_TEXT(text, format);
+    /* The points of a sweep would each repeat what holds for all of them. */
+    if (!log_is_quiet() && !repeating_thread && is_news(subject > 0 ? &sweep_notes : &told, text))
+        write_line("note: ", text, "\n");
 }
 
 void log_warning(const char *format, ...)
 {
-    char prefix[48] = "warning: ";
+    char prefix[48] = "warning: ", text[LINE_BYTES];
 
+    FORMAT_TEXT(text, format);
     if (subject > 0)
         snprintf(prefix, sizeof prefix, "warning: point %d: ", subject);
-    if (!mute_process && !repeating_thread)
-        WRITE_LINE(prefix, "\n", format);
+    if (!mute_process && !repeating_thread && is_news(&told, text))
+        write_line(prefix, text, "\n");
 }
 
 void log_error(const struct error *err)
 {
-    fprintf(stderr, "%serror: %s\n", log_is_terminal() ? ERASE_LINE : "", err->message);
+    write_line("error: ", err->message, "\n");
 }
 
 void log_status(const char *format, ...)
 {
+    char text[LINE_BYTES];
+
+    FORMAT_TEXT(text, format);
     if (!log_is_quiet() && log_is_terminal())
-        WRITE_LINE("", "", format);
+        write_line("", text, "");
 }

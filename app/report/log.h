@@ -10,9 +10,10 @@ bool log_is_quiet(void);
 
 /* For a rank whose notes and warnings would repeat another's: it leaves only errors. */
 void log_set_mute(bool mute);
-/* The point of a sweep, from 1, that this thread's warnings are about; or 0. */
+/* The point of a sweep, from 1, that this thread's warnings are about; or 0. A note or warning is
+ * given once between two calls of this, however many beds draw it. */
 void log_set_subject(int point);
-/* While this thread does something over again, whose notes and warnings the user has had. */
+/* While this thread does something whose notes and warnings the user has from elsewhere. */
 void log_set_repeating(bool repeating);
 
 /* What is being done, and what came of it. */

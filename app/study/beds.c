@@ -342,6 +342,13 @@ static void warn_of_missing_terms(const struct plan *whole)
     }
 }
 
+void beds_warn(const struct plan *whole)
+{
+    if (whole->frames.decay_corrected)
+        warn_of_simultaneous_beds(whole);
+    warn_of_missing_terms(whole);
+}
+
 void beds_describe(const struct plan *whole, void (*print)(const char *format, ...))
 {
     for (int n = 0; n < whole->bed_count; n++) {
@@ -350,9 +357,6 @@ void beds_describe(const struct plan *whole, void (*print)(const char *format, .
         print("bed %d: at %g mm, from %g s for %g s", n + 1,
               whole->settings->beds.items[n].offset_mm, frame->start_s, frame->duration_s);
     }
-    if (whole->frames.decay_corrected)
-        warn_of_simultaneous_beds(whole);
-    warn_of_missing_terms(whole);
 }
 
 struct grid beds_whole_grid(const struct plan *whole, int bed)

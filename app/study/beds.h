@@ -17,6 +17,8 @@ struct bed {
 int beds_plan(struct plan *whole, struct error *err);
 void beds_release(struct plan *whole);
 
+/* Warns of beds that will not match. */
+void beds_warn(const struct plan *whole);
 void beds_describe(const struct plan *whole, void (*print)(const char *format, ...));
 
 /* The whole image's grid, in the scanner of a bed position. */

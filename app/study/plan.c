@@ -83,12 +83,10 @@ int plan_check_inputs(struct plan *plan, struct error *err)
     return 0;
 }
 
-static int fill_for_pet(struct plan *plan, struct event_cache *cache, struct error *err)
+static int fill_for_one_bed(struct plan *plan, struct event_cache *cache, struct error *err)
 {
     struct settings *settings = plan->settings;
 
-    if (settings->beds.count > 0)
-        return beds_plan(plan, err);
     if (scan_of_prompts(settings, cache, &plan->pool, &plan->scan, err) ||
         frames_cut(settings, &plan->scan, &plan->pool, &plan->frames, err) ||
         image_grid_choose(settings, &plan->scan, &plan->system, err))
@@ -96,6 +94,15 @@ static int fill_for_pet(struct plan *plan, struct event_cache *cache, struct err
     if (!plan_is_pet_fbp(plan))
         image_grid_check_length(&plan->system.grid, &plan->scan.model.geometry);
     return plan_check_inputs(plan, err);
+}
+
+static int fill_for_pet(struct plan *plan, struct event_cache *cache, struct error *err)
+{
+    if (plan->settings->beds.count > 0 ? beds_plan(plan, err) : fill_for_one_bed(plan, cache, err))
+        return -1;
+    beds_warn(plan);
+    frames_warn(plan->settings, &plan->frames);
+    return 0;
 }
 
 static int fill_for_ct(struct plan *plan, struct error *err)

@@ -186,23 +186,6 @@ static void times_of_flight_in_other_units_are_named(void **state)
     assert_null(strstr(run(f, "tof.fwhm_ps=10 --set tof.bin_ps=2"), "picoseconds"));
 }
 
-static void a_doubt_is_told_once_and_a_sweep_names_its_point(void **state)
-{
-    struct fixture *f = *state;
-
-    test_simulate_tiny(f, "--set simulate.format=events");
-    assert_int_equal(job_count(run(f, "tof.fwhm_ps=9"), "far finer"), 1);
-    assert_int_equal(
-        job_count(run(f, "data.mode=listmode --set data.span=3"), "no effect in list mode"), 1);
-
-    test_write_text(f, "sweep.cfg",
-                    "extends = \"a.cfg\";\n"
-                    "sweep = ({ key = \"tof.fwhm_ps\"; values = (500, 9); });\n");
-    const char *log = test_succeed(f, "run sweep.cfg --force");
-    assert_int_equal(job_count(log, "far finer"), 1);
-    assert_contains(log, "warning: point 2: tof.fwhm_ps is 9");
-}
-
 static void randoms_that_would_spoil_the_scatter_are_named(void **state)
 {
     struct fixture *f = *state;
@@ -299,7 +282,6 @@ SUITE(TEST(maps_in_other_units_are_named), TEST(sinograms_of_another_kind_are_na
       TEST(an_additive_term_in_counts_needs_stirs_convention),
       TEST(a_volume_without_its_affine_is_named), TEST(doubtful_facts_of_a_study_are_named),
       TEST(times_of_flight_in_other_units_are_named),
-      TEST(a_doubt_is_told_once_and_a_sweep_names_its_point),
       TEST(randoms_that_would_spoil_the_scatter_are_named), TEST(data_without_scatter_are_named),
       TEST(a_body_that_leaves_no_tails_is_named),
       TEST(a_penalty_that_costs_activity_is_named_with_its_share),

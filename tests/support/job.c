@@ -1,6 +1,7 @@
 #include "tests/support/job.h"
 
 #include "app/io/file.h"
+#include "app/mpi/calls.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -44,6 +45,29 @@ struct program_result job_finish(struct fixture *f, struct job job)
     assert_that(waitpid(job.pid, &status, 0) == job.pid);
     return (struct program_result){WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status),
                                    "", job_read(f, job.log)};
+}
+
+bool job_has_mpi(struct fixture *f)
+{
+    const char *build = getenv("PETRECON_BUILD_DIR");
+
+    return file_exists(test_format(f, "%s/" MPI_MODULE_FILE, build ? build : "build"));
+}
+
+/* The time limit turns ranks that wait for each other into a failure. It has room for racecheck. */
+struct program_result job_run_ranks(struct fixture *f, int ranks, int status, const char *arguments)
+{
+    const char *launcher = test_format(
+        f, "timeout 900 mpirun --allow-run-as-root --oversubscribe --bind-to none -n %d", ranks);
+
+    if (!job_has_mpi(f))
+        skip();
+
+    const struct program_result result = job_finish(f, job_start(f, launcher, arguments));
+    if (result.status != status)
+        check_failed(__FILE__, __LINE__, "%d ranks of %s ended with %d:\n%s", ranks, arguments,
+                     result.status, result.messages);
+    return result;
 }
 
 static void await_halt(struct fixture *f, struct job job, const char *name)

@@ -16,6 +16,11 @@ struct job job_start(struct fixture *f, const char *launcher, const char *argume
 /* The status of a job that a signal killed is 128 plus its number. */
 struct program_result job_finish(struct fixture *f, struct job job);
 
+bool job_has_mpi(struct fixture *f);
+/* Fails unless mpirun ends with `status`, and skips the test in a build without MPI. */
+struct program_result job_run_ranks(struct fixture *f, int ranks, int status,
+                                    const char *arguments);
+
 /* Runs the program until a file is renamed to `name` in the folder "out", and then signals it. The
  * kernel halts it at each renaming, so the test does not depend on timing. */
 struct program_result job_interrupt(struct fixture *f, const char *arguments, const char *name,

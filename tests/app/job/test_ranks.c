@@ -1,44 +1,19 @@
 /* The program under mpirun. A build without MPI only has to refuse it. */
 #include "app/io/file.h"
-#include "app/mpi/calls.h"
 #include "tests/support/job.h"
 
 #include <signal.h>
-#include <stdlib.h>
 #include <string.h>
-
-static bool has_mpi(struct fixture *f)
-{
-    const char *build = getenv("PETRECON_BUILD_DIR");
-
-    return file_exists(test_format(f, "%s/" MPI_MODULE_FILE, build ? build : "build"));
-}
-
-/* The time limit turns ranks that wait for each other into a failure. It has room for racecheck. */
-static struct program_result run_ranks(struct fixture *f, int ranks, int status,
-                                       const char *arguments)
-{
-    const char *launcher = test_format(
-        f, "timeout 900 mpirun --allow-run-as-root --oversubscribe --bind-to none -n %d", ranks);
-
-    if (!has_mpi(f))
-        skip();
-
-    const struct program_result result = job_finish(f, job_start(f, launcher, arguments));
-    if (result.status != status)
-        check_failed(__FILE__, __LINE__, "%d ranks of %s ended with %d:\n%s", ranks, arguments,
-                     result.status, result.messages);
-    return result;
-}
 
 static void assert_ranks_agree(struct fixture *f, const char *options)
 {
-    run_ranks(f, 1, 0, test_format(f, "run a.cfg --force %s --set output.image=one.nii", options));
+    job_run_ranks(f, 1, 0,
+                  test_format(f, "run a.cfg --force %s --set output.image=one.nii", options));
 
     const struct volume one = test_volume(f, "one.nii");
     for (int ranks = 2; ranks <= 3; ranks++) {
         assert_contains(
-            run_ranks(f, ranks, 0, test_format(f, "run a.cfg --force %s", options)).messages,
+            job_run_ranks(f, ranks, 0, test_format(f, "run a.cfg --force %s", options)).messages,
             "ranks split the data");
 
         const double difference = test_relative_l2(test_volume(f, "out/b.nii").values, one.values,
@@ -78,7 +53,7 @@ static void ranks_share_out_points_with_the_same_bits(void **state)
                     "extends = \"a.cfg\";\n"
                     "sweep = ({ key = \"prior.beta\"; values = (1e-5, 2e-5, 3e-5); });\n");
 
-    const char *messages = run_ranks(f, 2, 0, "run s.cfg").messages;
+    const char *messages = job_run_ranks(f, 2, 0, "run s.cfg").messages;
     assert_int_equal(job_count(messages, "\npoint "), 3);
     assert_contains(messages, "3 written");
     assert_int_equal(job_count(job_read(f, "out/b_sweep.csv"), ",done,"), 3);
@@ -92,7 +67,7 @@ static void ranks_go_on_from_a_checkpoint(void **state)
 
     job_write_study(f, "");
     job_interrupt(f, "run a.cfg --set recon.checkpoint_s=0", "b.checkpoint", SIGKILL);
-    assert_contains(run_ranks(f, 2, 0, "run a.cfg").messages, "checkpoint after iteration 1");
+    assert_contains(job_run_ranks(f, 2, 0, "run a.cfg").messages, "checkpoint after iteration 1");
     test_succeed(f, "run a.cfg --set output.image=one.nii");
 
     const struct volume one = test_volume(f, "one.nii");
@@ -112,7 +87,7 @@ static void one_ranks_failure_ends_all_with_its_message(void **state)
     memset(counts + size - 4, 0xff, 4);
     test_write_file(f, "scan/prompts.s", counts, size);
 
-    const char *messages = run_ranks(f, 2, 2, "run a.cfg --set recon.subsets=1").messages;
+    const char *messages = job_run_ranks(f, 2, 2, "run a.cfg --set recon.subsets=1").messages;
     assert_int_equal(job_count(messages, "error: "), 1);
     assert_contains(messages, "error: rank 1: ");
     assert_that(!file_exists(test_scratch_path(f, "out/b.nii")));
@@ -125,7 +100,7 @@ static void what_cannot_be_split_is_refused(void **state)
     job_write_study(f, "");
     assert_contains(test_program(f, "run a.cfg --split data --set recon.algorithm=fbp").messages,
                     "use --split points");
-    if (!has_mpi(f))
+    if (!job_has_mpi(f))
         assert_contains(
             job_finish(f, job_start(f, "env OMPI_COMM_WORLD_SIZE=2", "run a.cfg")).messages,
             "has no MPI");

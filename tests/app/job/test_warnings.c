@@ -1,0 +1,72 @@
+/* Each warning reaches the user once, whichever point, bed, shard or rank draws it. */
+#include "tests/support/job.h"
+
+#include <string.h>
+
+static const char *run(struct fixture *f, const char *setting)
+{
+    return test_succeed(f, test_format(f, "run a.cfg --force --set %s", setting));
+}
+
+static void a_doubt_is_told_once_and_a_sweep_names_its_point(void **state)
+{
+    struct fixture *f = *state;
+
+    test_simulate_tiny(f, "--set simulate.format=events");
+    assert_int_equal(job_count(run(f, "tof.fwhm_ps=9"), "far finer"), 1);
+    assert_int_equal(
+        job_count(run(f, "data.mode=listmode --set data.span=3"), "no effect in list mode"), 1);
+
+    test_write_text(f, "sweep.cfg",
+                    "extends = \"a.cfg\";\n"
+                    "sweep = ({ key = \"tof.fwhm_ps\"; values = (500, 9); });\n");
+    const char *log = test_succeed(f, "run sweep.cfg --force");
+    assert_int_equal(job_count(log, "far finer"), 1);
+    assert_contains(log, "warning: point 2: tof.fwhm_ps is 9");
+}
+
+static void every_point_of_a_sweep_has_its_study_checked(void **state)
+{
+    struct fixture *f = *state;
+    const char *const warning = "warning: point 2: SUV takes the injection to be at 600 s";
+
+    test_simulate_tiny(f, "--set study.isotope=F-18");
+    test_write_text(f, "sweep.cfg",
+                    "extends = \"a.cfg\";\n"
+                    "study = { weight_kg = 70; injected_mbq = 200; };\n"
+                    "sweep = ({ key = \"study.injection_start_s\"; values = (-600, 600); });\n");
+    assert_int_equal(job_count(test_succeed(f, "run sweep.cfg --dry-run"), warning), 1);
+    assert_null(strstr(test_succeed(f, "run sweep.cfg --shard 0/2"), "SUV takes"));
+    assert_int_equal(job_count(test_succeed(f, "run sweep.cfg --shard 1/2"), warning), 1);
+}
+
+static void beds_do_not_repeat_a_doubt(void **state)
+{
+    struct fixture *f = *state;
+
+    test_simulate_tiny(f, "--set simulate.bed_offsets_mm=0,20,40");
+    assert_int_equal(job_count(run(f, "tof.fwhm_ps=9"), "far finer"), 1);
+}
+
+static void a_plans_warning_comes_once_from_any_rank(void **state)
+{
+    struct fixture *f = *state;
+    const char *const warning = "frame 2 reaches beyond";
+
+    job_write_study(f, "--set simulate.format=events");
+    test_write_text(f, "s.cfg",
+                    "extends = \"a.cfg\";\n"
+                    "sweep = ({ key = \"data.duration_s\"; values = (70, 60); });\n");
+    const char *const runs[] = {"s.cfg --dry-run", "s.cfg", "a.cfg --split points",
+                                "a.cfg --split data"};
+    for (int n = 0; n < COUNT_OF(runs); n++) {
+        const char *arguments =
+            test_format(f, "run %s --force --set frames.durations_s=30,40", runs[n]);
+
+        assert_int_equal(job_count(job_run_ranks(f, 2, 0, arguments).messages, warning), 1);
+    }
+}
+
+SUITE(TEST(a_doubt_is_told_once_and_a_sweep_names_its_point),
+      TEST(every_point_of_a_sweep_has_its_study_checked), TEST(beds_do_not_repeat_a_doubt),
+      TEST(a_plans_warning_comes_once_from_any_rank))
