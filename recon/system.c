@@ -23,7 +23,7 @@ static double column_radius_mm(const struct grid *grid, int x, int y)
     return hypotf(grid_position_mm(grid, 0, x), grid_position_mm(grid, 1, y));
 }
 
-static bool in_field_of_view(const struct system_options *options, int x, int y)
+bool system_sees_column(const struct system_options *options, int x, int y)
 {
     return options->fov_radius_mm > 0
                ? column_radius_mm(&options->grid, x, y) <= options->fov_radius_mm
@@ -37,7 +37,7 @@ float system_support_radius_mm(const struct system_options *options)
 
     for (int x = 0; x < grid->size[0]; x++)
         for (int y = 0; y < grid->size[1]; y++)
-            if (in_field_of_view(options, x, y))
+            if (system_sees_column(options, x, y))
                 widest_mm = fmax(widest_mm, column_radius_mm(grid, x, y));
     for (int axis = 0; axis < 2; axis++)
         reach_mm[axis] =
@@ -53,7 +53,7 @@ static int build_field_of_view(struct system *system, struct error *err)
     uint8_t *in_fov = pool_host(&host, columns, 1, err);
 
     for (int64_t n = 0; in_fov && n < columns; n++)
-        in_fov[n] = in_field_of_view(&system->options, (int)(n / size[1]), (int)(n % size[1]));
+        in_fov[n] = system_sees_column(&system->options, (int)(n / size[1]), (int)(n % size[1]));
     if (in_fov)
         system->in_fov = pool_upload(&system->pool, in_fov, columns, 1, err);
     pool_release(&host);

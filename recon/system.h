@@ -35,6 +35,8 @@ int system_create(const struct layout *layout, const struct system_options *opti
                   struct system **out, struct error *err);
 void system_destroy(struct system *system);
 int64_t system_bytes(const struct system_options *options);
+/* Whether the voxels at (x, y) of the grid lie in the field of view. */
+bool system_sees_column(const struct system_options *options, int x, int y);
 /* How far from the axis a blurred image can be above zero. */
 float system_support_radius_mm(const struct system_options *options);
 

@@ -50,6 +50,26 @@ int64_t frames_first_ms(const struct settings *settings, const struct scan *scan
     return from_zero ? 0 : summary->start_ms;
 }
 
+/* Nothing in events.npy says what unit its times have. */
+static void check_time_unit(const struct settings *settings, const struct listmode_summary *summary)
+{
+    const double span_s = (double)(summary->end_ms - summary->start_ms) / 1e3;
+    const double stated_s = settings->data.duration_s, longest_usual_s = 12 * 3600;
+    const char *path = settings->data.prompts;
+
+    if (stated_s > 0 && span_s > 1.01 * stated_s + 0.001)
+        log_warning("the events of %s span %g s, and only the %g s of duration_s are used; times "
+                    "must be in ms. To take a part of a scan, set frames.durations_s",
+                    path, span_s, stated_s);
+    else if (stated_s == 0 && span_s > longest_usual_s)
+        log_warning("the events of %s span %.0f hours; times must be in ms. If they are, set "
+                    "duration_s to %g",
+                    path, span_s / 3600, span_s);
+    else if (span_s < stated_s / 100 && settings->frames.durations_s.count > 0)
+        log_warning("the events of %s span only %g s of data.duration_s; times must be in ms", path,
+                    span_s);
+}
+
 static int cut_events(const struct settings *settings, const struct scan *scan,
                       struct frames *frames, struct error *err)
 {
@@ -63,6 +83,8 @@ static int cut_events(const struct settings *settings, const struct scan *scan,
         return settings_error(
             settings, placed ? (const void *)&settings->frames.start_s : durations_s, err,
             "the events of %s have no times; add them as a fourth column", settings->data.prompts);
+    if (summary->has_times && scan->header.format == SCAN_NPY_EVENTS)
+        check_time_unit(settings, summary);
     cut_windows(settings,
                 (struct interval){first_ms, stated_ms > 0 ? first_ms + stated_ms : summary->end_ms},
                 frames);

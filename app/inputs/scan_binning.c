@@ -5,6 +5,8 @@
 #include "app/report/log.h"
 #include "projectors/tof.h"
 
+#include <stdio.h>
+
 static void resolve_int(struct settings *settings, int *field, int value)
 {
     if (settings_given(settings, field))
@@ -92,18 +94,39 @@ int scan_choose_binning(struct settings *settings, struct scan *scan, struct err
     return 0;
 }
 
-static int resolve_time(struct settings *settings, double *field_ps, double header_mm,
-                        double scanner_ps, struct error *err)
+/* A time of the TOF model. The setting wins over the header, and that over the scanner. */
+struct tof_time {
+    const char *key;
+    double *field_ps;
+    double header_mm, scanner_ps; /* 0 if they do not give it */
+    bool scanner_is_given;        /* by the user, not by a preset */
+    char source[PATH_MAX + 32];   /* what to mend, once it is resolved */
+};
+
+static int resolve_time(struct settings *settings, struct tof_time *time, struct error *err)
 {
-    if (settings_given(settings, field_ps))
+    snprintf(time->source, sizeof time->source, "%s", time->key);
+    if (settings_given(settings, time->field_ps))
         return 0;
-    /* A header's picoseconds went through a float in mm. */
-    *field_ps = header_mm > 0 ? round(header_mm / TOF_MM_PER_PS * 1e3) / 1e3 : scanner_ps;
-    if (!(*field_ps > 0))
-        return settings_error(settings, field_ps, err,
+    if (time->header_mm > 0) {
+        /* A header's picoseconds went through a float in mm. */
+        *time->field_ps = round(time->header_mm / TOF_MM_PER_PS * 1e3) / 1e3;
+        snprintf(time->source, sizeof time->source, "%s from %s", time->key,
+                 settings->data.prompts);
+    } else if (time->scanner_ps > 0) {
+        *time->field_ps = time->scanner_ps;
+        snprintf(time->source, sizeof time->source, "scanner.%s", time->key);
+    } else {
+        return settings_error(settings, time->field_ps, err,
                               "the data have time of flight, but neither "
                               "they nor the scanner give this; set it, or tof.bins = 0");
-    settings_resolved(settings, field_ps);
+    }
+    if (time->scanner_is_given && time->scanner_ps > 0 &&
+        fabs(time->scanner_ps - *time->field_ps) > 1e-3 * time->scanner_ps)
+        log_warning("scanner.%s is %g, but %s gives %g, which is used; to override it, set %s",
+                    time->key, time->scanner_ps, settings->data.prompts, *time->field_ps,
+                    time->key);
+    settings_resolved(settings, time->field_ps);
     return 0;
 }
 
@@ -131,6 +154,7 @@ static int mash_tof(const struct settings *settings, struct scan *scan, bool eve
 
 /* Times in nanoseconds or seconds pass as picoseconds, and give a wrong image. */
 static int check_time_units(const struct settings *settings, const struct tof *model,
+                            const struct tof_time *fwhm, const struct tof_time *bin,
                             struct error *err)
 {
     const struct tof_settings *tof = &settings->tof;
@@ -140,15 +164,14 @@ static int check_time_units(const struct settings *settings, const struct tof *m
         return settings_error(settings, tof->fwhm_ps < tof->bin_ps ? &tof->fwhm_ps : &tof->bin_ps,
                               err,
                               "a timing resolution of %g ps is out of all proportion to bins of %g "
-                              "ps; give tof.fwhm_ps and tof.bin_ps in picoseconds",
-                              tof->fwhm_ps, tof->bin_ps);
+                              "ps; give %s and %s in picoseconds",
+                              tof->fwhm_ps, tof->bin_ps, fwhm->source, bin->source);
     if (tof->fwhm_ps < least_ps)
-        log_warning("tof.fwhm_ps is %g, far finer than any scanner's; give it in picoseconds",
+        log_warning("%s is %g, far finer than any scanner's; give it in picoseconds", fwhm->source,
                     tof->fwhm_ps);
     if (window_ps < least_ps)
-        log_warning("tof.bin_ps is %g, so all TOF bins together cover only %.2g mm; give it in "
-                    "picoseconds",
-                    tof->bin_ps, window_ps * TOF_MM_PER_PS);
+        log_warning("%s is %g, so all TOF bins together cover only %.2g mm; give it in picoseconds",
+                    bin->source, tof->bin_ps, window_ps * TOF_MM_PER_PS);
     return 0;
 }
 
@@ -168,15 +191,26 @@ int scan_choose_tof(struct settings *settings, struct scan *scan, int data_bins,
                               "setting, or set it to 0 to leave time of flight out",
                               settings->data.prompts, data_bins, tof->bins);
 
-    const double scanner_bin_ps =
-        tof->bins == scan->model.tof.bins || data_bins < 0 ? scan->model.tof.bin_ps : 0;
-    if (resolve_time(settings, &tof->bin_ps, header->bin_mm, scanner_bin_ps, err) ||
-        resolve_time(settings, &tof->fwhm_ps, header->sigma_mm * FWHM_PER_SIGMA,
-                     scan->model.tof.fwhm_ps, err))
+    const struct tof_timing *scanner = &scan->model.tof;
+    struct tof_time fwhm = {.key = "tof.fwhm_ps",
+                            .field_ps = &tof->fwhm_ps,
+                            .header_mm = header->sigma_mm * FWHM_PER_SIGMA,
+                            .scanner_ps = scanner->fwhm_ps,
+                            .scanner_is_given =
+                                settings_given(settings, &settings->scanner.tof.fwhm_ps)};
+    struct tof_time bin = {
+        .key = "tof.bin_ps",
+        .field_ps = &tof->bin_ps,
+        .header_mm = header->bin_mm,
+        .scanner_ps = tof->bins == scanner->bins || data_bins < 0 ? scanner->bin_ps : 0,
+        .scanner_is_given = settings_given(settings, &settings->scanner.tof.bin_ps)};
+    if (resolve_time(settings, &bin, err) || resolve_time(settings, &fwhm, err))
         return -1;
     if (scan->convention == LINES_STIR && !settings_given(settings, &tof->sigmas)) {
         tof->sigmas = 4;
         settings_resolved(settings, &tof->sigmas);
     }
-    return mash_tof(settings, scan, events, err) ? -1 : check_time_units(settings, &scan->tof, err);
+    return mash_tof(settings, scan, events, err)
+               ? -1
+               : check_time_units(settings, &scan->tof, &fwhm, &bin, err);
 }

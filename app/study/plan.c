@@ -14,6 +14,7 @@
 #include "app/study/penalty.h"
 #include "app/study/saved_terms.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 static int check_volumes(const struct plan *plan, struct error *err)
@@ -196,6 +197,18 @@ int plan_memory(const struct plan *plan, const struct backend_info *device, int6
     return limited ? settings_context(settings, &settings->recon.memory_limit_mb, err) : -1;
 }
 
+static void describe_events(const struct scan *scan, void (*print)(const char *format, ...))
+{
+    const struct listmode_summary *summary = listmode_summary(scan->events);
+    char span[48] = "";
+
+    if (summary->has_times)
+        snprintf(span, sizeof span, " in %g s",
+                 (double)(summary->end_ms - summary->start_ms) / 1e3);
+    print("events: %lld prompts%s, %s", (long long)summary->events[EVENT_PROMPT], span,
+          scan->listmode ? "in list mode" : "histogrammed");
+}
+
 void plan_describe(const struct plan *plan, void (*print)(const char *format, ...))
 {
     const struct scan *scan = &plan->scan;
@@ -211,9 +224,7 @@ void plan_describe(const struct plan *plan, void (*print)(const char *format, ..
           scanner->rings, scanner->rings == 1 ? "" : "s", scanner->crystals_per_ring);
     beds_describe(plan, print);
     if (scan->events && !plan->beds)
-        print("events: %lld prompts, %s",
-              (long long)listmode_summary(scan->events)->events[EVENT_PROMPT],
-              scan->listmode ? "in list mode" : "histogrammed");
+        describe_events(scan, print);
     if (scan_has_sinograms(scan)) {
         sinogram_shape_describe(&scan->shape, shape, sizeof shape);
         print("%s: %s", scan->listmode ? "crystal pairs" : "sinogram", shape);

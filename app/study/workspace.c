@@ -237,6 +237,10 @@ static void report_frame(const struct workspace *workspace, const struct plan *p
         log_warning("the background is %.3g times the counts, which leaves little for the image; "
                     "check its units, its duration and its header's byte order",
                     totals->background / totals->counts);
+    /* Closer than noise lets an estimate come. */
+    else if (totals->counts > 1e3 && fabs(totals->background / totals->counts - 1) < 1e-5)
+        log_warning("the background equals the counts, which leaves nothing for the image; does "
+                    "data.randoms or data.background name the prompts?");
     if (totals->counts == 0)
         log_warning("frame %d has no counts; its image is zero", frame->index + 1);
     else if (plan->settings->recon.subsets == SUBSETS_AUTO)

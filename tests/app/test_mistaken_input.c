@@ -90,6 +90,8 @@ static void sinograms_of_another_kind_are_named(void **state)
         factors[i] = 100;
     test_write_file(f, "scan/randoms.s", factors, size);
     assert_contains(run(f, "recon.iterations=1"), "times the counts, which leaves little");
+    assert_contains(run(f, "data.randoms= --set data.background=scan/prompts.hs"),
+                    "equals the counts");
     test_shell(f, "cat scan/prompts.s scan/prompts.s >long.s; mv long.s scan/prompts.s");
     assert_contains(run(f, "data.randoms="), "twice as long as it describes");
 }
@@ -184,6 +186,23 @@ static void times_of_flight_in_other_units_are_named(void **state)
     assert_contains(run(f, "tof.fwhm_ps=0.5"), "tof.fwhm_ps is 0.5, far finer");
     assert_contains(run(f, "tof.bin_ps=0.3"), "cover only 0.4 mm");
     assert_null(strstr(run(f, "tof.fwhm_ps=10 --set tof.bin_ps=2"), "picoseconds"));
+}
+
+static void a_time_of_flight_is_traced_to_its_source(void **state)
+{
+    struct fixture *f = *state;
+    const char *const unset = "tof= --set scanner.tof.fwhm_ps";
+
+    test_simulate_tiny(f, "");
+    assert_null(strstr(run(f, test_format(f, "%s=500", unset)), "warning"));
+    assert_contains(run(f, test_format(f, "%s=250", unset)), "prompts.hs gives 500, which is used");
+    assert_null(strstr(run(f, "scanner.tof.fwhm_ps=250 --set tof.fwhm_ps=250"), "warning"));
+    test_shell(f, "sed -i '/timing resolution/s/:=.*/:= 0.5/I' scan/prompts.hs");
+    assert_contains(run(f, "tof="), "prompts.hs is 0.5, far finer");
+
+    test_simulate_tiny(f, "--force --set simulate.format=events");
+    assert_contains(run(f, test_format(f, "%s=0.5", unset)),
+                    "scanner.tof.fwhm_ps is 0.5, far finer");
 }
 
 static void randoms_that_would_spoil_the_scatter_are_named(void **state)
@@ -282,6 +301,7 @@ SUITE(TEST(maps_in_other_units_are_named), TEST(sinograms_of_another_kind_are_na
       TEST(an_additive_term_in_counts_needs_stirs_convention),
       TEST(a_volume_without_its_affine_is_named), TEST(doubtful_facts_of_a_study_are_named),
       TEST(times_of_flight_in_other_units_are_named),
+      TEST(a_time_of_flight_is_traced_to_its_source),
       TEST(randoms_that_would_spoil_the_scatter_are_named), TEST(data_without_scatter_are_named),
       TEST(a_body_that_leaves_no_tails_is_named),
       TEST(a_penalty_that_costs_activity_is_named_with_its_share),

@@ -96,6 +96,8 @@ static void files_that_are_no_configs_are_named(void **state)
                          6),
          "UTF-16"},
         {test_write_file(f, "large.cfg", blanks, size), "1 MiB"},
+        {write_text(f, "a.hs", "!INTERFILE :=\nname of data file := a.s\n"),
+         "a.hs: this is an Interfile header"},
         {test_scratch_path(f, "none.cfg"), "none.cfg"},
         {f->folder, f->folder},
         {write_text(f, "empty.cfg", ""), "data.prompts is missing"},

@@ -62,6 +62,23 @@ static void a_last_time_that_was_rounded_up_moves_no_frame(void **state)
     assert_frames(f, "[0.0,10.0,30.0]", "[10.0,20.0,30.0]");
 }
 
+static void times_in_other_units_are_pointed_out(void **state)
+{
+    struct fixture *f = *state;
+    const char *plain = "run a.cfg --dry-run",
+               *stated = "run a.cfg --dry-run --set data.duration_s=60";
+
+    write_scan(f, 0, 60000);
+    assert_null(strstr(test_succeed(f, stated), "must be in ms"));
+    assert_contains(test_succeed(f, "run a.cfg"), "2 prompts in 60.001 s");
+    write_scan(f, 0, 59999999);
+    assert_contains(test_succeed(f, stated), "span 60000 s, and only the 60 s");
+    assert_contains(test_succeed(f, plain), "span 17 hours");
+    assert_null(strstr(test_succeed(f, test_format(f, "%s000", stated)), "must be in ms"));
+    write_scan(f, 0, 59);
+    assert_contains(test_succeed(f, stated), "span only 0.06 s");
+}
+
 /* The injection is at 10:00:00, and the beds begin 600 and 1200 s later. */
 static void write_beds(struct fixture *f, bool with_own_clocks)
 {
@@ -213,6 +230,7 @@ SUITE(TEST(frames_share_a_sinogram_of_the_whole_scan_s_randoms),
       TEST(a_stated_duration_includes_the_wait_for_the_first_event),
       TEST(a_few_milliseconds_at_the_ends_draw_no_warning),
       TEST(a_last_time_that_was_rounded_up_moves_no_frame),
+      TEST(times_in_other_units_are_pointed_out),
       TEST(given_starts_keep_the_beds_as_long_after_the_injection),
       TEST(what_a_bed_lacks_is_pointed_out), TEST(time_tags_that_run_back_or_skip_are_pointed_out),
       TEST(a_late_clock_is_pointed_out), TEST(a_dynamic_image_can_give_the_grid))
