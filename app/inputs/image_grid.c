@@ -166,3 +166,44 @@ void image_grid_check_length(const struct grid *grid, const struct scanner *scan
                     "as the only one of `beds`, which solves on all planes and keeps these",
                     short_mm);
 }
+
+static bool is_on_rim(const struct system_options *options, int x, int y)
+{
+    const int *size = options->grid.size;
+
+    return x == 0 || y == 0 || x == size[0] - 1 || y == size[1] - 1 ||
+           !system_sees_column(options, x - 1, y) || !system_sees_column(options, x + 1, y) ||
+           !system_sees_column(options, x, y - 1) || !system_sees_column(options, x, y + 1);
+}
+
+/* A background in the model explains the lines that miss the image, however badly, so their counts
+ * do not show that it is too narrow. Its rim does: around a patient who fits, that is cold. */
+void image_grid_check_width(const struct system_options *options, const float *values)
+{
+    const int *size = options->grid.size;
+    const int64_t plane = (int64_t)size[0] * size[1];
+    double total = 0, rim = 0;
+    int64_t columns = 0, rim_columns = 0;
+
+#pragma omp parallel for reduction(+ : total)
+    for (int64_t i = 0; i < plane * size[2]; i++)
+        total += values[i];
+#pragma omp parallel for reduction(+ : rim, columns, rim_columns)
+    for (int64_t n = 0; n < plane; n++) {
+        const int x = (int)(n % size[0]), y = (int)(n / size[0]);
+
+        if (!system_sees_column(options, x, y))
+            continue;
+        columns++;
+        if (!is_on_rim(options, x, y))
+            continue;
+        rim_columns++;
+        for (int z = 0; z < size[2]; z++)
+            rim += values[z * plane + n];
+    }
+    if (rim_columns < columns && rim * (double)columns > total * (double)rim_columns)
+        log_warning("%.0f %% of the activity lies in the image's outermost voxels; if the patient "
+                    "is wider than the image, raise image.size, image.voxel_mm or "
+                    "image.fov_radius_mm, and else correct the randoms and scatter",
+                    100 * rim / total);
+}

@@ -20,5 +20,7 @@ bool image_grid_plane_reaches(const struct grid *grid, const float *image, int p
 double image_grid_shortfall_mm(const struct grid *grid, const struct scanner *scanner, int end);
 /* Warns of an image that is too short for an iterative method. */
 void image_grid_check_length(const struct grid *grid, const struct scanner *scanner);
+/* Warns if such a method has piled activity up at the sides of a frame, which has x fastest. */
+void image_grid_check_width(const struct system_options *options, const float *values);
 
 #endif

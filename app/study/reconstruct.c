@@ -1,5 +1,6 @@
 #include "app/study/reconstruct.h"
 
+#include "app/inputs/image_grid.h"
 #include "app/inputs/map_checks.h"
 #include "app/report/log.h"
 #include "app/study/analytic.h"
@@ -255,15 +256,20 @@ static int reconstruct_beds(struct workspace *workspace, const struct plan *whol
 }
 
 /* The last frames may lie beyond the data. */
-static void check_outline(const struct frames *frames, const struct result *result)
+static void check_activity(const struct plan *plan, const struct result *result)
 {
+    const struct frames *frames = &plan->frames;
     const int64_t voxels = volume_voxels(&result->volume);
     int last = frames->count - 1;
 
     while (last > 0 && frames->items[last].events == 0)
         last--;
+
+    const float *values = result->volume.values + last * voxels;
     if (result->outline)
-        map_check_activity(result->volume.values + last * voxels, result->outline, voxels);
+        map_check_activity(values, result->outline, voxels);
+    if (!plan_is_pet_fbp(plan))
+        image_grid_check_width(&plan->system, values);
 }
 
 /* Frames and beds each have their own epsilon, which the sidecar lists. */
@@ -304,7 +310,7 @@ static int pet_reconstruct(struct workspace *workspace, const struct plan *plan,
         calibration_derive(plan, &result->volume, details, err) ||
         bids_complete_data_set(plan->settings->output.image, &result->outputs, err))
         goto done;
-    check_outline(&plan->frames, result);
+    check_activity(plan, result);
     resolve_epsilon(workspace, plan);
     result->sidecar = bids_describe(plan, frames, err);
     if (result->sidecar && !(fbp && analytic_name_method(plan->settings, result->sidecar, err)))

@@ -122,6 +122,21 @@ static void volumes_that_are_shorter_than_the_scanner_are_named(void **state)
     assert_null(strstr(run(f, "data.mu_map=disc.nii"), "ends in tissue"));
 }
 
+static void an_image_that_is_narrower_than_the_patient_is_named(void **state)
+{
+    struct fixture *f = *state;
+    const char *const warning = "in the image's outermost voxels";
+    const char *const narrow[] = {"image.size=17,31,7", "image.size=33,15,7 --set tof.bins=0",
+                                  "image.fov_radius_mm=70 --set output.filter_fwhm_mm=8"};
+
+    test_simulate_tiny(f, "");
+    assert_null(strstr(run(f, "recon.iterations=3"), warning));
+    for (int n = 0; n < COUNT_OF(narrow); n++)
+        assert_contains(run(f, narrow[n]), warning);
+    /* This method reconstructs a part as it does the whole. */
+    assert_null(strstr(run(f, "image.size=17,31,7 --set recon.algorithm=fbp"), warning));
+}
+
 static void an_additive_term_in_counts_needs_stirs_convention(void **state)
 {
     struct fixture *f = *state;
@@ -298,6 +313,7 @@ static void odd_paths_and_line_ends_change_no_bit(void **state)
 
 SUITE(TEST(maps_in_other_units_are_named), TEST(sinograms_of_another_kind_are_named),
       TEST(volumes_that_are_shorter_than_the_scanner_are_named),
+      TEST(an_image_that_is_narrower_than_the_patient_is_named),
       TEST(an_additive_term_in_counts_needs_stirs_convention),
       TEST(a_volume_without_its_affine_is_named), TEST(doubtful_facts_of_a_study_are_named),
       TEST(times_of_flight_in_other_units_are_named),
