@@ -10,9 +10,13 @@ int simulation_total(struct term *term, double *total, struct error *err);
 
 struct event_set;
 
+enum {
+    EVENT_SET_BYTES_EACH = sizeof(uint64_t) /* on the device */
+};
+
 /* An event for each count of a term, on a layout that is not compressed, in seeded random order.
  * The term is a Poisson sample whose means sum to `expected`. If it has no TOF bins, its events are
- * spread evenly over those of the layout. The set takes 8 bytes an event on the device. */
+ * spread evenly over those of the layout. */
 int event_set_create(struct term *counts, double expected, uint64_t seed, struct event_set **out,
                      struct error *err);
 void event_set_destroy(struct event_set *set);

@@ -107,7 +107,8 @@ static int calibrate(struct acquired *a, struct error *err)
     if (!(counts > 0 && isfinite(counts)))
         return settings_error(settings, &simulate->phantom, err,
                               "it has no activity in the field of view during the scan, or too "
-                              "much to count");
+                              "much to count; check also the keys of `image`, and "
+                              "simulate.bed_offsets_mm");
     counts /= 1 - simulate->randoms_fraction;
     a->calibration = settings->corrections.calibration > 0
                          ? settings->corrections.calibration
@@ -118,6 +119,21 @@ static int calibrate(struct acquired *a, struct error *err)
                               "this would give %.3g prompts, and the limit is %g; raise it",
                               a->prompts, most_counts);
     return 0;
+}
+
+/* The device holds all the events of a bed, and the fullest has at least the mean. */
+static int check_room_for_events(const struct acquired *a, struct error *err)
+{
+    const double events = a->prompts / a->protocol->beds;
+    const double needed_mb = events * EVENT_SET_BYTES_EACH / 1e6;
+    const double available_mb = (double)backend_available_bytes(a->pool.backend) / 1e6;
+
+    if (!a->protocol->scan.listmode || needed_mb <= available_mb)
+        return 0;
+    return error_failure(err,
+                         "%.3g events need %.0f MB of memory, but there are %.0f MB; lower "
+                         "simulate.counts, or set simulate.format = \"sinogram\"",
+                         events, needed_mb, available_mb);
 }
 
 /* Randoms grow with the square of the singles, for which the rate of the other prompts stands. */
@@ -154,7 +170,7 @@ int acquire(struct backend *backend, const struct protocol *protocol, const stru
         a->beds[bed].frames =
             pool_host(&a->pool, protocol->frames.count, sizeof(struct acquired_frame), err);
     if (a->pool.failed || scan_create_layout(&protocol->scan, backend, &a->layout, err) ||
-        build_scenes(a, err) || calibrate(a, err))
+        build_scenes(a, err) || calibrate(a, err) || check_room_for_events(a, err))
         return -1;
     share_randoms(a);
     return 0;

@@ -89,6 +89,11 @@ static void too_little_host_memory_is_foreseen(void **state)
            "head -100 | paste -sd,)",
            1, "1616.0 MB of it for the result");
     expect(f, "run scan/ct.cfg --dry-run --set image.size=600,600,600", 1, "of host memory");
+    test_write_text(
+        f, "many.cfg",
+        "scanner = { rings = 1; crystals_per_ring = 64; radius_mm = 200; ring_pitch_mm = 10; };\n"
+        "simulate = { phantom = \"cylinder\"; format = \"events\"; counts = 1e13; };\n");
+    expect(f, "simulate many.cfg --set simulate.folder=many", 1, "lower simulate.counts");
 }
 
 /* The limit on a file's size stands in for a full disk. */
