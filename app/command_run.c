@@ -126,12 +126,12 @@ static int check_memory(struct run *run, const struct plan *plan, bool print, st
 }
 
 /* A shard warns of a point once, through the rank that has the first of its tasks. */
-static bool an_earlier_rank_has(const struct run *run, const struct point *point)
+static bool warns_of(const struct run *run, const struct point *point)
 {
     for (const struct task *task = run->shard.tasks; task < run->own.tasks; task++)
         if (task->point == point)
-            return true;
-    return false;
+            return false;
+    return run->runner.team->place.index == 0;
 }
 
 /* `previous` is the point that was checked before, or NULL. */
@@ -147,8 +147,7 @@ static int check_point(struct run *run, struct point *point, const struct point 
     int rc = 0;
 
     log_set_subject(point_subject(point));
-    log_set_mute(run->runner.team->place.index > 0);
-    log_set_repeating(!own || an_earlier_rank_has(run, point));
+    log_set_repeating(!own || !warns_of(run, point));
     if (plan_create(settings, &run->events, &plan, err) ||
         provenance_check_result(run->config, settings, err) ||
         (((print && news) || settings->recon.memory_limit_mb > 0) &&
@@ -158,7 +157,6 @@ static int check_point(struct run *run, struct point *point, const struct point 
     else if (print)
         print_line("output: %s", settings->output.image);
     log_set_repeating(false);
-    log_set_mute(run->cluster.place.index > 0);
     log_set_subject(0);
     plan_destroy(plan);
     return rc;
@@ -199,10 +197,14 @@ static int check_points(struct run *run, struct error *err)
 static int prepare(struct run *run, struct error *err)
 {
     if (command_load_config(run->arguments, SETTINGS_FOR_RUN, &run->config, err) ||
-        share_out(run, err) || check_points(run, err))
+        share_out(run, err))
         return -1;
+    log_hold_warnings();
+
+    const int rc = check_points(run, err);
+    log_release_warnings();
     timings_add(&run->runner.workspace.timings, "checks", clock_now_s() - run->start_s);
-    return 0;
+    return rc;
 }
 
 /* Clears the folders of what killed jobs left half written. */

@@ -261,9 +261,10 @@ int value_parse_config(const char *text, const struct origin *origin, struct poo
     if (!safe)
         return -1;
     if (strncasecmp(text, "!INTERFILE", strlen("!INTERFILE")) == 0)
-        return origin_error(origin, NULL, err,
-                            "this is an Interfile header, not a config; name it in a config as "
-                            "data.prompts. petrecon init writes one to start from");
+        return origin_error(
+            origin, NULL, err,
+            "this is an Interfile header, not a config; name it in one, as data.prompts or as the "
+            "scanner. petrecon init prints one to start from");
     pass.origin.line = 1;
     if (pass_text(&pass))
         return origin_context(&pass.origin, NULL, err);

@@ -54,17 +54,21 @@ int64_t frames_first_ms(const struct settings *settings, const struct scan *scan
 static void check_time_unit(const struct settings *settings, const struct listmode_summary *summary)
 {
     const double span_s = (double)(summary->end_ms - summary->start_ms) / 1e3;
-    const double stated_s = settings->data.duration_s, longest_usual_s = 12 * 3600;
+    const double stated_s = settings->data.duration_s;
+    /* An hour in seconds reads as 3.6 s, and a minute in microseconds as 17 hours. */
+    const bool unusual =
+        span_s > 12 * 3600 || (span_s < 5 && settings->corrections.calibration > 0);
     const char *path = settings->data.prompts;
 
     if (stated_s > 0 && span_s > 1.01 * stated_s + 0.001)
-        log_warning("the events of %s span %g s, and only the %g s of duration_s are used; times "
-                    "must be in ms. To take a part of a scan, set frames.durations_s",
-                    path, span_s, stated_s);
-    else if (stated_s == 0 && span_s > longest_usual_s)
-        log_warning("the events of %s span %.0f hours; times must be in ms. If they are, set "
-                    "duration_s to %g",
-                    path, span_s / 3600, span_s);
+        log_warning(
+            "the events of %s span %g s, but only the %g s that are given as their duration "
+            "are used; times must be in ms. If they are, correct or remove that setting",
+            path, span_s, stated_s);
+    else if (stated_s == 0 && unusual)
+        log_warning("the events of %s span %g s; times must be in ms. If they are, confirm that as "
+                    "data.duration_s, or as the bed's duration_s",
+                    path, span_s);
     else if (span_s < stated_s / 100 && settings->frames.durations_s.count > 0)
         log_warning("the events of %s span only %g s of data.duration_s; times must be in ms", path,
                     span_s);

@@ -178,7 +178,8 @@ static bool is_on_rim(const struct system_options *options, int x, int y)
 
 /* A background in the model explains the lines that miss the image, however badly, so their counts
  * do not show that it is too narrow. Its rim does: around a patient who fits, that is cold. */
-void image_grid_check_width(const struct system_options *options, const float *values)
+void image_grid_check_width(const struct settings *settings, const struct system_options *options,
+                            const float *values)
 {
     const int *size = options->grid.size;
     const int64_t plane = (int64_t)size[0] * size[1];
@@ -203,7 +204,9 @@ void image_grid_check_width(const struct system_options *options, const float *v
     }
     if (rim_columns < columns && rim * (double)columns > total * (double)rim_columns)
         log_warning("%.0f %% of the activity lies in the image's outermost voxels; if the patient "
-                    "is wider than the image, raise image.size, image.voxel_mm or "
-                    "image.fov_radius_mm, and else correct the randoms and scatter",
-                    100 * rim / total);
+                    "is wider than the image, %s or image.fov_radius_mm; otherwise correct the "
+                    "randoms, scatter and attenuation",
+                    100 * rim / total,
+                    image_grid_model(settings) ? "widen the volume that gives its grid,"
+                                               : "raise image.size, image.voxel_mm");
 }

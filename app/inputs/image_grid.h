@@ -21,6 +21,7 @@ double image_grid_shortfall_mm(const struct grid *grid, const struct scanner *sc
 /* Warns of an image that is too short for an iterative method. */
 void image_grid_check_length(const struct grid *grid, const struct scanner *scanner);
 /* Warns if such a method has piled activity up at the sides of a frame, which has x fastest. */
-void image_grid_check_width(const struct system_options *options, const float *values);
+void image_grid_check_width(const struct settings *settings, const struct system_options *options,
+                            const float *values);
 
 #endif

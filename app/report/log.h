@@ -10,11 +10,15 @@ bool log_is_quiet(void);
 
 /* For a rank whose notes and warnings would repeat another's: it leaves only errors. */
 void log_set_mute(bool mute);
-/* The point of a sweep, from 1, that this thread's warnings are about; or 0. A note or warning is
- * given once between two calls of this, however many beds draw it. */
+/* The point of a sweep, from 1, that this thread's warnings are about; or 0. */
 void log_set_subject(int point);
-/* While this thread does something whose notes and warnings the user has from elsewhere. */
+/* While this thread's notes and warnings would repeat its own, or another process's. */
 void log_set_repeating(bool repeating);
+
+/* Between these, this thread's warnings are held back. Then each is given once, even by a mute
+ * rank, with all the points that drew it. */
+void log_hold_warnings(void);
+void log_release_warnings(void);
 
 /* What is being done, and what came of it. */
 void log_info(const char *format, ...) PRINTF_LIKE(1);

@@ -130,10 +130,11 @@ static int check_room_for_events(const struct acquired *a, struct error *err)
 
     if (!a->protocol->scan.listmode || needed_mb <= available_mb)
         return 0;
-    return error_failure(err,
-                         "%.3g events need %.0f MB of memory, but there are %.0f MB; lower "
-                         "simulate.counts, or set simulate.format = \"sinogram\"",
-                         events, needed_mb, available_mb);
+    return error_failure(err, "%.3g events need %.0f MB of memory, but there are %.0f MB; %s",
+                         events, needed_mb, available_mb,
+                         a->protocol->settings->corrections.calibration > 0
+                             ? "raise corrections.calibration"
+                             : "lower simulate.counts");
 }
 
 /* Randoms grow with the square of the singles, for which the rate of the other prompts stands. */

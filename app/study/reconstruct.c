@@ -269,7 +269,7 @@ static void check_activity(const struct plan *plan, const struct result *result)
     if (result->outline)
         map_check_activity(values, result->outline, voxels);
     if (!plan_is_pet_fbp(plan))
-        image_grid_check_width(&plan->system, values);
+        image_grid_check_width(plan->settings, &plan->system, values);
 }
 
 /* Frames and beds each have their own epsilon, which the sidecar lists. */

@@ -1,4 +1,5 @@
-/* Each warning reaches the user once, whichever point, bed, shard or rank draws it. */
+/* Each warning of the checks reaches the user once, whichever point, bed, shard or rank draws it.
+ */
 #include "tests/support/job.h"
 
 #include <string.h>
@@ -40,6 +41,30 @@ static void every_point_of_a_sweep_has_its_study_checked(void **state)
     assert_int_equal(job_count(test_succeed(f, "run sweep.cfg --shard 1/2"), warning), 1);
 }
 
+static void points_that_share_a_doubt_are_listed(void **state)
+{
+    struct fixture *f = *state;
+    const char *const sweep =
+        "extends = \"a.cfg\";\n"
+        "sweep = ({ key = \"%s\"; values = (%s); }, { key = \"%s\"; values = (%s); });\n";
+    const char *many = "1";
+
+    test_simulate_tiny(f, "");
+    test_write_text(f, "s.cfg",
+                    test_format(f, sweep, "tof.fwhm_ps", "9, 500", "recon.iterations", "3, 2, 1"));
+    const char *log = test_succeed(f, "run s.cfg --dry-run");
+    assert_int_equal(job_count(log, "far finer"), 1);
+    assert_contains(log, "warning: points 1-3: tof.fwhm_ps is 9");
+
+    for (int n = 2; n <= 100; n++)
+        many = test_format(f, "%s, %d", many, n);
+    test_write_text(f, "s.cfg",
+                    test_format(f, sweep, "recon.iterations", many, "tof.fwhm_ps", "9, 500"));
+    log = test_succeed(f, "run s.cfg --dry-run");
+    assert_contains(log, "warning: points 1, 3, 5, ");
+    assert_contains(log, " more: tof.fwhm_ps is 9");
+}
+
 static void beds_do_not_repeat_a_doubt(void **state)
 {
     struct fixture *f = *state;
@@ -68,5 +93,6 @@ static void a_plans_warning_comes_once_from_any_rank(void **state)
 }
 
 SUITE(TEST(a_doubt_is_told_once_and_a_sweep_names_its_point),
-      TEST(every_point_of_a_sweep_has_its_study_checked), TEST(beds_do_not_repeat_a_doubt),
+      TEST(every_point_of_a_sweep_has_its_study_checked),
+      TEST(points_that_share_a_doubt_are_listed), TEST(beds_do_not_repeat_a_doubt),
       TEST(a_plans_warning_comes_once_from_any_rank))

@@ -72,11 +72,13 @@ static void times_in_other_units_are_pointed_out(void **state)
     assert_null(strstr(test_succeed(f, stated), "must be in ms"));
     assert_contains(test_succeed(f, "run a.cfg"), "2 prompts in 60.001 s");
     write_scan(f, 0, 59999999);
-    assert_contains(test_succeed(f, stated), "span 60000 s, and only the 60 s");
-    assert_contains(test_succeed(f, plain), "span 17 hours");
+    assert_contains(test_succeed(f, stated), "span 60000 s, but only the 60 s");
+    assert_contains(test_succeed(f, plain), "span 60000 s; times must");
     assert_null(strstr(test_succeed(f, test_format(f, "%s000", stated)), "must be in ms"));
     write_scan(f, 0, 59);
     assert_contains(test_succeed(f, stated), "span only 0.06 s");
+    assert_contains(test_succeed(f, test_format(f, "%s --set corrections.calibration=1", plain)),
+                    "span 0.06 s; times must");
 }
 
 /* The injection is at 10:00:00, and the beds begin 600 and 1200 s later. */
