@@ -69,9 +69,10 @@ void log_info(const char *format, ...)
 {
     char text[LINE_BYTES];
 
+    if (log_is_quiet())
+        return;
     FORMAT_TEXT(text, format);
-    if (!log_is_quiet())
-        write_line("", text, "\n");
+    write_line("", text, "\n");
 }
 
 /* The points of a sweep, and beds as they are checked, would each repeat what holds for all. */
@@ -180,7 +181,8 @@ void log_status(const char *format, ...)
 {
     char text[LINE_BYTES];
 
+    if (log_is_quiet() || !log_is_terminal())
+        return;
     FORMAT_TEXT(text, format);
-    if (!log_is_quiet() && log_is_terminal())
-        write_line("", text, "");
+    write_line("", text, "");
 }
