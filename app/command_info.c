@@ -152,8 +152,7 @@ static int describe_events(const char *path, struct error *err)
     if (summary->has_tof)
         print_fact("TOF bins", "-%d to %d", summary->max_tof_bin, summary->max_tof_bin);
     if (summary->has_times)
-        print_fact("recorded", "%.3f s, from %.3f s",
-                   (double)(summary->end_ms - summary->start_ms) / 1e3,
+        print_fact("recorded", "%.3f s, from %.3f s", listmode_span_s(summary),
                    (double)summary->start_ms / 1e3);
     listmode_close(file);
     return 0;

@@ -53,7 +53,7 @@ int64_t frames_first_ms(const struct settings *settings, const struct scan *scan
 /* Nothing in events.npy says what unit its times have. */
 static void check_time_unit(const struct settings *settings, const struct listmode_summary *summary)
 {
-    const double span_s = (double)(summary->end_ms - summary->start_ms) / 1e3;
+    const double span_s = listmode_span_s(summary);
     const double stated_s = settings->data.duration_s;
     /* An hour in seconds reads as 3.6 s, and a minute in microseconds as 17 hours. */
     const bool unusual =

@@ -25,6 +25,11 @@ struct listmode_summary {
     struct tag_steps steps; /* zeros unless the file has tags */
 };
 
+static inline double listmode_span_s(const struct listmode_summary *summary)
+{
+    return (double)(summary->end_ms - summary->start_ms) / 1e3;
+}
+
 struct listmode_file;
 
 /* Reads through the file once, with all threads, and refuses an event that does not fit the

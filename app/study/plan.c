@@ -203,8 +203,7 @@ static void describe_events(const struct scan *scan, void (*print)(const char *f
     char span[48] = "";
 
     if (summary->has_times)
-        snprintf(span, sizeof span, " in %g s",
-                 (double)(summary->end_ms - summary->start_ms) / 1e3);
+        snprintf(span, sizeof span, " in %g s", listmode_span_s(summary));
     print("events: %lld prompts%s, %s", (long long)summary->events[EVENT_PROMPT], span,
           scan->listmode ? "in list mode" : "histogrammed");
 }

@@ -18,11 +18,6 @@ static void write_map(struct fixture *f, const char *name, double scale, double 
     test_write_volume(f, name, &map);
 }
 
-static const char *run(struct fixture *f, const char *setting)
-{
-    return test_succeed(f, test_format(f, "run a.cfg --force --set %s", setting));
-}
-
 static void refuse(struct fixture *f, const char *setting, const char *cause)
 {
     test_refuse(f, test_format(f, "run a.cfg --set %s", setting), cause);
@@ -56,13 +51,14 @@ static void maps_in_other_units_are_named(void **state)
                 "simulate.mu_map=per_mm.nii --set simulate.folder=other",
                 "1/mm");
 
-    assert_contains(run(f, "data.mu_map=scan/mu.nii.gz,per_mm.nii"), "is it in 1/mm?");
-    assert_contains(run(f, "data.mu_map=implant.nii"), "unless that is foam, is it in 1/mm?");
-    assert_contains(run(f, "data.mu_map=mask.nii"), "is it a mask?");
-    assert_contains(run(f, "data.mu_map=empty.nii"), "holds no matter");
-    assert_contains(run(f, "data.mu_map=cm.nii"), "outside the attenuation map's tissue");
-    assert_contains(run(f, "data.ct=hu.nii"), "counts twice");
-    assert_null(strstr(run(f, "data.mu_map= --set data.ct=hu.nii"), "warning"));
+    assert_contains(test_run_with(f, "data.mu_map=scan/mu.nii.gz,per_mm.nii"), "is it in 1/mm?");
+    assert_contains(test_run_with(f, "data.mu_map=implant.nii"),
+                    "unless that is foam, is it in 1/mm?");
+    assert_contains(test_run_with(f, "data.mu_map=mask.nii"), "is it a mask?");
+    assert_contains(test_run_with(f, "data.mu_map=empty.nii"), "holds no matter");
+    assert_contains(test_run_with(f, "data.mu_map=cm.nii"), "outside the attenuation map's tissue");
+    assert_contains(test_run_with(f, "data.ct=hu.nii"), "counts twice");
+    assert_null(strstr(test_run_with(f, "data.mu_map= --set data.ct=hu.nii"), "warning"));
 }
 
 static void sinograms_of_another_kind_are_named(void **state)
@@ -89,11 +85,12 @@ static void sinograms_of_another_kind_are_named(void **state)
     for (size_t i = 0; i < size / sizeof *factors; i++)
         factors[i] = 100;
     test_write_file(f, "scan/randoms.s", factors, size);
-    assert_contains(run(f, "recon.iterations=1"), "times the counts, which leaves little");
-    assert_contains(run(f, "data.randoms= --set data.background=scan/prompts.hs"),
+    assert_contains(test_run_with(f, "recon.iterations=1"),
+                    "times the counts, which leaves little");
+    assert_contains(test_run_with(f, "data.randoms= --set data.background=scan/prompts.hs"),
                     "equals the counts");
     test_shell(f, "cat scan/prompts.s scan/prompts.s >long.s; mv long.s scan/prompts.s");
-    assert_contains(run(f, "data.randoms="), "twice as long as it describes");
+    assert_contains(test_run_with(f, "data.randoms="), "twice as long as it describes");
 }
 
 static void volumes_that_are_shorter_than_the_scanner_are_named(void **state)
@@ -102,24 +99,26 @@ static void volumes_that_are_shorter_than_the_scanner_are_named(void **state)
 
     test_simulate_tiny(f, "");
     /* The rings lie at z = -15 to 15 mm. Three planes of 5 mm reach to 10. */
-    assert_contains(run(f, "image.size=33,31,3"), "sees 5 mm beyond an end of the image");
+    assert_contains(test_run_with(f, "image.size=33,31,3"), "sees 5 mm beyond an end of the image");
     assert_int_equal(test_shell(f, "mv out/b.nii short.nii").status, 0);
-    assert_contains(run(f, "image.initial=short.nii"), "absent in 4 planes");
-    run(f, "image.size=33,31,13");
+    assert_contains(test_run_with(f, "image.initial=short.nii"), "absent in 4 planes");
+    test_run_with(f, "image.size=33,31,13");
     assert_int_equal(test_shell(f, "mv out/b.nii long.nii").status, 0);
-    assert_null(strstr(run(f, "image.size=33,31,13 --set image.initial=long.nii"), "stay zero"));
-    assert_null(strstr(run(f, "image.size=33,31,5"), "beyond an end"));
+    assert_null(
+        strstr(test_run_with(f, "image.size=33,31,13 --set image.initial=long.nii"), "stay zero"));
+    assert_null(strstr(test_run_with(f, "image.size=33,31,5"), "beyond an end"));
 
     struct volume map = test_volume(f, "short.nii");
     const int64_t plane = volume_voxels(&map) / 3;
     for (int64_t i = 0; i < 3 * plane; i++)
         map.values[i] = 0.096f;
     test_write_volume(f, "cut.nii", &map);
-    assert_contains(run(f, "data.mu_map=cut.nii"), "ends in tissue, and the scanner sees 5 mm");
+    assert_contains(test_run_with(f, "data.mu_map=cut.nii"),
+                    "ends in tissue, and the scanner sees 5 mm");
     for (int64_t i = 0; i < plane; i++)
         map.values[i] = map.values[2 * plane + i] = 0;
     test_write_volume(f, "disc.nii", &map);
-    assert_null(strstr(run(f, "data.mu_map=disc.nii"), "ends in tissue"));
+    assert_null(strstr(test_run_with(f, "data.mu_map=disc.nii"), "ends in tissue"));
 }
 
 static void an_image_that_is_narrower_than_the_patient_is_named(void **state)
@@ -130,11 +129,11 @@ static void an_image_that_is_narrower_than_the_patient_is_named(void **state)
                                   "image.fov_radius_mm=70 --set output.filter_fwhm_mm=8"};
 
     test_simulate_tiny(f, "");
-    assert_null(strstr(run(f, "recon.iterations=3"), warning));
+    assert_null(strstr(test_run_with(f, "recon.iterations=3"), warning));
     for (int n = 0; n < COUNT_OF(narrow); n++)
-        assert_contains(run(f, narrow[n]), warning);
+        assert_contains(test_run_with(f, narrow[n]), warning);
     /* This method reconstructs a part as it does the whole. */
-    assert_null(strstr(run(f, "image.size=17,31,7 --set recon.algorithm=fbp"), warning));
+    assert_null(strstr(test_run_with(f, "image.size=17,31,7 --set recon.algorithm=fbp"), warning));
 }
 
 static void an_additive_term_in_counts_needs_stirs_convention(void **state)
@@ -146,8 +145,8 @@ static void an_additive_term_in_counts_needs_stirs_convention(void **state)
         f, "%s --set projector.convention=stir --set corrections.calibration", additive);
 
     test_simulate_tiny(f, "");
-    assert_contains(run(f, additive), "If it is in counts");
-    assert_null(strstr(run(f, test_format(f, "%s=1", stir)), "If it is in counts"));
+    assert_contains(test_run_with(f, additive), "If it is in counts");
+    assert_null(strstr(test_run_with(f, test_format(f, "%s=1", stir)), "If it is in counts"));
     const struct volume plain = test_volume(f, "out/b.nii");
 
     /* With the start in the same units, a calibration must only scale the image. */
@@ -155,7 +154,7 @@ static void an_additive_term_in_counts_needs_stirs_convention(void **state)
     for (int64_t i = 0; i < volume_voxels(&twos); i++)
         twos.values[i] = 2;
     test_write_volume(f, "twos.nii", &twos);
-    run(f, test_format(f, "%s=2 --set image.initial=twos.nii", stir));
+    test_run_with(f, test_format(f, "%s=2 --set image.initial=twos.nii", stir));
     const struct volume doubled = test_volume(f, "out/b.nii");
     for (int64_t i = 0; i < volume_voxels(&plain); i++)
         plain.values[i] *= 2;
@@ -172,8 +171,9 @@ static void a_volume_without_its_affine_is_named(void **state)
     for (int n = 0; n < 12; n++)
         labels.affine[n / 4][n % 4] = n / 4 == n % 4;
     test_write_volume(f, "bare.nii", &labels);
-    assert_contains(run(f, "metrics.regions=bare.nii"), "save it with the image's affine");
-    assert_null(strstr(run(f, "metrics.regions=scan/regions.nii.gz"), "affine"));
+    assert_contains(test_run_with(f, "metrics.regions=bare.nii"),
+                    "save it with the image's affine");
+    assert_null(strstr(test_run_with(f, "metrics.regions=scan/regions.nii.gz"), "affine"));
 }
 
 static void doubtful_facts_of_a_study_are_named(void **state)
@@ -183,12 +183,12 @@ static void doubtful_facts_of_a_study_are_named(void **state)
 
     test_simulate_tiny(f, "--set simulate.format=petlink --set study.isotope=C-11 "
                           "--set tof.bins=0 --set frames.durations_s=30,30");
-    assert_null(strstr(run(f, "study.isotope=c11"), "header gives"));
-    assert_contains(run(f, "study.isotope=F-18"), "header gives a half-life of 1221");
-    assert_null(strstr(run(f, test_format(f, suv, -600)), "SUV takes"));
-    assert_contains(run(f, test_format(f, suv, 600)), "after the scan has ended");
-    assert_null(strstr(run(f, "corrections.dead_time=1.1,1.2"), "decimal comma"));
-    assert_contains(run(f, "corrections.dead_time=1,2"), "decimal comma");
+    assert_null(strstr(test_run_with(f, "study.isotope=c11"), "header gives"));
+    assert_contains(test_run_with(f, "study.isotope=F-18"), "header gives a half-life of 1221");
+    assert_null(strstr(test_run_with(f, test_format(f, suv, -600)), "SUV takes"));
+    assert_contains(test_run_with(f, test_format(f, suv, 600)), "after the scan has ended");
+    assert_null(strstr(test_run_with(f, "corrections.dead_time=1.1,1.2"), "decimal comma"));
+    assert_contains(test_run_with(f, "corrections.dead_time=1,2"), "decimal comma");
 }
 
 static void times_of_flight_in_other_units_are_named(void **state)
@@ -198,9 +198,9 @@ static void times_of_flight_in_other_units_are_named(void **state)
     test_simulate_tiny(f, "");
     refuse(f, "tof.fwhm_ps=5e-10", "tof.fwhm_ps: a timing resolution of 5e-10 ps");
     refuse(f, "tof.bin_ps=3e-10", "tof.bin_ps: a timing resolution of 500 ps");
-    assert_contains(run(f, "tof.fwhm_ps=0.5"), "tof.fwhm_ps is 0.5, far finer");
-    assert_contains(run(f, "tof.bin_ps=0.3"), "cover only 0.4 mm");
-    assert_null(strstr(run(f, "tof.fwhm_ps=10 --set tof.bin_ps=2"), "picoseconds"));
+    assert_contains(test_run_with(f, "tof.fwhm_ps=0.5"), "tof.fwhm_ps is 0.5, far finer");
+    assert_contains(test_run_with(f, "tof.bin_ps=0.3"), "cover only 0.4 mm");
+    assert_null(strstr(test_run_with(f, "tof.fwhm_ps=10 --set tof.bin_ps=2"), "picoseconds"));
 }
 
 static void a_time_of_flight_is_traced_to_its_source(void **state)
@@ -209,14 +209,16 @@ static void a_time_of_flight_is_traced_to_its_source(void **state)
     const char *const unset = "tof= --set scanner.tof.fwhm_ps";
 
     test_simulate_tiny(f, "");
-    assert_null(strstr(run(f, test_format(f, "%s=500", unset)), "warning"));
-    assert_contains(run(f, test_format(f, "%s=250", unset)), "prompts.hs gives 500, which is used");
-    assert_null(strstr(run(f, "scanner.tof.fwhm_ps=250 --set tof.fwhm_ps=250"), "warning"));
+    assert_null(strstr(test_run_with(f, test_format(f, "%s=500", unset)), "warning"));
+    assert_contains(test_run_with(f, test_format(f, "%s=250", unset)),
+                    "prompts.hs gives 500, which is used");
+    assert_null(
+        strstr(test_run_with(f, "scanner.tof.fwhm_ps=250 --set tof.fwhm_ps=250"), "warning"));
     test_shell(f, "sed -i '/timing resolution/s/:=.*/:= 0.5/I' scan/prompts.hs");
-    assert_contains(run(f, "tof="), "prompts.hs is 0.5, far finer");
+    assert_contains(test_run_with(f, "tof="), "prompts.hs is 0.5, far finer");
 
     test_simulate_tiny(f, "--force --set simulate.format=events");
-    assert_contains(run(f, test_format(f, "%s=0.5", unset)),
+    assert_contains(test_run_with(f, test_format(f, "%s=0.5", unset)),
                     "scanner.tof.fwhm_ps is 0.5, far finer");
 }
 
@@ -229,9 +231,9 @@ static void randoms_that_would_spoil_the_scatter_are_named(void **state)
                              "--set scanner.energy_window_kev=450,650 --set simulate.format";
 
     test_simulate_tiny(f, test_format(f, "%s=petlink", scan));
-    assert_null(strstr(run(f, "corrections.randoms=delayeds"), "the tails"));
+    assert_null(strstr(test_run_with(f, "corrections.randoms=delayeds"), "the tails"));
 
-    const char *messages = run(f, "corrections.randoms=none");
+    const char *messages = test_run_with(f, "corrections.randoms=none");
     assert_contains(messages, "holds delayeds, but randoms are not corrected");
     assert_contains(messages, "far more counts than scatter explains");
 
@@ -239,8 +241,8 @@ static void randoms_that_would_spoil_the_scatter_are_named(void **state)
                                "--set frames.durations_s";
     test_succeed(
         f, test_format(f, "simulate simulate.cfg %s=sinogram --set simulate.folder=whole", scan));
-    assert_null(strstr(run(f, test_format(f, "%s=60", shared)), "count rates differ"));
-    assert_contains(run(f, test_format(f, "%s=30,30", shared)), "count rates differ");
+    assert_null(strstr(test_run_with(f, test_format(f, "%s=60", shared)), "count rates differ"));
+    assert_contains(test_run_with(f, test_format(f, "%s=30,30", shared)), "count rates differ");
 }
 
 static double total_activity(struct fixture *f)
@@ -260,7 +262,8 @@ static void data_without_scatter_are_named(void **state)
     test_simulate_tiny(
         f, "--set tof.bins=0 --set simulate.counts=1e8 --set simulate.randoms_fraction=0 "
            "--set scanner.energy_resolution=0.11 --set scanner.energy_window_kev=450,650");
-    assert_contains(run(f, "corrections.scatter=sss"), "far fewer counts than scatter explains");
+    assert_contains(test_run_with(f, "corrections.scatter=sss"),
+                    "far fewer counts than scatter explains");
 }
 
 static void a_body_that_leaves_no_tails_is_named(void **state)
@@ -270,9 +273,9 @@ static void a_body_that_leaves_no_tails_is_named(void **state)
     test_simulate_tiny(f, "--set tof.bins=0 --set simulate.scatter=true "
                           "--set scanner.energy_resolution=0.11 "
                           "--set scanner.energy_window_kev=300,650");
-    assert_null(strstr(run(f, "corrections.scatter=sss"), "too narrow or too empty"));
+    assert_null(strstr(test_run_with(f, "corrections.scatter=sss"), "too narrow or too empty"));
     write_map(f, "wide.nii", 1, 0, 1.8);
-    assert_contains(run(f, "data.mu_map=wide.nii"), "too narrow or too empty");
+    assert_contains(test_run_with(f, "data.mu_map=wide.nii"), "too narrow or too empty");
 }
 
 static void a_penalty_that_costs_activity_is_named_with_its_share(void **state)
@@ -284,10 +287,10 @@ static void a_penalty_that_costs_activity_is_named_with_its_share(void **state)
                       *const warning = "the penalty takes about ";
 
     test_simulate_tiny(f, "");
-    assert_null(strstr(run(f, test_format(f, "%s=1e-4", penalised)), warning));
+    assert_null(strstr(test_run_with(f, test_format(f, "%s=1e-4", penalised)), warning));
 
     const double whole = total_activity(f);
-    const char *found = strstr(run(f, test_format(f, "%s=0.3", penalised)), warning);
+    const char *found = strstr(test_run_with(f, test_format(f, "%s=0.3", penalised)), warning);
     assert_that(found);
     /* The warning counts events, and the sensitivity varies over the voxels. */
     assert_near(strtod(found + strlen(warning), NULL), 100 * (1 - total_activity(f) / whole), 3);

@@ -17,10 +17,9 @@
 static struct job launch(struct fixture *f, const char *before, const char *launcher,
                          const char *arguments)
 {
-    const char *build = getenv("PETRECON_BUILD_DIR");
     char program[PATH_MAX];
 
-    assert_that(realpath(test_format(f, "%s/petrecon", build ? build : "build"), program));
+    assert_that(realpath(test_format(f, "%s/petrecon", test_build_folder(f)), program));
 
     const char *line = test_format(f, "cd '%s' && %s exec %s '%s' %s --device %s >job-$$.log 2>&1",
                                    f->folder, before, launcher, program, arguments, f->device);
@@ -49,9 +48,7 @@ struct program_result job_finish(struct fixture *f, struct job job)
 
 bool job_has_mpi(struct fixture *f)
 {
-    const char *build = getenv("PETRECON_BUILD_DIR");
-
-    return file_exists(test_format(f, "%s/" MPI_MODULE_FILE, build ? build : "build"));
+    return file_exists(test_format(f, "%s/" MPI_MODULE_FILE, test_build_folder(f)));
 }
 
 /* The time limit turns ranks that wait for each other into a failure. It has room for racecheck. */

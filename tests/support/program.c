@@ -14,13 +14,18 @@ static const char *take_file(struct fixture *f, const char *name)
     return text;
 }
 
-struct program_result test_shell(struct fixture *f, const char *script)
+const char *test_build_folder(struct fixture *f)
 {
     const char *build = getenv("PETRECON_BUILD_DIR");
     char folder[PATH_MAX];
 
     assert_that(realpath(build ? build : "build", folder));
+    return test_format(f, "%s", folder);
+}
 
+struct program_result test_shell(struct fixture *f, const char *script)
+{
+    const char *folder = test_build_folder(f);
     const int status = system(test_format(
         f, "cd '%s' && PATH='%s':$PATH && {\n%s\n} >.stdout 2>.stderr", f->folder, folder, script));
     assert_that(WIFEXITED(status));

@@ -9,6 +9,9 @@ struct program_result {
     const char *out, *messages; /* what it wrote to stdout and to stderr */
 };
 
+/* Where the program is, as an absolute path. */
+const char *test_build_folder(struct fixture *f);
+
 /* The arguments pass through the shell, whose working directory is the scratch folder. */
 struct program_result test_program(struct fixture *f, const char *format, ...) PRINTF_LIKE(2);
 /* A whole script, which finds the program as `petrecon`. */

@@ -22,6 +22,11 @@ const char *test_succeed(struct fixture *f, const char *arguments)
     return result.messages;
 }
 
+const char *test_run_with(struct fixture *f, const char *setting)
+{
+    return test_succeed(f, test_format(f, "run a.cfg --force --set %s", setting));
+}
+
 void test_refuse(struct fixture *f, const char *arguments, const char *cause)
 {
     const struct program_result result = test_program(f, "%s --device %s", arguments, f->device);

@@ -10,6 +10,8 @@ void test_write_text(struct fixture *f, const char *name, const char *text);
 
 /* Runs the program on the fixture's device, fails unless it succeeds, and returns its messages. */
 const char *test_succeed(struct fixture *f, const char *arguments);
+/* The same for a.cfg with a KEY=VALUE set, replacing an earlier result. */
+const char *test_run_with(struct fixture *f, const char *setting);
 
 /* Fails unless the program ends with status 2 and names the cause. */
 void test_refuse(struct fixture *f, const char *arguments, const char *cause);

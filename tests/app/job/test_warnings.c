@@ -4,19 +4,15 @@
 
 #include <string.h>
 
-static const char *run(struct fixture *f, const char *setting)
-{
-    return test_succeed(f, test_format(f, "run a.cfg --force --set %s", setting));
-}
-
 static void a_doubt_is_told_once_and_a_sweep_names_its_point(void **state)
 {
     struct fixture *f = *state;
 
     test_simulate_tiny(f, "--set simulate.format=events");
-    assert_int_equal(job_count(run(f, "tof.fwhm_ps=9"), "far finer"), 1);
-    assert_int_equal(
-        job_count(run(f, "data.mode=listmode --set data.span=3"), "no effect in list mode"), 1);
+    assert_int_equal(job_count(test_run_with(f, "tof.fwhm_ps=9"), "far finer"), 1);
+    assert_int_equal(job_count(test_run_with(f, "data.mode=listmode --set data.span=3"),
+                               "no effect in list mode"),
+                     1);
 
     test_write_text(f, "sweep.cfg",
                     "extends = \"a.cfg\";\n"
@@ -70,7 +66,7 @@ static void beds_do_not_repeat_a_doubt(void **state)
     struct fixture *f = *state;
 
     test_simulate_tiny(f, "--set simulate.bed_offsets_mm=0,20,40");
-    assert_int_equal(job_count(run(f, "tof.fwhm_ps=9"), "far finer"), 1);
+    assert_int_equal(job_count(test_run_with(f, "tof.fwhm_ps=9"), "far finer"), 1);
 }
 
 static void a_plans_warning_comes_once_from_any_rank(void **state)
