@@ -13,5 +13,5 @@ add_library(petrecon::petrecon ALIAS petrecon_library)
 set_target_properties(petrecon_library PROPERTIES OUTPUT_NAME petrecon EXPORT_NAME petrecon
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 target_include_directories(petrecon_library INTERFACE
-  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+  $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 target_link_libraries(petrecon_library PRIVATE petrecon_projectors petrecon_priors)

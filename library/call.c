@@ -1,6 +1,6 @@
 #include "library/call.h"
 
-#include "projectors/ray_projector.h"
+#include "projectors/rays/ray_projector.h"
 
 #include <stdio.h>
 #include <string.h>

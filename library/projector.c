@@ -1,5 +1,5 @@
 #include "library/call.h"
-#include "projectors/ray_projector.h"
+#include "projectors/rays/ray_projector.h"
 
 #include <petrecon/projector.h>
 #include <stdlib.h>

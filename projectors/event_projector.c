@@ -1,7 +1,7 @@
 #include "projectors/event_projector.h"
 
-#include "projectors/event_ray_kernels.h"
-#include "projectors/slabs.h"
+#include "projectors/rays/event_ray_kernels.h"
+#include "projectors/slabs/slabs.h"
 
 #include <stdlib.h>
 

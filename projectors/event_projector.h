@@ -6,9 +6,9 @@
 
 #include "core/backend.h"
 #include "core/grid.h"
-#include "projectors/event.h"
-#include "projectors/scanner.h"
-#include "projectors/tof.h"
+#include "projectors/geometry/event.h"
+#include "projectors/geometry/scanner.h"
+#include "projectors/geometry/tof.h"
 
 BEGIN_C_DECLS
 

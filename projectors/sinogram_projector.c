@@ -1,8 +1,8 @@
 #include "projectors/sinogram_projector.h"
 
-#include "projectors/ray_projector.h"
-#include "projectors/sheet_method.h"
-#include "projectors/sinogram_ray_kernels.h"
+#include "projectors/rays/ray_projector.h"
+#include "projectors/rays/sinogram_ray_kernels.h"
+#include "projectors/sheets/method.h"
 
 #include <limits.h>
 #include <stdlib.h>

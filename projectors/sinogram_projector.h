@@ -4,8 +4,8 @@
 #define PETRECON_PROJECTORS_SINOGRAM_PROJECTOR_H
 
 #include "core/grid.h"
-#include "projectors/sinogram_lines.h"
-#include "projectors/tof.h"
+#include "projectors/geometry/sinogram_lines.h"
+#include "projectors/geometry/tof.h"
 
 BEGIN_C_DECLS
 

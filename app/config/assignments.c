@@ -1,7 +1,7 @@
 #include "app/config/assignments.h"
 
-#include "app/io/file.h"
-#include "app/io/path.h"
+#include "app/files/file.h"
+#include "app/files/path.h"
 
 #include <string.h>
 

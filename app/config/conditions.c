@@ -1,6 +1,6 @@
 #include "app/config/conditions.h"
 
-#include "app/io/path.h"
+#include "app/files/path.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* From a config file to the settings of each of its points. */
 #include "app/config/rules.h"
 #include "app/config/scanner_setting.h"
-#include "app/config/sweep.h"
+#include "app/config/sweep/sweep.h"
 
 #include <stdlib.h>
 #include <string.h>

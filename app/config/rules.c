@@ -2,8 +2,8 @@
 
 #include "app/config/conditions.h"
 #include "app/config/text.h"
-#include "app/io/file.h"
-#include "app/io/path.h"
+#include "app/files/file.h"
+#include "app/files/path.h"
 
 #include <errno.h>
 #include <string.h>

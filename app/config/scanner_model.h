@@ -3,8 +3,8 @@
 #define PETRECON_APP_CONFIG_SCANNER_MODEL_H
 
 #include "core/pool.h"
-#include "projectors/sinogram_shape.h"
-#include "projectors/tof.h"
+#include "projectors/geometry/sinogram_shape.h"
+#include "projectors/geometry/tof.h"
 
 /* `bins` is 0 without time of flight. */
 struct tof_timing {

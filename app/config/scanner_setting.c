@@ -1,9 +1,9 @@
 #include "app/config/scanner_setting.h"
 
 #include "app/config/embedded.h"
-#include "app/io/path.h"
-#include "app/io/sinogram_file.h"
-#include "app/io/table.h"
+#include "app/files/path.h"
+#include "app/files/table.h"
+#include "app/formats/interfile/sinogram_file.h"
 
 #include <string.h>
 

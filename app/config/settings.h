@@ -8,10 +8,10 @@
 #define PETRECON_APP_CONFIG_SETTINGS_H
 
 #include "app/config/scanner_model.h"
-#include "app/io/acquisition.h"
+#include "app/formats/acquisition.h"
 #include "core/pool.h"
 #include "projectors/ct/stack.h"
-#include "recon/analytic/ramp.h"
+#include "recon/solvers/analytic/ramp.h"
 
 enum {
     SETTINGS_MAX_EXTENDS = 16,

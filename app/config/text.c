@@ -1,6 +1,6 @@
 #include "app/config/text.h"
 
-#include "app/io/text.h"
+#include "app/files/text.h"
 
 #include <ctype.h>
 #include <errno.h>

@@ -1,7 +1,7 @@
 /* The types of key that hold words, paths and groups of them. */
 #include "app/config/keys.h"
 #include "app/config/text.h"
-#include "app/io/file.h"
+#include "app/files/file.h"
 #include "priors/gibbs.h"
 
 #include <ctype.h>

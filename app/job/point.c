@@ -1,13 +1,13 @@
 #include "app/job/point.h"
 
 #include "app/config/text.h"
-#include "app/io/file.h"
-#include "app/io/output.h"
-#include "app/io/path.h"
+#include "app/files/file.h"
+#include "app/files/output.h"
+#include "app/files/path.h"
+#include "app/job/checkpoint.h"
+#include "app/job/provenance.h"
 #include "app/job/summary.h"
 #include "app/report/preview.h"
-#include "app/study/checkpoint.h"
-#include "app/study/provenance.h"
 
 #include <inttypes.h>
 #include <string.h>

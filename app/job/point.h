@@ -6,9 +6,9 @@
 #ifndef PETRECON_APP_JOB_POINT_H
 #define PETRECON_APP_JOB_POINT_H
 
+#include "app/plan/plan.h"
 #include "app/report/result.h"
-#include "app/report/sweep_report.h"
-#include "app/study/plan.h"
+#include "app/report/sweep/report.h"
 
 struct point {
     const struct config *config;

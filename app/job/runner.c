@@ -1,9 +1,9 @@
 #include "app/job/runner.h"
 
+#include "app/job/checkpoint.h"
+#include "app/job/reconstruct.h"
+#include "app/job/stop.h"
 #include "app/report/log.h"
-#include "app/study/checkpoint.h"
-#include "app/study/reconstruct.h"
-#include "app/study/stop.h"
 
 static bool leads(const struct runner *runner)
 {

@@ -2,10 +2,10 @@
 #ifndef PETRECON_APP_JOB_RUNNER_H
 #define PETRECON_APP_JOB_RUNNER_H
 
-#include "app/job/cluster.h"
+#include "app/job/cluster/cluster.h"
 #include "app/job/schedule.h"
+#include "app/job/workspace.h"
 #include "app/job/writer.h"
-#include "app/study/workspace.h"
 
 /* Points, by what this process made of them. */
 struct tally {

@@ -1,8 +1,8 @@
 #include "app/job/summary.h"
 
-#include "app/io/file.h"
-#include "app/io/output.h"
-#include "app/io/path.h"
+#include "app/files/file.h"
+#include "app/files/output.h"
+#include "app/files/path.h"
 #include "app/job/summary_point.h"
 #include "app/job/summary_slices.h"
 #include "app/report/log.h"

@@ -1,7 +1,7 @@
 #include "app/job/summary_point.h"
 
 #include "app/config/text.h"
-#include "app/io/path.h"
+#include "app/files/path.h"
 
 #include <stdlib.h>
 #include <string.h>

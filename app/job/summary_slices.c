@@ -1,9 +1,9 @@
 #include "app/job/summary_slices.h"
 
-#include "app/io/nifti.h"
+#include "app/formats/nifti/nifti.h"
 #include "app/report/log.h"
 #include "app/report/preview.h"
-#include "app/report/sweep_columns.h"
+#include "app/report/sweep/columns.h"
 
 #include <string.h>
 

@@ -4,8 +4,8 @@
 #ifndef PETRECON_APP_REPORT_PREVIEW_H
 #define PETRECON_APP_REPORT_PREVIEW_H
 
-#include "app/io/picture.h"
-#include "app/io/volume.h"
+#include "app/files/picture.h"
+#include "app/formats/volume.h"
 
 struct preview_view {
     int cut[3]; /* the voxel in which the planes meet */

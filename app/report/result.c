@@ -1,7 +1,7 @@
 #include "app/report/result.h"
 
-#include "app/io/nifti.h"
-#include "app/io/path.h"
+#include "app/files/path.h"
+#include "app/formats/nifti/nifti.h"
 #include "app/report/preview.h"
 
 #include <string.h>

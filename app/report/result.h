@@ -2,8 +2,8 @@
 #ifndef PETRECON_APP_REPORT_RESULT_H
 #define PETRECON_APP_REPORT_RESULT_H
 
-#include "app/io/output.h"
-#include "app/io/volume.h"
+#include "app/files/output.h"
+#include "app/formats/volume.h"
 #include "core/pool.h"
 
 #include <jansson.h>

@@ -1,7 +1,7 @@
 #include "app/simulate/acquire.h"
 
 #include "core/random.h"
-#include "recon/simulation_events.h"
+#include "recon/simulation/events.h"
 
 static const double usual_counts = 1e7, most_counts = 1e13;
 

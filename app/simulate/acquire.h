@@ -4,8 +4,8 @@
 
 #include "app/simulate/protocol.h"
 #include "app/simulate/subject.h"
-#include "recon/simulation_scene.h"
-#include "recon/simulation_stream.h"
+#include "recon/simulation/scene.h"
+#include "recon/simulation/stream.h"
 
 struct acquired_frame {
     double exposures[SUBJECT_MAX_SOURCES]; /* the sums of protocol_exposures */

@@ -1,9 +1,9 @@
 #include "app/simulate/folder.h"
 
 #include "app/config/text.h"
-#include "app/io/file.h"
-#include "app/io/path.h"
-#include "app/study/provenance.h"
+#include "app/files/file.h"
+#include "app/files/path.h"
+#include "app/job/provenance.h"
 
 #include <stdlib.h>
 #include <string.h>

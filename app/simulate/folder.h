@@ -2,7 +2,7 @@
 #ifndef PETRECON_APP_SIMULATE_FOLDER_H
 #define PETRECON_APP_SIMULATE_FOLDER_H
 
-#include "app/io/output.h"
+#include "app/files/output.h"
 #include "app/simulate/protocol.h"
 
 enum simulated_file {

@@ -1,8 +1,8 @@
 #include "app/simulate/protocol.h"
 
 #include "app/config/text.h"
-#include "app/inputs/image_grid.h"
-#include "app/io/petlink_writer.h"
+#include "app/formats/siemens/petlink_writer.h"
+#include "app/plan/image_grid.h"
 #include "app/report/log.h"
 
 enum {

@@ -2,8 +2,8 @@
 #ifndef PETRECON_APP_SIMULATE_PROTOCOL_H
 #define PETRECON_APP_SIMULATE_PROTOCOL_H
 
-#include "app/inputs/frames.h"
-#include "recon/system.h"
+#include "app/plan/frames.h"
+#include "recon/model/system.h"
 
 /* Each bed is recorded from 0 to `duration_ms` on a clock of its own, without a pause between. */
 struct protocol {

@@ -1,9 +1,9 @@
 #include "app/simulate/recording.h"
 
-#include "app/io/npy.h"
-#include "app/io/petlink_writer.h"
-#include "app/study/term_output.h"
-#include "recon/simulation.h"
+#include "app/formats/numpy/npy.h"
+#include "app/formats/siemens/petlink_writer.h"
+#include "app/job/term_output.h"
+#include "recon/simulation/simulation.h"
 
 enum {
     WINDOW_EVENTS = 1 << 21, /* about as many are on the host at a time */

@@ -2,7 +2,7 @@
 #ifndef PETRECON_APP_SIMULATE_RECORDING_H
 #define PETRECON_APP_SIMULATE_RECORDING_H
 
-#include "app/io/output.h"
+#include "app/files/output.h"
 #include "app/simulate/acquire.h"
 #include "app/simulate/folder.h"
 

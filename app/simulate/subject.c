@@ -1,9 +1,9 @@
 #include "app/simulate/subject.h"
 
-#include "app/inputs/map_checks.h"
-#include "app/inputs/volume_input.h"
+#include "app/checks/map_checks.h"
+#include "app/plan/volume_input.h"
 #include "recon/corrections/attenuation.h"
-#include "recon/phantom.h"
+#include "recon/simulation/phantom.h"
 
 /* The background and the length that NEMA NU 2 prescribes. */
 static const double phantom_bq_per_ml = 5300, phantom_length_mm = 180;

@@ -2,7 +2,7 @@
 #ifndef PETRECON_APP_SIMULATE_SUBJECT_H
 #define PETRECON_APP_SIMULATE_SUBJECT_H
 
-#include "app/inputs/scan.h"
+#include "app/plan/scan.h"
 
 enum {
     SUBJECT_MAX_SOURCES = SIMULATE_MAX_CURVES + 1

@@ -3,7 +3,7 @@
 
 #include "core/parallel.h"
 #include "projectors/ct/geometry.h"
-#include "projectors/joseph.h"
+#include "projectors/rays/joseph.h"
 
 struct ct_pixel_line_args {
     struct ct_geometry geometry;

@@ -3,7 +3,7 @@
 #define PETRECON_RECON_CORRECTIONS_ATTENUATION_H
 
 #include "core/grid.h"
-#include "recon/term.h"
+#include "recon/model/term.h"
 
 /* Attenuation coefficients at 511 keV. Several maps add up. */
 struct mu_map {

@@ -2,8 +2,8 @@
 #define PETRECON_RECON_CORRECTIONS_ATTENUATION_KERNELS_H
 
 #include "core/parallel.h"
-#include "projectors/event.h"
-#include "projectors/joseph.h"
+#include "projectors/geometry/event.h"
+#include "projectors/rays/joseph.h"
 
 struct mu_integral_args {
     struct grid grid;

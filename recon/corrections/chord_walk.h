@@ -3,7 +3,7 @@
 #ifndef PETRECON_RECON_CORRECTIONS_CHORD_WALK_H
 #define PETRECON_RECON_CORRECTIONS_CHORD_WALK_H
 
-#include "projectors/bin_map.h"
+#include "projectors/geometry/bin_map.h"
 
 struct chord_walk {
     struct bin_map map;

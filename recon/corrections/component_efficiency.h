@@ -2,7 +2,7 @@
 #ifndef PETRECON_RECON_CORRECTIONS_COMPONENT_EFFICIENCY_H
 #define PETRECON_RECON_CORRECTIONS_COMPONENT_EFFICIENCY_H
 
-#include "recon/term.h"
+#include "recon/model/term.h"
 
 /* The first four arrays of a normalisation file, on the host and exactly as the file has them. */
 struct efficiency_components {

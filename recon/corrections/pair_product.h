@@ -3,7 +3,7 @@
 #ifndef PETRECON_RECON_CORRECTIONS_PAIR_PRODUCT_H
 #define PETRECON_RECON_CORRECTIONS_PAIR_PRODUCT_H
 
-#include "recon/term.h"
+#include "recon/model/term.h"
 
 /* Host arrays, which are copied. All but the first may be NULL, for ones. Ring 1 is that of the
  * chord's first end. */

@@ -2,7 +2,7 @@
 #ifndef PETRECON_RECON_CORRECTIONS_VIEW_CHUNKS_H
 #define PETRECON_RECON_CORRECTIONS_VIEW_CHUNKS_H
 
-#include "recon/layout.h"
+#include "recon/model/layout.h"
 
 enum {
     VIEW_CHUNK_VALUES = 1 << 23

@@ -2,7 +2,7 @@
  * Simpson's rule. Neither `simulate` nor a projector nor the table of isotopes has a part in them.
  * The scanner's sensitivity is known only to this file; the program gets it from one cylinder, and
  * must then measure another. */
-#include "app/io/sinogram_writer.h"
+#include "app/formats/interfile/sinogram_writer.h"
 #include "core/random.h"
 #include "tests/support/rod.h"
 #include "tests/support/study.h"

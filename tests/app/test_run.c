@@ -1,5 +1,5 @@
 /* `simulate` and `run` from end to end, on a tiny scanner. */
-#include "app/io/file.h"
+#include "app/files/file.h"
 #include "tests/support/study.h"
 
 #include <stdlib.h>

@@ -1,11 +1,11 @@
 #include "tests/bench/workloads.h"
 
-#include "app/io/listmode.h"
-#include "app/io/nifti.h"
-#include "app/io/npy.h"
-#include "app/io/petlink_writer.h"
-#include "app/io/placement.h"
-#include "app/io/sinogram_file.h"
+#include "app/formats/interfile/sinogram_file.h"
+#include "app/formats/listmode.h"
+#include "app/formats/nifti/nifti.h"
+#include "app/formats/numpy/npy.h"
+#include "app/formats/placement.h"
+#include "app/formats/siemens/petlink_writer.h"
 #include "core/random.h"
 
 #include <string.h>

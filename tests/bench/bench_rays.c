@@ -1,7 +1,7 @@
 #include "tests/bench/workloads.h"
 
 #include "core/vector.h"
-#include "projectors/sinogram_lines.h"
+#include "projectors/geometry/sinogram_lines.h"
 #include "tests/bench/cylinder_events.h"
 #include "tests/bench/discovery.h"
 #include "tests/bench/morton_events.h"

@@ -1,10 +1,10 @@
 /* Whole reconstructions: E3 in this process, and the events that whole_process.sh gives petrecon.
  */
-#include "app/io/npy.h"
+#include "app/formats/numpy/npy.h"
 #include "core/vector.h"
-#include "recon/composite_term.h"
-#include "recon/osem.h"
-#include "recon/simulation.h"
+#include "recon/model/composite_term.h"
+#include "recon/simulation/simulation.h"
+#include "recon/solvers/osem.h"
 #include "tests/bench/cylinder_events.h"
 #include "tests/bench/discovery.h"
 #include "tests/bench/workloads.h"

@@ -1,6 +1,6 @@
 #include "tests/bench/brain_phantom.h"
 
-#include "app/io/placement.h"
+#include "app/formats/placement.h"
 #include "core/filter.h"
 #include "core/resample.h"
 

@@ -1,12 +1,12 @@
 #include "tests/bench/brain_scan.h"
 
 #include "core/clock.h"
-#include "recon/composite_term.h"
 #include "recon/corrections/attenuation.h"
-#include "recon/osem.h"
-#include "recon/simulation.h"
-#include "recon/svrg.h"
-#include "recon/term_walk.h"
+#include "recon/model/composite_term.h"
+#include "recon/model/term_walk.h"
+#include "recon/simulation/simulation.h"
+#include "recon/solvers/osem.h"
+#include "recon/solvers/svrg.h"
 #include "tests/bench/brain_phantom.h"
 #include "tests/bench/optimum.h"
 

@@ -3,7 +3,7 @@
 #ifndef PETRECON_TESTS_BENCH_BRAIN_SCAN_H
 #define PETRECON_TESTS_BENCH_BRAIN_SCAN_H
 
-#include "recon/solver.h"
+#include "recon/solvers/solver.h"
 
 struct brain_scan_options {
     const char *folder; /* with gm_2mm.nii.gz and wm_2mm.nii.gz */

@@ -2,9 +2,9 @@
 #ifndef PETRECON_TESTS_BENCH_CYLINDER_EVENTS_H
 #define PETRECON_TESTS_BENCH_CYLINDER_EVENTS_H
 
-#include "projectors/event.h"
-#include "projectors/scanner.h"
-#include "projectors/tof.h"
+#include "projectors/geometry/event.h"
+#include "projectors/geometry/scanner.h"
+#include "projectors/geometry/tof.h"
 
 /* Fills a host array, the same on every call. The scanner is a cylinder or a polygon. */
 void cylinder_events(const struct scanner *scanner, const struct tof *tof, int64_t count,

@@ -3,8 +3,8 @@
 #define PETRECON_TESTS_BENCH_DISCOVERY_H
 
 #include "core/grid.h"
-#include "projectors/sinogram_shape.h"
-#include "projectors/tof.h"
+#include "projectors/geometry/sinogram_shape.h"
+#include "projectors/geometry/tof.h"
 #include "tests/bench/bench.h"
 
 enum {

@@ -1,7 +1,7 @@
 #include "tests/bench/optimum.h"
 
 #include "core/vector.h"
-#include "recon/osem.h"
+#include "recon/solvers/osem.h"
 
 enum {
     PAIRS = 6

@@ -1,9 +1,9 @@
-/* The MAP image by a method that has nothing but the objective in common with recon/svrg.c:
+/* The MAP image by a method that has nothing but the objective in common with recon/solvers/svrg.c:
  * projected L-BFGS on whole gradients, run on the host. */
 #ifndef PETRECON_TESTS_BENCH_OPTIMUM_H
 #define PETRECON_TESTS_BENCH_OPTIMUM_H
 
-#include "recon/solver.h"
+#include "recon/solvers/solver.h"
 
 /* How far an image is from the conditions of Karush, Kuhn and Tucker: the gradient is zero where
  * the image is positive, and points below zero elsewhere. A voxel's violation is

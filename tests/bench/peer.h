@@ -1,10 +1,10 @@
 /* A libparallelproj that the user names by path: 1.x's libparallelproj_c for the CPU backend, or
  * 2.x built for the backend in use. It takes the same lines, conventions and device arrays as
- * projectors/ray_projector.h, but applies its own rule. */
+ * projectors/rays/ray_projector.h, but applies its own rule. */
 #ifndef PETRECON_TESTS_BENCH_PEER_H
 #define PETRECON_TESTS_BENCH_PEER_H
 
-#include "projectors/ray_projector.h"
+#include "projectors/rays/ray_projector.h"
 
 struct peer;
 

@@ -1,6 +1,6 @@
 /* The input is a .npy file or a text table. */
-#include "app/io/npy.h"
-#include "app/io/table.h"
+#include "app/files/table.h"
+#include "app/formats/numpy/npy.h"
 #include "tests/fuzz/scratch.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)

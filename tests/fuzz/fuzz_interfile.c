@@ -1,7 +1,7 @@
 /* The input is a header, a zero byte and the data file "d". */
-#include "app/io/mmr_normalisation.h"
-#include "app/io/placement.h"
-#include "app/io/sinogram_file.h"
+#include "app/formats/interfile/sinogram_file.h"
+#include "app/formats/placement.h"
+#include "app/formats/siemens/mmr_normalisation.h"
 #include "tests/fuzz/scratch.h"
 
 static void read_sinogram(const char *path, const struct scanner *scanner,

@@ -1,6 +1,6 @@
 /* The input is a .npy file, or else a PETLINK header, a zero byte and the data file "d". */
-#include "app/io/listmode.h"
-#include "app/io/scan_header.h"
+#include "app/formats/listmode.h"
+#include "app/formats/scan_header.h"
 #include "tests/fuzz/scratch.h"
 
 enum {

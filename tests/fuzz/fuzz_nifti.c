@@ -1,5 +1,5 @@
 /* The input is a NIfTI file, plain or gzipped. */
-#include "app/io/placement.h"
+#include "app/formats/placement.h"
 #include "tests/fuzz/scratch.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)

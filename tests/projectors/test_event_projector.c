@@ -1,6 +1,6 @@
 #include "core/random.h"
 #include "projectors/event_projector.h"
-#include "projectors/ray_projector.h"
+#include "projectors/rays/ray_projector.h"
 #include "tests/support/suite.h"
 
 #include <string.h>

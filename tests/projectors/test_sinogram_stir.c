@@ -1,8 +1,8 @@
 /* Projections that STIR 6.3.1 made with libparallelproj 1.10.2. */
 #include "tests/support/sinogram_case.h"
 
-#include "app/io/placement.h"
-#include "app/io/sinogram_file.h"
+#include "app/formats/interfile/sinogram_file.h"
+#include "app/formats/placement.h"
 #include "core/vector.h"
 
 static float *read_image(struct fixture *f, const char *path, struct grid *grid)

@@ -1,6 +1,6 @@
 #include "tests/support/corrections.h"
 
-#include "recon/stored_term.h"
+#include "recon/model/stored_term.h"
 
 #include <stdlib.h>
 #include <string.h>

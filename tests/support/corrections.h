@@ -2,7 +2,7 @@
 #ifndef PETRECON_TESTS_SUPPORT_CORRECTIONS_H
 #define PETRECON_TESTS_SUPPORT_CORRECTIONS_H
 
-#include "recon/term.h"
+#include "recon/model/term.h"
 #include "tests/support/suite.h"
 
 /* Without TOF if `tof` is NULL. The caller destroys it. */

@@ -1,7 +1,7 @@
 #include "tests/support/job.h"
 
-#include "app/io/file.h"
-#include "app/mpi/calls.h"
+#include "app/files/file.h"
+#include "app/job/cluster/mpi/calls.h"
 
 #include <dirent.h>
 #include <fcntl.h>

@@ -2,7 +2,7 @@
 #ifndef PETRECON_TESTS_SUPPORT_MMR_H
 #define PETRECON_TESTS_SUPPORT_MMR_H
 
-#include "projectors/scanner.h"
+#include "projectors/geometry/scanner.h"
 
 static inline struct scanner mmr_scanner(void)
 {

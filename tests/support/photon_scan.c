@@ -1,6 +1,6 @@
 #include "tests/support/photon_scan.h"
 
-#include "app/io/petlink_writer.h"
+#include "app/formats/siemens/petlink_writer.h"
 #include "core/random.h"
 #include "tests/support/rod.h"
 #include "tests/support/study.h"

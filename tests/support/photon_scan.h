@@ -6,7 +6,7 @@
 #ifndef PETRECON_TESTS_SUPPORT_PHOTON_SCAN_H
 #define PETRECON_TESTS_SUPPORT_PHOTON_SCAN_H
 
-#include "app/io/acquisition.h"
+#include "app/formats/acquisition.h"
 #include "tests/support/study.h"
 
 struct photon_scan {

@@ -2,7 +2,7 @@
 #ifndef PETRECON_TESTS_SUPPORT_RAYS_H
 #define PETRECON_TESTS_SUPPORT_RAYS_H
 
-#include "projectors/ray_projector.h"
+#include "projectors/rays/ray_projector.h"
 #include "tests/support/suite.h"
 
 enum test_ray_kind {

@@ -2,7 +2,7 @@
 #ifndef PETRECON_TESTS_SUPPORT_ROD_H
 #define PETRECON_TESTS_SUPPORT_ROD_H
 
-#include "app/io/volume.h"
+#include "app/formats/volume.h"
 
 struct rod {
     double centre_mm[3], radius_mm, length_mm;

@@ -1,10 +1,10 @@
 #include "tests/support/small_scan.h"
 
-#include "recon/composite_term.h"
 #include "recon/corrections/attenuation.h"
-#include "recon/simulation.h"
-#include "recon/simulation_events.h"
-#include "recon/term_walk.h"
+#include "recon/model/composite_term.h"
+#include "recon/model/term_walk.h"
+#include "recon/simulation/events.h"
+#include "recon/simulation/simulation.h"
 
 #include <string.h>
 

@@ -3,8 +3,8 @@
 #ifndef PETRECON_TESTS_SUPPORT_SMALL_SCAN_H
 #define PETRECON_TESTS_SUPPORT_SMALL_SCAN_H
 
-#include "recon/histogram.h"
-#include "recon/likelihood.h"
+#include "recon/data/histogram.h"
+#include "recon/data/likelihood.h"
 #include "tests/support/suite.h"
 
 struct small_scan_options {

@@ -2,8 +2,8 @@
 #ifndef PETRECON_TESTS_SUPPORT_STUDY_H
 #define PETRECON_TESTS_SUPPORT_STUDY_H
 
-#include "app/io/volume.h"
-#include "projectors/event.h"
+#include "app/formats/volume.h"
+#include "projectors/geometry/event.h"
 #include "tests/support/program.h"
 
 void test_write_text(struct fixture *f, const char *name, const char *text);

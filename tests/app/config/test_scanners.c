@@ -1,4 +1,4 @@
-#include "app/io/sinogram_file.h"
+#include "app/formats/interfile/sinogram_file.h"
 #include "tests/app/config/loading.h"
 
 #define RING "rings = 4; crystals_per_ring = 24; radius_mm = 100; ring_pitch_mm = 5; "

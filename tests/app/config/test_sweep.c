@@ -1,4 +1,4 @@
-#include "app/io/path.h"
+#include "app/files/path.h"
 #include "tests/app/config/loading.h"
 
 #define TABLE BASE OSL "sweep = ({ table = \"lists/t.csv\"; });"

@@ -1,5 +1,5 @@
 /* The program under mpirun. A build without MPI only has to refuse it. */
-#include "app/io/file.h"
+#include "app/files/file.h"
 #include "tests/support/job.h"
 
 #include <signal.h>

@@ -1,5 +1,5 @@
 /* A job that is stopped or killed goes on, and ends with the bits of one that was not. */
-#include "app/io/file.h"
+#include "app/files/file.h"
 #include "tests/support/job.h"
 
 #include <signal.h>

@@ -1,5 +1,5 @@
 /* A sweep's images against single runs, its table, and its shards. */
-#include "app/io/file.h"
+#include "app/files/file.h"
 #include "tests/support/job.h"
 
 #include <stdlib.h>

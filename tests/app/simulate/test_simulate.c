@@ -1,6 +1,6 @@
 /* What `simulate` writes, read back without a reconstruction where that can be done. */
-#include "app/io/file.h"
-#include "app/io/listmode.h"
+#include "app/files/file.h"
+#include "app/formats/listmode.h"
 #include "tests/support/rod.h"
 #include "tests/support/study.h"
 

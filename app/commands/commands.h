@@ -1,0 +1,40 @@
+/* The program's commands. Each returns 0, or -1 with a message for main to print. */
+#ifndef PETRECON_APP_COMMANDS_COMMANDS_H
+#define PETRECON_APP_COMMANDS_COMMANDS_H
+
+#include "app/config/settings.h"
+
+enum device_choice {
+    DEVICE_AUTO,
+    DEVICE_CPU,
+    DEVICE_CUDA,
+};
+
+enum ranks_share {
+    RANKS_SHARE_AUTO,
+    RANKS_SHARE_POINTS,
+    RANKS_SHARE_DATA,
+};
+
+/* What followed the command's name. Strings point into argv. */
+struct arguments {
+    const char *operand;    /* CONFIG, TEMPLATE or FILE; NULL only for `info` and `init` */
+    const char **overrides; /* each "KEY=VALUE" of --set */
+    int override_count;
+    enum device_choice device;
+    int cuda_device;              /* the N of cuda:N, or -1 */
+    int shard_index, shard_count; /* 0 and 1 without --shard */
+    enum ranks_share ranks_share;
+    bool dry_run, force, quiet;
+};
+
+int command_run(const struct arguments *arguments, struct error *err);
+int command_simulate(const struct arguments *arguments, struct error *err);
+int command_init(const struct arguments *arguments, struct error *err);
+int command_info(const struct arguments *arguments, struct error *err);
+
+/* Loads the CONFIG that the arguments name, and prints its notes. */
+int command_load_config(const struct arguments *arguments, enum settings_command command,
+                        struct config **out, struct error *err);
+
+#endif

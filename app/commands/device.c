@@ -1,0 +1,39 @@
+#include "app/commands/device.h"
+
+#include "app/report/log.h"
+
+#include <stdio.h>
+
+int device_describe(const struct arguments *arguments, const struct rank_place *place,
+                    struct backend_info *info, int *sharers, struct error *err)
+{
+    struct error why_none = {0};
+    const int cards = arguments->device == DEVICE_CPU ? 0 : backend_cuda_device_count(&why_none);
+    const bool cuda = arguments->device == DEVICE_CUDA || cards > 0;
+    const int choices = arguments->cuda_device >= 0 ? 1 : max_int(1, cards);
+    const int turn = place->local_index % choices;
+    char rank[32] = "";
+
+    *sharers = (int)divide_up(place->local_count - turn, choices);
+    if (backend_describe(cuda ? BACKEND_CUDA : BACKEND_CPU, max_int(turn, arguments->cuda_device),
+                         info, err))
+        return error_context(err, "--device cuda");
+    if (place->count > 1)
+        snprintf(rank, sizeof rank, " of rank %d", place->index);
+    if (cuda)
+        log_info("device%s: cuda:%d, %s", rank, info->device, info->name);
+    else if (arguments->device == DEVICE_AUTO)
+        log_info("device%s: %s (%s)", rank, info->name, why_none.message);
+    else
+        log_info("device%s: %s", rank, info->name);
+    return 0;
+}
+
+int device_open(const struct arguments *arguments, struct backend **out, struct error *err)
+{
+    struct backend_info info;
+
+    return device_describe(arguments, &RANK_ALONE, &info, &(int){0}, err)
+               ? -1
+               : backend_create(info.kind, info.device, out, err);
+}

@@ -1,0 +1,265 @@
+/* The names of a sweep's images: brain.nii becomes brain_beta-0.3_iterations-4.nii. */
+#include "app/config/sweep/sweep.h"
+#include "app/files/path.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    MAX_VALUE_TEXT = 4096,
+    MAX_PART_BYTES = 48,
+    MAX_PARTS_BYTES = 160, /* leaves room in the 255 bytes of a file's name */
+};
+
+struct named_column {
+    const char **texts; /* by row */
+    const char **parts; /* by row: "_beta-0.3"; NULL if the column is left out of names */
+};
+
+static const char **column_texts(const struct sweep_column *column, struct pool *pool,
+                                 struct error *err)
+{
+    const char **texts = pool_host(pool, column->rows, sizeof *texts, err);
+
+    for (int row = 0; texts && row < column->rows; row++) {
+        const struct value *cell = &column->cells[row];
+        char text[MAX_VALUE_TEXT] = "";
+
+        value_print(cell, text, sizeof text);
+        texts[row] = value_is_text(cell) ? cell->text : text_format(pool, err, "%s", text);
+    }
+    return pool->failed ? NULL : texts;
+}
+
+static int find_column(const struct sweep *sweep, const char *key)
+{
+    for (int c = 0; c < sweep->column_count; c++)
+        if (strcmp(sweep->columns[c].key, key) == 0)
+            return c;
+    return -1;
+}
+
+static bool has_on_axis(const struct sweep *sweep, int axis, const char *key)
+{
+    const int c = find_column(sweep, key);
+
+    return c >= 0 && sweep->columns[c].axis == axis;
+}
+
+static bool is_in_names(const struct sweep *sweep, const struct sweep_column *column)
+{
+    if (has_on_axis(sweep, column->axis, "output.image"))
+        return false;
+    return !has_on_axis(sweep, column->axis, "output.label") ||
+           strcmp(column->key, "output.label") == 0;
+}
+
+/* Without its groups, unless that would make two swept keys look alike. */
+static const char *short_key(const struct sweep *sweep, const struct sweep_column *column)
+{
+    const char *dot = strrchr(column->key, '.');
+
+    for (int c = 0; dot && c < sweep->column_count; c++)
+        if (&sweep->columns[c] != column && path_ends_with(sweep->columns[c].key, dot))
+            return column->key;
+    return dot ? dot + 1 : column->key;
+}
+
+struct shared_ends {
+    size_t head, tail;
+};
+
+/* The folders that all paths of a column begin with, and the name or extension they all end in. */
+static struct shared_ends shared_ends(const char *const *texts, int rows)
+{
+    const char *first = "";
+    struct shared_ends ends = {0};
+
+    for (int row = 0; row < rows && !*first; row++)
+        first = texts[row];
+    const size_t length = strlen(first);
+    size_t head = length, tail = length, shortest = length;
+    for (int row = 0; row < rows; row++) {
+        const size_t other = strlen(texts[row]);
+        size_t n = 0, m = 0;
+
+        if (other == 0)
+            continue;
+        while (n < head && texts[row][n] == first[n])
+            n++;
+        while (m < tail && m < other && texts[row][other - 1 - m] == first[length - 1 - m])
+            m++;
+        head = n;
+        tail = m;
+        shortest = other < shortest ? other : shortest;
+    }
+    for (size_t n = 1; n <= head; n++)
+        ends.head = first[n - 1] == '/' ? n : ends.head;
+    for (size_t m = 2; m <= tail && ends.head + m < shortest; m++)
+        if (first[length - m] == '/' ||
+            (first[length - m] == '.' && isalpha((unsigned char)first[length - m + 1])))
+            ends.tail = m;
+    return ends;
+}
+
+/* Cuts a UTF-8 text between two characters. */
+static void cut(char *text, size_t limit)
+{
+    if (strlen(text) <= limit)
+        return;
+    while (limit > 0 && ((unsigned char)text[limit] & 0xC0) == 0x80)
+        limit--;
+    text[limit] = 0;
+}
+
+/* Keeps what is safe in a file's name and in a shell; anything else becomes one dash. */
+static void make_safe(const char *text, size_t length, char safe[MAX_PART_BYTES + 3])
+{
+    size_t used = 0;
+    bool gap = false;
+
+    for (size_t i = 0; i < length && used <= MAX_PART_BYTES; i++) {
+        const unsigned char c = (unsigned char)text[i];
+        const bool point = c == '.' && isalnum((unsigned char)text[i + 1]);
+
+        if (!(isalnum(c) || c >= 0x80 || point || strchr("+-_", c))) {
+            gap = used > 0;
+            continue;
+        }
+        if (gap)
+            safe[used++] = '-';
+        safe[used++] = (char)c;
+        gap = false;
+    }
+    safe[used] = 0;
+    cut(safe, MAX_PART_BYTES);
+}
+
+static const char **column_parts(const struct sweep *sweep, const struct sweep_column *column,
+                                 const char *const *texts, struct pool *pool, struct error *err)
+{
+    const char **parts = pool_host(pool, column->rows, sizeof *parts, err);
+    const bool label = strcmp(column->key, "output.label") == 0;
+    const struct shared_ends ends =
+        label ? (struct shared_ends){0} : shared_ends(texts, column->rows);
+
+    for (int row = 0; parts && row < column->rows; row++) {
+        char safe[MAX_PART_BYTES + 3] = "";
+
+        if (*texts[row])
+            make_safe(texts[row] + ends.head, strlen(texts[row]) - ends.head - ends.tail, safe);
+        if (!*safe)
+            snprintf(safe, sizeof safe, column->cells[row].kind == VALUE_WORD ? "default" : "none");
+        parts[row] = text_format(pool, err, "_%s%s%s", label ? "" : short_key(sweep, column),
+                                 label ? "" : "-", safe);
+    }
+    return parts;
+}
+
+static size_t stem_length(const char *image)
+{
+    return strlen(image) - strlen(path_ends_with(image, ".gz") ? ".nii.gz" : ".nii");
+}
+
+static int extend_name(struct settings *settings, const char *addition, struct pool *pool,
+                       struct error *err)
+{
+    const char *image = settings->output.image;
+    const size_t stem = stem_length(image);
+
+    settings->output.image =
+        text_format(pool, err, "%.*s%s%s", (int)stem, image, addition, image + stem);
+    return settings->output.image ? 0 : -1;
+}
+
+static int name_point(const struct sweep *sweep, const struct named_column *columns, int index,
+                      struct config *config, struct error *err)
+{
+    struct config_point *point = &config->points[index];
+    const char **values = pool_host(&config->pool, sweep->column_count, sizeof *values, err);
+    char parts[2 * MAX_PARTS_BYTES] = "";
+
+    if (!values)
+        return -1;
+    for (int c = 0; c < sweep->column_count; c++) {
+        const int row = sweep_row(&sweep->columns[c], index);
+
+        values[c] = columns[c].texts[row];
+        if (columns[c].parts)
+            text_append(parts, sizeof parts, "%s", columns[c].parts[row]);
+    }
+    cut(parts, MAX_PARTS_BYTES);
+    point->values = values;
+    return extend_name(&point->settings, parts, &config->pool, err);
+}
+
+struct stem {
+    const char *image;
+    int point;
+};
+
+/* Some file systems ignore case, and a.nii and a.nii.gz would share their sidecar. */
+static int compare_stems(const void *first, const void *second)
+{
+    const char *a = ((const struct stem *)first)->image, *b = ((const struct stem *)second)->image;
+    const size_t length = stem_length(a), other = stem_length(b);
+
+    return length != other ? (length > other) - (length < other) : strncasecmp(a, b, length);
+}
+
+/* Points that share a name get their number too, if `may_number`; otherwise that is an error. */
+static int separate_names(struct config *config, bool may_number, struct error *err)
+{
+    const int count = config->point_count;
+    struct stem *stems = pool_host(&config->pool, count, sizeof *stems, err);
+
+    if (!stems)
+        return -1;
+    for (int n = 0; n < count; n++)
+        stems[n] = (struct stem){config->points[n].settings.output.image, n};
+    qsort(stems, (size_t)count, sizeof *stems, compare_stems);
+    for (int n = 0; n < count; n++) {
+        struct settings *settings = &config->points[stems[n].point].settings;
+        char number[32];
+
+        if (!(n > 0 && compare_stems(&stems[n - 1], &stems[n]) == 0) &&
+            !(n + 1 < count && compare_stems(&stems[n], &stems[n + 1]) == 0))
+            continue;
+        if (!may_number)
+            return settings_error(settings, &settings->output.image, err,
+                                  "two points of the sweep would write %s", stems[n].image);
+        snprintf(number, sizeof number, "_point-%d", stems[n].point + 1);
+        if (extend_name(settings, number, &config->pool, err))
+            return -1;
+    }
+    return 0;
+}
+
+int sweep_name_points(const struct sweep *sweep, struct config *config, struct error *err)
+{
+    struct named_column columns[SWEEP_MAX_KEYS] = {0};
+    struct pool *pool = &config->pool;
+    const char **swept_keys = pool_host(pool, sweep->column_count, sizeof *swept_keys, err);
+
+    for (int c = 0; swept_keys && c < sweep->column_count; c++) {
+        const struct sweep_column *column = &sweep->columns[c];
+
+        swept_keys[c] = column->key;
+        columns[c].texts = column_texts(column, pool, err);
+        if (columns[c].texts && is_in_names(sweep, column))
+            columns[c].parts = column_parts(sweep, column, columns[c].texts, pool, err);
+        if (!columns[c].texts)
+            return -1;
+    }
+    if (!swept_keys || pool->failed)
+        return -1;
+    config->swept_keys = swept_keys;
+    config->swept_key_count = sweep->column_count;
+    for (int n = 0; n < config->point_count; n++)
+        if (name_point(sweep, columns, n, config, err))
+            return -1;
+    if (find_column(sweep, "output.image") < 0 && separate_names(config, true, err))
+        return -1;
+    return separate_names(config, false, err);
+}

@@ -1,0 +1,116 @@
+#include "app/files/file.h"
+
+#include "core/pool.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <xxhash.h>
+
+enum {
+    CHECKSUM_PIECE_BYTES = 4 << 20
+};
+
+static int map_descriptor(const char *path, int descriptor, struct mapped_file *file,
+                          struct error *err)
+{
+    struct stat status;
+
+    if (fstat(descriptor, &status) != 0)
+        return error_failure(err, "cannot read %s: %s", path, strerror(errno));
+    if (!S_ISREG(status.st_mode))
+        return error_input(err, "%s is %s, not a file", path,
+                           S_ISDIR(status.st_mode) ? "a folder" : "a pipe or a device");
+
+    const void *bytes = "";
+    if (status.st_size > 0)
+        bytes = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_SHARED, descriptor, 0);
+    if (bytes == MAP_FAILED)
+        return error_failure(err, "cannot map the %.1f MB of %s: %s", status.st_size / 1e6, path,
+                             strerror(errno));
+    *file = (struct mapped_file){.bytes = bytes, .size = status.st_size};
+    return 0;
+}
+
+int file_map(const char *path, struct mapped_file *file, struct error *err)
+{
+    /* Without O_NONBLOCK, opening a named pipe would wait for a writer. */
+    const int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+
+    *file = (struct mapped_file){0};
+    if (descriptor < 0)
+        return error_input(err, "cannot open %s: %s", path, strerror(errno));
+    const int status = map_descriptor(path, descriptor, file, err);
+    close(descriptor);
+    return status;
+}
+
+void file_unmap(struct mapped_file *file)
+{
+    if (file->size > 0)
+        munmap((void *)file->bytes, (size_t)file->size);
+    *file = (struct mapped_file){0};
+}
+
+int file_check_length(const char *path, int64_t size, int64_t offset, double bytes,
+                      struct error *err)
+{
+    const double needed = (double)offset + bytes;
+
+    if (needed > (double)size)
+        return error_input(err,
+                           "%s is truncated: it holds %lld bytes, but its header describes %.0f",
+                           path, (long long)size, needed);
+    return 0;
+}
+
+int file_checksum(const char *path, uint64_t *checksum, struct error *err)
+{
+    struct mapped_file file;
+    struct pool pool = {0};
+
+    if (file_map(path, &file, err))
+        return -1;
+    const int64_t pieces = divide_up(file.size, CHECKSUM_PIECE_BYTES);
+    XXH64_canonical_t *sums = pool_host(&pool, pieces, sizeof *sums, err);
+    if (sums) {
+#pragma omp parallel for schedule(dynamic) if (pieces > 1)
+        for (int64_t piece = 0; piece < pieces; piece++) {
+            const int64_t start = piece * CHECKSUM_PIECE_BYTES;
+            const int64_t size = min_int64(CHECKSUM_PIECE_BYTES, file.size - start);
+
+            XXH64_canonicalFromHash(&sums[piece], XXH3_64bits(file.bytes + start, (size_t)size));
+        }
+        *checksum = XXH3_64bits(sums, (size_t)pieces * sizeof *sums);
+    }
+    pool_release(&pool);
+    file_unmap(&file);
+    return sums ? 0 : -1;
+}
+
+bool file_exists(const char *path)
+{
+    return access(path, F_OK) == 0;
+}
+
+bool file_contains(const char *path, const char *text, int64_t most_bytes)
+{
+    struct mapped_file file = {0};
+    const bool found =
+        file_map(path, &file, &(struct error){0}) == 0 &&
+        memmem(file.bytes, (size_t)min_int64(file.size, most_bytes), text, strlen(text));
+
+    file_unmap(&file);
+    return found;
+}
+
+bool file_same(const char *a, const char *b)
+{
+    struct stat first, second;
+
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}

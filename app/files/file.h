@@ -1,0 +1,31 @@
+/* Input files. Every message names the file that it is about. */
+#ifndef PETRECON_APP_FILES_FILE_H
+#define PETRECON_APP_FILES_FILE_H
+
+#include "core/error.h"
+
+struct mapped_file {
+    const uint8_t *bytes; /* read-only; not NULL even if the file is empty */
+    int64_t size;
+};
+
+/* Only regular files are mapped. A missing or unreadable one is an input error. */
+int file_map(const char *path, struct mapped_file *file, struct error *err);
+/* Accepts a zeroed struct, and leaves one. */
+void file_unmap(struct mapped_file *file);
+
+/* Refuses a file of `size` bytes that lacks `bytes` at `offset`. They are a double, so that no
+ * product of a header's sizes can overflow; once they pass, they fit 64 bits. */
+int file_check_length(const char *path, int64_t size, int64_t offset, double bytes,
+                      struct error *err);
+
+/* XXH3 of the XXH3 sums of the file's 4 MiB pieces, which threads share. */
+int file_checksum(const char *path, uint64_t *checksum, struct error *err);
+
+bool file_exists(const char *path);
+/* Whether the file can be read, and has the text within its first `most_bytes`. */
+bool file_contains(const char *path, const char *text, int64_t most_bytes);
+/* Whether both exist and are one file, however they are spelt or linked. */
+bool file_same(const char *a, const char *b);
+
+#endif

@@ -1,0 +1,53 @@
+/* Files that appear whole or not at all, and together.
+ *
+ *     struct outputs outputs = {0};
+ *     status = nifti_write(&outputs, "out/a.nii", &volume, err) ||
+ *              outputs_write(&outputs, "out/a.json", text, length, err) ||
+ *              outputs_commit(&outputs, err);
+ *     outputs_discard(&outputs);
+ *
+ * Until the commit each file has a hidden name of its own beside its target, so an old result is
+ * unharmed by a failure. One thread at a time may use a set; different sets are independent. */
+#ifndef PETRECON_APP_FILES_OUTPUT_H
+#define PETRECON_APP_FILES_OUTPUT_H
+
+#include "core/error.h"
+
+#include <stdio.h>
+
+struct outputs {
+    struct output_file *files;
+    /* Optional. For a set of several files, called once they are whole, and when no other job can
+     * commit a set to their folder; its failure is that of the commit. It may itself commit single
+     * files. */
+    int (*approve)(const void *context, struct error *err);
+    const void *context;
+};
+
+/* Makes missing folders. The file belongs to the set. */
+struct output_file *outputs_open(struct outputs *outputs, const char *path, struct error *err);
+/* Adds a whole file. */
+int outputs_write(struct outputs *outputs, const char *path, const void *bytes, size_t size,
+                  struct error *err);
+/* Adds a file to print to. The set closes the stream, and reports failed writes at the commit. */
+FILE *outputs_stream(struct outputs *outputs, const char *path, struct error *err);
+bool outputs_hold(const struct outputs *outputs, const char *path);
+
+int output_append(struct output_file *file, const void *bytes, size_t size, struct error *err);
+/* Does not move the end that output_append writes to. Threads may call it at once. */
+int output_write_at(struct output_file *file, int64_t offset, const void *bytes, size_t size,
+                    struct error *err);
+
+/* Gives the files their names, in the order in which they were opened, and empties the set. Jobs
+ * that commit to one folder take turns. */
+int outputs_commit(struct outputs *outputs, struct error *err);
+/* Removes what was not committed, and empties the set. */
+void outputs_discard(struct outputs *outputs);
+
+/* Removes the hidden files that killed processes of this machine left in a folder. */
+void output_remove_stale(const char *folder);
+
+/* Refuses, as an input error and without creating anything, a path that could not be written. */
+int output_check(const char *path, struct error *err);
+
+#endif

@@ -1,0 +1,22 @@
+/* Work on the text of paths; none of it looks at the disk. */
+#ifndef PETRECON_APP_FILES_PATH_H
+#define PETRECON_APP_FILES_PATH_H
+
+#include "core/error.h"
+
+#include <limits.h>
+
+/* What follows the last slash. */
+const char *path_name(const char *path);
+/* In any letter case. */
+bool path_ends_with(const char *path, const char *suffix);
+
+/* "." for a bare name. */
+int path_folder(const char *path, char folder[PATH_MAX], struct error *err);
+/* `name` as seen from the folder of `file`; an absolute name stays as it is. */
+int path_beside(const char *file, const char *name, char path[PATH_MAX], struct error *err);
+/* Puts `suffix` in place of the extension, of which ".nii.gz" is one: "" gives the stem. */
+int path_with_suffix(const char *path, const char *suffix, char result[PATH_MAX],
+                     struct error *err);
+
+#endif

@@ -1,0 +1,11 @@
+pkg_check_modules(IO_LIBRARIES REQUIRED IMPORTED_TARGET libpng libxxhash zlib)
+
+# niftilib has no pkg-config file, and Debian's CMake package for it names files that do not exist.
+find_path(NIFTI_INCLUDE_DIR nifti2_io.h PATH_SUFFIXES nifti REQUIRED)
+find_library(NIFTI_LIBRARY nifti2 REQUIRED)
+add_library(petrecon_nifti INTERFACE)
+target_include_directories(petrecon_nifti SYSTEM INTERFACE ${NIFTI_INCLUDE_DIR})
+target_link_libraries(petrecon_nifti INTERFACE ${NIFTI_LIBRARY})
+
+petrecon_module(petrecon_io . ../files)
+target_link_libraries(petrecon_io PUBLIC petrecon_projectors petrecon_nifti PkgConfig::IO_LIBRARIES)

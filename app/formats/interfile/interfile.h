@@ -1,0 +1,69 @@
+/* The syntax of Interfile headers, in STIR's and Siemens' dialects.
+ *
+ * Keys match whatever their case, blanks, `_`, `!` and `%`. In a key that is asked for, "a|b" means
+ * either, and a final `*` any ending. The last of repeated keys counts; an empty value is none.
+ *
+ * A getter that meets a bad value sets `failed`, keeps the first message and returns something
+ * harmless: test `failed` once, after several. */
+#ifndef PETRECON_APP_FORMATS_INTERFILE_INTERFILE_H
+#define PETRECON_APP_FORMATS_INTERFILE_INTERFILE_H
+
+#include "app/files/file.h"
+#include "app/files/numbers.h"
+#include "core/pool.h"
+
+#include <limits.h>
+
+enum {
+    INTERFILE_MAX_BYTES = 1 << 20
+};
+
+struct interfile {
+    const char *path; /* borrowed, like `err` */
+    struct error *err;
+    bool failed;
+    struct interfile_entry *entries;
+    int count;
+    struct pool pool;
+};
+
+/* Release the header whether or not this succeeds. */
+int interfile_read(const char *path, struct interfile *header, struct error *err);
+void interfile_release(struct interfile *header);
+
+/* Puts the header's name before the message, unless there is a message already. */
+void interfile_set_error(struct interfile *header, const char *format, ...) PRINTF_LIKE(2);
+#define interfile_refuse(header, ...) (interfile_set_error(header, __VA_ARGS__), error_status())
+
+/* "" if the key is absent. */
+const char *interfile_text(const struct interfile *header, const char *key);
+bool interfile_has(const struct interfile *header, const char *key);
+/* Whether the text is `pattern`, by the rules for keys. */
+bool interfile_matches(const char *text, const char *pattern);
+bool interfile_is(const struct interfile *header, const char *key, const char *pattern);
+
+double interfile_number(struct interfile *header, const char *key, double fallback);
+/* A `fallback` below `low` makes the key a required one. */
+int64_t interfile_integer(struct interfile *header, const char *key, int64_t low, int64_t high,
+                          int64_t fallback);
+/* A required key from 1 to INT_MAX. */
+int interfile_size(struct interfile *header, const char *key);
+/* A required list of exactly `count` integers; a single one needs no braces. */
+void interfile_list(struct interfile *header, const char *key, int count, int *values);
+
+/* Where and how a header's data are stored. */
+struct interfile_data {
+    char path[PATH_MAX];
+    struct number_format format;
+    int64_t offset; /* in bytes */
+};
+
+void interfile_data_path(struct interfile *header, char path[PATH_MAX]);
+/* Maps the data file, and gives its path. */
+int interfile_map_data(struct interfile *header, char path[PATH_MAX], struct mapped_file *file);
+/* `part` counts frames or blocks from 1. One without an offset follows `previous_end`. */
+int64_t interfile_data_offset(struct interfile *header, int part, int64_t previous_end);
+void interfile_data(struct interfile *header, int part, int64_t previous_end,
+                    struct interfile_data *data);
+
+#endif

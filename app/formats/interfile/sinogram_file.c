@@ -1,0 +1,239 @@
+#include "app/formats/interfile/sinogram_file.h"
+
+#include "app/formats/interfile/sinogram_storage.h"
+
+#include <float.h>
+#include <stdlib.h>
+
+/* A tile is read as long runs of tangential bins and written as runs of planes, within L2. */
+enum {
+    TILE_PLANES = 64,
+    TILE_BINS = 512,
+    TILE_PITCH = TILE_BINS + 16, /* not a power of two, or a column would share one cache set */
+};
+
+/* Where a plane's rows of tangential bins are in a TOF slice of the file, counted in rows. */
+struct plane_rows {
+    int64_t first, per_view;
+};
+
+struct sinogram_file {
+    struct scan_header header;
+    struct sinogram_storage storage;
+    struct interfile_data data;
+    struct mapped_file mapping;
+    struct plane_rows *planes;
+    struct pool pool;
+};
+
+static double stored_bytes(const struct sinogram_file *file)
+{
+    return (double)sinogram_shape_lines(&file->storage.shape) * file->storage.slices *
+           file->data.format.bytes;
+}
+
+static int check_kind(struct interfile *text, const struct scan_header *header,
+                      enum sinogram_block block)
+{
+    if (scan_is_listmode(header))
+        return interfile_refuse(text, "this is list mode, where a sinogram is needed");
+    if (interfile_is(text, "compression", "on"))
+        return interfile_refuse(text,
+                                "the sinogram is compressed in Siemens' own way, which cannot "
+                                "be read. Expand it with Siemens' e7 tools (intfcompr) and "
+                                "name the new header, or use the scan's list mode (.l.hdr)");
+    if (interfile_number(text, "number of time frames", 1) > 1)
+        return interfile_refuse(text, "the sinogram has several time frames; save each on its own");
+    if (block == SINOGRAM_RANDOMS && !header->has_randoms)
+        return interfile_refuse(text, "this sinogram has no block of randoms");
+    return 0;
+}
+
+static int map_block(struct interfile *text, enum sinogram_block block, struct sinogram_file *file)
+{
+    struct interfile_data *data = &file->data;
+
+    if (interfile_map_data(text, data->path, &file->mapping))
+        return -1;
+    interfile_data(text, 1, 0, data);
+    if (text->failed || file_check_length(data->path, file->mapping.size, data->offset,
+                                          stored_bytes(file), text->err))
+        return -1;
+    if (block == SINOGRAM_PROMPTS)
+        return 0;
+
+    /* TOF scanners store their randoms without TOF bins; the header does not say so. */
+    interfile_data(text, 2, data->offset + (int64_t)stored_bytes(file), data);
+    if ((double)data->offset + stored_bytes(file) > (double)file->mapping.size) {
+        file->header.tof = (struct tof){0};
+        file->storage.slices = 1;
+        file->storage.stored_slice[0] = 0;
+    }
+    return text->failed ? -1
+                        : file_check_length(data->path, file->mapping.size, data->offset,
+                                            stored_bytes(file), text->err);
+}
+
+static int locate_planes(struct sinogram_file *file, struct error *err)
+{
+    const struct sinogram_storage *storage = &file->storage;
+    const struct sinogram_shape *shape = &storage->shape;
+
+    file->planes = pool_host(&file->pool, shape->planes, sizeof *file->planes, err);
+    if (!file->planes)
+        return -1;
+    for (int n = 0; n < shape->segment_count; n++) {
+        const struct segment *segment = &shape->segments[n];
+        const int64_t first = (int64_t)storage->planes_before[n] * shape->views;
+
+        for (int64_t axial = 0; axial < segment->planes; axial++)
+            file->planes[segment->first_plane + axial] =
+                storage->views_outside_planes
+                    ? (struct plane_rows){first + axial, segment->planes}
+                    : (struct plane_rows){first + axial * shape->views, 1};
+    }
+    return 0;
+}
+
+int sinogram_file_open(const char *path, const struct scanner *scanner, enum sinogram_block block,
+                       struct sinogram_file **out, struct error *err)
+{
+    struct sinogram_file *file = calloc(1, sizeof *file);
+    struct interfile text;
+
+    *out = NULL;
+    if (!file)
+        return error_failure(err, "out of host memory for %s", path);
+    const bool failed = interfile_read(path, &text, err) ||
+                        scan_header_parse(&text, &file->header) ||
+                        check_kind(&text, &file->header, block) ||
+                        sinogram_storage_parse(&text, &file->header, scanner, &file->storage) ||
+                        map_block(&text, block, file) || locate_planes(file, err);
+    interfile_release(&text);
+    if (failed) {
+        sinogram_file_close(file);
+        return -1;
+    }
+    *out = file;
+    return 0;
+}
+
+void sinogram_file_close(struct sinogram_file *file)
+{
+    if (!file)
+        return;
+    file_unmap(&file->mapping);
+    pool_release(&file->pool);
+    free(file);
+}
+
+const struct scan_header *sinogram_file_header(const struct sinogram_file *file)
+{
+    return &file->header;
+}
+
+const struct sinogram_shape *sinogram_file_shape(const struct sinogram_file *file)
+{
+    return &file->storage.shape;
+}
+
+int sinogram_file_slices(const struct sinogram_file *file)
+{
+    return file->storage.slices;
+}
+
+bool sinogram_file_is_doubled(const struct sinogram_file *file)
+{
+    return !file->header.has_randoms &&
+           (double)(file->mapping.size - file->data.offset) == 2 * stored_bytes(file);
+}
+
+/* NaN if any value is not finite. */
+static float checked_minimum(const float *values, int count)
+{
+    float minimum = FLT_MAX, poison = 0;
+
+#pragma omp simd reduction(min : minimum) reduction(+ : poison)
+    for (int i = 0; i < count; i++) {
+        minimum = values[i] < minimum ? values[i] : minimum;
+        poison += values[i] * 0;
+    }
+    return minimum + poison;
+}
+
+/* Gathers some planes of one view and slice into that view's array. Returns their minimum, or
+ * minus infinity if one value is not finite. */
+static float read_tiles(const struct sinogram_file *file, int view, int slice, int first_plane,
+                        float *view_values)
+{
+    const struct sinogram_shape *shape = &file->storage.shape;
+    const struct number_format *format = &file->data.format;
+    const int planes = min_int(TILE_PLANES, shape->planes - first_plane);
+    const int64_t slice_start = file->storage.stored_slice[slice] * sinogram_shape_lines(shape);
+    const int64_t chord_values = (int64_t)file->storage.slices * shape->planes;
+    float tile[TILE_PLANES][TILE_PITCH], minimum = FLT_MAX;
+
+    for (int first_bin = 0; first_bin < shape->tangential_bins; first_bin += TILE_BINS) {
+        const int bins = min_int(TILE_BINS, shape->tangential_bins - first_bin);
+
+        for (int p = 0; p < planes; p++) {
+            const struct plane_rows rows = file->planes[first_plane + p];
+            const int64_t index = slice_start + first_bin +
+                                  (rows.first + view * rows.per_view) * shape->tangential_bins;
+
+            numbers_to_floats(format,
+                              file->mapping.bytes + file->data.offset + index * format->bytes,
+                              format->bytes, bins, tile[p]);
+            const float least = checked_minimum(tile[p], bins);
+            minimum = isnan(least) ? -INFINITY : fminf(minimum, least);
+        }
+        for (int b = 0; b < bins; b++) {
+            float *run = view_values + (first_bin + b) * chord_values +
+                         (int64_t)slice * shape->planes + first_plane;
+
+            for (int p = 0; p < planes; p++)
+                run[p] = tile[p][b];
+        }
+    }
+    return minimum;
+}
+
+int sinogram_file_read_views(const struct sinogram_file *file, struct view_range views, float *host,
+                             float *minimum, struct error *err)
+{
+    const struct sinogram_shape *shape = &file->storage.shape;
+    const int slices = file->storage.slices;
+    const int64_t view_values = (int64_t)shape->tangential_bins * slices * shape->planes;
+    float least = FLT_MAX;
+
+#pragma omp parallel for collapse(3) schedule(guided) reduction(min : least)
+    for (int n = 0; n < views.count; n++)
+        for (int slice = 0; slice < slices; slice++)
+            for (int plane = 0; plane < shape->planes; plane += TILE_PLANES)
+                least = fminf(least, read_tiles(file, views.first + n * views.stride, slice, plane,
+                                                host + n * view_values));
+    if (isinf(least)) {
+        const int64_t bad = numbers_find_non_finite(host, views.count * view_values);
+        return error_input(err, "%s holds NaN or infinity, first in view %d; replace such values",
+                           file->data.path, views.first + (int)(bad / view_values) * views.stride);
+    }
+    if (minimum)
+        *minimum = least;
+    return 0;
+}
+
+int sinogram_header_shape(const char *path, const struct scanner *scanner,
+                          struct sinogram_shape *shape, struct error *err)
+{
+    struct interfile text;
+    struct scan_header header;
+    struct sinogram_storage storage;
+
+    const bool failed = interfile_read(path, &text, err) || scan_header_parse(&text, &header) ||
+                        sinogram_storage_parse(&text, &header, scanner, &storage);
+    interfile_release(&text);
+    if (failed)
+        return -1;
+    *shape = storage.shape;
+    return 0;
+}

@@ -1,0 +1,60 @@
+/* Reads list mode: Siemens' 32-bit PETLINK (.l.hdr) or a table of events (.npy). */
+#ifndef PETRECON_APP_FORMATS_LISTMODE_H
+#define PETRECON_APP_FORMATS_LISTMODE_H
+
+#include "projectors/geometry/event.h"
+#include "projectors/geometry/scanner.h"
+
+enum event_kind {
+    EVENT_PROMPT,
+    EVENT_DELAYED,
+};
+
+/* The extremes of the steps from one time tag to the next, and of 0. */
+struct tag_steps {
+    int64_t least_ms, most_ms;
+};
+
+struct listmode_summary {
+    int64_t events[2]; /* by kind */
+    bool has_tof, has_times;
+    int max_tof_bin; /* the largest magnitude that the file holds (.npy) or allows (PETLINK) */
+    /* What was recorded lies in [start_ms, end_ms). Both are 0 without times. An event belongs to
+     * the latest time tag, and to the first one if it precedes them all. */
+    int64_t start_ms, end_ms;
+    struct tag_steps steps; /* zeros unless the file has tags */
+};
+
+static inline double listmode_span_s(const struct listmode_summary *summary)
+{
+    return (double)(summary->end_ms - summary->start_ms) / 1e3;
+}
+
+struct listmode_file;
+
+/* Reads through the file once, with all threads, and refuses an event that does not fit the
+ * scanner or `tof_bins`. With tof_bins = 0 any TOF bin is allowed, and events are read without it.
+ * With a NULL scanner the file is only summarised. */
+int listmode_open(const char *path, const struct scanner *scanner, int tof_bins,
+                  struct listmode_file **out, struct error *err);
+void listmode_close(struct listmode_file *file);
+const struct listmode_summary *listmode_summary(const struct listmode_file *file);
+
+/* The events of one kind in [start_ms, end_ms), in the file's order. A file without times gives all
+ * its events whatever the window. The file must outlive the selection. */
+struct listmode_selection;
+
+#define LISTMODE_ALL_TIMES INT64_MIN, INT64_MAX
+
+int listmode_select(const struct listmode_file *file, enum event_kind kind, int64_t start_ms,
+                    int64_t end_ms, struct listmode_selection **out, struct error *err);
+void listmode_selection_destroy(struct listmode_selection *selection);
+int64_t listmode_selection_count(const struct listmode_selection *selection);
+
+/* Decodes events [first, first + count) of the selection to a host array, with all threads. `rows`
+ * may be NULL; it receives each event's number among all of its kind in the file, which is its
+ * index in a vector of per-event corrections. */
+void listmode_read(const struct listmode_selection *selection, int64_t first, int64_t count,
+                   struct event *events, int64_t *rows);
+
+#endif

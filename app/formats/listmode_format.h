@@ -1,0 +1,57 @@
+/* Between app/formats/listmode.c and its formats. A file is a row of records (PETLINK's words, a
+ * table's rows), cut into blocks that threads index and decode on their own. */
+#ifndef PETRECON_APP_FORMATS_LISTMODE_FORMAT_H
+#define PETRECON_APP_FORMATS_LISTMODE_FORMAT_H
+
+#include "app/formats/listmode.h"
+
+struct listmode_block {
+    int64_t first_record, records;
+    int64_t events[2]; /* by kind */
+    bool has_times;    /* whether the block itself states any */
+    int64_t first_ms, last_ms, min_ms, max_ms;
+    struct tag_steps steps; /* between its own tags */
+    int max_tof_bin;
+
+    /* From the blocks before: */
+    int64_t events_before[2];
+    int64_t entry_ms; /* the time until the block states one; min_ms and max_ms come to cover it */
+};
+
+static inline void tag_steps_add(struct tag_steps *steps, int64_t step_ms)
+{
+    steps->least_ms = min_int64(steps->least_ms, step_ms);
+    steps->most_ms = max_int64(steps->most_ms, step_ms);
+}
+
+/* Of a block's events of one kind in the window, passes over `skip` and takes at most `limit`. */
+struct event_query {
+    enum event_kind kind;
+    int64_t start_ms, end_ms;
+    int64_t skip, limit;
+    struct event *events; /* NULL only counts them */
+    int64_t *rows;        /* may be NULL */
+};
+
+/* An open file. Each format's own struct begins with this one. */
+struct listmode_source {
+    int64_t records;
+    bool has_tof;
+    bool timed_by_tags; /* rather than each event by itself */
+
+    /* Fills in what a block says by itself, or refuses its first bad event. */
+    int (*index)(const struct listmode_source *source, struct listmode_block *block,
+                 struct error *err);
+    /* Returns how many events it took. */
+    int64_t (*query)(const struct listmode_source *source, const struct listmode_block *block,
+                     struct event_query query);
+    void (*close)(struct listmode_source *source);
+};
+
+/* The arguments are those of listmode_open. Close a source that is set even after a failure. */
+int petlink_open(const char *path, const struct scanner *scanner, int tof_bins,
+                 struct listmode_source **source, struct error *err);
+int npy_events_open(const char *path, const struct scanner *scanner, int tof_bins,
+                    struct listmode_source **source, struct error *err);
+
+#endif

@@ -1,0 +1,17 @@
+/* NIfTI files. Read them through app/formats/volume.h. */
+#ifndef PETRECON_APP_FORMATS_NIFTI_NIFTI_H
+#define PETRECON_APP_FORMATS_NIFTI_NIFTI_H
+
+#include "app/files/output.h"
+#include "app/formats/volume.h"
+
+/* Writes float32 with equal qform and sform, 4D if there are several frames, and gzipped if the
+ * name ends in ".gz". A value that is not finite is a failure. Any thread may call it. */
+int nifti_write(struct outputs *outputs, const char *path, const struct volume *volume,
+                struct error *err);
+
+/* One plane of constant z, averaged over the frames, as a volume. It reads no more of the file than
+ * it must. On failure there is nothing to release. */
+int nifti_read_plane(const char *path, int plane, struct volume *volume, struct error *err);
+
+#endif

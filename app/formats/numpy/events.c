@@ -1,0 +1,168 @@
+#include "app/formats/listmode_format.h"
+#include "app/formats/numpy/npy.h"
+
+#include <limits.h>
+#include <stdlib.h>
+
+#define MAX_TIME_MS 1e15
+
+enum {
+    COLUMN_TOF_BIN = 2,
+    COLUMN_TIME = 3,
+    MAX_COLUMNS = 4,
+    BATCH_ROWS = 512,
+};
+
+struct npy_events {
+    struct listmode_source source;
+    char path[PATH_MAX];
+    struct npy_array array;
+    double low[MAX_COLUMNS], high[MAX_COLUMNS]; /* what each column may hold */
+    bool keeps_tof;
+};
+
+/* Doubles hold any value that passes the checks exactly, whatever its integer type. */
+struct batch {
+    int rows;
+    double column[MAX_COLUMNS][BATCH_ROWS];
+};
+
+/* Columns that the file lacks are left as they are. */
+static void load_batch(const struct npy_events *file, const struct listmode_block *block,
+                       int64_t first, struct batch *batch)
+{
+    const struct npy_array *array = &file->array;
+
+    batch->rows = (int)min_int64(BATCH_ROWS, block->records - first);
+    for (int column = 0; column < array->columns; column++)
+        numbers_to_doubles(&array->format, npy_element(array, block->first_record + first, column),
+                           array->row_stride, batch->rows, batch->column[column]);
+}
+
+static void find_range(const double *values, int count, double *low, double *high)
+{
+    double least = *low, most = *high;
+
+#pragma omp simd reduction(min : least) reduction(max : most)
+    for (int i = 0; i < count; i++) {
+        least = values[i] < least ? values[i] : least;
+        most = values[i] > most ? values[i] : most;
+    }
+    *low = least;
+    *high = most;
+}
+
+static int check_batch(const struct npy_events *file, const struct batch *batch, int64_t first_row,
+                       struct error *err)
+{
+    static const char *const names[] = {"crystal 1", "crystal 2", "the TOF bin", "the time in ms"};
+
+    for (int i = 0; i < batch->rows; i++)
+        for (int column = 0; column < MAX_COLUMNS; column++) {
+            const double value = batch->column[column][i];
+
+            if (value < file->low[column] || value > file->high[column])
+                return error_input(err,
+                                   "%s, row %lld (counted from 0): %s is %.0f; it must be %.0f to "
+                                   "%.0f",
+                                   file->path, (long long)(first_row + i), names[column], value,
+                                   file->low[column], file->high[column]);
+        }
+    return 0;
+}
+
+static int index_block(const struct listmode_source *source, struct listmode_block *block,
+                       struct error *err)
+{
+    const struct npy_events *file = (const struct npy_events *)source;
+    double low[MAX_COLUMNS] = {INFINITY, INFINITY, INFINITY, INFINITY};
+    double high[MAX_COLUMNS] = {-INFINITY, -INFINITY, -INFINITY, -INFINITY};
+    struct batch batch = {0};
+
+    for (int64_t first = 0; first < block->records; first += BATCH_ROWS) {
+        load_batch(file, block, first, &batch);
+        for (int column = 0; column < MAX_COLUMNS; column++) {
+            find_range(batch.column[column], batch.rows, &low[column], &high[column]);
+            if (low[column] < file->low[column] || high[column] > file->high[column])
+                return check_batch(file, &batch, block->first_record + first, err);
+        }
+    }
+    block->events[EVENT_PROMPT] = block->records;
+    block->max_tof_bin = (int)fmax(-low[COLUMN_TOF_BIN], high[COLUMN_TOF_BIN]);
+    block->has_times = file->array.columns > COLUMN_TIME;
+    block->min_ms = block->first_ms = (int64_t)low[COLUMN_TIME];
+    block->max_ms = block->last_ms = (int64_t)high[COLUMN_TIME];
+    return 0;
+}
+
+static int64_t query_block(const struct listmode_source *source, const struct listmode_block *block,
+                           struct event_query query)
+{
+    const struct npy_events *file = (const struct npy_events *)source;
+    struct batch batch = {0};
+    int64_t taken = -query.skip;
+
+    if (query.kind != EVENT_PROMPT)
+        return 0;
+    for (int64_t first = 0; first < block->records && taken < query.limit; first += BATCH_ROWS) {
+        load_batch(file, block, first, &batch);
+        for (int i = 0; i < batch.rows && taken < query.limit; i++) {
+            const int64_t time_ms = (int64_t)batch.column[COLUMN_TIME][i];
+
+            if (time_ms < query.start_ms || time_ms >= query.end_ms)
+                continue;
+            if (taken >= 0 && query.events)
+                query.events[taken] = (struct event){
+                    {(int32_t)batch.column[0][i], (int32_t)batch.column[1][i]},
+                    file->keeps_tof ? (int32_t)batch.column[COLUMN_TOF_BIN][i] : 0,
+                };
+            if (taken >= 0 && query.rows)
+                query.rows[taken] = block->first_record + first + i;
+            taken++;
+        }
+    }
+    return taken;
+}
+
+static void close_source(struct listmode_source *source)
+{
+    struct npy_events *file = (struct npy_events *)source;
+
+    file_unmap(&file->array.file);
+    free(file);
+}
+
+int npy_events_open(const char *path, const struct scanner *scanner, int tof_bins,
+                    struct listmode_source **source, struct error *err)
+{
+    const double last_crystal = scanner ? scanner_crystals(scanner) - 1 : INT32_MAX;
+    const int last_bin = tof_bins > 0 ? tof_bins / 2 : INT32_MAX;
+    struct npy_events *file = malloc(sizeof *file);
+
+    if (!file)
+        return error_failure(err, "out of host memory for %s", path);
+    *file = (struct npy_events){
+        .source = {.index = index_block, .query = query_block, .close = close_source},
+        .low = {0, 0, -last_bin, -MAX_TIME_MS},
+        .high = {last_crystal, last_crystal, last_bin, MAX_TIME_MS},
+        .keeps_tof = tof_bins > 0,
+    };
+    *source = &file->source;
+    snprintf(file->path, sizeof file->path, "%s", path);
+
+    const struct npy_array *array = &file->array;
+    if (npy_map(path, &file->array, err))
+        return -1;
+    if (array->format.kind == NUMBER_FLOAT)
+        return error_input(err, "%s holds floats; save events as integers: events.astype('int32')",
+                           path);
+    if (array->columns < 2 || array->columns > MAX_COLUMNS)
+        return error_input(
+            err,
+            "%s holds %lld x %lld numbers; it needs a row for each event: crystal 1, "
+            "crystal 2, and optionally the TOF bin and the time in ms",
+            path, (long long)array->rows, (long long)array->columns);
+    file->source.records = array->rows;
+    file->source.has_tof = array->columns > COLUMN_TOF_BIN;
+    return 0;
+}

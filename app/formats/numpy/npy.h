@@ -1,0 +1,49 @@
+/* NumPy's .npy files. Events are read through app/formats/listmode.h, tables through
+ * app/files/table.h. */
+#ifndef PETRECON_APP_FORMATS_NUMPY_NPY_H
+#define PETRECON_APP_FORMATS_NUMPY_NPY_H
+
+#include "app/files/file.h"
+#include "app/files/numbers.h"
+#include "app/files/output.h"
+#include "core/pool.h"
+#include "projectors/geometry/event.h"
+
+/* A mapped array of one or two dimensions, in either memory order. A vector is one column. */
+struct npy_array {
+    struct mapped_file file;
+    struct number_format format;
+    int64_t rows, columns;
+    const uint8_t *first;
+    int64_t row_stride, column_stride; /* in bytes */
+};
+
+/* Call file_unmap on `array->file` whether or not this succeeds. */
+int npy_map(const char *path, struct npy_array *array, struct error *err);
+
+static inline const uint8_t *npy_element(const struct npy_array *array, int64_t row, int64_t column)
+{
+    return array->first + row * array->row_stride + column * array->column_stride;
+}
+
+/* A vector (or one column) of any number type, as finite floats that belong to `pool`. With
+ * values = NULL it only checks the header and the file's length. */
+int npy_read_vector(const char *path, struct pool *pool, float **values, int64_t *count,
+                    struct error *err);
+
+int npy_write_vector(struct outputs *outputs, const char *path, const float *values, int64_t count,
+                     struct error *err);
+/* Writes int32 columns: two crystals, the TOF bin if asked for, and the time unless `times_ms` is
+ * NULL. Times bring the TOF column with them. */
+int npy_write_events(struct outputs *outputs, const char *path, const struct event *events,
+                     int64_t count, bool with_tof, const int32_t *times_ms, struct error *err);
+
+/* The same in pieces: the caller appends exactly `count` floats, or events. */
+struct output_file *npy_open_vector(struct outputs *outputs, const char *path, int64_t count,
+                                    struct error *err);
+struct output_file *npy_open_events(struct outputs *outputs, const char *path, int64_t count,
+                                    int columns, struct error *err);
+int npy_append_events(struct output_file *file, const struct event *events, const int32_t *times_ms,
+                      int64_t count, int columns, struct error *err);
+
+#endif

@@ -1,0 +1,48 @@
+/* Between volumes, which lie in the patient, and images, which lie in the scanner. */
+#ifndef PETRECON_APP_FORMATS_PLACEMENT_H
+#define PETRECON_APP_FORMATS_PLACEMENT_H
+
+#include "app/formats/volume.h"
+#include "core/grid.h"
+
+/* How the patient lies in the scanner. Zeroed, it is head first supine about the origin. */
+struct placement {
+    enum patient_position position;
+    double scanner_centre_mm[3]; /* in the patient's RAS */
+    double bed_shift_mm;         /* how far the bed has since carried all volumes into the gantry */
+    bool as_is;                  /* for CT: the scanner's x, y and z are the world's */
+};
+
+/* Makes it the placement of the bed position at `offset_mm`. */
+static inline void placement_move_origin(struct placement *placement, double offset_mm)
+{
+    placement->scanner_centre_mm[2] +=
+        patient_is_feet_first(placement->position) ? offset_mm : -offset_mm;
+}
+
+/* A volume with its axes reordered and flipped to follow the scanner's as closely as they can. */
+struct placed_volume {
+    /* Exact unless the volume is oblique; then it has the sizes, and the same middle. */
+    struct grid grid;
+    bool oblique;
+    double to_scanner_mm[3][4]; /* from the indices (x, y, z) of `grid`; always exact */
+    int source_axis[3];         /* which of the volume's axes became x, y and z */
+    bool flipped[3];
+};
+
+/* Needs no values. `align_centre` moves the volume's middle to z = 0, and leaves x and y. With a
+ * NULL placement, as for CT, the world's x, y and z are the grid's own. */
+struct placed_volume placement_locate(const struct placement *placement,
+                                      const struct volume *volume, bool align_centre);
+/* Copies one frame to a host image on `placed->grid`, z fastest. */
+void placement_to_image(const struct placed_volume *placed, const struct volume *volume, int frame,
+                        float *image);
+
+/* Describes, without values, the volume for images on `grid`: x fastest as in STIR, in RAS. The
+ * placement may be NULL here too. */
+struct volume placement_describe(const struct placement *placement, const struct grid *grid,
+                                 int frames);
+/* Copies a host image, z fastest, to one frame of such a volume. */
+void placement_from_image(const float *image, struct volume *volume, int frame);
+
+#endif

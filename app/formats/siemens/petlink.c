@@ -1,0 +1,236 @@
+#include "app/formats/siemens/petlink.h"
+
+#include "app/formats/interfile/sinogram_storage.h"
+#include "app/formats/listmode_format.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct plane_rings {
+    int32_t first_crystal[2]; /* of each ring */
+};
+
+struct petlink {
+    struct listmode_source source;
+    char path[PATH_MAX];
+    struct mapped_file mapping;
+    const uint8_t *words;
+    int max_tof_bin;
+
+    /* These need a scanner. */
+    uint32_t addresses, tangential_bins, views, planes;
+    int crystals_per_ring;
+    struct plane_rings *rings; /* by stored plane */
+    int32_t *tof_bins;         /* by stored slice */
+    struct pool pool;
+};
+
+static uint32_t word_at(const struct petlink *file, int64_t index)
+{
+    uint32_t word;
+
+    memcpy(&word, file->words + index * (int64_t)sizeof word, sizeof word);
+    return word;
+}
+
+/* A word is of a kind if subtracting the kind's bits leaves a payload that fits. */
+static bool is_time_tag(uint32_t word)
+{
+    return word - PETLINK_TIME_TAG < PETLINK_TIMES;
+}
+
+static int refuse_address(const struct petlink *file, int64_t index, struct error *err)
+{
+    while (word_at(file, index) >= PETLINK_TIME_TAG ||
+           word_at(file, index) % PETLINK_ADDRESSES < file->addresses)
+        index++;
+    return error_input(err,
+                       "%s, word %lld (counted from 0): the bin address %u lies beyond the %u bins "
+                       "of its header; the file is damaged, or is not 32-bit PETLINK",
+                       file->path, (long long)index, word_at(file, index) % PETLINK_ADDRESSES,
+                       file->addresses);
+}
+
+static void note_time(struct listmode_block *block, int64_t time_ms)
+{
+    if (!block->has_times)
+        block->first_ms = block->min_ms = block->max_ms = time_ms;
+    else
+        tag_steps_add(&block->steps, time_ms - block->last_ms);
+    block->has_times = true;
+    block->last_ms = time_ms;
+    block->min_ms = min_int64(block->min_ms, time_ms);
+    block->max_ms = max_int64(block->max_ms, time_ms);
+}
+
+static int index_block(const struct listmode_source *source, struct listmode_block *block,
+                       struct error *err)
+{
+    const struct petlink *file = (const struct petlink *)source;
+    const int64_t first = block->first_record, end = first + block->records;
+    int64_t prompts = 0, tags = 0;
+    bool stray = false;
+
+    for (int64_t i = first; i < end; i++) {
+        const uint32_t word = word_at(file, i);
+
+        if (word < PETLINK_TIME_TAG) {
+            prompts += word / PETLINK_PROMPT;
+            stray |= word % PETLINK_ADDRESSES >= file->addresses;
+            continue;
+        }
+        tags++;
+        if (is_time_tag(word))
+            note_time(block, word - PETLINK_TIME_TAG);
+    }
+    block->events[EVENT_PROMPT] = prompts;
+    block->events[EVENT_DELAYED] = block->records - tags - prompts;
+    block->max_tof_bin = file->max_tof_bin;
+    return stray ? refuse_address(file, first, err) : 0;
+}
+
+static struct event decode(const struct petlink *file, uint32_t address)
+{
+    const uint32_t row = address / file->tangential_bins, sinogram = row / file->views;
+    const struct plane_rings rings = file->rings[sinogram % file->planes];
+    int position[2];
+
+    chord_positions(file->crystals_per_ring, (int)file->tangential_bins, (int)(row % file->views),
+                    (int)(address % file->tangential_bins), position);
+    return (struct event){
+        {rings.first_crystal[0] + position[0], rings.first_crystal[1] + position[1]},
+        file->tof_bins[sinogram / file->planes],
+    };
+}
+
+static int64_t query_block(const struct listmode_source *source, const struct listmode_block *block,
+                           struct event_query query)
+{
+    const struct petlink file =
+        *(const struct petlink *)source; /* a copy cannot alias the events */
+    const uint32_t kind_bits = query.kind == EVENT_PROMPT ? PETLINK_PROMPT : PETLINK_DELAYED;
+    const int64_t end = block->first_record + block->records;
+    int64_t taken = -query.skip, row = block->events_before[query.kind], time_ms = block->entry_ms;
+
+    for (int64_t i = block->first_record; i < end && taken < query.limit; i++) {
+        const uint32_t word = word_at(&file, i), address = word - kind_bits;
+
+        if (is_time_tag(word))
+            time_ms = word - PETLINK_TIME_TAG;
+        if (address >= PETLINK_ADDRESSES)
+            continue;
+        if (time_ms >= query.start_ms && time_ms < query.end_ms) {
+            if (taken >= 0 && query.events)
+                query.events[taken] = decode(&file, address);
+            if (taken >= 0 && query.rows)
+                query.rows[taken] = row;
+            taken++;
+        }
+        row++;
+    }
+    return taken;
+}
+
+static void close_source(struct listmode_source *source)
+{
+    struct petlink *file = (struct petlink *)source;
+
+    file_unmap(&file->mapping);
+    pool_release(&file->pool);
+    free(file);
+}
+
+static int build_tables(const struct sinogram_storage *storage, bool keeps_tof,
+                        struct petlink *file, struct error *err)
+{
+    const struct sinogram_shape *shape = &storage->shape;
+    const int crystals = shape->crystals_per_ring;
+
+    file->addresses =
+        (uint32_t)min_int64(sinogram_shape_lines(shape) * storage->slices, PETLINK_ADDRESSES);
+    file->tangential_bins = (uint32_t)shape->tangential_bins;
+    file->views = (uint32_t)shape->views;
+    file->planes = (uint32_t)shape->planes;
+    file->crystals_per_ring = crystals;
+    file->rings = pool_host(&file->pool, shape->planes, sizeof *file->rings, err);
+    file->tof_bins = pool_host(&file->pool, storage->slices, sizeof *file->tof_bins, err);
+    if (file->pool.failed)
+        return -1;
+    for (int n = 0; n < shape->segment_count; n++) {
+        const int difference = shape->segments[n].min_difference;
+
+        for (int axial = 0; axial < shape->segments[n].planes; axial++) {
+            const int ring = axial + max_int(-difference, 0);
+
+            file->rings[storage->planes_before[n] + axial] =
+                (struct plane_rings){{ring * crystals, (ring + difference) * crystals}};
+        }
+    }
+    for (int slice = 0; slice < storage->slices && keeps_tof; slice++)
+        file->tof_bins[storage->stored_slice[slice]] = slice - storage->slices / 2;
+    return 0;
+}
+
+static int prepare_decoding(struct interfile *text, const struct scan_header *header,
+                            const struct scanner *scanner, int tof_bins, struct petlink *file)
+{
+    struct sinogram_storage storage;
+
+    if (sinogram_storage_parse(text, header, scanner, &storage))
+        return -1;
+    if (sinogram_shape_is_compressed(&storage.shape))
+        return interfile_refuse(text, "the events address compressed bins (a span above 1, or "
+                                      "mashed views), which do not say which crystals fired");
+    if (tof_bins > 0 && header->tof.bins > tof_bins)
+        return interfile_refuse(text, "the events have %d TOF bins, but the settings give %d",
+                                header->tof.bins, tof_bins);
+    return build_tables(&storage, tof_bins > 0, file, text->err);
+}
+
+/* The file's length counts, not the header's number of words: scans are often cut short. */
+static int map_words(struct interfile *text, const struct scan_header *header, struct petlink *file)
+{
+    if (header->format != SCAN_PETLINK)
+        return interfile_refuse(text, "this is a sinogram, where list mode is needed");
+    const double bits = interfile_number(text, "LM event and tag words format (bits)", 32);
+    if (bits != 32)
+        return interfile_refuse(text, "%g-bit PETLINK is not supported, only 32-bit", bits);
+    const int64_t offset = interfile_data_offset(text, 1, 0);
+    if (interfile_map_data(text, file->path, &file->mapping) ||
+        file_check_length(file->path, file->mapping.size, offset, 0, text->err))
+        return -1;
+    if (file->mapping.size == offset || (file->mapping.size - offset) % 4 != 0)
+        return error_input(text->err, "%s is truncated: it %s", file->path,
+                           file->mapping.size == offset ? "is empty" : "ends within a 32-bit word");
+
+    file->words = file->mapping.bytes + offset;
+    file->max_tof_bin = header->tof.bins / 2;
+    file->source.records = (file->mapping.size - offset) / 4;
+    file->source.has_tof = header->tof.bins > 0;
+    return 0;
+}
+
+int petlink_open(const char *path, const struct scanner *scanner, int tof_bins,
+                 struct listmode_source **source, struct error *err)
+{
+    struct petlink *file = malloc(sizeof *file);
+    struct interfile text;
+    struct scan_header header;
+
+    if (!file)
+        return error_failure(err, "out of host memory for %s", path);
+    *file = (struct petlink){
+        .source = {.timed_by_tags = true,
+                   .index = index_block,
+                   .query = query_block,
+                   .close = close_source},
+        .addresses = PETLINK_ADDRESSES,
+    };
+    *source = &file->source;
+
+    const bool failed = interfile_read(path, &text, err) || scan_header_parse(&text, &header) ||
+                        map_words(&text, &header, file) ||
+                        (scanner && prepare_decoding(&text, &header, scanner, tof_bins, file));
+    interfile_release(&text);
+    return failed ? -1 : 0;
+}

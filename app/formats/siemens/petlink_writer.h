@@ -1,0 +1,33 @@
+/* Writes 32-bit PETLINK list mode for any scanner whose bins fit the 30-bit address. */
+#ifndef PETRECON_APP_FORMATS_SIEMENS_PETLINK_WRITER_H
+#define PETRECON_APP_FORMATS_SIEMENS_PETLINK_WRITER_H
+
+#include "app/files/output.h"
+#include "app/formats/interfile/sinogram_writer.h"
+#include "projectors/geometry/event.h"
+
+struct timed_events {
+    const struct event *events;
+    const int32_t *times_ms; /* from 0, never falling */
+    int64_t count;
+};
+
+struct petlink_writer;
+
+/* Refuses, as an input error, what petlink_writer_create would refuse. */
+int petlink_writer_check(const char *path, const struct sinogram_description *description,
+                         struct error *err);
+
+/* Adds the header `path` (.l.hdr) and its data (.l) to `outputs`. The shape must be of span 1
+ * without mashing; the header describes the scanner in full. Nothing is borrowed. */
+int petlink_writer_create(struct outputs *outputs, const char *path,
+                          const struct sinogram_description *description,
+                          struct petlink_writer **out, struct error *err);
+void petlink_writer_destroy(struct petlink_writer *writer);
+
+/* Appends the time from where the last call ended (at first 0) until `end_ms`: a tag for each
+ * millisecond, followed by its events. Events outside the shape or the TOF bins are left out. */
+int petlink_writer_append(struct petlink_writer *writer, struct timed_events prompts,
+                          struct timed_events delayeds, int32_t end_ms, struct error *err);
+
+#endif

@@ -1,0 +1,137 @@
+#include "app/formats/volume.h"
+
+#include "app/files/numbers.h"
+#include "app/files/path.h"
+#include "app/formats/volume_private.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+/* Far beyond any scanner, and well within the floats of a grid. */
+#define MIN_VOXEL_MM 1e-6
+#define MAX_DISTANCE_MM 1e7
+
+int volume_set_size(const char *path, const int64_t size[4], struct volume *volume,
+                    struct error *err)
+{
+    double values = 1;
+
+    for (int axis = 0; axis < 4; axis++)
+        values *= size[axis] >= 1 && size[axis] <= INT_MAX ? (double)size[axis] : INFINITY;
+    if (values > (double)VOLUME_MAX_VALUES)
+        return error_input(err,
+                           "%s claims %lld x %lld x %lld voxels in %lld frame(s); sizes must be "
+                           "positive, and the limit is %lld values in all",
+                           path, (long long)size[0], (long long)size[1], (long long)size[2],
+                           (long long)size[3], (long long)VOLUME_MAX_VALUES);
+    for (int axis = 0; axis < 3; axis++)
+        volume->size[axis] = (int)size[axis];
+    volume->frames = (int)size[3];
+    return 0;
+}
+
+static int check_affine(const char *path, const struct volume *volume, struct error *err)
+{
+    const double(*m)[4] = volume->affine;
+    double determinant = 0, box = 1;
+    bool sane = true;
+
+    for (int axis = 0; axis < 3; axis++) {
+        const int next = (axis + 1) % 3, last = (axis + 2) % 3;
+        const double voxel_mm = hypot(hypot(m[0][axis], m[1][axis]), m[2][axis]);
+
+        determinant += m[0][axis] * (m[1][next] * m[2][last] - m[1][last] * m[2][next]);
+        box *= voxel_mm;
+        sane = sane && voxel_mm >= MIN_VOXEL_MM && voxel_mm <= MAX_DISTANCE_MM &&
+               fabs(m[axis][3]) <= MAX_DISTANCE_MM;
+    }
+    if (!sane || !(fabs(determinant) > 1e-3 * box))
+        return error_input(err,
+                           "%s does not say where its voxels lie: its %s missing, zero or out of "
+                           "range",
+                           path,
+                           volume->in_scanner_frame ? "voxel sizes or offsets are"
+                                                    : "affine (sform, or else qform) is");
+    return 0;
+}
+
+static int check_values(const char *path, const struct volume *volume, struct error *err)
+{
+    const int64_t voxels = volume_voxels(volume);
+    const int64_t bad = numbers_find_non_finite(volume->values, voxels * volume->frames);
+    const int64_t row = bad % voxels / volume->size[0];
+
+    if (bad >= 0)
+        return error_input(err,
+                           "%s holds NaN or infinity, first at voxel (%lld, %lld, %lld) of frame "
+                           "%lld; replace such values",
+                           path, (long long)(bad % volume->size[0]),
+                           (long long)(row % volume->size[1]), (long long)(row / volume->size[1]),
+                           (long long)(bad / voxels));
+    return 0;
+}
+
+static int load_by_name(const char *path, bool with_values, struct volume *volume,
+                        char data_path[PATH_MAX], struct error *err)
+{
+    if (path_ends_with(path, ".nii") || path_ends_with(path, ".nii.gz")) {
+        snprintf(data_path, PATH_MAX, "%s", path);
+        return nifti_load(path, with_values, volume, err);
+    }
+    if (path_ends_with(path, ".hv") || path_ends_with(path, ".v.hdr"))
+        return interfile_image_load(path, with_values, volume, data_path, err);
+    return error_input(err, "%s: a volume must be NIfTI (.nii or .nii.gz) or Interfile (.hv)",
+                       path);
+}
+
+static int load(const char *path, bool with_values, bool placed, struct volume *volume,
+                char data_path[PATH_MAX], struct error *err)
+{
+    char unused_path[PATH_MAX];
+
+    *volume = (struct volume){0};
+    if (load_by_name(path, with_values, volume, data_path ? data_path : unused_path, err) ||
+        (placed && check_affine(path, volume, err)) ||
+        (with_values && check_values(path, volume, err))) {
+        volume_release(volume);
+        return -1;
+    }
+    return 0;
+}
+
+int volume_probe(const char *path, struct volume *volume, char data_path[PATH_MAX],
+                 struct error *err)
+{
+    return load(path, false, true, volume, data_path, err);
+}
+
+int volume_read(const char *path, struct volume *volume, struct error *err)
+{
+    return load(path, true, true, volume, NULL, err);
+}
+
+int volume_probe_stack(const char *path, struct volume *volume, struct error *err)
+{
+    return load(path, false, false, volume, NULL, err);
+}
+
+int volume_read_stack(const char *path, struct volume *volume, struct error *err)
+{
+    return load(path, true, false, volume, NULL, err);
+}
+
+int volume_allocate(struct volume *volume, struct error *err)
+{
+    volume->values = reallocarray(NULL, (size_t)volume_voxels(volume),
+                                  (size_t)volume->frames * sizeof *volume->values);
+    if (!volume->values)
+        return error_failure(err, "out of host memory for %d frame(s) of %d x %d x %d voxels",
+                             volume->frames, volume->size[0], volume->size[1], volume->size[2]);
+    return 0;
+}
+
+void volume_release(struct volume *volume)
+{
+    free(volume->values);
+    volume->values = NULL;
+}

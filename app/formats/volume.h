@@ -1,0 +1,47 @@
+/* Volumes as their files hold them: NIfTI-1 or -2 (.nii, .nii.gz) or Interfile (.hv). A stack of
+ * CT projections is a volume too, whose affine means nothing. app/formats/placement.h turns a
+ * volume into an image in the scanner. */
+#ifndef PETRECON_APP_FORMATS_VOLUME_H
+#define PETRECON_APP_FORMATS_VOLUME_H
+
+#include "app/formats/acquisition.h"
+#include "core/error.h"
+
+#include <limits.h>
+
+#define VOLUME_MAX_VALUES ((int64_t)1 << 36)
+
+struct volume {
+    int size[3];
+    int frames;
+    /* From a voxel's indices to the position of its centre in mm: in the patient's RAS, or in the
+     * scanner's frame if `in_scanner_frame` is set, as it is for Interfile. */
+    double affine[3][4];
+    bool in_scanner_frame;
+    enum patient_position position; /* what an Interfile header says */
+    float *values;                  /* [frame][k][j][i], i fastest; scaled and finite */
+};
+
+/* In one frame. */
+static inline int64_t volume_voxels(const struct volume *volume)
+{
+    return (int64_t)volume->size[0] * volume->size[1] * volume->size[2];
+}
+
+/* Fills all but the values. Refuses a file that is too short, or has no affine. `data_path` may be
+ * NULL; it receives the file that holds the values, which for NIfTI is `path`. */
+int volume_probe(const char *path, struct volume *volume, char data_path[PATH_MAX],
+                 struct error *err);
+/* On failure there is nothing to release. */
+int volume_read(const char *path, struct volume *volume, struct error *err);
+
+/* The same for a stack of pictures, whose file need not say where it lies. */
+int volume_probe_stack(const char *path, struct volume *volume, struct error *err);
+int volume_read_stack(const char *path, struct volume *volume, struct error *err);
+
+/* Gives a described volume its values, which are not set. */
+int volume_allocate(struct volume *volume, struct error *err);
+/* Frees values that came from volume_read or volume_allocate; they may be NULL. */
+void volume_release(struct volume *volume);
+
+#endif

@@ -1,0 +1,290 @@
+#include "app/job/provenance.h"
+
+#include "app/files/file.h"
+#include "app/files/output.h"
+#include "app/files/path.h"
+#include "app/formats/scan_header.h"
+#include "app/formats/siemens/mmr_normalisation.h"
+#include "app/job/checkpoint.h"
+#include "app/job/saved_terms.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <sys/resource.h>
+
+struct input_walk {
+    settings_file_visitor *visit;
+    void *context;
+};
+
+static int find_data_file(const char *path, char data_path[PATH_MAX], struct error *err)
+{
+    struct pool pool = {0};
+    int rc = 0;
+
+    data_path[0] = '\0';
+    if (mmr_normalisation_named(path)) {
+        struct mmr_normalisation *file = pool_host(&pool, 1, sizeof *file, err);
+
+        rc = file ? mmr_normalisation_read(path, file, err) : -1;
+        if (rc == 0)
+            memcpy(data_path, file->data_path, PATH_MAX);
+    } else if (path_ends_with(path, ".hv")) {
+        rc = volume_probe(path, &(struct volume){0}, data_path, err);
+    } else if (!path_ends_with(path, ".npy") && !path_ends_with(path, ".nii") &&
+               !path_ends_with(path, ".nii.gz")) {
+        struct scan_header header;
+
+        /* A scan's header may have any name. What is not one is left to its own reader. */
+        if (scan_header_read(path, &header, &(struct error){0}) == 0)
+            memcpy(data_path, header.data_path, PATH_MAX);
+    }
+    pool_release(&pool);
+    return rc;
+}
+
+static int visit_header_and_data(void *context, const char *key, const char *path,
+                                 struct error *err)
+{
+    const struct input_walk *walk = context;
+    char data_path[PATH_MAX];
+
+    if (walk->visit(walk->context, key, path, err) || find_data_file(path, data_path, err))
+        return -1;
+    /* A header that only describes the scanner needs no data. */
+    return data_path[0] && file_exists(data_path) ? walk->visit(walk->context, key, data_path, err)
+                                                  : 0;
+}
+
+int provenance_visit_inputs(const struct settings *settings, settings_file_visitor *visit,
+                            void *context, struct error *err)
+{
+    return settings_visit_inputs(settings, visit_header_and_data,
+                                 &(struct input_walk){visit, context}, err);
+}
+
+static json_t *hexadecimal(uint64_t value)
+{
+    return json_sprintf("%016" PRIx64, value);
+}
+
+struct checksums {
+    json_t *known, *inputs;
+};
+
+/* File names often hold a patient's name, so the sidecar has only the settings that they belong to.
+ */
+static int add_checksum(void *context, const char *key, const char *path, struct error *err)
+{
+    const struct checksums *checksums = context;
+    uint64_t sum = 0;
+
+    if (!json_object_get(checksums->known, path)) {
+        if (file_checksum(path, &sum, err))
+            return -1;
+        json_object_set_new_nocheck(checksums->known, path, hexadecimal(sum));
+    }
+    if (!json_object_get(checksums->inputs, key))
+        json_object_set_new(checksums->inputs, key, json_array());
+    if (json_array_append_new(json_object_get(checksums->inputs, key),
+                              json_copy(json_object_get(checksums->known, path))))
+        return error_failure(err, "out of memory");
+    return 0;
+}
+
+json_t *provenance_create(const struct settings *settings, json_t *known, struct error *err)
+{
+    struct checksums checksums = {known, json_object()};
+    json_t *provenance = json_pack("{s:s, s:[o], s:o}", "Version", PETRECON_VERSION, "Settings",
+                                   hexadecimal(settings_result_fingerprint(settings)),
+                                   "InputChecksums", checksums.inputs);
+
+    if (!provenance)
+        error_failure(err, "out of memory");
+    else if (provenance_visit_inputs(settings, add_checksum, &checksums, err) == 0)
+        return provenance;
+    json_decref(provenance);
+    return NULL;
+}
+
+static int refuse_if_target(void *target, const char *key, const char *path, struct error *err)
+{
+    if (file_same(target, path))
+        return error_input(err,
+                           "writing %s would destroy the input %s; choose another name or folder",
+                           (const char *)target, key);
+    return 0;
+}
+
+static bool is_record(const char *path)
+{
+    struct mapped_file file = {0};
+    const size_t length = strlen(RECORD_HEADING);
+    const bool found = file_map(path, &file, &(struct error){0}) == 0 &&
+                       file.size >= (int64_t)length &&
+                       memcmp(file.bytes, RECORD_HEADING, length) == 0;
+
+    file_unmap(&file);
+    return found;
+}
+
+int provenance_check_target(const struct config *config, const struct settings *settings,
+                            const char *path, struct error *err)
+{
+    /* Running a result's own record writes it again. */
+    for (int n = 0; n < config->file_count; n++)
+        if (file_same(path, config->files[n]) &&
+            !(file_same(path, config->path) && is_record(path)))
+            return error_input(err,
+                               "writing %s would destroy this config's own file; choose another "
+                               "name or folder",
+                               path);
+    if (provenance_visit_inputs(settings, refuse_if_target, (void *)path, err))
+        return -1;
+    return output_check(path, err);
+}
+
+int provenance_visit_by_products(const struct settings *settings, settings_file_visitor *visit,
+                                 void *context, struct error *err)
+{
+    const int parts = settings_parts(settings);
+    char path[PATH_MAX];
+
+    if (saved_terms_visit(settings, visit, context, err))
+        return -1;
+    for (int part = 0; part < parts; part++)
+        if (checkpoint_find(settings->output.image, part, parts, path) &&
+            visit(context, "output.image", path, err))
+            return -1;
+    return 0;
+}
+
+struct target_check {
+    const struct config *config;
+    const struct settings *settings;
+};
+
+static int check_by_product(void *context, const char *key, const char *path, struct error *err)
+{
+    const struct target_check *check = context;
+
+    return provenance_check_target(check->config, check->settings, path, err)
+               ? error_context(err, "%s", key)
+               : 0;
+}
+
+int provenance_check_result(const struct config *config, const struct settings *settings,
+                            struct error *err)
+{
+    const char *const *image = &settings->output.image;
+    char path[PATH_MAX];
+
+    if (!*image || !(path_ends_with(*image, ".nii") || path_ends_with(*image, ".nii.gz")))
+        return settings_error(settings, image, err,
+                              "name the image to write, ending in .nii or .nii.gz");
+    for (enum result_file file = 0; file < RESULT_FILES; file++)
+        if (result_path(*image, file, path, err) ||
+            provenance_check_target(config, settings, path, err))
+            return settings_context(settings, image, err);
+    return provenance_visit_by_products(settings, check_by_product,
+                                        &(struct target_check){config, settings}, err);
+}
+
+/* A result answers to its settings as they were given, and as its record resolves them. */
+static bool same_origin(const json_t *old, const json_t *provenance)
+{
+    const json_t *wanted = json_array_get(json_object_get(provenance, "Settings"), 0);
+    const json_t *fingerprints = json_object_get(old, "Settings");
+
+    return json_equal(json_object_get(old, "Version"), json_object_get(provenance, "Version")) &&
+           json_equal(json_object_get(old, "InputChecksums"),
+                      json_object_get(provenance, "InputChecksums")) &&
+           (json_equal(json_array_get(fingerprints, 0), wanted) ||
+            json_equal(json_array_get(fingerprints, 1), wanted));
+}
+
+static bool is_compressed(const struct settings *settings)
+{
+    return path_ends_with(settings->output.image, ".gz");
+}
+
+int provenance_find_result(const struct settings *settings, const json_t *provenance, bool force,
+                           bool *finished, struct error *err)
+{
+    const char *image = settings->output.image;
+    char path[PATH_MAX], first[PATH_MAX] = "";
+    bool saved = false;
+
+    *finished = false;
+    if (!force && saved_terms_find(settings, &saved, err))
+        return -1;
+    for (enum result_file file = 0; file < RESULT_FILES && !force; file++) {
+        if (result_path(image, file, path, err))
+            return -1;
+        if (!first[0] && file_exists(path))
+            memcpy(first, path, sizeof first);
+    }
+    if (!first[0])
+        return 0;
+
+    json_t *sidecar = json_load_file(path, 0, NULL);
+    const json_t *made = json_object_get(sidecar, "petrecon");
+    /* NAME.nii and NAME.nii.gz share a sidecar, which speaks only for the one written last. */
+    const bool of_twin =
+        json_is_true(json_object_get(made, "Compressed")) != is_compressed(settings);
+    const bool same = same_origin(made, provenance) && !(of_twin && file_exists(image));
+    json_decref(sidecar);
+    if (!same)
+        return settings_error(
+            settings, &settings->output.image, err,
+            "%s exists, from other settings, "
+            "inputs or version; choose another name, or add --force to replace it",
+            first);
+    /* The user may have tidied the other files away, and added to the sidecar. */
+    *finished = saved && volume_probe(image, &(struct volume){0}, NULL, &(struct error){0}) == 0;
+    return 0;
+}
+
+const char *provenance_record(const struct settings *settings, const char *path, struct pool *pool,
+                              struct error *err)
+{
+    char folder[PATH_MAX];
+    const char *text =
+        path_folder(path, folder, err) ? NULL : settings_record(settings, folder, pool, err);
+    const size_t size = text ? sizeof RECORD_HEADING + 1 + strlen(text) : 0;
+    char *record = text ? pool_host(pool, (int64_t)size, 1, err) : NULL;
+
+    if (record)
+        snprintf(record, size, RECORD_HEADING "\n%s", text);
+    return record;
+}
+
+int provenance_sign(const struct settings *settings, const json_t *provenance,
+                    const struct backend *backend, const struct timings *timings, json_t *details,
+                    struct result *result, struct error *err)
+{
+    json_t *own = json_deep_copy(provenance), *times = json_object();
+    struct rusage usage = {0};
+    int status = 0;
+
+    for (int n = 0; n < timings->count; n++)
+        status |= json_object_set_new(times, timings->names[n],
+                                      json_real(round(timings->seconds[n] * 1e4) / 1e4));
+    status |= json_array_append_new(json_object_get(own, "Settings"),
+                                    hexadecimal(settings_result_fingerprint(settings)));
+    status |= json_object_set_new(own, "Compressed", json_boolean(is_compressed(settings)));
+    status |= json_object_set_new(own, "Device", json_string(backend_info(backend)->name));
+    status |= json_object_set_new(own, "PeakMemoryMB",
+                                  json_real((double)backend_peak_bytes(backend) / 1e6));
+    status |= getrusage(RUSAGE_SELF, &usage);
+    status |= json_object_set_new(own, "PeakHostMemoryMB",
+                                  json_real((double)usage.ru_maxrss * 1024 / 1e6));
+    status |= json_object_set_new(own, "Seconds", times);
+    status |= json_object_update(own, details);
+    status |= json_object_set_new(result->sidecar, "petrecon", own);
+    if (status != 0)
+        return error_failure(err, "out of memory");
+    result->image_path = settings->output.image;
+    result->record = provenance_record(settings, result->image_path, &result->pool, err);
+    return result->record ? 0 : -1;
+}

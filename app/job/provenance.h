@@ -1,0 +1,48 @@
+/* What a result was made from, and whether one that exists may be kept or replaced. */
+#ifndef PETRECON_APP_JOB_PROVENANCE_H
+#define PETRECON_APP_JOB_PROVENANCE_H
+
+#include "app/config/settings.h"
+#include "app/job/step.h"
+#include "app/report/result.h"
+
+/* The first line of every config that petrecon writes. */
+#define RECORD_HEADING "# Written by petrecon, with every setting resolved."
+
+/* The "petrecon" member of a sidecar, so far with the version, the settings' fingerprint and the
+ * checksums of the inputs, data files behind headers included. `known` maps paths to checksums, so
+ * that the points of a sweep read each file once; start it as an empty object. */
+json_t *provenance_create(const struct settings *settings, json_t *known, struct error *err);
+
+/* As settings_visit_inputs, with the data files behind headers. */
+int provenance_visit_inputs(const struct settings *settings, settings_file_visitor *visit,
+                            void *context, struct error *err);
+/* The files that a run replaces beside those of result.h: saved corrections and checkpoints. */
+int provenance_visit_by_products(const struct settings *settings, settings_file_visitor *visit,
+                                 void *context, struct error *err);
+
+/* Refuses to write to a path that is one of the inputs or configs, or cannot be written. */
+int provenance_check_target(const struct config *config, const struct settings *settings,
+                            const char *path, struct error *err);
+/* The same for all the files of a result. */
+int provenance_check_result(const struct config *config, const struct settings *settings,
+                            struct error *err);
+
+/* Whether the settings' image and sidecar exist, with this provenance. If another result is in
+ * their place, that is an input error unless `force` is set. With `force` nothing counts as
+ * finished. */
+int provenance_find_result(const struct settings *settings, const json_t *provenance, bool force,
+                           bool *finished, struct error *err);
+
+/* Gives a result its path, its record and, in its sidecar, a copy of the provenance with the
+ * device, the times and the members of `details`. Call it once no more settings will be resolved.
+ */
+int provenance_sign(const struct settings *settings, const json_t *provenance,
+                    const struct backend *backend, const struct timings *timings, json_t *details,
+                    struct result *result, struct error *err);
+
+/* The settings as a config that will be saved at `path`, under RECORD_HEADING. */
+const char *provenance_record(const struct settings *settings, const char *path, struct pool *pool,
+                              struct error *err);
+
+#endif

@@ -1,0 +1,14 @@
+/* The bins into which a scan's events are counted. */
+#ifndef PETRECON_APP_PLAN_SCAN_BINNING_H
+#define PETRECON_APP_PLAN_SCAN_BINNING_H
+
+#include "app/plan/scan.h"
+
+/* Sets scan->shape from the settings, else from a sinogram of corrections, else from the scanner.
+ * Needs the scan's header, model and mode. */
+int scan_choose_binning(struct settings *settings, struct scan *scan, struct error *err);
+
+/* Sets scan->tof for data that have `data_bins` TOF bins: -1 for as many as the scanner. */
+int scan_choose_tof(struct settings *settings, struct scan *scan, int data_bins, struct error *err);
+
+#endif

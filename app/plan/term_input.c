@@ -1,0 +1,348 @@
+#include "app/plan/term_input.h"
+
+#include "app/files/path.h"
+#include "app/formats/interfile/sinogram_file.h"
+#include "app/formats/numpy/npy.h"
+#include "app/formats/siemens/mmr_normalisation.h"
+#include "app/report/log.h"
+#include "recon/corrections/component_efficiency.h"
+#include "recon/model/stored_term.h"
+
+#include <stdlib.h>
+
+static const struct role {
+    const char *key;
+    size_t offset;
+    struct stored_meaning meaning;
+    bool is_factor;
+    bool is_estimate; /* interpolated or fitted, so that it may dip below zero */
+} roles[ROLE_COUNT] = {
+#define FIELD(name) .key = "data." #name, .offset = offsetof(struct data_settings, name)
+    [ROLE_PROMPTS] = {FIELD(prompts)},
+    [ROLE_DELAYEDS] = {FIELD(prompts)},
+    [ROLE_NORMALISATION] = {FIELD(normalisation), .meaning.divides = true, .is_factor = true},
+    [ROLE_MULTIPLICATIVE] = {FIELD(multiplicative), .is_factor = true},
+    [ROLE_ACF] = {FIELD(acf), .meaning = {.divides = true, .is_mean = true}, .is_factor = true},
+    [ROLE_BACKGROUND] = {FIELD(background), .is_estimate = true},
+    [ROLE_RANDOMS] = {FIELD(randoms), .is_estimate = true},
+    [ROLE_ADDITIVE] = {FIELD(additive), .meaning.is_mean = true, .is_estimate = true},
+#undef FIELD
+};
+
+struct term_input {
+    const struct role *role;
+    const char *path;
+    bool has_tof, warned, sampled;
+    struct sinogram_file *sinogram;
+    int summed_slices; /* how many of the file's TOF bins make one of the scan's */
+    struct mmr_normalisation *components;
+    struct term *term;
+    struct pool pool;
+};
+
+static const char *const *field_of(const struct settings *settings, enum term_role role)
+{
+    return (const char *const *)((const char *)&settings->data + roles[role].offset);
+}
+
+const char *term_input_path(const struct settings *settings, enum term_role role)
+{
+    return *field_of(settings, role);
+}
+
+bool term_input_is_per_event(const struct settings *settings, enum term_role role)
+{
+    const char *path = term_input_path(settings, role);
+
+    return role > ROLE_DELAYEDS && path && path_ends_with(path, ".npy");
+}
+
+static bool holds_all_pairs(const struct sinogram_shape *shape, const struct sinogram_shape *pairs)
+{
+    for (int n = 0; n < pairs->segment_count; n++) {
+        const int difference = pairs->segments[n].min_difference;
+        if (sinogram_shape_plane(shape, max_int(0, -difference), max_int(0, difference)) < 0)
+            return false;
+    }
+    return shape->tangential_bins >= pairs->tangential_bins;
+}
+
+static int check_shape(const struct term_input *input, const struct scan *scan, struct error *err)
+{
+    const struct sinogram_shape *shape = sinogram_file_shape(input->sinogram);
+    char own[256], wanted[256];
+
+    if (scan->listmode ? holds_all_pairs(shape, &scan->shape)
+                       : sinogram_shape_equal(shape, &scan->shape))
+        return 0;
+    sinogram_shape_describe(shape, own, sizeof own);
+    sinogram_shape_describe(&scan->shape, wanted, sizeof wanted);
+    return error_input(err, "the shapes disagree: %s has %s, but the prompts have %s; %s",
+                       input->path, own, wanted,
+                       scan->events
+                           ? "set data.span, data.max_ring_difference, data.view_mashing and "
+                             "data.tangential_bins to match it"
+                           : "make it with the prompts as its template");
+}
+
+static int check_tof(struct term_input *input, const struct settings *settings,
+                     const struct scan *scan, struct error *err)
+{
+    const int slices = sinogram_file_slices(input->sinogram), wanted = tof_slices(&scan->tof);
+    const bool may_sum = !input->role->is_factor &&
+                         (scan->tof.bins == 0 ? settings_given(settings, &settings->tof.bins)
+                                              : slices == wanted * scan->tof_mashing);
+    const bool even = input->role->is_factor || input->role == &roles[ROLE_RANDOMS] ||
+                      input->role == &roles[ROLE_DELAYEDS];
+
+    if (slices > 1 && slices != wanted && !may_sum)
+        return error_input(err,
+                           "the shapes disagree: %s has %d TOF bins, but the prompts have %d; "
+                           "make it with the prompts as its template",
+                           input->path, slices, scan->tof.bins);
+    if (slices == 1 && wanted > 1 && !even && !settings->data.spread_background)
+        return error_input(
+            err,
+            "%s has no TOF bins, but the prompts have %d, and scatter is not even "
+            "over them; give a TOF sinogram, name it as data.randoms if it holds only "
+            "randoms, or set data.spread_background = true",
+            input->path, wanted);
+    if (slices == 1 && scan->tof_dropped > 0 && input->role == &roles[ROLE_ADDITIVE])
+        return error_input(err,
+                           "%s has no TOF bins, and tof.mashing leaves out the outer ones of the "
+                           "prompts; choose a mashing that divides their number",
+                           input->path);
+    input->has_tof = scan->tof.bins > 0 && (slices > 1 || input->role == &roles[ROLE_PROMPTS]);
+    input->summed_slices = slices > 1 ? slices / wanted : 1;
+    return 0;
+}
+
+static int open_vector(struct term_input *input, const struct scan *scan, struct error *err)
+{
+    int64_t count = 0;
+
+    if (!scan->listmode)
+        return error_input(err,
+                           "%s has a value for each event, which needs data.mode = \"listmode\"",
+                           input->path);
+    if (npy_read_vector(input->path, &input->pool, NULL, &count, err))
+        return -1;
+
+    const int64_t events = listmode_summary(scan->events)->events[EVENT_PROMPT];
+    if (count != events)
+        return error_input(err, "%s has %lld values, but there are %lld events; give one for each",
+                           input->path, (long long)count, (long long)events);
+    input->has_tof = scan->tof.bins > 0 && input->role != &roles[ROLE_RANDOMS];
+    if (input->has_tof && scan->tof_mashing > 1 && !input->role->is_factor)
+        return error_input(err, "%s has values for unmashed TOF bins; remove tof.mashing",
+                           input->path);
+    return 0;
+}
+
+static int open_file(struct term_input *input, const struct settings *settings,
+                     const struct scan *scan, enum term_role role, struct error *err)
+{
+    if (term_input_is_per_event(settings, role))
+        return open_vector(input, scan, err);
+    if (role == ROLE_NORMALISATION && mmr_normalisation_named(input->path)) {
+        input->components = pool_host(&input->pool, 1, sizeof *input->components, err);
+        return input->components ? mmr_normalisation_read(input->path, input->components, err) : -1;
+    }
+
+    struct scan_header header;
+    if (role == ROLE_RANDOMS && scan_header_read(input->path, &header, err))
+        return -1;
+
+    /* A Siemens sinogram has its prompts first. */
+    const bool second_block = role == ROLE_DELAYEDS || (role == ROLE_RANDOMS && header.has_randoms);
+    if (sinogram_file_open(input->path, &scan->model.geometry,
+                           second_block ? SINOGRAM_RANDOMS : SINOGRAM_PROMPTS, &input->sinogram,
+                           err) ||
+        check_shape(input, scan, err))
+        return -1;
+    return check_tof(input, settings, scan, err);
+}
+
+int term_input_open(const struct settings *settings, const struct scan *scan, enum term_role role,
+                    struct term_input **out, struct error *err)
+{
+    struct term_input *input = calloc(1, sizeof *input);
+
+    if (!input)
+        return error_failure(err, "out of memory");
+    input->role = &roles[role];
+    input->path = term_input_path(settings, role);
+    if (open_file(input, settings, scan, role, err)) {
+        term_input_close(input);
+        return settings_context(settings, field_of(settings, role), err);
+    }
+    *out = input;
+    return 0;
+}
+
+void term_input_close(struct term_input *input)
+{
+    if (!input)
+        return;
+    term_destroy(input->term);
+    sinogram_file_close(input->sinogram);
+    pool_release(&input->pool);
+    free(input);
+}
+
+bool term_input_has_tof(const struct term_input *input)
+{
+    return input->has_tof;
+}
+
+static int handle_negatives(struct term_input *input, float minimum, float *values, int64_t count,
+                            struct error *err)
+{
+    if (minimum >= 0)
+        return 0;
+    if (!input->role->is_estimate)
+        return error_input(err, "%s: %s has negative values, such as %g; %s", input->role->key,
+                           input->path, minimum,
+                           input->role->is_factor
+                               ? "a factor must be positive, or 0 for a dead bin"
+                               : "give the counts before any subtraction, and the "
+                                 "randoms as data.randoms");
+    if (!input->warned)
+        log_warning("%s: %s has negative values, such as %g; they count as 0", input->role->key,
+                    input->path, minimum);
+    input->warned = true;
+    for (int64_t i = 0; i < count; i++)
+        values[i] = fmaxf(values[i], 0);
+    return 0;
+}
+
+/* The first values that are read show whether a file holds something other than it should. */
+static int check_sample(struct term_input *input, const float *values, int64_t count,
+                        struct error *err)
+{
+    const int64_t sample = input->sampled ? 0 : min_int64(count, 1 << 20);
+    float smallest = INFINITY, largest = 0;
+
+    for (int64_t i = 0; i < sample; i++) {
+        smallest = values[i] > 0 && values[i] < smallest ? values[i] : smallest;
+        largest = values[i] > largest ? values[i] : largest;
+    }
+    if (!input->sampled && input->sinogram && sinogram_file_is_doubled(input->sinogram))
+        log_warning(
+            "the data of %s are twice as long as it describes; if they are doubles, set its "
+            "\"number of bytes per pixel\" to 8",
+            input->path);
+    input->sampled = true;
+    /* Integers, and whole numbers with their bytes swapped, read as the very smallest floats. */
+    if (largest > 0 && largest < 1e-37f)
+        return error_input(err,
+                           "%s: the values in %s are about %.0e; check the header's byte order and "
+                           "number format",
+                           input->role->key, input->path, largest);
+    if (input->role == &roles[ROLE_ACF] && smallest < 0.9f && largest < 1.1f)
+        return error_input(
+            err,
+            "%s: %s has factors below 1, such as %g; give their inverses. To name the fractions "
+            "that survive as data.multiplicative, first multiply them by each bin's efficiency, "
+            "which for a compressed bin includes its number of crystal pairs",
+            input->role->key, input->path, smallest);
+    return 0;
+}
+
+static int read_unsummed(struct term_input *input, struct view_range views, float *values,
+                         struct error *err)
+{
+    const struct sinogram_shape *shape = sinogram_file_shape(input->sinogram);
+    const int64_t count = (int64_t)views.count * shape->tangential_bins * shape->planes *
+                          sinogram_file_slices(input->sinogram);
+    float minimum = 0;
+
+    if (sinogram_file_read_views(input->sinogram, views, values, &minimum, err))
+        return error_context(err, "%s", input->role->key);
+    if (check_sample(input, values, count, err))
+        return -1;
+    return handle_negatives(input, minimum, values, count, err);
+}
+
+static int read_views(void *context, struct view_range views, float *values, struct error *err)
+{
+    struct term_input *input = context;
+
+    if (input->summed_slices == 1)
+        return read_unsummed(input, views, values, err);
+
+    const struct sinogram_shape *shape = sinogram_file_shape(input->sinogram);
+    const int64_t planes = shape->planes, group = input->summed_slices;
+    const int64_t rows = (int64_t)shape->tangential_bins * term_slices(input->term);
+    struct pool pool = {0};
+    float *fine = pool_host(&pool, rows * group * planes, sizeof *fine, err);
+    int rc = fine ? 0 : -1;
+
+    for (int n = 0; n < views.count && rc == 0; n++, values += rows * planes) {
+        rc = read_unsummed(input, (struct view_range){views.first + n * views.stride, 1, 1}, fine,
+                           err);
+#pragma omp parallel for
+        for (int64_t row = 0; row < rows; row++)
+            for (int64_t k = 0; k < group; k++)
+                for (int64_t i = row * planes; i < (row + 1) * planes; i++)
+                    values[i] =
+                        (k > 0 ? values[i] : 0) + fine[i + (row * (group - 1) + k) * planes];
+    }
+    pool_release(&pool);
+    return rc;
+}
+
+static int create_vector_term(struct term_input *input, const struct layout *layout,
+                              struct error *err)
+{
+    float *values = NULL, minimum = 0;
+    int64_t count = 0;
+
+    if (npy_read_vector(input->path, &input->pool, &values, &count, err))
+        return error_context(err, "%s", input->role->key);
+    for (int64_t i = 0; i < count; i++)
+        minimum = values[i] < minimum ? values[i] : minimum;
+    if (check_sample(input, values, count, err) ||
+        handle_negatives(input, minimum, values, count, err))
+        return -1;
+    return event_vector_term_create(layout, values, input->has_tof, input->role->meaning,
+                                    &input->term, err);
+}
+
+static int create_component_term(struct term_input *input, const struct layout *layout,
+                                 struct error *err)
+{
+    const struct mmr_normalisation *file = input->components;
+    const struct efficiency_components components = {
+        .rings = MMR_RINGS,
+        .crystals_per_ring = MMR_CRYSTALS_PER_RING,
+        .tangential_bins = MMR_TANGENTIAL_BINS,
+        .block_crystals = MMR_BLOCK_CRYSTALS,
+        .span = 11,
+        .max_ring_difference = 60,
+        .axial_planes = MMR_SPAN11_PLANES,
+        .geometry = *file->geometry,
+        .interference = *file->interference,
+        .crystal = *file->crystals,
+        .axial = file->axial,
+    };
+
+    if (component_efficiency_create(layout, &components, &input->term, err))
+        return error_context(err, "%s: %s", input->role->key, input->path);
+    return 0;
+}
+
+struct term *term_input_term(struct term_input *input, const struct layout *layout,
+                             struct error *err)
+{
+    if (input->sinogram) {
+        const struct sinogram_source source = {sinogram_file_shape(input->sinogram), input->has_tof,
+                                               read_views, input};
+        sinogram_term_create(layout, &source, input->role->meaning, &input->term, err);
+    } else if (input->components) {
+        create_component_term(input, layout, err);
+    } else {
+        create_vector_term(input, layout, err);
+    }
+    return input->term;
+}

@@ -1,0 +1,328 @@
+#include "app/report/bids.h"
+
+#include "app/config/text.h"
+#include "app/files/file.h"
+#include "app/files/path.h"
+#include "app/report/log.h"
+
+#include <fnmatch.h>
+#include <string.h>
+#include <time.h>
+
+enum {
+    DAY_S = 86400
+};
+
+struct sidecar {
+    const struct plan *plan;
+    const json_t *parts;
+    json_t *fields;
+    char missing[1024]; /* the required fields that are not known, with their settings */
+    int status;
+};
+
+static void put(struct sidecar *sidecar, const char *name, json_t *value)
+{
+    sidecar->status |= json_object_set_new(sidecar->fields, name, value);
+}
+
+static void note_missing(struct sidecar *sidecar, const char *name, const char *key)
+{
+    text_append(sidecar->missing, sizeof sidecar->missing, "%s%s (%s)",
+                sidecar->missing[0] ? ", " : "", name, key);
+}
+
+/* Says whether there was text to put. */
+static bool put_text(struct sidecar *sidecar, const char *name, const char *key, const char *text)
+{
+    json_t *value = text && text[0] ? json_string(text) : NULL;
+
+    if (value)
+        put(sidecar, name, value);
+    else if (text && text[0])
+        log_warning("%s is not valid UTF-8, so the sidecar leaves it out; save the config as UTF-8",
+                    key);
+    return value != NULL;
+}
+
+static void require_text(struct sidecar *sidecar, const char *name, const char *key,
+                         const char *text)
+{
+    if (!put_text(sidecar, name, key, text))
+        note_missing(sidecar, name, key);
+}
+
+/* BIDS takes "n/a" for an amount that was not measured. */
+static void put_amount(struct sidecar *sidecar, const char *name, double amount, const char *units)
+{
+    char units_name[64];
+
+    snprintf(units_name, sizeof units_name, "%sUnits", name);
+    put(sidecar, name, amount > 0 ? json_real(amount) : json_string("n/a"));
+    put(sidecar, units_name, json_string(amount > 0 ? units : "n/a"));
+}
+
+static void describe_tracer(struct sidecar *sidecar)
+{
+    const struct study_settings *study = &sidecar->plan->settings->study;
+    const struct tracer *tracer = &sidecar->plan->frames.tracer;
+
+    require_text(sidecar, "TracerName", "study.tracer",
+                 study->tracer ? study->tracer : sidecar->plan->scan.header.acquisition.tracer);
+    require_text(sidecar, "TracerRadionuclide", "study.isotope", tracer->radionuclide);
+    if (tracer->injected_mbq > 0)
+        put_amount(sidecar, "InjectedRadioactivity", tracer->injected_mbq, "MBq");
+    else
+        note_missing(sidecar, "InjectedRadioactivity", "study.injected_mbq");
+    put_amount(sidecar, "InjectedMass", study->injected_mass_ug, "ug");
+    put_amount(sidecar, "SpecificRadioactivity", study->specific_activity_mbq_per_ug, "MBq/ug");
+    require_text(sidecar, "ModeOfAdministration", "study.administration", study->administration);
+}
+
+/* BIDS requires these of a bolus that an infusion follows. */
+static void describe_infusion(struct sidecar *sidecar)
+{
+    const struct settings *settings = sidecar->plan->settings;
+    const struct study_settings *study = &settings->study;
+    const struct {
+        const char *name, *key;
+        const double *value;
+    } fields[] = {
+        {"InjectedVolume", "study.injected_ml", &study->injected_ml},
+        {"InfusionRadioactivity", "study.infusion.mbq", &study->infusion.mbq},
+        {"InfusionStart", "study.infusion.start_s", &study->infusion.start_s},
+        {"InfusionSpeed", "study.infusion.ml_per_s", &study->infusion.ml_per_s},
+    };
+
+    for (int n = 0; n < COUNT_OF(fields); n++)
+        if (settings_given(settings, fields[n].value))
+            put(sidecar, fields[n].name, json_real(*fields[n].value));
+        else if (study->administration && strcasecmp(study->administration, "bolus-infusion") == 0)
+            note_missing(sidecar, fields[n].name, fields[n].key);
+    if (study->infusion.ml_per_s > 0)
+        put(sidecar, "InfusionSpeedUnits", json_string("mL/s"));
+}
+
+static bool read_clock(const char *text, struct tm *clock)
+{
+    const char *end = strptime(text, "%H:%M:%S", clock);
+
+    return end && !*end;
+}
+
+static void describe_clock(struct sidecar *sidecar)
+{
+    const struct study_settings *study = &sidecar->plan->settings->study;
+    const struct acquisition *header = &sidecar->plan->scan.header.acquisition;
+    const struct tracer *tracer = &sidecar->plan->frames.tracer;
+    const time_t zero_s = llround(fmod(header->scan_clock_s - study->scan_start_s, DAY_S));
+    struct tm clock = {0};
+    char text[16] = "";
+
+    if (study->time_zero ? read_clock(study->time_zero, &clock)
+                         : header->has_scan_clock && gmtime_r(&zero_s, &clock))
+        strftime(text, sizeof text, "%H:%M:%S", &clock);
+    require_text(sidecar, "TimeZero", "study.time_zero", text);
+    put(sidecar, "ScanStart", json_real(study->scan_start_s));
+    if (tracer->has_injection)
+        put(sidecar, "InjectionStart", json_real(tracer->injection_s));
+    else
+        note_missing(sidecar, "InjectionStart", "study.injection_start_s");
+}
+
+static void describe_frames(struct sidecar *sidecar)
+{
+    const struct settings *settings = sidecar->plan->settings;
+    const struct frames *frames = &sidecar->plan->frames;
+    json_t *starts = json_array(), *durations = json_array(), *factors = json_array();
+    bool known = frames->timed;
+
+    for (int n = 0; n < frames->count; n++) {
+        sidecar->status |= json_array_append_new(starts, json_real(frames->items[n].start_s));
+        sidecar->status |= json_array_append_new(durations, json_real(frames->items[n].duration_s));
+        sidecar->status |= json_array_append_new(factors, json_real(frames->items[n].decay_factor));
+        known |= frames->items[n].duration_s > 0;
+    }
+    put(sidecar, "FrameTimesStart", starts);
+    if (known)
+        put(sidecar, "FrameDuration", json_incref(durations));
+    else
+        note_missing(sidecar, "FrameDuration", "data.duration_s");
+    put(sidecar, "ImageDecayCorrected", json_boolean(frames->decay_corrected));
+    put(sidecar, "ImageDecayCorrectionTime", json_real(settings->corrections.decay_time_s));
+    /* Beds each have their own. */
+    if (frames->decay_corrected && settings->beds.count == 0)
+        put(sidecar, "DecayCorrectionFactor", json_incref(factors));
+    json_decref(durations);
+    json_decref(factors);
+}
+
+static void describe_scatter(struct sidecar *sidecar)
+{
+    if (sidecar->plan->settings->corrections.scatter == SCATTER_NONE || sidecar->plan->beds)
+        return;
+
+    json_t *percentages = json_array();
+    for (size_t n = 0; n < json_array_size(sidecar->parts); n++) {
+        const double fraction = json_number_value(
+            json_object_get(json_array_get(sidecar->parts, n), "ScatterFraction"));
+
+        sidecar->status |= json_array_append_new(percentages, json_real(fmin(100 * fraction, 100)));
+    }
+    put(sidecar, "ScatterFraction", percentages);
+}
+
+/* BIDS has room for one value, where "auto" may have given each frame its own. */
+static int count_of_fullest_part(const json_t *parts, const char *name)
+{
+    const json_t *fullest = json_array_get(parts, 0);
+
+    for (size_t n = 1; n < json_array_size(parts); n++)
+        if (json_number_value(json_object_get(json_array_get(parts, n), "Counts")) >
+            json_number_value(json_object_get(fullest, "Counts")))
+            fullest = json_array_get(parts, n);
+    return max_int(1, (int)json_integer_value(json_object_get(fullest, name)));
+}
+
+static void describe_method(struct sidecar *sidecar)
+{
+    static const char *const names[] = {
+        [ALGORITHM_OSEM] = "OSEM", [ALGORITHM_OSL] = "MAP-OSL", [ALGORITHM_SVRG] = "MAP-SVRG",
+        [ALGORITHM_FBP] = "FBP",   [ALGORITHM_FDK] = "FDK",     [ALGORITHM_SIRT] = "SIRT"};
+    const struct settings *settings = sidecar->plan->settings;
+    const double *fwhm_mm = settings->output.filter_fwhm_mm;
+    const bool filtered = fwhm_mm[0] + fwhm_mm[1] + fwhm_mm[2] > 0;
+    json_t *labels = json_pack("[ss]", "iterations", "subsets");
+    json_t *units = json_pack("[ss]", "none", "none");
+    json_t *values = json_pack("[ii]", count_of_fullest_part(sidecar->parts, "Iterations"),
+                               count_of_fullest_part(sidecar->parts, "Subsets"));
+
+    if (settings->prior.potential) {
+        sidecar->status |= json_array_append_new(labels, json_string("beta"));
+        sidecar->status |= json_array_append_new(units, json_string("none"));
+        sidecar->status |= json_array_append_new(values, json_real(settings->prior.beta));
+    }
+    put(sidecar, "ReconMethodName", json_string(names[settings->recon.algorithm]));
+    put(sidecar, "ReconMethodParameterLabels", labels);
+    put(sidecar, "ReconMethodParameterUnits", units);
+    put(sidecar, "ReconMethodParameterValues", values);
+    put(sidecar, "ReconMethodImplementationVersion", json_string("petrecon " PETRECON_VERSION));
+    put(sidecar, "ReconFilterType", json_string(filtered ? "Gaussian" : "none"));
+    put(sidecar, "ReconFilterSize",
+        fwhm_mm[0] == fwhm_mm[1] && fwhm_mm[0] == fwhm_mm[2]
+            ? json_real(fwhm_mm[0])
+            : json_pack("[fff]", fwhm_mm[0], fwhm_mm[1], fwhm_mm[2]));
+}
+
+static const char *attenuation_method(const struct settings *settings)
+{
+    const struct data_settings *data = &settings->data;
+
+    if (data->ct.file)
+        return "CT, scaled to 511 keV";
+    if (data->mu_map.count > 0)
+        return "attenuation map";
+    if (data->acf || (settings->beds.count > 0 && settings->beds.items[0].acf))
+        return "given attenuation correction factors";
+    return data->multiplicative || data->normalisation ? "none, unless in the given factors"
+                                                       : "none";
+}
+
+static void describe_scan(struct sidecar *sidecar)
+{
+    const struct settings *settings = sidecar->plan->settings;
+    const struct scan *scan = &sidecar->plan->scan;
+
+    require_text(sidecar, "Manufacturer", "scanner.manufacturer", scan->model.manufacturer);
+    require_text(sidecar, "ManufacturersModelName", "scanner.model", scan->model.model);
+    put_text(sidecar, "BodyPart", "study.body_part", settings->study.body_part);
+    put(sidecar, "Units", json_string(sidecar->plan->frames.units));
+    put(sidecar, "AcquisitionMode", json_string(scan->events ? "list mode" : "sinogram"));
+    put(sidecar, "AttenuationCorrection", json_string(attenuation_method(settings)));
+    if (settings->corrections.calibration > 0)
+        put(sidecar, "DoseCalibrationFactor", json_real(settings->corrections.calibration));
+    if (sidecar->plan->frames.suv_per_bq_per_ml > 0)
+        put(sidecar, "SUVPerBqPerML", json_real(sidecar->plan->frames.suv_per_bq_per_ml));
+}
+
+int bids_check(const struct settings *settings, struct error *err)
+{
+    const char *const *time_zero = &settings->study.time_zero;
+
+    if (*time_zero && !read_clock(*time_zero, &(struct tm){0}))
+        return settings_error(settings, time_zero, err,
+                              "write a time of day as \"hh:mm:ss\", such as \"13:05:00\"");
+    return 0;
+}
+
+/* Whether the image lies where a data set would have it; `root` then gets that set's folder. */
+static bool find_root(const char *image_path, char root[PATH_MAX])
+{
+    if (fnmatch("sub-*_pet.nii*", path_name(image_path), 0) != 0)
+        return false;
+    snprintf(root, PATH_MAX, "%s", image_path);
+    for (int level = 0; level < 4 && strrchr(root, '/'); level++) {
+        static const char *const patterns[] = {"*", "pet", "s[ue][bs]-*", "sub-*"};
+        char *slash = strrchr(root, '/');
+
+        if (fnmatch(patterns[level], slash + 1, 0) != 0)
+            return false;
+        *slash = '\0';
+        if (level >= 2 && fnmatch("sub-*", slash + 1, 0) == 0)
+            return true;
+    }
+    return false;
+}
+
+json_t *bids_describe(const struct plan *plan, const json_t *parts, struct error *err)
+{
+    struct sidecar sidecar = {.plan = plan, .parts = parts, .fields = json_object()};
+
+    describe_scan(&sidecar);
+    describe_tracer(&sidecar);
+    describe_infusion(&sidecar);
+    describe_clock(&sidecar);
+    describe_frames(&sidecar);
+    describe_scatter(&sidecar);
+    describe_method(&sidecar);
+    if (sidecar.status != 0) {
+        json_decref(sidecar.fields);
+        error_failure(err, "cannot build the sidecar");
+        return NULL;
+    }
+    /* Of a scan without a tracer or a BIDS name, such as a simulated one, this is only noted. */
+    const bool wanted = plan->settings->study.tracer || plan->frames.tracer.radionuclide[0] ||
+                        fnmatch("sub-*", path_name(plan->settings->output.image), 0) == 0;
+    if (sidecar.missing[0])
+        (wanted ? log_warning : log_note)("for BIDS the sidecar still lacks %s", sidecar.missing);
+    return sidecar.fields;
+}
+
+static int add_if_absent(const char *root, const char *name, const char *text,
+                         struct outputs *outputs, struct error *err)
+{
+    char path[PATH_MAX];
+
+    if (snprintf(path, sizeof path, "%s/%s", root, name) >= PATH_MAX || file_exists(path) ||
+        output_check(path, &(struct error){0}) != 0)
+        return 0;
+    return outputs_write(outputs, path, text, strlen(text), err);
+}
+
+int bids_complete_data_set(const char *image_path, struct outputs *outputs, struct error *err)
+{
+    static const char description[] = "{\n"
+                                      "  \"Name\": \"PET images reconstructed by petrecon\",\n"
+                                      "  \"BIDSVersion\": \"1.10.0\",\n"
+                                      "  \"DatasetType\": \"raw\"\n"
+                                      "}\n";
+    static const char ignored[] = "*_pet.cfg\n*_pet.csv\n*_pet.png\n*_pet_*.hs\n*_pet_*.s\n"
+                                  "*_sweep.csv\n*_sweep.html\n";
+    char root[PATH_MAX];
+
+    if (!find_root(image_path, root))
+        return 0;
+    if (add_if_absent(root, "dataset_description.json", description, outputs, err))
+        return -1;
+    return add_if_absent(root, ".bidsignore", ignored, outputs, err);
+}

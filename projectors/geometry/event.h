@@ -1,0 +1,28 @@
+#ifndef PETRECON_PROJECTORS_GEOMETRY_EVENT_H
+#define PETRECON_PROJECTORS_GEOMETRY_EVENT_H
+
+#include "core/portable.h"
+
+#include <stdint.h>
+
+/* One coincidence. Swapping the crystals and negating the bin gives the same event. */
+struct event {
+    int32_t crystal[2];
+    int32_t tof_bin; /* signed, positive towards crystal[0]; 0 without time of flight */
+};
+
+PORTABLE int64_t crystal_pair_count(int64_t crystals)
+{
+    return crystals * (crystals - 1) / 2;
+}
+
+/* Pair k of n crystals joins crystal k mod n to the one k / n + 1 further on. Those below
+ * crystal_pair_count all differ. */
+PORTABLE struct event event_of_crystal_pair(int64_t n, int64_t k, int tof_bin)
+{
+    const struct event event = {{(int32_t)(k % n), (int32_t)((k % n + k / n + 1) % n)}, tof_bin};
+
+    return event;
+}
+
+#endif

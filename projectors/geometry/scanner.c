@@ -1,0 +1,123 @@
+#include "projectors/geometry/scanner.h"
+
+static int check_blocks(const struct scanner *s, struct error *err)
+{
+    if (s->block_crystals < 0 || s->block_rings < 0 ||
+        (s->block_crystals > 0 && s->crystals_per_ring % s->block_crystals != 0))
+        return error_input(err, "block_crystals (%d) must divide crystals_per_ring (%d)",
+                           s->block_crystals, s->crystals_per_ring);
+    if (s->virtual_crystals < 0 || s->virtual_crystals >= max_int(s->block_crystals, 1))
+        return error_input(err, "virtual_crystals (%d) must be less than block_crystals (%d)",
+                           s->virtual_crystals, s->block_crystals);
+    if (s->virtual_rings < 0 || s->virtual_rings >= max_int(s->block_rings, 1))
+        return error_input(err, "virtual_rings (%d) must be less than block_rings (%d)",
+                           s->virtual_rings, s->block_rings);
+    if (s->block_gap_mm != 0 && !(s->block_gap_mm > 0 && s->block_rings > 0))
+        return error_input(err, "block_gap_mm must be positive, and needs block_rings");
+    if (s->shape != SCANNER_POLYGON)
+        return 0;
+
+    if (s->block_crystals == 0 || s->crystals_per_ring / s->block_crystals < 3 ||
+        !(s->crystal_pitch_mm > 0))
+        return error_input(err, "a polygon needs crystal_pitch_mm and block_crystals, and at least "
+                                "three blocks around the ring");
+    const int sides = s->crystals_per_ring / s->block_crystals;
+    const double side_mm = 2 * (s->radius_mm + s->depth_mm) * tan(M_PI / sides);
+    if ((s->block_crystals - 1) * s->crystal_pitch_mm >= side_mm)
+        return error_input(err,
+                           "blocks of %d crystals at crystal_pitch_mm = %g overlap: the "
+                           "polygon's sides are %.1f mm long",
+                           s->block_crystals, s->crystal_pitch_mm, side_mm);
+    return 0;
+}
+
+int scanner_check(const struct scanner *s, struct error *err)
+{
+    if (s->shape == SCANNER_TABLE) {
+        if (!s->table_mm || s->rings != 1 || s->crystals_per_ring < 2)
+            return error_input(err, "a table of crystals needs at least two rows");
+        return 0;
+    }
+    if (s->rings < 1 || s->rings > SCANNER_MAX_RINGS)
+        return error_input(err, "the number of rings is %d; it must be 1 to %d", s->rings,
+                           SCANNER_MAX_RINGS);
+    if (s->crystals_per_ring < 4 || s->crystals_per_ring > SCANNER_MAX_CRYSTALS_PER_RING ||
+        s->crystals_per_ring % 2 != 0)
+        return error_input(err,
+                           "there are %d crystals per ring; that must be an even number from "
+                           "4 to %d",
+                           s->crystals_per_ring, SCANNER_MAX_CRYSTALS_PER_RING);
+    if (!(s->radius_mm > 0 && s->depth_mm >= 0 && s->ring_pitch_mm > 0) ||
+        !isfinite(s->radius_mm + s->depth_mm + s->ring_pitch_mm + s->view_offset_deg))
+        return error_input(err,
+                           "the radius (%g mm) and ring pitch (%g mm) must be positive, and "
+                           "the depth of interaction (%g mm) not negative",
+                           s->radius_mm, s->ring_pitch_mm, s->depth_mm);
+    return check_blocks(s, err);
+}
+
+void scanner_position_mm(const struct scanner *s, int position, double xy_mm[2])
+{
+    const int in_block = s->shape == SCANNER_POLYGON ? position % s->block_crystals : 0;
+    const double along_mm = s->shape == SCANNER_POLYGON
+                                ? (in_block - (s->block_crystals - 1) / 2.0) * s->crystal_pitch_mm
+                                : 0;
+    const double angle_rad =
+        2 * M_PI * (position - in_block) / s->crystals_per_ring + s->view_offset_deg * M_PI / 180;
+    const double radius_mm = s->radius_mm + s->depth_mm;
+
+    xy_mm[0] = radius_mm * sin(angle_rad) + along_mm * cos(angle_rad);
+    xy_mm[1] = -radius_mm * cos(angle_rad) + along_mm * sin(angle_rad);
+}
+
+static double z_from_first_ring_mm(const struct scanner *s, int ring)
+{
+    const int gaps = s->block_rings > 0 ? ring / s->block_rings : 0;
+
+    return ring * s->ring_pitch_mm + gaps * s->block_gap_mm;
+}
+
+double scanner_ring_z_mm(const struct scanner *s, int ring)
+{
+    return z_from_first_ring_mm(s, ring) - z_from_first_ring_mm(s, s->rings - 1) / 2;
+}
+
+void scanner_crystal_mm(const struct scanner *s, int crystal, float xyz_mm[3])
+{
+    double xy_mm[2];
+
+    if (s->shape == SCANNER_TABLE) {
+        for (int axis = 0; axis < 3; axis++)
+            xyz_mm[axis] = s->table_mm[crystal][axis];
+        return;
+    }
+    scanner_position_mm(s, crystal % s->crystals_per_ring, xy_mm);
+    xyz_mm[0] = (float)xy_mm[0];
+    xyz_mm[1] = (float)xy_mm[1];
+    xyz_mm[2] = (float)scanner_ring_z_mm(s, crystal / s->crystals_per_ring);
+}
+
+struct axial_extent scanner_axial_extent(const struct scanner *s)
+{
+    struct axial_extent extent = {INFINITY, -INFINITY};
+    /* A ring's crystals share their z. */
+    const int step = s->shape == SCANNER_TABLE ? 1 : s->crystals_per_ring;
+    float xyz_mm[3];
+
+    for (int crystal = 0; crystal < scanner_crystals(s); crystal += step) {
+        scanner_crystal_mm(s, crystal, xyz_mm);
+        extent =
+            (struct axial_extent){fmin(extent.low_mm, xyz_mm[2]), fmax(extent.high_mm, xyz_mm[2])};
+    }
+    return extent;
+}
+
+bool scanner_position_is_real(const struct scanner *s, int position)
+{
+    return s->virtual_crystals == 0 || position % s->block_crystals >= s->virtual_crystals;
+}
+
+bool scanner_ring_is_real(const struct scanner *s, int ring)
+{
+    return s->virtual_rings == 0 || ring % s->block_rings < s->block_rings - s->virtual_rings;
+}

@@ -1,0 +1,243 @@
+/* Slabs on the CPU. Positions and weights are made for several planes at once, with vector
+ * instructions. A forward projection reads the image itself; a back projection gives each job a
+ * tile of its own to add to. */
+#include "projectors/slabs/slabs.h"
+
+#include <omp.h>
+
+enum {
+    FORWARD_BLOCK_EVENTS = 4096,
+    /* A TOF weight is one long chain of operations. A loop that makes nothing else, for this many
+     * groups of planes, lets the processor overlap them. */
+    WEIGHT_GROUPS = 32,
+};
+
+/* An event in SLAB_PLANES planes. A sample lies between voxel[side] and the voxel after it. */
+struct samples {
+    int voxel[2][SLAB_PLANES];
+    float fraction[2][SLAB_PLANES];
+};
+
+/* The weights are 0 outside the window, where the fitted polynomial may grow without bound. */
+SPECIALISED void weigh_planes(enum slab_weight_form form, const struct slab_weight *weight,
+                              struct slab_window window, float step_mm, int first_plane,
+                              float weights[restrict SLAB_PLANES])
+{
+    const int first = slab_first(window), last = slab_last(window);
+
+#pragma omp simd
+    for (int k = 0; k < SLAB_PLANES; k++) {
+        const int plane = min_int(max_int(first_plane + k, first), last);
+        const float tof = slab_weight_at(form, weight, ((float)plane - window.centre) * step_mm);
+
+        weights[k] = plane == first_plane + k ? tof : 0;
+    }
+}
+
+/* Planes outside the window repeat its nearest sample. */
+SPECIALISED void sample_planes(struct slab_line line, struct slab_window window, int first_plane,
+                               struct samples *restrict samples)
+{
+    const int first = slab_first(window), last = slab_last(window);
+
+#pragma omp simd
+    for (int k = 0; k < SLAB_PLANES; k++) {
+        const float plane = (float)min_int(max_int(first_plane + k, first), last);
+        const float u = line.u_at_zero + plane * line.u_slope;
+        const float v = line.v_at_zero + plane * line.v_slope;
+
+        /* A conversion rounds down once the position, which is above -2, is made positive. */
+        samples->voxel[0][k] = (int)(u + 2) - 2;
+        samples->voxel[1][k] = (int)(v + 2) - 2;
+        samples->fraction[0][k] = u - (float)samples->voxel[0][k];
+        samples->fraction[1][k] = v - (float)samples->voxel[1][k];
+    }
+}
+
+/* The weight of one of the two voxels around a sample, and its offset in the image. */
+SPECIALISED float weigh_voxel(const struct slab_across *across, int voxel, float share, int *offset)
+{
+    const bool inside = voxel >= 0 && voxel < across->size;
+
+    *offset = (inside ? voxel : 0) * across->stride;
+    return inside ? share : 0;
+}
+
+SPECIALISED void gather_planes(const struct slab_axis *axis, struct slab_line line,
+                               struct slab_window window, int plane, const float *weights,
+                               const float *image, float *restrict sums)
+{
+    const int last = slab_last(window);
+    struct samples s;
+
+    sample_planes(line, window, plane, &s);
+#pragma omp simd
+    for (int k = 0; k < SLAB_PLANES; k++) {
+        const int start = min_int(plane + k, last) * axis->stride;
+        int u[2], v[2];
+        const float u0 = weigh_voxel(&axis->across[0], s.voxel[0][k], 1 - s.fraction[0][k], &u[0]);
+        const float u1 = weigh_voxel(&axis->across[0], s.voxel[0][k] + 1, s.fraction[0][k], &u[1]);
+        const float v0 = weigh_voxel(&axis->across[1], s.voxel[1][k], 1 - s.fraction[1][k], &v[0]);
+        const float v1 = weigh_voxel(&axis->across[1], s.voxel[1][k] + 1, s.fraction[1][k], &v[1]);
+
+        sums[k] +=
+            weights[k] * (u0 * (v0 * image[start + u[0] + v[0]] + v1 * image[start + u[0] + v[1]]) +
+                          u1 * (v0 * image[start + u[1] + v[0]] + v1 * image[start + u[1] + v[1]]));
+    }
+}
+
+SPECIALISED float forward_event(enum slab_weight_form form, const struct slab_layout *layout,
+                                struct slab_line line, struct slab_window window,
+                                const float *image)
+{
+    const struct slab_axis axis = layout->axes[slab_dominant(window)];
+    const float step_mm = slab_step_mm(&axis, line);
+    float sums[SLAB_PLANES] = {0}, sum = 0;
+
+    for (int plane = slab_first(window); plane <= slab_last(window);
+         plane += WEIGHT_GROUPS * SLAB_PLANES) {
+        const int groups = min_int(WEIGHT_GROUPS, (slab_last(window) - plane) / SLAB_PLANES + 1);
+        float weights[WEIGHT_GROUPS][SLAB_PLANES];
+
+        for (int n = 0; n < groups; n++)
+            weigh_planes(form, &layout->weight, window, step_mm, plane + n * SLAB_PLANES,
+                         weights[n]);
+        for (int n = 0; n < groups; n++)
+            gather_planes(&axis, line, window, plane + n * SLAB_PLANES, weights[n], image, sums);
+    }
+    for (int k = 0; k < SLAB_PLANES; k++)
+        sum += sums[k];
+    return sum * step_mm;
+}
+
+VECTOR_CLONES static void forward_block(const struct slab_layout *layout,
+                                        const struct slab_batch *batch, int64_t first, int64_t end,
+                                        const float *image, float *restrict values)
+{
+    for (int64_t i = first; i < end; i++) {
+        const struct slab_line line = batch->lines[i];
+        const struct slab_window window = batch->windows[i];
+
+        if (slab_first(window) > slab_last(window))
+            values[i] = 0;
+        else if (layout->weight.form == SLAB_WEIGHT_EXACT)
+            values[i] = forward_event(SLAB_WEIGHT_EXACT, layout, line, window, image);
+        else if (layout->weight.form == SLAB_WEIGHT_FLAT)
+            values[i] = forward_event(SLAB_WEIGHT_FLAT, layout, line, window, image);
+        else /* a quadratic too, whose last term is 0 */
+            values[i] = forward_event(SLAB_WEIGHT_CUBIC, layout, line, window, image);
+    }
+}
+
+void slabs_forward_cpu(const struct slabs *slabs, const struct slab_batch *batch,
+                       const float *image, float *values)
+{
+#pragma omp parallel for schedule(dynamic)
+    for (int64_t first = 0; first < batch->events; first += FORWARD_BLOCK_EVENTS)
+        forward_block(&slabs->layout, batch, first,
+                      min_int64(first + FORWARD_BLOCK_EVENTS, batch->events), image, values);
+}
+
+/* A tile is [plane][u][v], in the accumulator's units. Doubles keep a point source's sum exact. */
+SPECIALISED void spread_planes(const struct slab_axis *axis, const struct slab_job *job,
+                               struct slab_line line, struct slab_window window, float units,
+                               const float *weights, double *restrict tile)
+{
+    const int rows = axis->across[0].tile, row = axis->across[1].tile;
+    struct samples s;
+    double amounts[2][SLAB_PLANES][2];
+    int offsets[SLAB_PLANES];
+
+    sample_planes(line, window, job->first_plane, &s);
+#pragma omp simd
+    for (int k = 0; k < SLAB_PLANES; k++) {
+        const float far = units * weights[k] * s.fraction[0][k], near = units * weights[k] - far;
+
+        offsets[k] =
+            (k * rows + s.voxel[0][k] - job->origin[0]) * row + s.voxel[1][k] - job->origin[1];
+        amounts[0][k][0] = near - near * s.fraction[1][k];
+        amounts[0][k][1] = near * s.fraction[1][k];
+        amounts[1][k][0] = far - far * s.fraction[1][k];
+        amounts[1][k][1] = far * s.fraction[1][k];
+    }
+    for (int k = 0; k < SLAB_PLANES; k++) {
+        for (int u = 0; u < 2; u++) {
+            double *pair = tile + offsets[k] + (ptrdiff_t)u * row;
+            pair[0] += amounts[u][k][0];
+            pair[1] += amounts[u][k][1];
+        }
+    }
+}
+
+SPECIALISED void back_events(enum slab_weight_form form, const struct slabs *slabs,
+                             const struct slab_batch *batch, struct slab_job job,
+                             const float *values, double *restrict tile)
+{
+    const struct slab_axis axis = slabs->layout.axes[job.axis];
+    const struct accumulator_scale scale = *slabs->accumulator.scale;
+    const int64_t end = job.first + job.count;
+
+    for (int64_t first = job.first; first < end; first += WEIGHT_GROUPS) {
+        const int count = (int)min_int64(WEIGHT_GROUPS, end - first);
+        const struct slab_line *lines = batch->lines + first;
+        const struct slab_window *windows = batch->windows + first;
+        float steps_mm[WEIGHT_GROUPS], weights[WEIGHT_GROUPS][SLAB_PLANES];
+
+        for (int n = 0; n < count; n++)
+            steps_mm[n] = slab_step_mm(&axis, lines[n]);
+        for (int n = 0; n < count; n++)
+            weigh_planes(form, &slabs->layout.weight, windows[n], steps_mm[n], job.first_plane,
+                         weights[n]);
+        for (int n = 0; n < count; n++) {
+            if (slab_last(windows[n]) >= job.first_plane)
+                spread_planes(&axis, &job, lines[n], windows[n],
+                              accumulator_units(scale, values[first + n]) * steps_mm[n], weights[n],
+                              tile);
+        }
+    }
+}
+
+VECTOR_CLONES static void back_job(const struct slabs *slabs, const struct slab_batch *batch,
+                                   struct slab_job job, const float *values, double *tile)
+{
+    if (slabs->layout.weight.form == SLAB_WEIGHT_EXACT)
+        back_events(SLAB_WEIGHT_EXACT, slabs, batch, job, values, tile);
+    else if (slabs->layout.weight.form == SLAB_WEIGHT_FLAT)
+        back_events(SLAB_WEIGHT_FLAT, slabs, batch, job, values, tile);
+    else
+        back_events(SLAB_WEIGHT_CUBIC, slabs, batch, job, values, tile);
+}
+
+/* Moves a tile to the accumulator, and leaves it zero. */
+static void drain_tile(const struct slab_axis *axis, struct slab_job job, double *tile,
+                       int64_t *sums)
+{
+    const struct slab_across *across = axis->across;
+
+    for (int plane = job.first_plane; plane < job.first_plane + SLAB_PLANES; plane++) {
+        for (int u = job.origin[0]; u < job.origin[0] + across[0].tile; u++) {
+            const bool inside = plane < axis->planes && u >= 0 && u < across[0].size;
+            const int64_t start = (int64_t)plane * axis->stride + (int64_t)u * across[0].stride;
+
+            for (int v = 0; inside && v < across[1].size; v++) {
+                const double units = tile[v - job.origin[1]];
+                if (units != 0)
+                    atomic_add_int64(&sums[start + (int64_t)v * across[1].stride], llrint(units));
+            }
+            memset(tile, 0, across[1].tile * sizeof *tile);
+            tile += across[1].tile;
+        }
+    }
+}
+
+void slabs_back_cpu(const struct slabs *slabs, const struct slab_batch *batch, const float *values)
+{
+#pragma omp parallel for schedule(dynamic) num_threads(slabs->processors)
+    for (int32_t n = 0; n < batch->counts->jobs; n++) {
+        const struct slab_job job = batch->jobs[n];
+        double *tile = slabs->cpu_tiles + (int64_t)omp_get_thread_num() * slabs->layout.tile_voxels;
+
+        back_job(slabs, batch, job, values, tile);
+        drain_tile(&slabs->layout.axes[job.axis], job, tile, slabs->accumulator.sums);
+    }
+}

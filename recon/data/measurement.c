@@ -1,0 +1,55 @@
+#include "recon/data/measurement.h"
+
+static int sum_totals(const struct ranks *ranks, struct measurement_totals *t, struct error *err)
+{
+    double sums[] = {t->counts, t->counts_left_out, t->dead_bins, t->background, t->log_gain};
+
+    if (ranks_sum_numbers(ranks, sums, COUNT_OF(sums), err))
+        return -1;
+    *t = (struct measurement_totals){sums[0], sums[1], sums[2], sums[3], sums[4]};
+    return 0;
+}
+
+int measurement_load(struct measurement *data, const struct measurement_options *options,
+                     const struct measurement_loader *loader, struct error *err)
+{
+    const int count = batching_count(&data->batching);
+    struct pool host = {0};
+    int64_t *bytes = pool_host(&host, count, sizeof *bytes, err);
+
+    if (!bytes)
+        return -1;
+    for (int n = 0; n < count; n++)
+        bytes[n] = loader->block_bytes(loader->context, batching_batch(&data->batching, n));
+
+    int rc =
+        store_create(data->system->backend, bytes, count, options->budget_bytes, &data->store, err);
+    pool_release(&host);
+    for (int n = 0; n < count && rc == 0; n++) {
+        const struct batch batch = batching_batch(&data->batching, n);
+
+        if ((batch.count > 0 &&
+             loader->fill(loader->context, batch, store_begin_write(data->store, n), err)) ||
+            store_end_write(data->store, n, err) ||
+            watcher_step(&options->watcher, n + 1, count, err))
+            rc = -1;
+    }
+    if (rc != 0 || sum_totals(&data->system->options.ranks, &data->totals, err))
+        return -1;
+
+    /* A share of the counts has that share of the gain and of the background: the same offsets. */
+    const double share = holdout_share(&options->holdout);
+    data->scale = options->model->scale * data->system->length_gain * share;
+    data->has_background = options->model->background || options->model->additive;
+    data->totals.background *= share;
+    data->totals.log_gain += data->totals.counts * log(share);
+    return 0;
+}
+
+void measurement_destroy(struct measurement *data)
+{
+    if (!data)
+        return;
+    store_destroy(data->store);
+    data->ops->destroy(data);
+}

@@ -1,0 +1,90 @@
+/* Measured counts with their corrections, cut into subsets and ready to be projected: a sinogram
+ * or a list of events. It keeps nothing of the model or the source that it was made from. */
+#ifndef PETRECON_RECON_DATA_MEASUREMENT_H
+#define PETRECON_RECON_DATA_MEASUREMENT_H
+
+#include "recon/data/holdout.h"
+#include "recon/data/store.h"
+#include "recon/model/model.h"
+#include "recon/model/system.h"
+#include "recon/model/watcher.h"
+
+struct measurement_options {
+    const struct model *model;
+    int subsets;
+    int64_t budget_bytes; /* on the device; batches beyond it are streamed */
+    struct watcher watcher;
+    struct holdout holdout; /* the model describes all the counts, whichever are taken */
+};
+
+/* Over all ranks. */
+struct measurement_totals {
+    double counts;          /* that take part */
+    double counts_left_out; /* in dead bins, or outside the layout */
+    double dead_bins;       /* 0 in list mode */
+    double background;      /* expected counts that do not come from the image; 0 in list mode */
+    double log_gain;        /* the sum of counts * log(gain) */
+};
+
+/* One batch on the device. The arrays have `count` values, in the order of a projection. */
+struct measured {
+    struct batch batch;
+    int64_t count;
+    const void *lines;   /* sorted events */
+    const float *counts; /* NULL for events, which count once each */
+    const float *offset; /* see model_values.h; NULL for zeros; negative for an event left out */
+};
+
+struct measurement;
+
+struct measurement_ops {
+    struct measured (*unpack)(const struct measurement *data, struct batch batch,
+                              const void *block);
+    int (*forward)(struct measurement *data, const struct measured *measured, const float *image,
+                   float *values, struct error *err);
+    int (*back)(struct measurement *data, const struct measured *measured, const float *values,
+                float *image, struct error *err);
+    void (*destroy)(struct measurement *data);
+};
+
+/* An implementation is a struct that starts with this one. */
+struct measurement {
+    const struct measurement_ops *ops;
+    const struct system *system;
+    struct batching batching;
+    bool by_views;       /* its subsets are of views, not of events */
+    int64_t most_values; /* in a batch */
+    double scale;        /* the model's, times the system's length gain and the share taken */
+    bool has_background; /* the model has such a term, or an additive one */
+    struct measurement_totals totals;
+    struct store *store;
+};
+
+int sinogram_measurement_create(const struct system *system, struct term *prompts,
+                                const struct measurement_options *options, struct measurement **out,
+                                struct error *err);
+
+/* Events on the host, in the order of acquisition; events[0] is number `first` of the scan. */
+struct event_list {
+    const struct event *events;
+    int64_t first, count;
+};
+
+int event_measurement_create(const struct system *system, struct event_list list,
+                             const struct measurement_options *options, struct measurement **out,
+                             struct error *err);
+
+void measurement_destroy(struct measurement *data);
+
+/* For implementations: makes the store, has `fill` write each batch's block and add to the totals,
+ * and sums those over the ranks. */
+struct measurement_loader {
+    int64_t (*block_bytes)(void *context, struct batch batch);
+    int (*fill)(void *context, struct batch batch, void *block, struct error *err);
+    void *context;
+};
+
+int measurement_load(struct measurement *data, const struct measurement_options *options,
+                     const struct measurement_loader *loader, struct error *err);
+
+#endif

@@ -1,0 +1,31 @@
+#ifndef PETRECON_RECON_DATA_SENSITIVITY_KERNELS_H
+#define PETRECON_RECON_DATA_SENSITIVITY_KERNELS_H
+
+#include "core/parallel.h"
+#include "projectors/geometry/event.h"
+#include "recon/model/slices.h"
+
+struct repeat_slices_args {
+    struct sliced factor;
+    float *values;
+};
+
+PORTABLE void repeat_slices_item(const struct repeat_slices_args *args, int64_t i)
+{
+    args->values[i] = sliced_value(&args->factor, i, 0);
+}
+PARALLEL_FOR(repeat_slices)
+
+struct list_pairs_args {
+    int64_t first, stride;
+    int crystals;
+    struct event *events;
+};
+
+PORTABLE void list_pairs_item(const struct list_pairs_args *args, int64_t i)
+{
+    args->events[i] = event_of_crystal_pair(args->crystals, args->first + i * args->stride, 0);
+}
+PARALLEL_FOR(list_pairs)
+
+#endif

@@ -1,0 +1,59 @@
+#include "recon/model/layout.h"
+
+#include <stdlib.h>
+
+static int upload_crystals(struct layout *layout, struct error *err)
+{
+    const int count = scanner_crystals(&layout->scanner);
+    struct pool host = {0};
+    float(*crystal_mm)[3] = pool_host(&host, count, sizeof *crystal_mm, err);
+
+    if (crystal_mm) {
+        for (int crystal = 0; crystal < count; crystal++)
+            scanner_crystal_mm(&layout->scanner, crystal, crystal_mm[crystal]);
+        layout->crystal_mm = pool_upload(&layout->pool, crystal_mm, count, sizeof *crystal_mm, err);
+    }
+    pool_release(&host);
+    return layout->crystal_mm ? 0 : -1;
+}
+
+static int build_tables(struct layout *layout, const struct sinogram_shape *shape,
+                        struct error *err)
+{
+    if (upload_crystals(layout, err))
+        return -1;
+    if (!layout_has_sinograms(layout))
+        return 0;
+    layout->shape = *shape;
+    if (sinogram_lines_build(&layout->scanner, shape, layout->convention, &layout->pool,
+                             &layout->lines, err))
+        return -1;
+    return bin_map_build(&layout->scanner, shape, &layout->pool, &layout->map, err);
+}
+
+int layout_create(struct backend *backend, const struct scanner *scanner,
+                  const struct sinogram_shape *shape, const struct tof *tof,
+                  enum line_convention convention, struct layout **out, struct error *err)
+{
+    struct layout *layout = calloc(1, sizeof *layout);
+
+    if (!layout)
+        return error_failure(err, "out of memory");
+    layout->backend = layout->pool.backend = backend;
+    layout->scanner = *scanner;
+    layout->tof = *tof;
+    layout->convention = convention;
+    if (build_tables(layout, shape, err)) {
+        layout_destroy(layout);
+        return -1;
+    }
+    *out = layout;
+    return 0;
+}
+
+void layout_destroy(struct layout *layout)
+{
+    if (layout)
+        pool_release(&layout->pool);
+    free(layout);
+}

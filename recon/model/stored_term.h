@@ -1,0 +1,33 @@
+/* Terms whose values come from outside: a sinogram, or a number for each event. */
+#ifndef PETRECON_RECON_MODEL_STORED_TERM_H
+#define PETRECON_RECON_MODEL_STORED_TERM_H
+
+#include "recon/model/term.h"
+
+struct sinogram_source {
+    const struct sinogram_shape *shape;
+    bool has_tof; /* the layout's TOF bins */
+    /* Fills a host array with those views. */
+    int (*read)(void *context, struct view_range views, float *values, struct error *err);
+    void *context;
+};
+
+struct stored_meaning {
+    /* The values are correction factors, and the term is their inverse. A factor of 0, or of 1e19
+     * and more as STIR writes for gaps, marks a bin that records nothing: the term is 0 there. */
+    bool divides;
+    /* A compressed bin holds the mean over its crystal pairs (attenuation, the additive term)
+     * rather than their sum (counts, efficiencies). */
+    bool is_mean;
+};
+
+/* The source must outlive the term. It has the layout's shape or, if that is not compressed, any
+ * shape that holds all the layout's crystal pairs. */
+int sinogram_term_create(const struct layout *layout, const struct sinogram_source *source,
+                         struct stored_meaning meaning, struct term **out, struct error *err);
+
+/* `values` is on the host and borrowed. Such a term has no views. */
+int event_vector_term_create(const struct layout *layout, const float *values, bool has_tof,
+                             struct stored_meaning meaning, struct term **out, struct error *err);
+
+#endif

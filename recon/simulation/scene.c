@@ -1,0 +1,191 @@
+#include "recon/simulation/scene.h"
+
+#include "core/vector.h"
+#include "recon/corrections/attenuation.h"
+#include "recon/corrections/pair_product.h"
+#include "recon/corrections/scatter/scatter.h"
+#include "recon/corrections/scatter/single_scatter.h"
+#include "recon/corrections/scatter/term.h"
+#include "recon/model/composite_term.h"
+#include "recon/simulation/events.h"
+#include "recon/simulation/simulation.h"
+
+#include <stdlib.h>
+
+struct scene {
+    struct system *system;
+    const float *const *sources;
+    int source_count;
+    float *image; /* their weighted sum */
+    struct model model;
+    struct term *pairs, *attenuation, *expected;
+
+    float *source_scatter; /* a table's values for each source */
+    struct scatter_table scatter_table;
+    struct term *scatter;
+
+    struct term *singles; /* the product of a pair's two; NULL if all are equal */
+    double singles_total; /* or else that of `pairs` */
+    struct term *randoms_level, *randoms, *background;
+    struct pool pool;
+};
+
+static int weigh(struct backend *backend, int64_t count, float *sum, double weight,
+                 const float *part, struct error *err)
+{
+    return weight > 0 ? vector_add(backend, count, sum, (float)weight, part, err) : 0;
+}
+
+static int scatter_each_source(struct scene *scene, struct single_scatter *simulation,
+                               struct error *err)
+{
+    const struct system *system = scene->system;
+    const struct scatter_table *table = single_scatter_bins(simulation);
+    const int64_t size = scatter_table_size(table);
+
+    scene->scatter_table = *table;
+    scene->scatter_table.values = pool_alloc(&scene->pool, size, sizeof(float), err);
+    scene->source_scatter =
+        pool_alloc(&scene->pool, size * scene->source_count, sizeof(float), err);
+    if (scene->pool.failed)
+        return -1;
+    for (int n = 0; n < scene->source_count; n++)
+        if (backend_copy(system->backend, scene->image, scene->sources[n], system->voxels,
+                         sizeof(float), err) ||
+            system_mask(system, scene->image, err) ||
+            single_scatter_simulate(simulation, &system->options.grid, scene->image,
+                                    (float)system->length_gain, err) ||
+            backend_copy(system->backend, scene->source_scatter + n * size, table->values, size,
+                         sizeof(float), err))
+            return -1;
+    return 0;
+}
+
+static int add_scatter(struct scene *scene, const struct mu_map *map, struct error *err)
+{
+    const struct layout *layout = scene->system->layout;
+    const struct coarse_detectors detectors =
+        coarse_detectors_of(layout, SCATTER_DETECTORS_PER_RING);
+    struct single_scatter *simulation = NULL;
+    struct scatter_medium medium;
+    struct pool host = {0};
+    const bool failed = scatter_medium_build(map, 1, detectors.radius_mm, detectors.half_length_mm,
+                                             SCATTER_POINTS, &host, &medium, err) ||
+                        single_scatter_create(layout, &detectors, &medium, &simulation, err) ||
+                        scatter_each_source(scene, simulation, err);
+
+    single_scatter_destroy(simulation);
+    pool_release(&host);
+    if (failed || scatter_term_create(layout, &scene->scatter_table, &scene->scatter, err))
+        return -1;
+    return scatter_term_set_efficiency(scene->scatter, scene->pairs, err);
+}
+
+static int build(struct scene *scene, const struct layout *layout,
+                 const struct scene_options *options, struct error *err)
+{
+    const struct mu_map map = {options->system.grid, options->mu_per_cm};
+    const struct pair_factors singles = {.crystal = options->singles};
+
+    scene->image = pool_alloc(&scene->pool, grid_voxels(&map.grid), sizeof *scene->image, err);
+    if (!scene->image || system_create(layout, &options->system, &scene->system, err) ||
+        (layout->convention == LINES_STIR ? constant_term_create(layout, 1, &scene->pairs, err)
+                                          : pair_count_term_create(layout, &scene->pairs, err)) ||
+        (map.mu_per_cm && attenuation_create(layout, &map, 1, &scene->attenuation, err)) ||
+        product_term_create(layout, (struct term *[]){scene->pairs, scene->attenuation}, 2,
+                            &scene->model.factor, err) ||
+        (options->scatter && add_scatter(scene, &map, err)) ||
+        (singles.crystal && pair_product_create(layout, &singles, &scene->singles, err)) ||
+        simulation_total(scene->singles ? scene->singles : scene->pairs, &scene->singles_total,
+                         err))
+        return -1;
+    scene->model.scale = 1;
+    return expected_term_create(scene->system, &scene->model, scene->image, &scene->expected, err);
+}
+
+int scene_create(const struct layout *layout, const struct scene_options *options,
+                 struct scene **out, struct error *err)
+{
+    struct scene *scene = calloc(1, sizeof *scene);
+
+    if (!scene)
+        return error_failure(err, "out of memory");
+    scene->pool.backend = layout->backend;
+    scene->sources = options->sources;
+    scene->source_count = options->source_count;
+    if (build(scene, layout, options, err)) {
+        scene_destroy(scene);
+        return -1;
+    }
+    *out = scene;
+    return 0;
+}
+
+static void drop_background(struct scene *scene)
+{
+    term_destroy(scene->background);
+    term_destroy(scene->randoms);
+    term_destroy(scene->randoms_level);
+    scene->model.background = scene->background = scene->randoms = scene->randoms_level = NULL;
+}
+
+void scene_destroy(struct scene *scene)
+{
+    if (!scene)
+        return;
+    struct term *terms[] = {scene->expected,     scene->singles,     scene->scatter,
+                            scene->model.factor, scene->attenuation, scene->pairs};
+
+    drop_background(scene);
+    for (int n = 0; n < COUNT_OF(terms); n++)
+        term_destroy(terms[n]);
+    system_destroy(scene->system);
+    pool_release(&scene->pool);
+    free(scene);
+}
+
+static int mix_sources(struct scene *scene, const double *weights, struct error *err)
+{
+    struct backend *backend = scene->pool.backend;
+    const int64_t voxels = scene->system->voxels, size = scatter_table_size(&scene->scatter_table);
+    float *scatter = scene->scatter_table.values;
+
+    if (backend_zero(backend, scene->image, voxels, sizeof(float), err) ||
+        (scatter && backend_zero(backend, scatter, size, sizeof(float), err)))
+        return -1;
+    for (int n = 0; weights && n < scene->source_count; n++)
+        if (weigh(backend, voxels, scene->image, weights[n], scene->sources[n], err) ||
+            (scatter &&
+             weigh(backend, size, scatter, weights[n], scene->source_scatter + n * size, err)))
+            return -1;
+    return system_mask(scene->system, scene->image, err);
+}
+
+static int add_randoms(struct scene *scene, double randoms, struct error *err)
+{
+    const struct layout *layout = scene->system->layout;
+    struct term *pattern = scene->singles ? scene->singles : scene->pairs;
+
+    if (constant_term_create(layout, (float)(randoms / scene->singles_total), &scene->randoms_level,
+                             err))
+        return -1;
+    return product_term_create(layout, (struct term *[]){pattern, scene->randoms_level}, 2,
+                               &scene->randoms, err);
+}
+
+int scene_expose(struct scene *scene, const double *weights, double randoms,
+                 struct scene_counts *counts, struct error *err)
+{
+    drop_background(scene);
+    if (mix_sources(scene, weights, err) || (randoms > 0 && add_randoms(scene, randoms, err)))
+        return -1;
+
+    struct term *parts[] = {scene->randoms, scene->scatter};
+    if ((scene->randoms || scene->scatter) &&
+        sum_term_create(scene->system->layout, parts, COUNT_OF(parts), &scene->background, err))
+        return -1;
+    scene->model.background = scene->background;
+    *counts =
+        (struct scene_counts){scene->randoms, scene->scatter, scene->background, scene->expected};
+    return 0;
+}

@@ -1,0 +1,183 @@
+#include "recon/simulation/stream.h"
+
+#include "core/random.h"
+#include "recon/simulation/events.h"
+#include "recon/simulation/simulation.h"
+
+#include <stdlib.h>
+
+struct source {
+    struct event_set *set;
+    int64_t *before;            /* how many of its events come before each millisecond */
+    const struct event *window; /* those of the window that is being read */
+    struct source *next;
+};
+
+struct event_stream {
+    int32_t duration_ms;
+    struct source *sources;
+    struct event *unmerged;
+    struct event_window window;
+    int64_t capacity; /* of those arrays */
+    struct pool pool, window_pool;
+};
+
+int event_stream_create(int32_t duration_ms, struct event_stream **out, struct error *err)
+{
+    *out = calloc(1, sizeof **out);
+    if (!*out)
+        return error_failure(err, "out of memory");
+    (*out)->duration_ms = duration_ms;
+    return 0;
+}
+
+void event_stream_destroy(struct event_stream *stream)
+{
+    if (!stream)
+        return;
+    for (struct source *source = stream->sources; source; source = source->next)
+        event_set_destroy(source->set);
+    pool_release(&stream->pool);
+    pool_release(&stream->window_pool);
+    free(stream);
+}
+
+/* The first tick whose running sum exceeds `value`. */
+static int32_t tick_at(const double *sums, int32_t ticks, double value)
+{
+    int32_t low = 0, high = ticks - 1;
+
+    while (low < high) {
+        const int32_t middle = low + (high - low) / 2;
+
+        if (sums[middle] > value)
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    return low;
+}
+
+/* A multinomial sample. Poisson counts are one for their own sum, so they are drawn a little short
+ * of the total, and only the few events that remain are placed one by one. */
+static int deal_out(int64_t total, const double *rates, int32_t ticks, uint64_t seed,
+                    int64_t *counts, struct error *err)
+{
+    struct pool pool = {0};
+    double *sums = pool_host(&pool, ticks, sizeof *sums, err), sum = 0;
+    struct random random = random_stream(seed, UINT64_MAX - 1);
+    int64_t dealt = 0;
+
+    if (!sums)
+        return -1;
+    for (int32_t tick = 0; tick < ticks; tick++)
+        sums[tick] = sum += rates[tick];
+
+    const double gain = fmax(0, (double)total - 4 * sqrt((double)total)) / sum;
+    do {
+        const uint64_t attempt = random_bits(&random);
+
+        dealt = 0;
+#pragma omp parallel for reduction(+ : dealt)
+        for (int32_t tick = 0; tick < ticks; tick++) {
+            struct random own = random_stream(attempt, (uint64_t)tick);
+
+            counts[tick] = (int64_t)random_poisson(&own, gain * rates[tick]);
+            dealt += counts[tick];
+        }
+    } while (dealt > total);
+    for (; dealt < total; dealt++)
+        counts[tick_at(sums, ticks, sum * random_uniform(&random))]++;
+    pool_release(&pool);
+    return 0;
+}
+
+int event_stream_add(struct event_stream *stream, struct term *mean, double expected,
+                     const double *rates, uint64_t seed, struct error *err)
+{
+    struct source *source = pool_host(&stream->pool, 1, sizeof *source, err);
+    int64_t *before = pool_host(&stream->pool, stream->duration_ms + 1, sizeof *before, err);
+    struct term *counts = NULL;
+    const bool failed = stream->pool.failed || poisson_term_create(mean, seed, &counts, err) ||
+                        event_set_create(counts, expected, seed, &source->set, err);
+
+    term_destroy(counts);
+    if (failed)
+        return -1;
+    source->before = before;
+    source->next = stream->sources;
+    stream->sources = source;
+    if (deal_out(event_set_count(source->set), rates, stream->duration_ms, seed, before + 1, err))
+        return -1;
+    for (int32_t tick = 0; tick < stream->duration_ms; tick++)
+        before[tick + 1] += before[tick];
+    return 0;
+}
+
+int64_t event_stream_before(const struct event_stream *stream, int32_t time_ms)
+{
+    int64_t count = 0;
+
+    for (const struct source *source = stream->sources; source; source = source->next)
+        count += source->before[time_ms];
+    return count;
+}
+
+static int make_room(struct event_stream *stream, int64_t count, struct error *err)
+{
+    struct pool *pool = &stream->window_pool;
+
+    stream->window.count = count;
+    if (count <= stream->capacity)
+        return 0;
+    pool_release(pool);
+    count += count / 4;
+    stream->unmerged = pool_host(pool, count, sizeof *stream->unmerged, err);
+    stream->window.events = pool_host(pool, count, sizeof *stream->window.events, err);
+    stream->window.times_ms = pool_host(pool, count, sizeof *stream->window.times_ms, err);
+    stream->capacity = pool->failed ? 0 : count;
+    return pool->failed ? -1 : 0;
+}
+
+static void merge(struct event_stream *stream, int32_t start_ms, int32_t end_ms)
+{
+    const struct event_window window = stream->window;
+    const int64_t first = event_stream_before(stream, start_ms);
+
+#pragma omp parallel for
+    for (int32_t tick = start_ms; tick < end_ms; tick++) {
+        int64_t next = event_stream_before(stream, tick) - first;
+
+        for (const struct source *source = stream->sources; source; source = source->next)
+            for (int64_t i = source->before[tick]; i < source->before[tick + 1]; i++, next++) {
+                window.events[next] = source->window[i - source->before[start_ms]];
+                window.times_ms[next] = tick;
+            }
+    }
+}
+
+int event_stream_read(struct event_stream *stream, int32_t start_ms, int32_t end_ms,
+                      struct event_window *window, struct error *err)
+{
+    const int64_t total =
+        event_stream_before(stream, end_ms) - event_stream_before(stream, start_ms);
+
+    *window = (struct event_window){0};
+    if (total == 0)
+        return 0;
+    if (make_room(stream, total, err))
+        return -1;
+
+    struct event *next = stream->unmerged;
+    for (struct source *source = stream->sources; source; source = source->next) {
+        const int64_t first = source->before[start_ms], count = source->before[end_ms] - first;
+
+        if (event_set_read(source->set, first, count, next, err))
+            return -1;
+        source->window = next;
+        next += count;
+    }
+    merge(stream, start_ms, end_ms);
+    *window = stream->window;
+    return 0;
+}

@@ -1,0 +1,32 @@
+/* The simultaneous iterative reconstruction technique, for any ct_geometry:
+ *
+ *     x += B((b - A x) / A 1) / B 1
+ *
+ * A is Joseph's projector and B the voxel-driven backprojector. What does not fit on the device
+ * waits on the host, and comes over in slabs and batches of views. */
+#ifndef PETRECON_RECON_SOLVERS_ANALYTIC_SIRT_H
+#define PETRECON_RECON_SOLVERS_ANALYTIC_SIRT_H
+
+#include "recon/solvers/analytic/fbp.h"
+
+struct sirt;
+
+/* Starts from zeros. The problem's projections must outlive the solver. */
+int sirt_create(struct backend *backend, const struct ct_problem *problem, bool nonnegative,
+                struct sirt **out, struct error *err);
+void sirt_destroy(struct sirt *sirt);
+/* The device memory that it takes if everything fits. */
+int64_t sirt_bytes(const struct ct_problem *problem);
+
+/* `residual` receives |b - A x| / |b| from before the update, both norms weighted by 1 / A 1. */
+int sirt_iterate(struct sirt *sirt, double *residual, struct error *err);
+/* The image on the host, which lasts until the next call; NULL on failure. */
+const float *sirt_image(struct sirt *sirt, struct error *err);
+
+/* The |b| above, once there has been an iteration. With the image it is the solver's whole state.
+ */
+double sirt_data_norm(const struct sirt *sirt);
+/* Takes a copy of such a state. */
+void sirt_resume(struct sirt *sirt, const float *host_image, double data_norm);
+
+#endif

@@ -1,0 +1,134 @@
+#include "recon/solvers/osem.h"
+
+#include "core/vector.h"
+#include "recon/solvers/osem_kernels.h"
+
+struct osem {
+    struct likelihood *likelihood;
+    const struct osem_options *options;
+    float *image, *back, *gradient;
+    bool has_gradient; /* for the coming subset */
+};
+
+/* x <- x * back_ratio(x) / (S_n + gradient(x) / K) */
+static int update_subset(struct osem *osem, int subset, struct iteration_report *report,
+                         struct error *err)
+{
+    struct likelihood *likelihood = osem->likelihood;
+    const struct system *system = likelihood->system;
+    struct gibbs *penalty = osem->options->penalty;
+    const bool watched = osem->options->monitor.iteration != NULL;
+    struct scaled_image sensitivity;
+    double value = 0, held = 0;
+
+    if (likelihood_back_ratio(likelihood, subset, osem->image, osem->back, watched ? &value : NULL,
+                              err) ||
+        (penalty && !osem->has_gradient &&
+         gibbs_gradient(penalty, osem->image, osem->gradient, err)) ||
+        likelihood_sensitivity(likelihood, subset, &sensitivity, err))
+        return -1;
+
+    const struct em_update_args args = {
+        .image = osem->image,
+        .back = osem->back,
+        .sensitivity = sensitivity.values,
+        .gradient = osem->gradient,
+        .sensitivity_factor = sensitivity.factor,
+        .gradient_factor = 1.0f / (float)likelihood->subsets,
+        /* A subset that misses a voxel says nothing about it, but STIR zeroes it for good. */
+        .unseen_factor = system->layout->convention == LINES_STIR ? 0 : 1,
+    };
+    if (em_update_run(system->backend, system->voxels, &args, &held, err))
+        return -1;
+    osem->has_gradient = false;
+    report->log_likelihood += value;
+    report->held_voxels = max_int64(report->held_voxels, (int64_t)held);
+    return 0;
+}
+
+static int iterate(struct osem *osem, int iteration, struct error *err)
+{
+    const struct osem_options *options = osem->options;
+    const struct solver_monitor *monitor = &options->monitor;
+    const int64_t subsets = osem->likelihood->subsets;
+    struct iteration_report report = {.iteration = iteration + 1};
+
+    if (monitor->iteration && options->penalty &&
+        gibbs_value(options->penalty, osem->image, &report.penalty, err))
+        return -1;
+    for (int subset = 0; subset < subsets; subset++)
+        if (update_subset(osem, subset, &report, err) ||
+            watcher_step(&monitor->watcher, iteration * subsets + subset + 1,
+                         options->iterations * subsets, err))
+            return -1;
+    return monitor->iteration ? monitor->iteration(monitor->context, &report, osem->image, err) : 0;
+}
+
+static int drop_unseen(const struct likelihood *likelihood, float *image, struct error *err)
+{
+    const struct drop_unseen_args args = {image, likelihood_total_sensitivity(likelihood).values};
+
+    return drop_unseen_run(likelihood->system->backend, likelihood->system->voxels, &args, err);
+}
+
+int osem_run(struct likelihood *likelihood, const struct osem_options *options, float *image,
+             struct error *err)
+{
+    const int64_t voxels = likelihood->system->voxels;
+    struct pool pool = {.backend = likelihood->system->backend};
+    struct osem osem = {
+        .likelihood = likelihood,
+        .options = options,
+        .image = image,
+        .back = pool_alloc(&pool, voxels, sizeof(float), err),
+        .gradient = options->penalty ? pool_alloc(&pool, voxels, sizeof(float), err) : NULL,
+        /* STIR's first gradient still sees what the start image has outside the field of view. */
+        .has_gradient = options->penalty && likelihood->system->layout->convention == LINES_STIR,
+    };
+    int rc = 0;
+
+    if (pool.failed ||
+        (osem.has_gradient && gibbs_gradient(options->penalty, image, osem.gradient, err)) ||
+        drop_unseen(likelihood, image, err))
+        rc = -1;
+    for (int n = options->done_iterations; n < options->iterations && rc == 0; n++)
+        rc = iterate(&osem, n, err);
+    pool_release(&pool);
+    return rc;
+}
+
+int osem_uniform_start(const struct likelihood *likelihood, float *image, struct error *err)
+{
+    const struct system *system = likelihood->system;
+    const struct scaled_image sensitivity = likelihood_total_sensitivity(likelihood);
+    double sum = 0;
+
+    if (vector_sum(system->backend, system->voxels, sensitivity.values, &sum, err))
+        return -1;
+
+    const double level = sum > 0 ? likelihood->data->totals.counts / (sum * sensitivity.factor) : 0;
+    if (vector_fill(system->backend, system->voxels, image, (float)level, err))
+        return -1;
+    return drop_unseen(likelihood, image, err);
+}
+
+int object_mean(const struct likelihood *likelihood, const float *image, double *mean,
+                struct error *err)
+{
+    const struct system *system = likelihood->system;
+    struct weigh_above_args args = {image, likelihood_total_sensitivity(likelihood).values, 0,
+                                    false};
+
+    for (int pass = 0; pass < 2; pass++) {
+        double sums[2] = {0};
+
+        for (int n = 0; n < 2; n++) {
+            args.times_image = n;
+            if (weigh_above_run(system->backend, system->voxels, &args, &sums[n], err))
+                return -1;
+        }
+        *mean = sums[0] > 0 ? sums[1] / sums[0] : 0;
+        args.threshold = (float)*mean;
+    }
+    return 0;
+}

@@ -1,0 +1,327 @@
+/* Files that read well but hold something other than their setting asks for. */
+#include "app/files/file.h"
+#include "tests/support/job.h"
+#include "tests/support/study.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* The simulation's mu-map, times `scale` plus `shift`, with its lengths times `zoom`. */
+static void write_map(struct fixture *f, const char *name, double scale, double shift, double zoom)
+{
+    struct volume map = test_volume(f, "scan/mu.nii.gz");
+
+    for (int64_t i = 0; i < volume_voxels(&map); i++)
+        map.values[i] = (float)(map.values[i] * scale + shift);
+    for (int n = 0; n < 12; n++)
+        map.affine[n / 4][n % 4] *= zoom;
+    test_write_volume(f, name, &map);
+}
+
+static void refuse(struct fixture *f, const char *setting, const char *cause)
+{
+    test_refuse(f, test_format(f, "run a.cfg --set %s", setting), cause);
+    assert_false(file_exists(test_scratch_path(f, "out")));
+}
+
+static void maps_in_other_units_are_named(void **state)
+{
+    struct fixture *f = *state;
+
+    test_simulate_tiny(f, "");
+    write_map(f, "per_mm.nii", 0.1, 0, 1);
+    write_map(f, "hu.nii", 1000 / 0.096, -1000, 1);
+    write_map(f, "raw.nii", 1000 / 0.096, 24, 1);
+    write_map(f, "mask.nii", 1 / 0.096, 0, 1);
+    write_map(f, "empty.nii", 0, 0, 1);
+    write_map(f, "cm.nii", 1, 0, 0.1);
+
+    refuse(f, "data.mu_map=per_mm.nii", "seem to be in 1/mm");
+    struct volume implant = test_volume(f, "per_mm.nii");
+    for (int i = 0; i < 40; i++)
+        implant.values[volume_voxels(&implant) / 2 + i] = 0.1f;
+    test_write_volume(f, "implant.nii", &implant);
+    refuse(f, "data.mu_map=hu.nii", "give a CT in HU as data.ct");
+    refuse(f, "data.mu_map= --set data.ct=per_mm.nii", "ct.water_per_mm");
+    refuse(f, "data.mu_map= --set data.ct=raw.nii", "rescale intercept");
+    refuse(f, "data.mu_map= --set data.ct=hu.nii --set data.ct_kvp=70 --dry-run", "80 to 140");
+    refuse(f, "image.initial=empty.nii", "image.like");
+    test_refuse(f,
+                "simulate simulate.cfg --force --set simulate.phantom=scan/truth.nii.gz --set "
+                "simulate.mu_map=per_mm.nii --set simulate.folder=other",
+                "1/mm");
+
+    assert_contains(test_run_with(f, "data.mu_map=scan/mu.nii.gz,per_mm.nii"), "is it in 1/mm?");
+    assert_contains(test_run_with(f, "data.mu_map=implant.nii"),
+                    "unless that is foam, is it in 1/mm?");
+    assert_contains(test_run_with(f, "data.mu_map=mask.nii"), "is it a mask?");
+    assert_contains(test_run_with(f, "data.mu_map=empty.nii"), "holds no matter");
+    assert_contains(test_run_with(f, "data.mu_map=cm.nii"), "outside the attenuation map's tissue");
+    assert_contains(test_run_with(f, "data.ct=hu.nii"), "counts twice");
+    assert_null(strstr(test_run_with(f, "data.mu_map= --set data.ct=hu.nii"), "warning"));
+}
+
+static void sinograms_of_another_kind_are_named(void **state)
+{
+    struct fixture *f = *state;
+    size_t size = 0;
+
+    test_simulate_tiny(f, "");
+    float *factors = (float *)test_read_file(f, test_scratch_path(f, "scan/randoms.s"), &size);
+    for (size_t i = 0; i < size / sizeof *factors; i++)
+        factors[i] = i % 2 ? 1 : 0.2f;
+    test_write_file(f, "scan/randoms.s", factors, size);
+    refuse(f, "data.mu_map= --set data.acf=scan/randoms.hs", "as data.multiplicative");
+
+    test_shell(f,
+               "sed s/LITTLEENDIAN/BIGENDIAN/ scan/prompts.hs >scan/swapped.hs; touch a.npz a.dcm");
+    refuse(f, "data.prompts=scan/swapped.hs", "byte order");
+    refuse(f, "data.normalisation=scan/swapped.hs", "byte order");
+    refuse(f, "data.prompts=scan/truth.nii.gz", "this is a volume");
+    refuse(f, "data.prompts=scan/prompts.s", "name its header");
+    refuse(f, "data.prompts=a.npz", "numpy.save");
+    refuse(f, "data.prompts=a.dcm", "DICOM");
+
+    for (size_t i = 0; i < size / sizeof *factors; i++)
+        factors[i] = 100;
+    test_write_file(f, "scan/randoms.s", factors, size);
+    assert_contains(test_run_with(f, "recon.iterations=1"),
+                    "times the counts, which leaves little");
+    assert_contains(test_run_with(f, "data.randoms= --set data.background=scan/prompts.hs"),
+                    "equals the counts");
+    test_shell(f, "cat scan/prompts.s scan/prompts.s >long.s; mv long.s scan/prompts.s");
+    assert_contains(test_run_with(f, "data.randoms="), "twice as long as it describes");
+}
+
+static void volumes_that_are_shorter_than_the_scanner_are_named(void **state)
+{
+    struct fixture *f = *state;
+
+    test_simulate_tiny(f, "");
+    /* The rings lie at z = -15 to 15 mm. Three planes of 5 mm reach to 10. */
+    assert_contains(test_run_with(f, "image.size=33,31,3"), "sees 5 mm beyond an end of the image");
+    assert_int_equal(test_shell(f, "mv out/b.nii short.nii").status, 0);
+    assert_contains(test_run_with(f, "image.initial=short.nii"), "absent in 4 planes");
+    test_run_with(f, "image.size=33,31,13");
+    assert_int_equal(test_shell(f, "mv out/b.nii long.nii").status, 0);
+    assert_null(
+        strstr(test_run_with(f, "image.size=33,31,13 --set image.initial=long.nii"), "stay zero"));
+    assert_null(strstr(test_run_with(f, "image.size=33,31,5"), "beyond an end"));
+
+    struct volume map = test_volume(f, "short.nii");
+    const int64_t plane = volume_voxels(&map) / 3;
+    for (int64_t i = 0; i < 3 * plane; i++)
+        map.values[i] = 0.096f;
+    test_write_volume(f, "cut.nii", &map);
+    assert_contains(test_run_with(f, "data.mu_map=cut.nii"),
+                    "ends in tissue, and the scanner sees 5 mm");
+    for (int64_t i = 0; i < plane; i++)
+        map.values[i] = map.values[2 * plane + i] = 0;
+    test_write_volume(f, "disc.nii", &map);
+    assert_null(strstr(test_run_with(f, "data.mu_map=disc.nii"), "ends in tissue"));
+}
+
+static void an_image_that_is_narrower_than_the_patient_is_named(void **state)
+{
+    struct fixture *f = *state;
+    const char *const warning = "in the image's outermost voxels";
+    const char *const narrow[] = {"image.size=17,31,7", "image.size=33,15,7 --set tof.bins=0",
+                                  "image.fov_radius_mm=70 --set output.filter_fwhm_mm=8"};
+
+    test_simulate_tiny(f, "");
+    assert_null(strstr(test_run_with(f, "recon.iterations=3"), warning));
+    for (int n = 0; n < COUNT_OF(narrow); n++)
+        assert_contains(test_run_with(f, narrow[n]), warning);
+    /* This method reconstructs a part as it does the whole. */
+    assert_null(strstr(test_run_with(f, "image.size=17,31,7 --set recon.algorithm=fbp"), warning));
+}
+
+static void an_additive_term_in_counts_needs_stirs_convention(void **state)
+{
+    struct fixture *f = *state;
+    const char *additive =
+        "data.randoms= --set data.additive=scan/randoms.hs --set data.spread_background=true";
+    const char *stir = test_format(
+        f, "%s --set projector.convention=stir --set corrections.calibration", additive);
+
+    test_simulate_tiny(f, "");
+    assert_contains(test_run_with(f, additive), "If it is in counts");
+    assert_null(strstr(test_run_with(f, test_format(f, "%s=1", stir)), "If it is in counts"));
+    const struct volume plain = test_volume(f, "out/b.nii");
+
+    /* With the start in the same units, a calibration must only scale the image. */
+    struct volume twos = test_volume(f, "out/b.nii");
+    for (int64_t i = 0; i < volume_voxels(&twos); i++)
+        twos.values[i] = 2;
+    test_write_volume(f, "twos.nii", &twos);
+    test_run_with(f, test_format(f, "%s=2 --set image.initial=twos.nii", stir));
+    const struct volume doubled = test_volume(f, "out/b.nii");
+    for (int64_t i = 0; i < volume_voxels(&plain); i++)
+        plain.values[i] *= 2;
+    assert_at_most(test_relative_l2(doubled.values, plain.values, volume_voxels(&plain)), 1e-5);
+}
+
+static void a_volume_without_its_affine_is_named(void **state)
+{
+    struct fixture *f = *state;
+
+    test_simulate_tiny(f, "");
+
+    struct volume labels = test_volume(f, "scan/regions.nii.gz");
+    for (int n = 0; n < 12; n++)
+        labels.affine[n / 4][n % 4] = n / 4 == n % 4;
+    test_write_volume(f, "bare.nii", &labels);
+    assert_contains(test_run_with(f, "metrics.regions=bare.nii"),
+                    "save it with the image's affine");
+    assert_null(strstr(test_run_with(f, "metrics.regions=scan/regions.nii.gz"), "affine"));
+}
+
+static void doubtful_facts_of_a_study_are_named(void **state)
+{
+    struct fixture *f = *state;
+    const char *const suv = "'study={weight_kg=70; injected_mbq=200; injection_start_s=%d}'";
+
+    test_simulate_tiny(f, "--set simulate.format=petlink --set study.isotope=C-11 "
+                          "--set tof.bins=0 --set frames.durations_s=30,30");
+    assert_null(strstr(test_run_with(f, "study.isotope=c11"), "header gives"));
+    assert_contains(test_run_with(f, "study.isotope=F-18"), "header gives a half-life of 1221");
+    assert_null(strstr(test_run_with(f, test_format(f, suv, -600)), "SUV takes"));
+    assert_contains(test_run_with(f, test_format(f, suv, 600)), "after the scan has ended");
+    assert_null(strstr(test_run_with(f, "corrections.dead_time=1.1,1.2"), "decimal comma"));
+    assert_contains(test_run_with(f, "corrections.dead_time=1,2"), "decimal comma");
+}
+
+static void times_of_flight_in_other_units_are_named(void **state)
+{
+    struct fixture *f = *state;
+
+    test_simulate_tiny(f, "");
+    refuse(f, "tof.fwhm_ps=5e-10", "tof.fwhm_ps: a timing resolution of 5e-10 ps");
+    refuse(f, "tof.bin_ps=3e-10", "tof.bin_ps: a timing resolution of 500 ps");
+    assert_contains(test_run_with(f, "tof.fwhm_ps=0.5"), "tof.fwhm_ps is 0.5, far finer");
+    assert_contains(test_run_with(f, "tof.bin_ps=0.3"), "cover only 0.4 mm");
+    assert_null(strstr(test_run_with(f, "tof.fwhm_ps=10 --set tof.bin_ps=2"), "picoseconds"));
+}
+
+static void a_time_of_flight_is_traced_to_its_source(void **state)
+{
+    struct fixture *f = *state;
+    const char *const unset = "tof= --set scanner.tof.fwhm_ps";
+
+    test_simulate_tiny(f, "");
+    assert_null(strstr(test_run_with(f, test_format(f, "%s=500", unset)), "warning"));
+    assert_contains(test_run_with(f, test_format(f, "%s=250", unset)),
+                    "prompts.hs gives 500, which is used");
+    assert_null(
+        strstr(test_run_with(f, "scanner.tof.fwhm_ps=250 --set tof.fwhm_ps=250"), "warning"));
+    test_shell(f, "sed -i '/timing resolution/s/:=.*/:= 0.5/I' scan/prompts.hs");
+    assert_contains(test_run_with(f, "tof="), "prompts.hs is 0.5, far finer");
+
+    test_simulate_tiny(f, "--force --set simulate.format=events");
+    assert_contains(test_run_with(f, test_format(f, "%s=0.5", unset)),
+                    "scanner.tof.fwhm_ps is 0.5, far finer");
+}
+
+static void randoms_that_would_spoil_the_scatter_are_named(void **state)
+{
+    struct fixture *f = *state;
+    const char *const scan = "--force --set simulate.scatter=true --set tof.bins=0 "
+                             "--set simulate.randoms_fraction=0.03 --set study.isotope=O-15 "
+                             "--set scanner.energy_resolution=0.11 "
+                             "--set scanner.energy_window_kev=450,650 --set simulate.format";
+
+    test_simulate_tiny(f, test_format(f, "%s=petlink", scan));
+    assert_null(strstr(test_run_with(f, "corrections.randoms=delayeds"), "the tails"));
+
+    const char *messages = test_run_with(f, "corrections.randoms=none");
+    assert_contains(messages, "holds delayeds, but randoms are not corrected");
+    assert_contains(messages, "far more counts than scatter explains");
+
+    const char *const shared = "corrections.randoms=none --set data.randoms=whole/randoms.hs "
+                               "--set frames.durations_s";
+    test_succeed(
+        f, test_format(f, "simulate simulate.cfg %s=sinogram --set simulate.folder=whole", scan));
+    assert_null(strstr(test_run_with(f, test_format(f, "%s=60", shared)), "count rates differ"));
+    assert_contains(test_run_with(f, test_format(f, "%s=30,30", shared)), "count rates differ");
+}
+
+static double total_activity(struct fixture *f)
+{
+    const struct volume image = test_volume(f, "out/b.nii");
+    double sum = 0;
+
+    for (int64_t i = 0; i < volume_voxels(&image); i++)
+        sum += image.values[i];
+    return sum;
+}
+
+static void data_without_scatter_are_named(void **state)
+{
+    struct fixture *f = *state;
+
+    test_simulate_tiny(
+        f, "--set tof.bins=0 --set simulate.counts=1e8 --set simulate.randoms_fraction=0 "
+           "--set scanner.energy_resolution=0.11 --set scanner.energy_window_kev=450,650");
+    assert_contains(test_run_with(f, "corrections.scatter=sss"),
+                    "far fewer counts than scatter explains");
+}
+
+static void a_body_that_leaves_no_tails_is_named(void **state)
+{
+    struct fixture *f = *state;
+
+    test_simulate_tiny(f, "--set tof.bins=0 --set simulate.scatter=true "
+                          "--set scanner.energy_resolution=0.11 "
+                          "--set scanner.energy_window_kev=300,650");
+    assert_null(strstr(test_run_with(f, "corrections.scatter=sss"), "too narrow or too empty"));
+    write_map(f, "wide.nii", 1, 0, 1.8);
+    assert_contains(test_run_with(f, "data.mu_map=wide.nii"), "too narrow or too empty");
+}
+
+static void a_penalty_that_costs_activity_is_named_with_its_share(void **state)
+{
+    struct fixture *f = *state;
+    const char *const penalised = "recon.algorithm=svrg --set recon.iterations=60 "
+                                  "--set prior.potential=quadratic --set prior.kappa=auto "
+                                  "--set prior.beta",
+                      *const warning = "the penalty takes about ";
+
+    test_simulate_tiny(f, "");
+    assert_null(strstr(test_run_with(f, test_format(f, "%s=1e-4", penalised)), warning));
+
+    const double whole = total_activity(f);
+    const char *found = strstr(test_run_with(f, test_format(f, "%s=0.3", penalised)), warning);
+    assert_that(found);
+    /* The warning counts events, and the sensitivity varies over the voxels. */
+    assert_near(strtod(found + strlen(warning), NULL), 100 * (1 - total_activity(f) / whole), 3);
+}
+
+static void odd_paths_and_line_ends_change_no_bit(void **state)
+{
+    struct fixture *f = *state;
+
+    test_simulate_tiny(f, "");
+    test_succeed(f, "run a.cfg --set output.image=clean.nii");
+    assert_int_equal(test_shell(f, "set -e; mkdir 'Étude n°1'; mv scan a.cfg 'Étude n°1'; cd É*\n"
+                                   "sed -i '/name of data/!s/.*/\\U&/' scan/*.hs\n"
+                                   "sed -i 's/osem/OSEM/; s/$/\\r/; 1s/^/\\xef\\xbb\\xbf/' a.cfg "
+                                   "scan/*.cfg scan/*.hs\n"
+                                   "truncate -s -2 a.cfg scan/*.cfg scan/*.hs")
+                         .status,
+                     0);
+    test_succeed(f, "run 'Étude n°1/a.cfg'");
+    assert_int_equal(test_shell(f, "cmp clean.nii É*/out/b.nii").status, 0);
+    assert_contains(test_succeed(f, "run É*/out/b.cfg"), "skipped");
+}
+
+SUITE(TEST(maps_in_other_units_are_named), TEST(sinograms_of_another_kind_are_named),
+      TEST(volumes_that_are_shorter_than_the_scanner_are_named),
+      TEST(an_image_that_is_narrower_than_the_patient_is_named),
+      TEST(an_additive_term_in_counts_needs_stirs_convention),
+      TEST(a_volume_without_its_affine_is_named), TEST(doubtful_facts_of_a_study_are_named),
+      TEST(times_of_flight_in_other_units_are_named),
+      TEST(a_time_of_flight_is_traced_to_its_source),
+      TEST(randoms_that_would_spoil_the_scatter_are_named), TEST(data_without_scatter_are_named),
+      TEST(a_body_that_leaves_no_tails_is_named),
+      TEST(a_penalty_that_costs_activity_is_named_with_its_share),
+      TEST(odd_paths_and_line_ends_change_no_bit))

@@ -1,0 +1,20 @@
+/* What the tests of the program's CT and FBP runs share. */
+#ifndef PETRECON_TESTS_APP_PLAN_CT_RUNNING_H
+#define PETRECON_TESTS_APP_PLAN_CT_RUNNING_H
+
+#include "tests/support/study.h"
+
+#include <string.h>
+
+static inline struct volume run_to_image(struct fixture *f, const char *arguments)
+{
+    test_succeed(f, test_format(f, "run %s --force --set output.image=image.nii", arguments));
+    return test_volume(f, "image.nii");
+}
+
+static inline void assert_run_refused(struct fixture *f, const char *arguments, const char *text)
+{
+    test_refuse(f, test_format(f, "run %s --set output.image=refused.nii", arguments), text);
+}
+
+#endif
