@@ -7,10 +7,6 @@
 
 #include <stdio.h>
 
-enum {
-    KEYS_MAX = 192
-};
-
 struct key;
 struct printer;
 
@@ -76,12 +72,6 @@ extern const int key_count;
 extern const struct key bed_keys[];
 extern const int bed_key_count;
 
-/* struct settings has one for each row of the table. */
-struct key_state {
-    const struct value *given; /* or NULL */
-    bool has_value;
-};
-
 /* The row's index, or -1. */
 int key_find(const char *name);
 /* Whether `name` is `group`, or inside it. */
@@ -91,6 +81,10 @@ static inline bool key_has_effect(const struct key *key, const struct settings *
 {
     return !key->when || key->when->holds(settings);
 }
+
+/* For a key that has an effect, and a value from `origin`. */
+bool key_is_in_fingerprint(const struct key *key, enum value_origin origin,
+                           const struct settings *settings);
 
 /* "1 to 100", "above 0", or "" if the key has no range. */
 void key_describe_range(const struct key *key, char *text, size_t size);

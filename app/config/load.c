@@ -17,14 +17,14 @@ struct load {
     struct loader loader;
     struct assignments from_files, with_overrides;
     struct text_list overridden;
-    struct settings defaults, base;
+    struct settings *defaults, base;
     struct sweep sweep;
     struct key_use uses[KEYS_MAX];
 };
 
 static void restore_default(const struct load *load, int k, struct settings *settings)
 {
-    memcpy((char *)settings + keys[k].offset, (const char *)&load->defaults + keys[k].offset,
+    memcpy((char *)settings + keys[k].offset, (const char *)load->defaults + keys[k].offset,
            keys[k].size);
 }
 
@@ -32,10 +32,13 @@ static int read_defaults(struct load *load)
 {
     const struct origin origin = {.file = "the default", .folder = "/"};
 
+    load->defaults = pool_host(load->loader.pool, 1, sizeof *load->defaults, load->loader.err);
+    if (!load->defaults)
+        return -1;
     for (int k = 0; k < key_count; k++) {
         const struct value word = {.kind = VALUE_WORD, .text = keys[k].fallback, .origin = origin};
 
-        if (word.text && key_read(k, &word, &load->defaults, &load->loader))
+        if (word.text && key_read(k, &word, load->defaults, &load->loader))
             return -1;
     }
     return 0;
@@ -79,16 +82,17 @@ static struct settings without_overrides(struct load *load, const struct assignm
     return before;
 }
 
-/* Gives the keys their states, and their defaults to those that have no effect. */
+/* Gives the keys their origins, and their defaults to those that have no effect. */
 static int settle_keys(struct load *load, const struct assignments *point,
                        struct settings *settings)
 {
     const struct settings as_given = *settings, before = without_overrides(load, point, settings);
 
-    settings->states =
-        pool_host(load->loader.pool, key_count, sizeof *settings->states, load->loader.err);
-    if (!settings->states)
+    struct assignments *kept = pool_host(load->loader.pool, 1, sizeof *kept, load->loader.err);
+    if (!kept)
         return -1;
+    *kept = *point;
+    settings->given = kept->given;
     for (int k = 0; k < key_count; k++) {
         const struct value *given = point->given[k];
         struct key_use *use = &load->uses[k];
@@ -101,7 +105,9 @@ static int settle_keys(struct load *load, const struct assignments *point,
             given = NULL;
         }
         use->used |= given != NULL;
-        settings->states[k] = (struct key_state){given, given || keys[k].fallback};
+        settings->origins[k] = given              ? ORIGIN_USER
+                               : keys[k].fallback ? ORIGIN_DEFAULT
+                                                  : ORIGIN_NONE;
     }
     return 0;
 }
@@ -193,7 +199,8 @@ static int read_base(struct load *load, const struct settings_request *request)
             text_list_add(&load->overridden, name, loader->pool, loader->err))
             return -1;
     }
-    load->base = load->defaults;
+    load->base = *load->defaults;
+    load->base.defaults = load->defaults;
     load->base.command = request->command;
     if (read_changes(load, &(struct assignments){0}, &load->with_overrides, &load->base))
         return -1;

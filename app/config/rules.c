@@ -13,7 +13,7 @@
 static int check_complete(const struct settings *s, const char *path, struct error *err)
 {
     for (int k = 0; k < key_count; k++)
-        if (keys[k].required && key_has_effect(&keys[k], s) && !s->states[k].has_value)
+        if (keys[k].required && key_has_effect(&keys[k], s) && s->origins[k] == ORIGIN_NONE)
             return error_input(err, "%s: %s is missing; it is needed with %s", path, keys[k].name,
                                keys[k].when->text);
     if (s->command == SETTINGS_FOR_SIMULATE && !s->scanner.geometry.rings)
@@ -89,7 +89,7 @@ static int choose_ct_method(struct settings *s, struct error *err)
                               cone ? "cone beam need \"fdk\"" : "parallel beam need \"fbp\"");
     s->recon.algorithm = intended_algorithm(s);
     s->ct.beam = cone ? BEAM_CONE : BEAM_PARALLEL;
-    settings_resolved(s, &s->ct.beam);
+    settings_defaulted(s, &s->ct.beam);
     return 0;
 }
 
@@ -101,7 +101,7 @@ int rules_apply(struct settings *s, const char *path, struct error *err)
         return -1;
     if (!settings_has(s, &s->recon.iterations)) {
         s->recon.iterations = algorithm == ALGORITHM_SVRG || algorithm == ALGORITHM_SIRT ? 50 : 4;
-        settings_resolved(s, &s->recon.iterations);
+        settings_defaulted(s, &s->recon.iterations);
     }
     if (s->scanner.geometry.shape == SCANNER_TABLE && !settings_given(s, &s->data.mode))
         s->data.mode = MODE_LISTMODE;

@@ -31,38 +31,44 @@ static int key_of_field(const struct settings *settings, const void *field)
     return k;
 }
 
-bool settings_given(const struct settings *settings, const void *field)
+const char *settings_key(const struct settings *settings, const void *field)
 {
-    return settings->states[key_of_field(settings, field)].given;
+    return field == &settings->scanner.like ? "scanner" : keys[key_of_field(settings, field)].name;
 }
 
-bool settings_has(const struct settings *settings, const void *field)
+enum value_origin settings_origin(const struct settings *settings, const void *field)
 {
-    return settings->states[key_of_field(settings, field)].has_value;
+    return settings->origins[key_of_field(settings, field)];
 }
 
 void settings_resolved(struct settings *settings, const void *field)
 {
-    settings->states[key_of_field(settings, field)].has_value = true;
+    if (!settings_given(settings, field))
+        settings->origins[key_of_field(settings, field)] = ORIGIN_DATA;
+}
+
+void settings_defaulted(struct settings *settings, const void *field)
+{
+    if (!settings_given(settings, field))
+        settings->origins[key_of_field(settings, field)] = ORIGIN_DEFAULT;
 }
 
 const char *settings_set_aside(struct settings *settings, void *field)
 {
     const int k = key_of_field(settings, field);
-    const bool given = settings->states[k].given;
+    const bool given = settings_given(settings, field);
 
     memset(field, 0, keys[k].size);
-    settings->states[k] = (struct key_state){0};
+    settings->origins[k] = ORIGIN_NONE;
     return given ? keys[k].name : NULL;
 }
 
 void settings_add_context(const struct settings *settings, const void *field, struct error *err)
 {
-    const int k = key_of_field(settings, field);
-    const char *name = field == &settings->scanner.like ? "scanner" : keys[k].name;
+    const char *name = settings_key(settings, field);
 
-    if (settings->states[k].given)
-        origin_add_context(&settings->states[k].given->origin, name, err);
+    if (settings_given(settings, field))
+        origin_add_context(&settings->given[key_of_field(settings, field)]->origin, name, err);
     else
         error_add_context(err, "%s", name);
 }
@@ -76,7 +82,7 @@ static bool is_in_force(const struct settings *settings, int k)
 
     if (points && !*(const void *const *)((const char *)settings + keys[k].offset))
         return false;
-    return settings->states[k].has_value && key_has_effect(&keys[k], settings);
+    return settings->origins[k] != ORIGIN_NONE && key_has_effect(&keys[k], settings);
 }
 
 static void print_field(const struct settings *settings, int k, struct printer *printer)
@@ -85,13 +91,52 @@ static void print_field(const struct settings *settings, int k, struct printer *
     keys[k].type->print(&keys[k], (const char *)settings + keys[k].offset, printer);
 }
 
+/* The fingerprints that 0.1.1 stored include these keys even at their defaults. The list is final.
+ * Any other key counts only away from its default, so a changed default would go unnoticed: give
+ * such a key the default "auto", and resolve it. */
+static const char hashed_at_default[] =
+    " tof.fwhm_ps tof.bin_ps tof.bins tof.mashing tof.sigmas data.mode data.span"
+    " data.max_ring_difference data.view_mashing data.tangential_bins data.ct_kvp"
+    " data.spread_background data.holdout.fraction data.holdout.seed ct.beam ct.angle_unit"
+    " ct.pixel_mm ct.axis_column ct.central_row ct.image_centre_mm image.size image.voxel_mm"
+    " image.fov_radius_mm image.scanner_centre_mm projector.psf_fwhm_mm projector.convention"
+    " recon.algorithm recon.iterations recon.subsets recon.tolerance recon.seed recon.filter"
+    " recon.cutoff recon.precision recon.supersampling recon.nonnegative recon.checkpoint_s"
+    " prior.gamma prior.epsilon prior.scalar prior.delta prior.only_2d prior.bowsher.neighbours"
+    " corrections.randoms corrections.scatter corrections.decay corrections.cylinder.diameter_mm"
+    " study.position metrics.background output.filter_fwhm_mm simulate.phantom"
+    " simulate.randoms_fraction simulate.singles_variation simulate.scatter simulate.seed"
+    " simulate.format simulate.ct ";
+
+static uint64_t hash_of_value(const struct key *key, const struct settings *settings)
+{
+    struct printer printer = {0};
+
+    key->type->print(key, (const char *)settings + key->offset, &printer);
+    return printer.hash;
+}
+
+bool key_is_in_fingerprint(const struct key *key, enum value_origin origin,
+                           const struct settings *settings)
+{
+    char word[96];
+
+    snprintf(word, sizeof word, " %s ", key->name);
+    if (strstr(hashed_at_default, word))
+        return true;
+    if (key->fallback)
+        return hash_of_value(key, settings) != hash_of_value(key, settings->defaults);
+    return origin != ORIGIN_DEFAULT;
+}
+
 static uint64_t fingerprint_from(const char *folder, const struct settings *settings,
                                  enum stage last)
 {
     struct printer printer = {.folder = folder};
 
     for (int k = 0; k < key_count; k++) {
-        if (keys[k].stage <= last && is_in_force(settings, k)) {
+        if (keys[k].stage <= last && is_in_force(settings, k) &&
+            key_is_in_fingerprint(&keys[k], settings->origins[k], settings)) {
             print_text(&printer, keys[k].name);
             print_field(settings, k, &printer);
         }

@@ -14,6 +14,7 @@
 #include "recon/solvers/analytic/ramp.h"
 
 enum {
+    KEYS_MAX = 192,
     SETTINGS_MAX_EXTENDS = 16,
     SETTINGS_MAX_FILE_BYTES = 1 << 20,
     SETTINGS_MAX_FRAMES = 4096,
@@ -263,6 +264,16 @@ enum settings_command {
     SETTINGS_FOR_SIMULATE,
 };
 
+/* Where a key's value came from. */
+enum value_origin {
+    ORIGIN_NONE, /* it has no value */
+    ORIGIN_USER, /* a config file, --set or the sweep */
+    ORIGIN_DATA,
+    ORIGIN_DEFAULT, /* fixed, or computed from other keys */
+};
+
+/* A copy made by assignment is independent: all that the pointers lead to is constant, and lasts
+ * as long as the config. */
 struct settings {
     struct scanner_model scanner; /* scanner.geometry.rings is 0 if none is named */
     struct tof_settings tof;
@@ -281,7 +292,11 @@ struct settings {
     struct simulate_settings simulate;
 
     enum settings_command command;
-    struct key_state *states; /* private: where each value came from */
+
+    /* Private to app/config. The arrays go by row of the key table. */
+    uint8_t origins[KEYS_MAX];        /* enum value_origin */
+    const struct value *const *given; /* what the user wrote, and where */
+    const struct settings *defaults;
 };
 
 /* A change to a key invalidates its own stage and all later ones. */
@@ -333,14 +348,25 @@ int config_load(const struct settings_request *request, struct config **out, str
 /* Accepts NULL. The name config_destroy belongs to libconfig. */
 void config_unload(struct config *config);
 
-/* Whether a file, --set or the sweep gave the key. */
-bool settings_given(const struct settings *settings, const void *field);
-/* Whether it was given, has a default or was resolved. */
-bool settings_has(const struct settings *settings, const void *field);
+/* The key's name, such as "recon.subsets". */
+const char *settings_key(const struct settings *settings, const void *field);
+enum value_origin settings_origin(const struct settings *settings, const void *field);
 
-/* Call this after assigning to a field what a default from the data came to, so that the record
- * shows it. A path that is assigned must be absolute and outlive the settings. */
+static inline bool settings_given(const struct settings *settings, const void *field)
+{
+    return settings_origin(settings, field) == ORIGIN_USER;
+}
+
+static inline bool settings_has(const struct settings *settings, const void *field)
+{
+    return settings_origin(settings, field) != ORIGIN_NONE;
+}
+
+/* Call one of these after assigning a value from the data, or a computed default, so that the
+ * record shows it. A key that the user gave keeps that origin. An assigned path must be absolute
+ * and outlive the settings. */
 void settings_resolved(struct settings *settings, const void *field);
+void settings_defaulted(struct settings *settings, const void *field);
 
 /* Leaves a key without a value. Returns its name if it had been given, and else NULL. */
 const char *settings_set_aside(struct settings *settings, void *field);
@@ -359,7 +385,8 @@ const char *settings_record(const struct settings *settings, const char *folder,
                             struct error *err);
 
 /* Equal for settings that agree in all keys of the stages up to and including `last`. It covers
- * the names of files, not their contents, and changes when a key is resolved. */
+ * the names of files, not their contents, and changes when a key is resolved. A key that is newer
+ * than 0.1.1 counts only when it is not at its default, so stored checkpoints stay valid. */
 uint64_t settings_fingerprint(const struct settings *settings, enum stage last);
 /* The same with paths as seen from data.prompts, so that it lasts when their folder is moved. */
 uint64_t settings_data_fingerprint(const struct settings *settings, enum stage last);

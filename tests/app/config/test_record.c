@@ -97,6 +97,88 @@ static void a_change_invalidates_its_stage_and_the_later_ones(void **state)
     }
 }
 
+static void a_copy_has_its_own_values_and_origins(void **state)
+{
+    const struct settings *loaded = load_settings(*state, BASE OSL, NULL);
+    struct settings copy = *loaded;
+    const uint64_t fingerprint = settings_fingerprint(loaded, STAGE_NONE);
+
+    copy.prior.epsilon = 0.5;
+    settings_resolved(&copy, &copy.prior.epsilon);
+    settings_defaulted(&copy, copy.image.size);
+    settings_resolved(&copy, &copy.prior.beta);
+    assert_string_equal(settings_set_aside(&copy, &copy.data.prompts), "data.prompts");
+    assert_int_equal(settings_origin(&copy, &copy.prior.epsilon), ORIGIN_DATA);
+    assert_int_equal(settings_origin(&copy, copy.image.size), ORIGIN_DEFAULT);
+    assert_int_equal(settings_origin(&copy, &copy.prior.beta), ORIGIN_USER);
+    assert_int_equal(settings_origin(&copy, &copy.data.prompts), ORIGIN_NONE);
+    assert_string_equal(settings_key(&copy, &copy.image.size[2]), "image.size");
+
+    assert_int_equal(settings_origin(loaded, &loaded->prior.epsilon), ORIGIN_NONE);
+    assert_int_equal(settings_origin(loaded, &loaded->data.prompts), ORIGIN_USER);
+    assert_int_equal(settings_origin(loaded, &loaded->prior.gamma), ORIGIN_DEFAULT);
+    assert_int_equal(settings_origin(loaded, &loaded->recon.iterations), ORIGIN_DEFAULT);
+    assert_that(settings_fingerprint(loaded, STAGE_NONE) == fingerprint);
+}
+
+/* The numbers come from release 0.1.1. If one changes, stored checkpoints no longer resume. */
+static void fingerprints_are_those_of_the_first_releases(void **state)
+{
+    struct fixture *f = *state;
+    const struct {
+        const char *text;
+        enum settings_command command;
+        uint64_t fingerprint;
+    } cases[] = {
+        {BASE, SETTINGS_FOR_RUN, 0xee70b36a87c9ea93},
+        {full, SETTINGS_FOR_RUN, 0x1326321ee3a3e530},
+        {BASE "recon = { algorithm = \"fbp\"; };", SETTINGS_FOR_RUN, 0xa7b88c0b099f5eee},
+        {OUTPUT "data = { prompts = \"events.npy\"; ct = \"mu.nii\"; };\n"
+                "recon = { algorithm = \"osl\"; }; metrics = { regions = \"mu.nii\"; };\n"
+                "prior = { potential = \"huber\"; beta = 1; bowsher = { image = \"mu.nii\"; }; };\n"
+                "corrections = { cylinder = { bq_per_ml = 5; }; };",
+         SETTINGS_FOR_RUN, 0xe1fd61d5e958819c},
+        {BASE "recon = { algorithm = \"osl\"; }; prior = { potential = \"logcosh\"; beta = 1; };",
+         SETTINGS_FOR_RUN, 0xdb9c28acb0dd75e0},
+        {OUTPUT "ct = { projections = \"mu.nii\"; angles = \"p.hs\"; };", SETTINGS_FOR_RUN,
+         0x6876e1665b6b53b4},
+        {OUTPUT "ct = { projections = \"mu.nii\"; vectors = \"p.hs\"; };\n"
+                "recon = { algorithm = \"sirt\"; };",
+         SETTINGS_FOR_RUN, 0x0379fd64529ae564},
+        {"scanner = \"demo\"; simulate = { folder = \"scan\"; };", SETTINGS_FOR_SIMULATE,
+         0x0fb6122227f4b4bb},
+    };
+
+    load(f, BASE, NULL); /* makes the input files */
+    for (int n = 0; n < COUNT_OF(cases); n++) {
+        struct config config;
+
+        assert_ok(f, load_path(f, write_text(f, "a.cfg", cases[n].text), NULL, cases[n].command,
+                               &config));
+        assert_int_equal(settings_result_fingerprint(&config.points[0].settings),
+                         cases[n].fingerprint);
+    }
+}
+
+static void a_new_key_counts_only_away_from_its_default(void **state)
+{
+    struct settings s = *load_settings(*state, BASE, NULL);
+    struct key key = keys[key_find("tof.sigmas")];
+
+    assert_that(key_is_in_fingerprint(&key, ORIGIN_DEFAULT, &s));
+    key.name = "tof.sigma";
+    for (enum value_origin origin = ORIGIN_USER; origin <= ORIGIN_DEFAULT; origin++) {
+        s.tof.sigmas = 3;
+        assert_that(!key_is_in_fingerprint(&key, origin, &s));
+        s.tof.sigmas = 4;
+        assert_that(key_is_in_fingerprint(&key, origin, &s));
+    }
+    key.fallback = NULL;
+    assert_that(!key_is_in_fingerprint(&key, ORIGIN_DEFAULT, &s));
+    assert_that(key_is_in_fingerprint(&key, ORIGIN_USER, &s));
+    assert_that(key_is_in_fingerprint(&key, ORIGIN_DATA, &s));
+}
+
 static int list_input(void *context, const char *key, const char *path, struct error *err)
 {
     (void)err;
@@ -191,5 +273,8 @@ static void every_template_loads(void **state)
 }
 
 SUITE(TEST(a_record_repeats_the_settings_exactly), TEST(a_record_moves_with_its_study),
-      TEST(a_change_invalidates_its_stage_and_the_later_ones), TEST(every_input_is_visited),
+      TEST(a_change_invalidates_its_stage_and_the_later_ones),
+      TEST(a_copy_has_its_own_values_and_origins),
+      TEST(fingerprints_are_those_of_the_first_releases),
+      TEST(a_new_key_counts_only_away_from_its_default), TEST(every_input_is_visited),
       TEST(rows_fit_their_fields), TEST(the_reference_page_is_current), TEST(every_template_loads))
