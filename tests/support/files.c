@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 
 char *test_format(struct fixture *f, const char *format, ...)
@@ -22,9 +23,15 @@ char *test_format(struct fixture *f, const char *format, ...)
 const char *test_data_path(struct fixture *f, const char *name)
 {
     const char *folder = getenv("PETRECON_TEST_DATA");
+    const char *required = getenv("PETRECON_REQUIRE_DATA");
 
-    if (!folder || !*folder)
+    if (!folder || !*folder) {
+        if (required && *required && strcmp(required, "0") != 0)
+            check_failed(__FILE__, __LINE__,
+                         "%s is required: set PETRECON_TEST_DATA to the folder of the test data",
+                         name);
         skip();
+    }
     return test_format(f, "%s/%s", folder, name);
 }
 

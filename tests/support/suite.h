@@ -26,7 +26,8 @@ int fixture_tear_down(void **state);
 #define TEST(function) cmocka_unit_test_setup_teardown(function, fixture_set_up, fixture_tear_down)
 
 /* The last line of a test file: SUITE(TEST(first), TEST(second)). A second argument on the command
- * line, after the device, runs only the tests whose names match that pattern. */
+ * line, after the device, runs only the tests whose names match that pattern. A suite in which no
+ * test ran to its end exits with 77, which CTest reports as skipped. */
 #define SUITE(...)                                                                                 \
     int SUITE_ENTRY(int argc, char **argv)                                                         \
     {                                                                                              \
@@ -53,6 +54,9 @@ void check_at_most(double value, double limit, const char *what, const char *fil
     check_at_most(fabs((double)(value) - (expected)), tolerance, "|" #value " - " #expected "|",   \
                   __FILE__, __LINE__)
 
+/* Takes over the arrays of `pool`, which is left empty, and releases them after the test. */
+void test_keep_pool(struct fixture *f, struct pool *pool);
+
 /* These allocate from the fixture's pool, and fail the test rather than return NULL. */
 void *test_host(struct fixture *f, int64_t count, size_t item_bytes);
 float *test_random(struct fixture *f, int64_t count, uint64_t seed, float low, float high);
@@ -61,7 +65,8 @@ float *test_upload(struct fixture *f, const float *host, int64_t count);
 float *test_poisoned(struct fixture *f, int64_t count);
 float *test_download(struct fixture *f, const float *device, int64_t count);
 char *test_format(struct fixture *f, const char *format, ...) PRINTF_LIKE(2);
-/* A file under PETRECON_TEST_DATA; skips the test if that is not set. */
+/* A file under PETRECON_TEST_DATA; if that is not set, the test is skipped, or with
+ * PETRECON_REQUIRE_DATA it fails. */
 const char *test_data_path(struct fixture *f, const char *name);
 const char *test_source_path(struct fixture *f, const char *name);
 const char *test_scratch_path(struct fixture *f, const char *name);
