@@ -104,17 +104,6 @@ void *pool_pinned(struct pool *pool, int64_t count, size_t item_bytes, struct er
     return allocate_on_host(pool, pool->backend->ops, count, item_bytes, err);
 }
 
-void pool_adopt(struct pool *pool, struct pool *other)
-{
-    struct pool_entry **end = &other->entries;
-
-    while (*end)
-        end = &(*end)->next;
-    *end = pool->entries;
-    pool->entries = other->entries;
-    other->entries = NULL;
-}
-
 void pool_release(struct pool *pool)
 {
     while (pool->entries) {

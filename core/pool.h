@@ -28,9 +28,6 @@ void *pool_host(struct pool *pool, int64_t count, size_t item_bytes, struct erro
 /* Host memory that transfers at full speed, but is slow to allocate. */
 void *pool_pinned(struct pool *pool, int64_t count, size_t item_bytes, struct error *err);
 
-/* Takes over the host arrays of `other`, which is left empty. */
-void pool_adopt(struct pool *pool, struct pool *other);
-
 /* Leaves the pool empty and ready for use. */
 void pool_release(struct pool *pool);
 

@@ -5,27 +5,17 @@
 #define PETRECON_PROJECTORS_EVENT_PROJECTOR_H
 
 #include "core/backend.h"
-#include "core/grid.h"
 #include "projectors/geometry/event.h"
-#include "projectors/geometry/scanner.h"
-#include "projectors/geometry/tof.h"
+#include "projectors/geometry/event_options.h"
 
 BEGIN_C_DECLS
-
-struct event_projector_options {
-    struct grid grid;
-    const struct scanner *scanner; /* its crystal positions are copied */
-    struct tof tof;                /* an odd number of bins, or none */
-    int64_t max_events;            /* in one batch; below 2^31 */
-    bool plain_rays;               /* trace each event on its own: the reference for the slabs */
-};
 
 struct event_projector;
 
 int event_projector_create(struct backend *backend, const struct event_projector_options *options,
                            struct event_projector **out, struct error *err);
 void event_projector_destroy(struct event_projector *projector);
-/* The most device memory that such a projector holds, batches apart. */
+/* The most device memory that such a projector holds, not counting batches. */
 int64_t event_projector_bytes(const struct backend_info *device,
                               const struct event_projector_options *options);
 

@@ -143,11 +143,6 @@ int64_t sinogram_projector_bytes(const struct backend_info *device,
     return bytes + (needs_rays ? accumulator_bytes(grid_voxels(&options->grid)) : 0);
 }
 
-bool sinogram_projector_uses_sheets(const struct sinogram_projector *projector)
-{
-    return projector->method != NULL;
-}
-
 static bool needs_rays(const struct sinogram_projector *projector, struct view_range views)
 {
     for (int n = 0; n < views.count; n++)

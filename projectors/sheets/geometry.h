@@ -7,8 +7,8 @@
 #ifndef PETRECON_PROJECTORS_SHEETS_GEOMETRY_H
 #define PETRECON_PROJECTORS_SHEETS_GEOMETRY_H
 
+#include "projectors/geometry/sinogram_options.h"
 #include "projectors/geometry/tof_moments.h"
-#include "projectors/sinogram_projector.h"
 
 BEGIN_C_DECLS
 

@@ -1,5 +1,5 @@
 /* One chord on one CPU thread, with consecutive samples in the lanes of a vector. The build
- * compiles sheet_lanes.c once for each instruction set. */
+ * compiles lanes.c once for each instruction set. */
 #ifndef PETRECON_PROJECTORS_SHEETS_LANES_H
 #define PETRECON_PROJECTORS_SHEETS_LANES_H
 

@@ -1,9 +1,9 @@
-/* The slab method for events: see slab_batch.h. It is what event_projector.h uses, and its
+/* The slab method for events: see batch.h. It is what event_projector.h uses, and its
  * functions mean the same. */
 #ifndef PETRECON_PROJECTORS_SLABS_SLABS_H
 #define PETRECON_PROJECTORS_SLABS_SLABS_H
 
-#include "projectors/event_projector.h"
+#include "projectors/geometry/event_options.h"
 #include "projectors/rays/event_line.h"
 #include "projectors/slabs/plan.h"
 
@@ -16,7 +16,7 @@ enum {
 /* On CUDA, a back projection adds to a tile in 32 bits, which serves values of one sign and within
  * a limited range. Each such range that is common in a chunk takes a pass. */
 struct slab_pass {
-    int lowest_level, highest_level; /* see level_of in slab_back_cuda.cu */
+    int lowest_level, highest_level; /* see level_of in back_cuda.cu */
     int shift;                       /* a tile's unit is 2^shift of the accumulator's */
 };
 

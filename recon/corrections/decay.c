@@ -28,11 +28,6 @@ static const struct isotope isotopes[] = {
     {"I", "iodine", 124, 4.176 * DAYS, 0.227},
 };
 
-const struct isotope *isotope_at(int index)
-{
-    return index < COUNT_OF(isotopes) ? &isotopes[index] : NULL;
-}
-
 /* The digit with which the text starts, or -1. */
 static int leading_digit(const char *text)
 {

@@ -11,9 +11,6 @@ struct isotope {
     double branching_ratio; /* positrons for each decay */
 };
 
-/* From index 0; NULL after the last. */
-const struct isotope *isotope_at(int index);
-
 /* Takes "F-18", "F18", "18F", "[18F]", "^18^Fluorine" and the like, in any case and also with
  * superscript digits. Any other name is an input error that lists the known ones. */
 const struct isotope *isotope_find(const char *name, struct error *err);

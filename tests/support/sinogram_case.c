@@ -1,5 +1,6 @@
 #include "tests/support/sinogram_case.h"
 
+#include "core/backend_private.h"
 #include "core/vector.h"
 
 struct sinogram_case sinogram_case_of(struct fixture *f, const struct scanner *scanner,
@@ -56,13 +57,23 @@ static struct sinogram_projector *create(struct fixture *f, const struct sinogra
     return projector;
 }
 
-bool sinogram_case_uses_sheets(struct fixture *f, const struct sinogram_case *c)
+static int64_t held_bytes(struct fixture *f, const struct sinogram_case *c)
 {
+    const int64_t before = c->backend->used_bytes;
     struct sinogram_projector *projector = create(f, c);
-    const bool uses_sheets = sinogram_projector_uses_sheets(projector);
+    const int64_t bytes = c->backend->used_bytes - before;
 
     sinogram_projector_destroy(projector);
-    return uses_sheets;
+    return bytes;
+}
+
+/* A projector that uses sheets holds their geometry as well as the arrays of the rays. */
+bool sinogram_case_uses_sheets(struct fixture *f, const struct sinogram_case *c)
+{
+    struct sinogram_case with_rays = *c;
+
+    with_rays.options.plain_rays = true;
+    return held_bytes(f, c) > held_bytes(f, &with_rays);
 }
 
 static float *project(struct fixture *f, const struct sinogram_case *c, const float *input,

@@ -129,8 +129,9 @@ static int sum_fans(struct term *sinogram, const float *singles, double *fan_sum
     for (int view = 0; view < all.count; view += gather.views.count) {
         gather.views = view_chunk(layout, slices, all, view);
         if (term_views(sinogram, gather.views, counts, err) ||
-            term_views(model, gather.views, ratios, err) ||
-            line_ratio_run(pool.backend, layout_lines(layout, gather.views), &divide, err) ||
+            term_views(model, gather.views, ratios, err))
+            goto done;
+        if (line_ratio_run(pool.backend, layout_lines(layout, gather.views), &divide, err) ||
             fan_gather_run(pool.backend, crystals, &gather, err))
             goto done;
     }
@@ -157,11 +158,6 @@ int randoms_from_sinogram(struct randoms *randoms, struct term *delayeds, struct
         singles_fit_solve(randoms->fit, randoms->fan_sums, randoms->singles);
     }
     return create_term(randoms, out, total, err);
-}
-
-const float *randoms_singles(const struct randoms *randoms)
-{
-    return randoms->singles;
 }
 
 int randoms_find_dead_crystals(struct term *efficiency, float *crystal_efficiency,

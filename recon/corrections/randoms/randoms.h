@@ -28,9 +28,6 @@ int randoms_from_events(struct randoms *randoms, struct term **out, double *tota
 int randoms_from_sinogram(struct randoms *randoms, struct term *delayeds, struct term **out,
                           double *total, struct error *err);
 
-/* The last fit, on the host: the randoms of a pair are the product of its crystals' values. */
-const float *randoms_singles(const struct randoms *randoms);
-
 /* Fills a host array for randoms_create from an efficiency term: a crystal gets 0 if all bins
  * that hold it are 0. */
 int randoms_find_dead_crystals(struct term *efficiency, float *crystal_efficiency,

@@ -35,7 +35,7 @@ static inline int load_path(struct fixture *f, const char *path, const char *con
     if (config_load(&request, &loaded, &f->err))
         return -1;
     *config = *loaded;
-    pool_adopt(&f->pool, &loaded->pool);
+    test_keep_pool(f, &loaded->pool);
     config_unload(loaded);
     return 0;
 }

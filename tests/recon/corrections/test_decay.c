@@ -1,6 +1,9 @@
 #include "recon/corrections/decay.h"
 #include "tests/support/suite.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 static void isotopes_are_found_as_people_write_them(void **state)
 {
     struct fixture *f = *state;
@@ -18,12 +21,19 @@ static void isotopes_are_found_as_people_write_them(void **state)
     }
     for (int n = 0; n < COUNT_OF(unknown); n++)
         assert_refused(f, isotope_find(unknown[n], &f->err) ? 0 : -1, "Zr-89, Y-90, I-124");
-    for (int n = 0; isotope_at(n); n++) {
-        const struct isotope *isotope = isotope_at(n);
-        const char *name = test_format(f, "%d%s", isotope->mass_number, isotope->symbol);
 
-        assert_that(isotope_find(name, &f->err) == isotope);
+    /* The refusal lists every isotope, and each must lead to its own row. */
+    int listed = 0;
+    for (char *next = test_format(f, "%s", strstr(f->err.message, "C-11")); next; listed++) {
+        const char *symbol = strsep(&next, "-");
+        const int mass_number = atoi(strsep(&next, " "));
+        const struct isotope *isotope =
+            isotope_find(test_format(f, "%d%s", mass_number, symbol), &f->err);
+
+        assert_that(isotope && isotope->mass_number == mass_number);
+        assert_string_equal(isotope->symbol, symbol);
     }
+    assert_that(listed >= 15);
 }
 
 static void the_frame_mean_is_the_integral_of_the_decay(void **state)

@@ -84,14 +84,24 @@ static struct term *fit_events(struct fixture *f, const struct delayed_scan *sca
     return term;
 }
 
-static double singles_error(const struct delayed_scan *scan)
+/* Recovers a crystal's fitted rate from the randoms of a triangle: a^2 = (a b) (a c) / (b c). */
+static double fitted_singles(struct fixture *f, struct term *term, int a)
 {
-    const float *fitted = randoms_singles(scan->randoms);
+    const int live_ring = a / 72 < 5 ? 3 : 7;
+    const int b = live_ring * 72 + (a + 24) % 72, c = live_ring * 72 + (a + 48) % 72;
+    const struct event sides[] = {{{a, b}, 0}, {{a, c}, 0}, {{b, c}, 0}};
+    const float *randoms = values_of_events(f, term, sides, COUNT_OF(sides));
+
+    return sqrt((double)randoms[0] * randoms[1] / randoms[2]);
+}
+
+static double singles_error(struct fixture *f, const struct delayed_scan *scan, struct term *term)
+{
     double squares = 0, live = 0;
 
     for (int crystal = 0; crystal < CRYSTALS; crystal++)
         if (scan->singles[crystal] > 0) {
-            squares += pow(fitted[crystal] / scan->singles[crystal] - 1, 2);
+            squares += pow(fitted_singles(f, term, crystal) / scan->singles[crystal] - 1, 2);
             live++;
         }
     return sqrt(squares / live);
@@ -113,8 +123,8 @@ static void singles_are_recovered_from_events(void **state)
     struct term *term = fit_events(f, &scan);
 
     /* A crystal has about 2,200 counts, whose noise is 2.1 %. */
-    print_message("singles error: %.4f\n", singles_error(&scan));
-    assert_at_most(singles_error(&scan), 0.03);
+    print_message("singles error: %.4f\n", singles_error(f, &scan, term));
+    assert_at_most(singles_error(f, &scan, term), 0.03);
     release(&scan, term);
 }
 
@@ -133,7 +143,7 @@ static void noise_free_delayeds_give_the_singles_exactly(void **state)
     assert_ok(f, randoms_from_sinogram(scan.randoms, sinogram_as_term(f, scan.layout, bins, true),
                                        &term, NULL, &f->err));
     /* One pair too many or too few in each fan would give 2e-3. */
-    assert_at_most(singles_error(&scan), 2e-4);
+    assert_at_most(singles_error(f, &scan, term), 2e-4);
     release(&scan, term);
 }
 
@@ -169,7 +179,7 @@ static void sparse_delayeds_are_pooled(void **state)
     for (int64_t i = 0; i < scan.pair_count; i++)
         assert_that(scan.expected[i] > 0 ? fitted[i] > 0 : fitted[i] == 0);
     /* Most crystals saw nothing. Equal singles would be 19 % off, and unpooled ones 150 %. */
-    assert_at_most(singles_error(&scan), 0.3);
+    assert_at_most(singles_error(f, &scan, term), 0.3);
     release(&scan, term);
 }
 
@@ -229,6 +239,23 @@ static struct event *read_mmr_delayeds(struct fixture *f, int64_t *count)
     return events;
 }
 
+/* Pairs each crystal with a real one opposite. Only the virtual crystals have no randoms. */
+static void check_mmr_gaps(struct fixture *f, struct term *term)
+{
+    const int crystals = 64 * 504;
+    struct event *pairs = test_host(f, crystals, sizeof *pairs);
+
+    for (int crystal = 0; crystal < crystals; crystal++) {
+        const int opposite = crystal / 504 * 504 + (crystal + 252) % 504;
+
+        pairs[crystal] = (struct event){{crystal, opposite + (opposite % 9 == 0)}, 0};
+    }
+
+    const float *randoms = values_of_events(f, term, pairs, crystals);
+    for (int crystal = 0; crystal < crystals; crystal++)
+        assert_that((randoms[crystal] > 0) == (crystal % 9 != 0));
+}
+
 static void the_randoms_of_a_real_scan_sum_to_its_delayeds(void **state)
 {
     struct fixture *f = *state;
@@ -245,8 +272,7 @@ static void the_randoms_of_a_real_scan_sum_to_its_delayeds(void **state)
     assert_ok(f, randoms_add_delayeds(scan.randoms, upload_events(f, events, count).events, count,
                                       &f->err));
     assert_ok(f, randoms_from_events(scan.randoms, &term, NULL, &f->err));
-    for (int crystal = 0; crystal < 64 * 504; crystal++)
-        assert_that((randoms_singles(scan.randoms)[crystal] > 0) == (crystal % 9 != 0));
+    check_mmr_gaps(f, term);
     for (int view = 0; view < 252; view += 4) {
         assert_ok(f, term_views(term, (struct view_range){view, 1, 4}, values, &f->err));
         assert_ok(f, vector_sum(f->backend, size, values, &sum, &f->err));

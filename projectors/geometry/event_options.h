@@ -1,0 +1,17 @@
+/* What a list-mode projector is made for: the image, the scanner and the TOF kernel. */
+#ifndef PETRECON_PROJECTORS_GEOMETRY_EVENT_OPTIONS_H
+#define PETRECON_PROJECTORS_GEOMETRY_EVENT_OPTIONS_H
+
+#include "core/grid.h"
+#include "projectors/geometry/scanner.h"
+#include "projectors/geometry/tof.h"
+
+struct event_projector_options {
+    struct grid grid;
+    const struct scanner *scanner; /* its crystal positions are copied */
+    struct tof tof;                /* an odd number of bins, or none */
+    int64_t max_events;            /* in one batch; below 2^31 */
+    bool plain_rays;               /* trace each event on its own: the reference for the slabs */
+};
+
+#endif
