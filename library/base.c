@@ -91,9 +91,12 @@ enum petrecon_status petrecon_array_create(struct petrecon_device *device, size_
                                            void **array, struct petrecon_error *error)
 {
     struct call call = {0};
-    const int status = CALL_NEEDS(&call, device) || CALL_NEEDS(&call, array) ||
-                       call_begin(&call, device->backend) ||
-                       create_array(device, bytes, array, &call.err);
+
+    if (CALL_NEEDS(&call, device) || CALL_NEEDS(&call, array))
+        return call_end(&call, -1, error);
+
+    const int status =
+        call_begin(&call, device->backend) || create_array(device, bytes, array, &call.err);
 
     return call_end(&call, status, error);
 }
@@ -117,9 +120,13 @@ enum petrecon_status petrecon_array_copy(struct petrecon_device *device, void *t
                                          size_t bytes, struct petrecon_error *error)
 {
     struct call call = {0};
-    const int status = CALL_NEEDS(&call, device) ||
-                       (bytes > 0 && (CALL_NEEDS(&call, to) || CALL_NEEDS(&call, from))) ||
-                       call_begin(&call, device->backend) ||
+
+    if (CALL_NEEDS(&call, device))
+        return call_end(&call, -1, error);
+    if (bytes > 0 && (CALL_NEEDS(&call, to) || CALL_NEEDS(&call, from)))
+        return call_end(&call, -1, error);
+
+    const int status = call_begin(&call, device->backend) ||
                        backend_copy(device->backend, to, from, (int64_t)bytes, 1, &call.err);
 
     return call_end(&call, status, error);

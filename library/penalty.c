@@ -136,9 +136,12 @@ enum petrecon_status petrecon_penalty_derivatives(struct petrecon_penalty *penal
     const struct images given = {.image = image, .output = {gradient, hessian_diagonal}};
     struct call call = {0};
     struct images on_device;
-    const int status = stage(&call, penalty, &given, &on_device) ||
-                       derivatives(penalty->gibbs, &on_device, &call.err) ||
-                       call_return(&call, gradient, on_device.output[0], penalty->voxels) ||
+
+    if (stage(&call, penalty, &given, &on_device) ||
+        derivatives(penalty->gibbs, &on_device, &call.err))
+        return call_end(&call, -1, error);
+
+    const int status = call_return(&call, gradient, on_device.output[0], penalty->voxels) ||
                        call_return(&call, hessian_diagonal, on_device.output[1], penalty->voxels);
 
     return call_end(&call, status, error);
@@ -151,9 +154,12 @@ enum petrecon_status petrecon_penalty_gradient_dot(struct petrecon_penalty *pena
     const struct images given = {.image = image, .input = input};
     struct call call = {0};
     struct images on_device;
+
+    if (CALL_NEEDS(&call, input) || CALL_NEEDS(&call, dot) ||
+        stage(&call, penalty, &given, &on_device))
+        return call_end(&call, -1, error);
+
     const int status =
-        CALL_NEEDS(&call, input) || CALL_NEEDS(&call, dot) ||
-        stage(&call, penalty, &given, &on_device) ||
         gibbs_gradient_dot(penalty->gibbs, on_device.image, on_device.input, dot, &call.err);
 
     return call_end(&call, status, error);
@@ -166,9 +172,12 @@ enum petrecon_status petrecon_penalty_hessian_times(struct petrecon_penalty *pen
     const struct images given = {.image = image, .input = input, .output = {product}};
     struct call call = {0};
     struct images on_device;
-    const int status = CALL_NEEDS(&call, input) || CALL_NEEDS(&call, product) ||
-                       stage(&call, penalty, &given, &on_device) ||
-                       gibbs_hessian_times(penalty->gibbs, on_device.image, on_device.input,
+
+    if (CALL_NEEDS(&call, input) || CALL_NEEDS(&call, product) ||
+        stage(&call, penalty, &given, &on_device))
+        return call_end(&call, -1, error);
+
+    const int status = gibbs_hessian_times(penalty->gibbs, on_device.image, on_device.input,
                                            on_device.output[0], &call.err) ||
                        call_return(&call, product, on_device.output[0], penalty->voxels);
 

@@ -205,6 +205,20 @@ static int upload_image(struct call *call, const struct petrecon_projector *proj
                           grid_voxels(&projector->grid), sizeof *image, &call->err);
 }
 
+/* Checks the arguments of a projection in either direction, and brings the image to the device. */
+static int begin_projection(struct call *call, struct petrecon_projector *projector,
+                            const struct petrecon_lines *lines, const float *image,
+                            const float *values, bool for_back, struct request *request)
+{
+    if (CALL_NEEDS(call, projector) || CALL_NEEDS(call, image))
+        return -1;
+    if (read_request(call, projector, lines, values, request))
+        return -1;
+    if (prepare(call, projector, for_back))
+        return -1;
+    return upload_image(call, projector, image);
+}
+
 enum petrecon_status petrecon_projector_forward(struct petrecon_projector *projector,
                                                 const struct petrecon_lines *lines,
                                                 const float *image, float *values,
@@ -212,13 +226,12 @@ enum petrecon_status petrecon_projector_forward(struct petrecon_projector *proje
 {
     struct call call = {0};
     struct request request;
-    const int status =
-        CALL_NEEDS(&call, projector) || CALL_NEEDS(&call, image) ||
-        read_request(&call, projector, lines, values, &request) ||
-        prepare(&call, projector, false) || upload_image(&call, projector, image) ||
-        forward(&call, projector, &request, projector->image ? projector->image : image, values);
 
-    return call_end(&call, status, error);
+    if (begin_projection(&call, projector, lines, image, values, false, &request))
+        return call_end(&call, -1, error);
+
+    const float *on_device = projector->image ? projector->image : image;
+    return call_end(&call, forward(&call, projector, &request, on_device, values), error);
 }
 
 enum petrecon_status petrecon_projector_back(struct petrecon_projector *projector,
@@ -229,9 +242,7 @@ enum petrecon_status petrecon_projector_back(struct petrecon_projector *projecto
     struct call call = {0};
     struct request request;
 
-    if (CALL_NEEDS(&call, projector) || CALL_NEEDS(&call, image) ||
-        read_request(&call, projector, lines, values, &request) ||
-        prepare(&call, projector, true) || upload_image(&call, projector, image))
+    if (begin_projection(&call, projector, lines, image, values, true, &request))
         return call_end(&call, -1, error);
 
     float *on_device = projector->image ? projector->image : image;

@@ -120,14 +120,17 @@ static int list_bins(void *context, const struct term_query *query, const float 
         .seed = listing->seed,
         .packed = listing->set->packed,
     };
-    const bool failed =
-        !firsts ||
-        count_runs_run(pool.backend, runs, &(struct count_runs_args){counts, bins, firsts}, err) ||
-        place_runs(listing, runs, firsts, &pool, err) ||
-        list_runs_run(pool.backend, runs, &args, err);
+    int rc = firsts ? 0 : -1;
 
+    if (rc == 0)
+        rc = count_runs_run(pool.backend, runs, &(struct count_runs_args){counts, bins, firsts},
+                            err);
+    if (rc == 0)
+        rc = place_runs(listing, runs, firsts, &pool, err);
+    if (rc == 0)
+        rc = list_runs_run(pool.backend, runs, &args, err);
     pool_release(&pool);
-    return failed ? -1 : 0;
+    return rc;
 }
 
 int event_set_create(struct term *counts, double expected, uint64_t seed, struct event_set **out,

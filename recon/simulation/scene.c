@@ -49,15 +49,19 @@ static int scatter_each_source(struct scene *scene, struct single_scatter *simul
         pool_alloc(&scene->pool, size * scene->source_count, sizeof(float), err);
     if (scene->pool.failed)
         return -1;
-    for (int n = 0; n < scene->source_count; n++)
+    for (int n = 0; n < scene->source_count; n++) {
         if (backend_copy(system->backend, scene->image, scene->sources[n], system->voxels,
-                         sizeof(float), err) ||
-            system_mask(system, scene->image, err) ||
-            single_scatter_simulate(simulation, &system->options.grid, scene->image,
-                                    (float)system->length_gain, err) ||
-            backend_copy(system->backend, scene->source_scatter + n * size, table->values, size,
                          sizeof(float), err))
             return -1;
+        if (system_mask(system, scene->image, err))
+            return -1;
+        if (single_scatter_simulate(simulation, &system->options.grid, scene->image,
+                                    (float)system->length_gain, err))
+            return -1;
+        if (backend_copy(system->backend, scene->source_scatter + n * size, table->values, size,
+                         sizeof(float), err))
+            return -1;
+    }
     return 0;
 }
 
@@ -81,6 +85,22 @@ static int add_scatter(struct scene *scene, const struct mu_map *map, struct err
     return scatter_term_set_efficiency(scene->scatter, scene->pairs, err);
 }
 
+/* The model's factor: the crystal pairs in a bin, times the attenuation. */
+static int build_factor(struct scene *scene, const struct layout *layout, const struct mu_map *map,
+                        struct error *err)
+{
+    const int rc = layout->convention == LINES_STIR
+                       ? constant_term_create(layout, 1, &scene->pairs, err)
+                       : pair_count_term_create(layout, &scene->pairs, err);
+
+    if (rc)
+        return -1;
+    if (map->mu_per_cm && attenuation_create(layout, map, 1, &scene->attenuation, err))
+        return -1;
+    return product_term_create(layout, (struct term *[]){scene->pairs, scene->attenuation}, 2,
+                               &scene->model.factor, err);
+}
+
 static int build(struct scene *scene, const struct layout *layout,
                  const struct scene_options *options, struct error *err)
 {
@@ -88,15 +108,15 @@ static int build(struct scene *scene, const struct layout *layout,
     const struct pair_factors singles = {.crystal = options->singles};
 
     scene->image = pool_alloc(&scene->pool, grid_voxels(&map.grid), sizeof *scene->image, err);
-    if (!scene->image || system_create(layout, &options->system, &scene->system, err) ||
-        (layout->convention == LINES_STIR ? constant_term_create(layout, 1, &scene->pairs, err)
-                                          : pair_count_term_create(layout, &scene->pairs, err)) ||
-        (map.mu_per_cm && attenuation_create(layout, &map, 1, &scene->attenuation, err)) ||
-        product_term_create(layout, (struct term *[]){scene->pairs, scene->attenuation}, 2,
-                            &scene->model.factor, err) ||
-        (options->scatter && add_scatter(scene, &map, err)) ||
-        (singles.crystal && pair_product_create(layout, &singles, &scene->singles, err)) ||
-        simulation_total(scene->singles ? scene->singles : scene->pairs, &scene->singles_total,
+    if (!scene->image || system_create(layout, &options->system, &scene->system, err))
+        return -1;
+    if (build_factor(scene, layout, &map, err))
+        return -1;
+    if (options->scatter && add_scatter(scene, &map, err))
+        return -1;
+    if (singles.crystal && pair_product_create(layout, &singles, &scene->singles, err))
+        return -1;
+    if (simulation_total(scene->singles ? scene->singles : scene->pairs, &scene->singles_total,
                          err))
         return -1;
     scene->model.scale = 1;

@@ -60,8 +60,8 @@ static int32_t tick_at(const double *sums, int32_t ticks, double value)
 
 /* A multinomial sample. Poisson counts are one for their own sum, so they are drawn a little short
  * of the total, and only the few events that remain are placed one by one. */
-static int deal_out(int64_t total, const double *rates, int32_t ticks, uint64_t seed,
-                    int64_t *counts, struct error *err)
+static int sample_multinomial(int64_t total, const double *rates, int32_t ticks, uint64_t seed,
+                              int64_t *counts, struct error *err)
 {
     struct pool pool = {0};
     double *sums = pool_host(&pool, ticks, sizeof *sums, err), sum = 0;
@@ -107,7 +107,8 @@ int event_stream_add(struct event_stream *stream, struct term *mean, double expe
     source->before = before;
     source->next = stream->sources;
     stream->sources = source;
-    if (deal_out(event_set_count(source->set), rates, stream->duration_ms, seed, before + 1, err))
+    if (sample_multinomial(event_set_count(source->set), rates, stream->duration_ms, seed,
+                           before + 1, err))
         return -1;
     for (int32_t tick = 0; tick < stream->duration_ms; tick++)
         before[tick + 1] += before[tick];

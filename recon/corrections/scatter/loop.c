@@ -149,7 +149,7 @@ static int choose_subsets(const struct scatter_loop *loop, bool listmode)
 }
 
 static int reconstruct(struct scatter_loop *loop, const struct scatter_loop_frame *frame,
-                       struct term *background, bool afresh, struct error *err)
+                       struct term *background, bool from_uniform, struct error *err)
 {
     const struct model model = {
         .factor = loop->options.factor, .background = background, .scale = frame->scale};
@@ -162,17 +162,19 @@ static int reconstruct(struct scatter_loop *loop, const struct scatter_loop_fram
                                           (int)divide_up(UPDATES_PER_ITERATION, options.subsets)};
     struct measurement *data = NULL;
     struct likelihood *likelihood = NULL;
-    const bool failed =
-        (frame->prompts
-             ? sinogram_measurement_create(loop->system, frame->prompts, &options, &data, err)
-             : event_measurement_create(loop->system, frame->events, &options, &data, err)) ||
-        likelihood_create(data, loop->sensitivity, &likelihood, err) ||
-        (afresh && osem_uniform_start(likelihood, loop->image, err)) ||
-        osem_run(likelihood, &osem, loop->image, err);
+    int rc = frame->prompts
+                 ? sinogram_measurement_create(loop->system, frame->prompts, &options, &data, err)
+                 : event_measurement_create(loop->system, frame->events, &options, &data, err);
 
+    if (rc == 0)
+        rc = likelihood_create(data, loop->sensitivity, &likelihood, err);
+    if (rc == 0 && from_uniform)
+        rc = osem_uniform_start(likelihood, loop->image, err);
+    if (rc == 0)
+        rc = osem_run(likelihood, &osem, loop->image, err);
     likelihood_destroy(likelihood);
     measurement_destroy(data);
-    return failed ? -1 : 0;
+    return rc ? -1 : 0;
 }
 
 int scatter_loop_run(struct scatter_loop *loop, const struct scatter_loop_frame *frame,
@@ -184,16 +186,23 @@ int scatter_loop_run(struct scatter_loop *loop, const struct scatter_loop_frame 
                                         frame->scale * system->length_gain};
     struct term *const parts[] = {frame->background, scatter_counts(loop->scatter)};
     struct term *with_scatter = NULL;
-    bool failed = scatter_begin_frame(loop->scatter, &start, err) ||
-                  (!frame->prompts && add_events(loop, frame->events, err)) ||
-                  sum_term_create(system->layout, parts, COUNT_OF(parts), &with_scatter, err);
+    int rc = 0;
 
-    for (int n = 0; n < iterations && !failed; n++)
-        failed = reconstruct(loop, frame, n == 0 ? frame->background : with_scatter, n == 0, err) ||
-                 scatter_update(loop->scatter, &system->options.grid, loop->image, fit, err) ||
-                 watcher_step(&frame->watcher, n + 1, iterations, err);
+    if (scatter_begin_frame(loop->scatter, &start, err))
+        return -1;
+    if (!frame->prompts && add_events(loop, frame->events, err))
+        return -1;
+    if (sum_term_create(system->layout, parts, COUNT_OF(parts), &with_scatter, err))
+        return -1;
+    for (int n = 0; n < iterations && rc == 0; n++) {
+        rc = reconstruct(loop, frame, n == 0 ? frame->background : with_scatter, n == 0, err);
+        if (rc == 0)
+            rc = scatter_update(loop->scatter, &system->options.grid, loop->image, fit, err);
+        if (rc == 0)
+            rc = watcher_step(&frame->watcher, n + 1, iterations, err);
+    }
     term_destroy(with_scatter);
-    return failed ? -1 : 0;
+    return rc ? -1 : 0;
 }
 
 struct term *scatter_loop_counts(struct scatter_loop *loop)

@@ -42,15 +42,18 @@ static int prepare(struct scatter *scatter, const struct mu_map *maps, int map_c
     scatter->background = pool_host(pool, layout->shape.planes, sizeof(struct plane_counts), err);
     scatter->simulated = pool_host(pool, layout->shape.planes, sizeof(struct plane_counts), err);
     scatter->gains = pool_host(pool, 2 * detectors->rings - 1, sizeof *scatter->gains, err);
-    const bool failed =
-        pool->failed ||
-        scatter_medium_build(maps, map_count, detectors->radius_mm, detectors->half_length_mm,
-                             points, &host, &medium, err) ||
-        single_scatter_create(layout, detectors, &medium, &scatter->simulation, err) ||
-        scatter_tails_create(layout, &medium, &scatter->tails, err);
+    if (pool->failed)
+        return -1;
+
+    int rc = scatter_medium_build(maps, map_count, detectors->radius_mm, detectors->half_length_mm,
+                                  points, &host, &medium, err);
+    if (rc == 0)
+        rc = single_scatter_create(layout, detectors, &medium, &scatter->simulation, err);
+    if (rc == 0)
+        rc = scatter_tails_create(layout, &medium, &scatter->tails, err);
     pool_release(&host);
-    if (failed || scatter_term_create(layout, single_scatter_bins(scatter->simulation),
-                                      &scatter->counts, err))
+    if (rc || scatter_term_create(layout, single_scatter_bins(scatter->simulation),
+                                  &scatter->counts, err))
         return -1;
     return scatter_term_create(layout, single_scatter_lines(scatter->simulation), &scatter->lines,
                                err);
