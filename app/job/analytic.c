@@ -23,10 +23,10 @@ static int64_t least_bytes(const struct settings *settings, const struct ct_prob
     int *size = least.grid.size;
 
     if (settings->recon.algorithm == ALGORITHM_FBP) {
-        size[2] = min_int(size[2], STACK_SLAB_STEP);
+        size[2] = min_int(size[2], STACK_SECTION_STEP);
         return whole_bytes(settings, &least, kind);
     }
-    size[0] = min_int(size[0], CONE_SLAB_STEP);
+    size[0] = min_int(size[0], CONE_SECTION_STEP);
     least.geometry.view_count = 1;
     return whole_bytes(settings, &least, kind) / 3 * 4 +
            cone_backprojector_bytes(&problem->geometry, problem->supersampling) +

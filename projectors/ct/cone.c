@@ -31,7 +31,7 @@ static struct ct_matrix matrix_of_point(const struct ct_geometry *geometry, int 
     return matrix;
 }
 
-/* Clears the leaning that rounding gives to the vectors of an upright detector. */
+/* Makes a nearly upright detector exactly upright: rounding leaves its vectors with a tiny tilt. */
 static bool straighten(struct ct_matrix *matrix, int slices)
 {
     const float negligible = 1e-8f * fabsf(matrix->depth[3]) / (float)slices;
@@ -107,19 +107,19 @@ int64_t cone_backprojector_bytes(const struct ct_geometry *geometry, int supersa
 }
 
 int cone_backproject(const struct cone_backprojector *backprojector, struct ct_range views,
-                     const float *projections, struct ct_range slab, float *volume,
+                     const float *projections, struct ct_range section, float *volume,
                      struct error *err)
 {
     struct cone_job job = backprojector->whole;
 
-    assert(slab.first % CONE_SLAB_STEP == 0 && slab.first + slab.count <= job.size[0]);
+    assert(section.first % CONE_SECTION_STEP == 0 && section.first + section.count <= job.size[0]);
     assert((views.first + views.count) * job.passes_per_view <= job.passes);
     job.matrices += (int64_t)views.first * job.passes_per_view;
     job.passes = views.count * job.passes_per_view;
     job.projections = projections;
     job.volume = volume;
-    job.first_x = slab.first;
-    job.size[0] = slab.count;
+    job.first_x = section.first;
+    job.size[0] = section.count;
     if (BACKEND_IS_CUDA(backprojector->pool.backend))
         return cone_backproject_cuda(&job, err);
     cone_backproject_cpu(&job);

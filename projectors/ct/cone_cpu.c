@@ -5,7 +5,7 @@
 #include <string.h>
 
 enum {
-    TILE_WIDTH = CONE_SLAB_STEP,
+    TILE_WIDTH = CONE_SECTION_STEP,
     TILE_DEPTH = 64,
     WINDOW_COLUMNS = 80,
     WINDOW_ROWS = 240,

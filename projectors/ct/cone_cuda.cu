@@ -10,7 +10,7 @@
 
 enum {
     WARP = 32,
-    TILE_WIDTH = CONE_SLAB_STEP,
+    TILE_WIDTH = CONE_SECTION_STEP,
     TILE_DEPTH = 32,
     THREADS = TILE_WIDTH * TILE_WIDTH,
     BLOCKS_PER_PROCESSOR = 3, /* with more, the sums spill from their registers */

@@ -15,7 +15,7 @@ struct cone_job {
     const float *projections;
     int columns, rows;
     float *volume;
-    int first_x, size[3]; /* of the slab */
+    int first_x, size[3]; /* of the section */
 };
 
 void cone_backproject_cpu(const struct cone_job *job);

@@ -93,8 +93,8 @@ static float store_uint8(float value, int number_bytes, char *to)
     return value - same;
 }
 
-/* With 8 bits, each column takes over what rounding lost in the one before. Otherwise the long,
- * faint tails of a filtered row would all round to zero, and lift the image. */
+/* With 8 bits, each column's rounding error is carried into the next column. Otherwise the long,
+ * faint tails of a filtered row would all round to zero, and raise the image's values. */
 static void store_row(const float *row, int columns, enum stack_precision precision,
                       struct stack_scale scale, struct texel_format format, char *to)
 {

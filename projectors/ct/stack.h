@@ -20,7 +20,7 @@ enum stack_precision {
 };
 
 enum {
-    STACK_SLAB_STEP = 16 /* a multiple of this many slices fills every texel */
+    STACK_SECTION_STEP = 16 /* a multiple of this many slices fills every texel */
 };
 
 struct stack;

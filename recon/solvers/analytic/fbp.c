@@ -8,7 +8,7 @@
 
 enum {
     BATCH_BYTES = 256 << 20, /* of filtered views: the device works while the host filters more */
-    SLAB_SLICES = 8 * STACK_SLAB_STEP, /* likewise, and bounds the host's copies */
+    SLAB_SLICES = 8 * STACK_SECTION_STEP, /* likewise, and bounds the host's copies */
 };
 
 struct filtering {
@@ -162,10 +162,11 @@ static int reconstruct_stack(struct filtering *job, float *image, struct error *
 {
     const struct grid *grid = &job->problem->grid;
     const int64_t step_bytes = stack_slab_bytes(backend_info(job->backend)->kind, job->wide, grid,
-                                                job->options->precision, STACK_SLAB_STEP);
+                                                job->options->precision, STACK_SECTION_STEP);
     const int slices = grid->size[2];
-    const int most = slabs_fitting(slabs_budget_bytes(job->backend), step_bytes / STACK_SLAB_STEP,
-                                   min_int(slices, SLAB_SLICES), STACK_SLAB_STEP);
+    const int most =
+        slabs_fitting(slabs_budget_bytes(job->backend), step_bytes / STACK_SECTION_STEP,
+                      min_int(slices, SLAB_SLICES), STACK_SECTION_STEP);
     const int64_t voxels = grid_voxels(grid) / slices * most;
     struct slab_arrays arrays = {0};
 
@@ -223,8 +224,9 @@ static int reconstruct_cone(struct filtering *job, float *image, struct error *e
                                     pixels * (int64_t)sizeof(float), job->wide.view_count, 1);
     arrays.filtered = pool_host(&job->pool, views * pixels, sizeof(float), err);
     arrays.batch = pool_alloc(&job->pool, views * pixels, sizeof(float), err);
-    const int planes = slabs_fitting(slabs_budget_bytes(job->backend),
-                                     plane * (int64_t)sizeof(float), grid->size[0], CONE_SLAB_STEP);
+    const int planes =
+        slabs_fitting(slabs_budget_bytes(job->backend), plane * (int64_t)sizeof(float),
+                      grid->size[0], CONE_SECTION_STEP);
     arrays.volume = pool_alloc(&job->pool, planes * plane, sizeof(float), err);
 
     int status = job->pool.failed ? -1 : 0;

@@ -157,7 +157,7 @@ static int allocate(struct sirt *sirt, struct error *err)
     const int64_t budget = slabs_budget_bytes(sirt->backend);
     const int64_t for_views = min_int64(budget / 4, value_bytes * view * views);
     sirt->slab_planes =
-        slabs_fitting(budget - for_views, value_bytes * plane, planes, CONE_SLAB_STEP);
+        slabs_fitting(budget - for_views, value_bytes * plane, planes, CONE_SECTION_STEP);
     sirt->batch_views = slabs_fitting(budget - value_bytes * plane * sirt->slab_planes,
                                       value_bytes * view, views, 1);
 

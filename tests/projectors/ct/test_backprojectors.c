@@ -154,7 +154,7 @@ static void batches_and_slabs_change_no_bit(void **state)
     struct fixture *f = *state;
     const struct scene scene = cone_scene(f, 11, 0.9f);
 
-    assert_memory_equal(cone_volume(f, &scene, 2, 4, CONE_SLAB_STEP),
+    assert_memory_equal(cone_volume(f, &scene, 2, 4, CONE_SECTION_STEP),
                         cone_volume(f, &scene, 2, 11, 1024),
                         grid_voxels(&scene.grid) * sizeof(float));
 }
