@@ -8,7 +8,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-/* All that the machine has, unless `ulimit -v` allows less. */
+/* The machine's physical memory, or the limit of `ulimit -v` if that is lower. */
 static int64_t usable_bytes(void)
 {
     const int64_t physical = (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);

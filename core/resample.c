@@ -1,7 +1,7 @@
 #include "core/resample.h"
 
-/* Headers hold positions in single precision. A sample this near a voxel's centre, in voxels, is
- * on it, so that equal grids give equal values. */
+/* A sample within this many voxels of a voxel's centre counts as on it. Headers hold positions in
+ * single precision, and equal grids must still give equal values. */
 static const double same_position = 1e-3;
 
 static const double max_axis_voxels = 1 << 16;

@@ -24,7 +24,8 @@ enum petrecon_status call_end(struct call *call, int status, struct petrecon_err
     return call->err.kind == ERROR_INPUT ? PETRECON_BAD_INPUT : PETRECON_FAILURE;
 }
 
-/* No struct has grown yet. Once one has, its earlier sizes are to be accepted and padded with 0. */
+/* Each public struct has had only one size so far. When one grows, accept its earlier sizes too,
+ * and fill the new members with 0. */
 int call_read_struct(struct call *call, const char *name, const void *given, void *copy,
                      size_t size)
 {

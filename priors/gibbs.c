@@ -42,7 +42,7 @@ static int find_potential(const struct gibbs_options *options, enum potential_ki
                        POTENTIAL_TABLE(POTENTIAL_LISTED));
 }
 
-/* Fills what of `pass` needs no device. */
+/* Fills the members of `pass` that need no device. */
 static int describe_pass(const struct gibbs_options *options, struct neighbour *list,
                          struct gibbs_pass *pass, struct error *err)
 {

@@ -1,6 +1,6 @@
 #include "projectors/geometry/sinogram_lines.h"
 
-/* Each member is first turned to the mean view; a plain mean would shrink the ring. */
+/* Rotates each chord to the mean view before averaging. A plain mean would shrink the ring. */
 static void mean_chord(const struct sinogram_shape *shape, const double (*position_mm)[2], int view,
                        int tangential, float chord_mm[4])
 {

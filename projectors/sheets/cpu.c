@@ -63,7 +63,8 @@ static bool plan(const struct backend_info *device, struct sheets *sheets)
     return true;
 }
 
-/* Lines of one length come together, and among them neighbours follow each other. */
+/* Sorts lines by length, and those of one length by position, so that neighbours follow each
+ * other. */
 static void plane_keys(const struct sheet_geometry *geometry, struct sheet_plane plane,
                        float keys[2])
 {

@@ -7,8 +7,8 @@
 
 enum {
     FORWARD_BLOCK_EVENTS = 4096,
-    /* A TOF weight is one long chain of operations. A loop that makes nothing else, for this many
-     * groups of planes, lets the processor overlap them. */
+    /* Each operation of a TOF weight waits for the one before. Computing the weights of this many
+     * groups of planes in a loop of their own lets the processor overlap them. */
     WEIGHT_GROUPS = 32,
 };
 
@@ -46,7 +46,8 @@ SPECIALISED void sample_planes(struct slab_line line, struct slab_window window,
         const float u = line.u_at_zero + plane * line.u_slope;
         const float v = line.v_at_zero + plane * line.v_slope;
 
-        /* A conversion rounds down once the position, which is above -2, is made positive. */
+        /* Conversion to int rounds down only positive numbers. The position is above -2, so shift
+         * it first. */
         samples->voxel[0][k] = (int)(u + 2) - 2;
         samples->voxel[1][k] = (int)(v + 2) - 2;
         samples->fraction[0][k] = u - (float)samples->voxel[0][k];

@@ -155,7 +155,7 @@ int slabs_sort(const struct slabs *slabs, const struct event_geometry *geometry,
 {
     struct backend *backend = slabs->accumulator.backend;
     const int64_t count = batch->events;
-    /* Until its lines are written, the batch itself is the room that a sort needs. */
+    /* The sort uses the batch's own memory as scratch space, before the lines are written there. */
     const struct slab_key_sort sort = {
         .count = (int32_t)count,
         .keys = (uint64_t *)slabs->event_sums,

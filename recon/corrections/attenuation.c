@@ -8,7 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Gold has 3 / cm. Noise may take a measured map a little below zero. */
+/* The plausible range of a map. Gold has 3 / cm, and noise may take a measured map a little below
+ * zero. */
 static const float lowest_mu_per_cm = -0.1f, highest_mu_per_cm = 5;
 
 struct device_map {

@@ -144,7 +144,8 @@ int event_set_create(struct term *counts, double expected, uint64_t seed, struct
         return error_failure(err, "out of memory");
 
     struct random random = random_stream(seed, UINT64_MAX);
-    /* Ten standard deviations, and room for the rounding of the means. */
+    /* The capacity allows for ten standard deviations above the expected count, and for the
+     * rounding of the means. */
     struct listing listing = {counts, random_bits(&random),
                               (int64_t)(1.001 * expected + 10 * sqrt(expected)) + 100, set};
     set->pool.backend = counts->layout->backend;

@@ -46,7 +46,8 @@ static int region_at(const struct phantom *phantom, double x, double y, double z
     return x * x + y * y < 25 * 25 ? LUNG : BACKGROUND;
 }
 
-/* Counts a voxel's samples by region. Returns false, sooner, for one that is far outside. */
+/* Counts a voxel's samples by region. Returns false, without sampling, if the voxel is far
+ * outside. */
 static bool sample_voxel(const struct phantom *phantom, const struct grid *grid, int64_t index,
                          int samples[PHANTOM_REGIONS])
 {

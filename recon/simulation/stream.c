@@ -58,8 +58,9 @@ static int32_t tick_at(const double *sums, int32_t ticks, double value)
     return low;
 }
 
-/* A multinomial sample. Poisson counts are one for their own sum, so they are drawn a little short
- * of the total, and only the few events that remain are placed one by one. */
+/* Shares `total` events among the milliseconds. Independent Poisson counts are a multinomial sample
+ * of their own sum. So it draws them with a sum a little below the total, and places only the few
+ * remaining events one by one. */
 static int sample_multinomial(int64_t total, const double *rates, int32_t ticks, uint64_t seed,
                               int64_t *counts, struct error *err)
 {

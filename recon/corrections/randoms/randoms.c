@@ -8,7 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A compressed bin does not say which of its pairs counted, so the fit is the M step of an EM. */
+/* A compressed bin sums several crystal pairs. Each pass shares its counts among them as the last
+ * fit predicts, and fits again: an EM algorithm. */
 enum {
     COMPRESSED_PASSES = 6
 };

@@ -11,7 +11,8 @@ enum {
 
 static const double converged_change = 2e-5;
 
-/* Limits of the relative spread between patches, or crystals in a patch, that pooling assumes. */
+/* Pooling estimates the relative spread of the rates, between patches and between the crystals of a
+ * patch, and clamps it to this range. */
 static const double least_spread = 0.05, most_spread = 1;
 
 /* A position, or ring, is in coincidence with those from first to end - 1. */
@@ -201,8 +202,9 @@ static double dot(const double *a, const double *b, int size)
     return sum;
 }
 
-/* Fits each rate with its partners' held fixed. As they move too, a full step would never settle,
- * so it goes three quarters of the way. Returns the largest relative change. */
+/* Moves each rate towards its best value for the current rates of the other crystals. All rates
+ * move at once, so a full step would oscillate: it takes three quarters of one. Returns the largest
+ * relative change. */
 static double update_rates(struct singles_fit *fit, const double *fan_sums, double total)
 {
     double all_partners = 0, change = 0;

@@ -24,8 +24,8 @@ struct scatter_loop {
     struct pool pool;
 };
 
-/* Covers all that the lines see, even if the user's image is smaller: activity anywhere scatters.
- * Voxels are no finer than the crystals sample them. */
+/* The coarse image covers the whole field of view, even if the user's image is smaller, because
+ * activity anywhere causes scatter. Its voxels are no finer than the crystals' sampling. */
 static struct system_options coarse_system(const struct scanner *scanner,
                                            const struct sinogram_shape *shape, struct ranks ranks)
 {

@@ -3,11 +3,14 @@
 #include "core/resample.h"
 #include "recon/corrections/attenuation.h"
 
-/* Lung is denser than the first; the noise of a CT's air is below the second. */
-static const float matter_per_cm = 0.015f, scatterer_per_cm = 0.004f;
+/* A voxel above this is matter. Lung is above it. */
+static const float matter_per_cm = 0.015f;
+/* A voxel above this scatters. The noise of a CT's air is below it. */
+static const float scatterer_per_cm = 0.004f;
 
-/* As shares of the detectors' radius. No patient lies nearer to them than the bore, and little that
- * scatters beyond the overhang returns with enough energy. */
+/* These are shares of the detectors' radius. The medium ends at the bore, since no patient lies
+ * outside it. Along the axis it ends one overhang beyond the detectors, since few photons that
+ * scatter further out return with enough energy. */
 static const double bore_share = 0.9, overhang_share = 0.25, least_voxel_share = 1.0 / 64;
 
 enum {
@@ -143,8 +146,9 @@ static bool is_surrounded(const struct scatter_medium *medium, const int voxel[3
     return true;
 }
 
-/* An opening drops the shells of beds and coils, which hold no activity. One more voxel all round
- * keeps the blurred edge of the trues out of the tails. */
+/* Finds the body's outline. A morphological opening removes the thin shells of beds and coils,
+ * which hold no activity. The outline then grows by one voxel, which keeps the blurred edge of the
+ * trues out of the tails. */
 static void find_body(struct scatter_medium *medium)
 {
     for (int64_t i = 0; i < grid_voxels(&medium->grid); i++) {

@@ -8,13 +8,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* What is believed before the tails are seen: multiple scatter and activity outside the field of
- * view change the scale by about this share, and by about that along the axis. More than the limit
- * means true pairs in the tails, as when the mu-map is truncated or misplaced. */
-static const double scale_spread = 0.3, axial_spread = 0.15, scale_limit = 3;
-/* Tails hold this share of the single scatter or more, unless the activity lies deep in the body.
- * Then their counts are mostly multiple scatter, and their ratio does not hold for the rest. */
-static const double telling_tail_share = 0.05;
+/* The prior of the tail fit. Multiple scatter and activity outside the field of view change the
+ * scale by about scale_spread overall, and by about axial_spread along the axis. */
+static const double scale_spread = 0.3, axial_spread = 0.15;
+/* A larger scale means true pairs in the tails, as when the mu-map is truncated or misplaced. */
+static const double scale_limit = 3;
+/* The tails usually hold at least this share of the single scatter. They hold less if the activity
+ * lies deep in the body. Their counts are then mostly multiple scatter, so a scale that is fitted
+ * to them is wrong for the other lines. */
+static const double min_tail_share = 0.05;
 
 struct scatter {
     const struct layout *layout;
@@ -109,7 +111,7 @@ struct scatter_memory scatter_memory(const struct scanner *scanner,
 {
     const int positions = SCATTER_DETECTORS_PER_RING, slices = tof_slices(tof);
     const int64_t detectors = (int64_t)positions * coarse_ring_count(scanner, positions);
-    /* The cells that the body's surface cuts add to the points. */
+    /* Cells that the body's surface cuts give extra points, so allow half as many again. */
     const int points = SCATTER_POINTS * 3 / 2;
     const int64_t efficiencies = chunk_bytes(shape, tof_efficiency ? slices : 1);
 
@@ -207,15 +209,15 @@ static struct evidence evidence_near(const struct scatter *scatter, int ring_sum
     return sum;
 }
 
-/* Weighs the tails' own scale against a prior one by their variances. The background counts twice:
- * it is itself estimated from counts. */
+/* Averages the scale that the tails give and a prior scale, weighted by their inverse variances.
+ * The background's variance counts twice, because it is itself estimated from counts. */
 static double weigh_tails(const struct evidence *evidence, double prior, double spread,
                           double *tail_weight)
 {
     const double simulated = evidence->simulated.tails, background = evidence->background.tails;
     const double signal = pow(spread * prior * simulated, 2);
     const double noise = fmax(evidence->prompts.tails, prior * simulated + background) + background;
-    const double trust = fmin(simulated / evidence->simulated.all / telling_tail_share, 1);
+    const double trust = fmin(simulated / evidence->simulated.all / min_tail_share, 1);
 
     *tail_weight = signal > 0 ? trust * trust * signal / (signal + noise) : 0;
     if (*tail_weight == 0)
@@ -223,9 +225,10 @@ static double weigh_tails(const struct evidence *evidence, double prior, double 
     return prior + *tail_weight * ((evidence->prompts.tails - background) / simulated - prior);
 }
 
-/* The image explains what the last estimate left of the counts. If that estimate was too small, the
- * image and its scatter are too large; this scale makes the two sum to the counts, and tends to 1.
- * Without it the estimates would swing ever wider once half of the counts are scatter. */
+/* Returns the scale that makes the trues and the scatter sum to the measured counts. If the last
+ * scatter estimate was too small, the image is too bright and the scatter simulated from it too
+ * large. Without this scale, the estimates would oscillate and diverge once half of the counts are
+ * scatter. It tends to 1 as they converge. */
 static double physical_scale(double net, double estimated, double simulated)
 {
     const double trues = net - estimated;

@@ -55,8 +55,9 @@ static float longest_leg_mm(const struct coarse_detectors *detectors,
     return longest_mm;
 }
 
-/* Sharing between nodes, which happens twice, adds a variance of node_mm^2 / 3; the Gaussian gives
- * the rest. It stays wide enough to hide the nodes. */
+/* Gives the TOF weights of the nodes. A sample is twice shared between two nodes, which adds a
+ * variance of node_mm^2 / 3, so the Gaussian is narrowed by as much. It keeps at least that
+ * variance, to smooth over the spacing of the nodes. */
 static void fill_bin_of_node(const struct tof *tof, float node_mm, float *bin_of_node)
 {
     const float variance_mm2 = tof->sigma_mm * tof->sigma_mm - node_mm * node_mm / 3;
@@ -167,7 +168,8 @@ int single_scatter_clear(struct single_scatter *simulation, struct error *err)
     return clear_table(simulation->pool.backend, &simulation->pairs.lines, err);
 }
 
-/* Legs are as far apart as the points, and would miss a source in smaller voxels. */
+/* Averages the image over voxels about as large as the spacing of the scatter points. With smaller
+ * voxels, the legs from the points to the detectors could miss a source. */
 static struct coarsen_args plan_coarsening(const struct grid *grid, float voxel_mm)
 {
     struct coarsen_args plan = {.fine = *grid};
