@@ -4,32 +4,63 @@
 #include "app/files/output.h"
 #include "app/job/step.h"
 #include "app/report/log.h"
-#include "app/simulate/write_outputs.h"
+#include "app/simulate/folder.h"
+#include "recon/simulation/events.h"
 
 #include <stdio.h>
 
-struct simulation {
-    struct protocol protocol;
-    struct simulated_folder folder;
-    struct subject subject;
-};
+static const double most_counts = 1e13;
 
-static int scan_subject(const struct arguments *arguments, const struct simulation *s,
+static int check_counts(const struct simulation *s, const struct acquired *a, struct error *err)
+{
+    const struct settings *settings = s->settings;
+    /* The device holds all the events of a bed, and the fullest has at least the mean. */
+    const double events = a->prompts / s->protocol.beds;
+    const double needed_mb = events * EVENT_SET_BYTES_EACH / 1e6;
+    const double available_mb = (double)backend_available_bytes(a->pool.backend) / 1e6;
+
+    if (!(a->prompts > 0 && isfinite(a->prompts)))
+        return settings_error(settings, &settings->simulate.phantom, err,
+                              "it has no activity in the field of view during the scan, or too "
+                              "much to count; check also the keys of `image`, and "
+                              "simulate.bed_offsets_mm");
+    if (a->prompts > 1.001 * most_counts)
+        return settings_error(settings, &settings->corrections.calibration, err,
+                              "this would give %.3g prompts, and the limit is %g; raise it",
+                              a->prompts, most_counts);
+    if (s->scan.listmode && needed_mb > available_mb)
+        return error_failure(err, "%.3g events need %.0f MB of memory, but there are %.0f MB; %s",
+                             events, needed_mb, available_mb,
+                             s->protocol.calibration > 0 ? "raise corrections.calibration"
+                                                         : "lower simulate.counts");
+    return 0;
+}
+
+static int scan_subject(const struct arguments *arguments, const struct simulated_folder *folder,
                         struct error *err)
 {
+    const struct simulation *s = folder->simulation;
     struct backend *backend = NULL;
+    struct layout *layout = NULL;
     struct acquired acquired = {0};
     struct step step;
-    int rc = device_open(arguments, &backend, err);
+    int rc = -1;
 
+    if (device_open(arguments, &backend, err))
+        goto done;
     step_begin(&step, &(struct timings){0}, "expected counts");
-    if (rc != 0 || acquire(backend, &s->protocol, &s->subject, &acquired, err) ||
-        step_end(&step, backend, err) || delivery_write(&s->folder, &acquired, err))
-        rc = -1;
-    else
+    if (scan_create_layout(&s->scan, backend, &layout, err) ||
+        acquire(layout, &s->protocol, &s->subject, &acquired, err))
+        goto done;
+    if (check_counts(s, &acquired, err) || step_end(&step, backend, err))
+        goto done;
+    rc = folder_write(folder, &acquired, err);
+    if (rc == 0)
         log_info("expected prompts: %.4g, at a calibration factor of %.6g", acquired.prompts,
                  acquired.calibration);
+done:
     acquired_release(&acquired);
+    layout_destroy(layout);
     backend_destroy(backend);
     return rc;
 }
@@ -39,25 +70,26 @@ static int simulate(const struct arguments *arguments, struct config *config, st
 {
     struct settings *settings = &config->points[0].settings;
     struct simulation *s = pool_host(pool, 1, sizeof *s, err);
+    struct simulated_folder folder;
     bool finished = false;
 
-    if (!s || protocol_plan(settings, pool, &s->protocol, err) ||
-        folder_check(config, &s->protocol, arguments->force, pool, &s->folder, &finished, err))
+    if (!s || simulation_plan(settings, pool, s, err) ||
+        folder_check(config, s, arguments->force, pool, &folder, &finished, err))
         return -1;
     if (finished) {
         log_info("%s is up to date; skipped", settings->simulate.folder);
         return 0;
     }
-    if (subject_load(settings, &s->protocol.scan, &s->protocol.system.grid, pool, &s->subject, err))
+    if (simulation_load_subject(s, pool, err))
         return -1;
 
-    const char *written = s->folder.paths[0][SIMULATED_CONFIG];
+    const char *written = folder.paths[0][SIMULATED_CONFIG];
     if (arguments->dry_run) {
         printf("output: %s\n", written);
         return 0;
     }
     output_remove_stale(settings->simulate.folder);
-    if (scan_subject(arguments, s, err))
+    if (scan_subject(arguments, &folder, err))
         return -1;
     log_info("wrote the scan; reconstruct it with: petrecon run %s", written);
     return 0;

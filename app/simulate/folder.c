@@ -57,7 +57,7 @@ static int refuse_other_simulation(const struct simulated_folder *folder, struct
 {
     if (folder->force || config_has(folder, folder->stamp))
         return 0;
-    for (int n = folder->beds * SIMULATED_IMAGE - 1; n >= 0; n--)
+    for (int n = folder->simulation->protocol.beds * SIMULATED_IMAGE - 1; n >= 0; n--)
         if (file_exists(own_path(folder, n)))
             return settings_error(folder->settings, &folder->settings->simulate.folder, err,
                                   "%s exists, from other settings, inputs or "
@@ -72,7 +72,7 @@ static bool is_whole(const struct simulated_folder *folder)
         SIMULATED_SINOGRAM_DATA, SIMULATED_EVENTS, SIMULATED_PETLINK_DATA};
     const int counts = counts_of_format[folder->settings->simulate.format];
 
-    for (int n = 0; n < folder->beds * SIMULATED_IMAGE; n++) {
+    for (int n = 0; n < folder->simulation->protocol.beds * SIMULATED_IMAGE; n++) {
         char line[64];
 
         snprintf(line, sizeof line, FILE_LINE, path_name(own_path(folder, n)));
@@ -83,19 +83,21 @@ static bool is_whole(const struct simulated_folder *folder)
     return config_has(folder, folder->stamp) && !config_has(folder, CUT_OFF);
 }
 
-int folder_check(const struct config *config, const struct protocol *protocol, bool force,
+int folder_check(const struct config *config, const struct simulation *simulation, bool force,
                  struct pool *pool, struct simulated_folder *folder, bool *finished,
                  struct error *err)
 {
-    const struct settings *settings = protocol->settings;
+    const struct settings *settings = simulation->settings;
     const char *const *field = &settings->simulate.folder;
 
-    *folder =
-        (struct simulated_folder){.settings = settings, .beds = protocol->beds, .force = force};
-    folder->paths = pool_host(pool, protocol->beds, sizeof *folder->paths, err);
+    *folder = (struct simulated_folder){.simulation = simulation,
+                                        .settings = settings,
+
+                                        .force = force};
+    folder->paths = pool_host(pool, simulation->protocol.beds, sizeof *folder->paths, err);
     if (!folder->paths)
         return -1;
-    for (int n = 0; n < protocol->beds * SIMULATED_FILES; n++) {
+    for (int n = 0; n < simulation->protocol.beds * SIMULATED_FILES; n++) {
         const enum simulated_file file = n % SIMULATED_FILES;
         const char *path = name_file(&settings->simulate, n / SIMULATED_FILES, file, pool, err);
 
@@ -115,7 +117,7 @@ int folder_check(const struct config *config, const struct protocol *protocol, b
 
 void folder_sign(const struct simulated_folder *folder, const struct outputs *outputs, FILE *config)
 {
-    for (int n = 0; n < folder->beds * SIMULATED_IMAGE; n++) {
+    for (int n = 0; n < folder->simulation->protocol.beds * SIMULATED_IMAGE; n++) {
         const int file = n % SIMULATED_IMAGE;
 
         if ((file < SIMULATED_TRUTH || n == file) && file != SIMULATED_CONFIG &&

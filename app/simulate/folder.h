@@ -1,9 +1,9 @@
-/* The names of a simulated scan's files, and whether they are there already. */
+/* A simulated scan's files: their names, whether they are there already, and their writing. */
 #ifndef PETRECON_APP_SIMULATE_FOLDER_H
 #define PETRECON_APP_SIMULATE_FOLDER_H
 
 #include "app/files/output.h"
-#include "app/simulate/protocol.h"
+#include "app/simulate/plan.h"
 
 enum simulated_file {
     SIMULATED_SINOGRAM,
@@ -29,8 +29,8 @@ enum simulated_file {
 };
 
 struct simulated_folder {
+    const struct simulation *simulation;
     const struct settings *settings;
-    int beds;
     bool force;
     const char *(*paths)[SIMULATED_FILES]; /* by bed */
     char stamp[64]; /* ends the config, and tells the same simulation from another */
@@ -38,7 +38,7 @@ struct simulated_folder {
 
 /* Says whether the folder holds this very simulation. Another one, or an input in the way, is an
  * input error; `force` lets the first be replaced. The paths come from `pool`. */
-int folder_check(const struct config *config, const struct protocol *protocol, bool force,
+int folder_check(const struct config *config, const struct simulation *simulation, bool force,
                  struct pool *pool, struct simulated_folder *folder, bool *finished,
                  struct error *err);
 
@@ -50,5 +50,13 @@ void folder_sign(const struct simulated_folder *folder, const struct outputs *ou
  * has written meanwhile. Then it voids the old config, which the set's last file replaces, so that
  * a folder of mixed files can be neither skipped nor reconstructed. */
 int folder_claim(const void *context, struct error *err);
+
+/* Writes the counts, the truth and a config that reconstructs them: everything or nothing. */
+int folder_write(const struct simulated_folder *folder, const struct acquired *acquired,
+                 struct error *err);
+/* The counts of one bed, and the corrections of its format. `written` gets its part of a config. */
+int folder_write_bed(const struct acquired *acquired, int bed,
+                     const struct simulated_folder *folder, struct outputs *outputs,
+                     struct bed_settings *written, struct error *err);
 
 #endif

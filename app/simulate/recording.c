@@ -1,4 +1,4 @@
-#include "app/simulate/recording.h"
+#include "app/simulate/folder.h"
 
 #include "app/formats/numpy/npy.h"
 #include "app/formats/siemens/petlink_writer.h"
@@ -20,16 +20,16 @@ struct recording {
     struct event_stream *prompts, *delayeds;
 };
 
-static struct acquisition describe(const struct protocol *protocol, int bed)
+static struct acquisition describe(const struct simulation *s, int bed)
 {
-    const struct study_settings *study = &protocol->settings->study;
-    const struct tracer *tracer = &protocol->frames.tracer;
-    struct acquisition header = {.position = protocol->scan.placement.position,
+    const struct study_settings *study = &s->settings->study;
+    const struct tracer *tracer = &s->frames.tracer;
+    struct acquisition header = {.position = s->scan.placement.position,
                                  .half_life_s = tracer->half_life_s,
                                  .branching_ratio = tracer->branching_ratio,
                                  .injected_bq = 1e6 * tracer->injected_mbq,
-                                 .duration_s = protocol->duration_ms / 1e3,
-                                 .bed_position_mm = protocol_offset_mm(protocol, bed)};
+                                 .duration_s = s->protocol.duration_ms / 1e3,
+                                 .bed_position_mm = s->protocol.offsets_mm[bed]};
 
     snprintf(header.isotope, sizeof header.isotope, "%s", tracer->radionuclide);
     snprintf(header.tracer, sizeof header.tracer, "%s", study->tracer ? study->tracer : "");
@@ -42,13 +42,16 @@ static int write_sinograms(const struct recording *r, struct error *err)
     struct term *prompts = NULL;
 
     r->written->prompts = r->paths[SIMULATED_SINOGRAM];
-    const bool failed =
-        acquired_counts(r->acquired, r->bed, 0, &counts, err) ||
-        poisson_term_create(counts.prompts, acquired_seed(r->acquired, r->bed, 0), &prompts, err) ||
-        term_write(r->outputs, r->written->prompts, prompts, &r->header, err);
+    if (acquired_counts(r->acquired, r->bed, 0, &counts, err) ||
+        poisson_term_create(counts.prompts, acquired_seed(r->acquired, r->bed, 0), &prompts, err))
+        return -1;
+
+    const int rc = term_write(r->outputs, r->written->prompts, prompts, &r->header, err);
     term_destroy(prompts);
-    if (failed || (counts.scatter && term_write(r->outputs, r->paths[SIMULATED_SCATTER],
-                                                counts.scatter, &r->header, err)))
+    if (rc != 0)
+        return -1;
+    if (counts.scatter &&
+        term_write(r->outputs, r->paths[SIMULATED_SCATTER], counts.scatter, &r->header, err))
         return -1;
     if (!counts.randoms)
         return 0;
@@ -122,14 +125,14 @@ static int append_frame(const struct recording *r, int index, struct output_file
                         struct output_file *background, struct error *err)
 {
     const struct protocol *protocol = r->acquired->protocol;
-    const int32_t limit_ms = (int32_t)protocol->frames.items[index].end_ms;
+    const int32_t limit_ms = protocol->edges_ms[index + 1];
     const int64_t total = event_stream_before(r->prompts, protocol->duration_ms);
     struct scene_counts counts = {0};
 
     if (background && acquired_counts(r->acquired, r->bed, index, &counts, err))
         return -1;
-    for (int32_t start_ms = (int32_t)protocol->frames.items[index].start_ms, end_ms;
-         start_ms < limit_ms; start_ms = end_ms) {
+    for (int32_t start_ms = protocol->edges_ms[index], end_ms; start_ms < limit_ms;
+         start_ms = end_ms) {
         struct event_window window;
 
         end_ms = window_end_ms(r->prompts, start_ms, limit_ms);
@@ -153,15 +156,14 @@ static int append_frame(const struct recording *r, int index, struct output_file
 static int write_npy(const struct recording *r, struct error *err)
 {
     const struct protocol *protocol = r->acquired->protocol;
-    const struct simulate_settings *simulate = &protocol->settings->simulate;
     const int64_t total = event_stream_before(r->prompts, protocol->duration_ms);
     struct bed_settings *written = r->written;
     const char *vector = NULL;
 
     written->prompts = r->paths[SIMULATED_EVENTS];
-    if (simulate->scatter)
+    if (protocol->scatter)
         vector = written->background = r->paths[SIMULATED_EVENT_BACKGROUND];
-    else if (simulate->randoms_fraction > 0)
+    else if (protocol->randoms_fraction > 0)
         vector = written->randoms = r->paths[SIMULATED_EVENT_RANDOMS];
 
     struct output_file *events =
@@ -170,34 +172,38 @@ static int write_npy(const struct recording *r, struct error *err)
         events && vector ? npy_open_vector(r->outputs, vector, total, err) : NULL;
     if (!events || (vector && !background))
         return -1;
-    for (int n = 0; n < protocol->frames.count; n++)
+    for (int n = 0; n < protocol->frames; n++)
         if (append_frame(r, n, events, background, err))
             return -1;
     return 0;
 }
 
-int recording_write(const struct acquired *acquired, int bed, const struct simulated_folder *folder,
-                    struct outputs *outputs, struct bed_settings *written, struct error *err)
+int folder_write_bed(const struct acquired *acquired, int bed,
+                     const struct simulated_folder *folder, struct outputs *outputs,
+                     struct bed_settings *written, struct error *err)
 {
     const struct protocol *protocol = acquired->protocol;
-    const bool petlink = protocol->settings->simulate.format == SIMULATE_PETLINK;
+    const bool petlink = folder->settings->simulate.format == SIMULATE_PETLINK;
     struct recording r = {.acquired = acquired,
                           .bed = bed,
                           .paths = folder->paths[bed],
-                          .header = describe(protocol, bed),
+                          .header = describe(folder->simulation, bed),
                           .outputs = outputs,
                           .written = written};
 
-    *written = (struct bed_settings){.offset_mm = protocol_offset_mm(protocol, bed),
+    *written = (struct bed_settings){.offset_mm = protocol->offsets_mm[bed],
                                      .start_s = bed * (protocol->duration_ms / 1e3)};
-    if (!protocol->scan.listmode)
+    if (!folder->simulation->scan.listmode)
         return write_sinograms(&r, err);
 
-    const bool failed = event_stream_create(protocol->duration_ms, &r.prompts, err) ||
-                        (petlink && event_stream_create(protocol->duration_ms, &r.delayeds, err)) ||
-                        acquired_events(acquired, bed, r.prompts, r.delayeds, err) ||
-                        (petlink ? write_petlink(&r, err) : write_npy(&r, err));
+    int rc = event_stream_create(protocol->duration_ms, &r.prompts, err);
+    if (rc == 0 && petlink)
+        rc = event_stream_create(protocol->duration_ms, &r.delayeds, err);
+    if (rc == 0)
+        rc = acquired_events(acquired, bed, r.prompts, r.delayeds, err);
+    if (rc == 0)
+        rc = petlink ? write_petlink(&r, err) : write_npy(&r, err);
     event_stream_destroy(r.prompts);
     event_stream_destroy(r.delayeds);
-    return failed ? -1 : 0;
+    return rc;
 }

@@ -1,4 +1,4 @@
-#include "app/simulate/subject.h"
+#include "app/simulate/plan.h"
 
 #include "app/checks/map_checks.h"
 #include "app/plan/volume_input.h"
@@ -8,6 +8,7 @@
 /* The background and the length that NEMA NU 2 prescribes. */
 static const double phantom_bq_per_ml = 5300, phantom_length_mm = 180;
 static const int64_t max_voxels = (int64_t)1 << 30;
+_Static_assert((int)SIMULATE_MAX_CURVES < SUBJECT_MAX_SOURCES, "a source for each curve");
 
 /* The grid is in the scanner at offset 0. As in a reconstruction, volumes that are to be centred
  * lie between the outermost positions. */
@@ -165,37 +166,35 @@ static int read_map(const struct settings *settings, const struct placement *pla
     return 0;
 }
 
-int subject_load(const struct settings *settings, const struct scan *scan, const struct grid *grid,
-                 struct pool *pool, struct subject *subject, struct error *err)
+int simulation_load_subject(struct simulation *simulation, struct pool *pool, struct error *err)
 {
+    const struct settings *settings = simulation->settings;
+    struct subject *subject = &simulation->subject;
     const struct simulate_settings *simulate = &settings->simulate;
     const struct phantom phantom = {
         simulate->phantom.keyword == VOLUME_NEMA ? PHANTOM_NEMA : PHANTOM_CYLINDER,
         simulate->length_mm > 0 ? simulate->length_mm : phantom_length_mm};
-    struct placement placement = scan->placement;
+    struct placement placement = simulation->scan.placement;
 
-    *subject = (struct subject){.grid = *grid, .source_count = simulate->curves.count + 1};
+    *subject = (struct subject){.grid = simulation->protocol.system.grid,
+                                .source_count = simulate->curves.count + 1};
     if (cover_beds(settings, &subject->grid, &placement, err))
         return -1;
-    for (int n = 1; n < subject->source_count; n++)
-        subject->sources[n] = pool_host(pool, grid_voxels(&subject->grid), sizeof(float), err);
-    if (pool->failed ||
-        (simulate->phantom.file ? read_phantom(settings, &placement, pool, subject, err)
-                                : draw_phantom(simulate, &phantom, pool, subject, err)) ||
-        (simulate->regions.file && read_regions(settings, &placement, pool, subject, err)) ||
-        (simulate->mu_map.file && read_map(settings, &placement, pool, subject, err)))
+    for (int n = 1; n < subject->source_count; n++) {
+        const struct curve_setting *curve = &simulate->curves.items[n - 1];
+
+        subject->curves[n] = (struct activity_curve){curve->times_s.values, curve->bq_per_ml.values,
+                                                     curve->times_s.count};
+        if (!(subject->sources[n] =
+                  pool_host(pool, grid_voxels(&subject->grid), sizeof(float), err)))
+            return -1;
+    }
+    if (simulate->phantom.file ? read_phantom(settings, &placement, pool, subject, err)
+                               : draw_phantom(simulate, &phantom, pool, subject, err))
+        return -1;
+    if (simulate->regions.file && read_regions(settings, &placement, pool, subject, err))
+        return -1;
+    if (simulate->mu_map.file && read_map(settings, &placement, pool, subject, err))
         return -1;
     return check_curves(settings, &phantom, subject, err);
-}
-
-void subject_mix(const struct subject *subject, const double *weights, float *image)
-{
-#pragma omp parallel for
-    for (int64_t i = 0; i < grid_voxels(&subject->grid); i++) {
-        double sum = 0;
-
-        for (int n = 0; n < subject->source_count; n++)
-            sum += weights[n] * subject->sources[n][i];
-        image[i] = (float)sum;
-    }
 }

@@ -1,25 +1,25 @@
-#include "app/simulate/write_outputs.h"
+#include "app/simulate/folder.h"
 
+#include "app/files/path.h"
 #include "app/formats/nifti/nifti.h"
 #include "app/job/provenance.h"
-#include "app/simulate/ct_scan.h"
-#include "app/simulate/recording.h"
 
-struct delivery {
+struct writer {
     const struct simulated_folder *folder;
     const char *const *paths; /* of the files for all beds */
     const struct acquired *acquired;
     const struct protocol *protocol;
     const struct subject *subject;
+    const struct placement *placement;
     struct bed_settings *beds;
     struct outputs outputs;
     struct pool pool;
 };
 
-static int write_volume(struct delivery *d, enum simulated_file file, const float *image,
+static int write_volume(struct writer *w, enum simulated_file file, const float *image,
                         struct error *err)
 {
-    struct volume volume = placement_describe(&d->protocol->scan.placement, &d->subject->grid, 1);
+    struct volume volume = placement_describe(w->placement, &w->subject->grid, 1);
 
     if (!image)
         return 0;
@@ -27,69 +27,96 @@ static int write_volume(struct delivery *d, enum simulated_file file, const floa
         return -1;
     placement_from_image(image, &volume, 0);
 
-    const int rc = nifti_write(&d->outputs, d->paths[file], &volume, err);
+    const int rc = nifti_write(&w->outputs, w->paths[file], &volume, err);
     volume_release(&volume);
     return rc;
 }
 
-static int write_truth(struct delivery *d, struct error *err)
+static int write_truth(struct writer *w, struct error *err)
 {
-    const struct grid *grid = &d->subject->grid;
-    struct volume volume =
-        placement_describe(&d->protocol->scan.placement, grid, d->protocol->frames.count);
-    float *image = pool_host(&d->pool, grid_voxels(grid), sizeof *image, err);
+    const struct grid *grid = &w->subject->grid;
+    struct volume volume = placement_describe(w->placement, grid, w->protocol->frames);
+    float *image = pool_host(&w->pool, grid_voxels(grid), sizeof *image, err);
 
     if (!image || volume_allocate(&volume, err))
         return -1;
     for (int frame = 0; frame < volume.frames; frame++) {
-        double weights[SUBJECT_MAX_SOURCES];
-
-        acquired_truth(d->acquired, frame, weights);
-        subject_mix(d->subject, weights, image);
+        acquired_truth(w->acquired, frame, image);
         placement_from_image(image, &volume, frame);
     }
 
-    const int rc = nifti_write(&d->outputs, d->paths[SIMULATED_TRUTH], &volume, err);
+    const int rc = nifti_write(&w->outputs, w->paths[SIMULATED_TRUTH], &volume, err);
     volume_release(&volume);
     return rc;
 }
 
-static int write_ct(struct delivery *d, struct error *err)
+/* The CT's x, y and z are the patient's R, A and S. Its config lies beside its projections. */
+static int write_ct(struct writer *w, struct error *err)
 {
-    const struct ct_simulation ct = {&d->protocol->scan.placement, &d->subject->grid,
-                                     d->subject->mu_per_cm, d->paths[SIMULATED_CT_PROJECTIONS],
-                                     d->paths[SIMULATED_CT_CONFIG]};
+    const char *path = w->paths[SIMULATED_CT_PROJECTIONS];
+    const int64_t voxels = grid_voxels(&w->subject->grid);
+    struct volume volume = placement_describe(w->placement, &w->subject->grid, 1);
+    const struct placed_volume placed = placement_locate(NULL, &volume, false);
+    float *mu_per_cm = pool_host(&w->pool, voxels, sizeof *mu_per_cm, err);
+    struct simulated_ct ct;
 
-    return ct_simulate(d->acquired->layout->backend, &ct, &d->outputs, err);
+    volume.values = pool_host(&w->pool, voxels, sizeof *volume.values, err);
+    if (w->pool.failed)
+        return -1;
+    placement_from_image(w->subject->mu_per_cm, &volume, 0);
+    placement_to_image(&placed, &volume, 0, mu_per_cm);
+    if (subject_scan_ct(&placed.grid, mu_per_cm, &w->pool, &ct, err))
+        return -1;
+
+    const struct volume stack = {
+        .size = {ct.geometry.columns, ct.geometry.rows, ct.geometry.view_count},
+        .frames = 1,
+        .affine = {{1, 0, 0, 0}, {0, 1, 0, 0}, {0, 0, 1, 0}},
+        .values = ct.projections};
+    if (nifti_write(&w->outputs, path, &stack, err))
+        return -1;
+
+    FILE *stream = outputs_stream(&w->outputs, w->paths[SIMULATED_CT_CONFIG], err);
+    if (!stream)
+        return -1;
+    fprintf(stream,
+            "# The simulated CT scan, reconstructed in HU.\n"
+            "ct = {\n    beam = \"cone\";\n    projections = \"%s\";\n    arc_deg = 360;\n"
+            "    pixel_mm = (%.8g, %.8g);\n    source_axis_mm = %.8g;\n"
+            "    source_detector_mm = %.8g;\n    water_per_mm = %g;\n};\n"
+            "output = { image = \"ct-image.nii\"; };\n",
+            path_name(path), ct.orbit.pixel_mm[0], ct.orbit.pixel_mm[1], ct.orbit.source_axis_mm,
+            ct.orbit.source_detector_mm, ct.water_per_mm);
+    return 0;
 }
 
 #define RESOLVE(settings, field, value)                                                            \
     ((settings)->field = (value), settings_resolved(settings, &(settings)->field))
 
-static void name_data(const struct delivery *d, struct settings *s)
+static void name_data(const struct writer *w, struct settings *s)
 {
     const struct simulate_settings *simulate = &s->simulate;
 
     if (simulate->bed_offsets_mm.count > 0) {
-        RESOLVE(s, beds, ((struct bed_list){d->beds, d->protocol->beds}));
+        RESOLVE(s, beds, ((struct bed_list){w->beds, w->protocol->beds}));
     } else {
-        RESOLVE(s, data.prompts, d->beds->prompts);
-        RESOLVE(s, data.randoms, d->beds->randoms);
-        RESOLVE(s, data.background, d->beds->background);
+        RESOLVE(s, data.prompts, w->beds->prompts);
+        RESOLVE(s, data.randoms, w->beds->randoms);
+        RESOLVE(s, data.background, w->beds->background);
     }
     if (simulate->format == SIMULATE_EVENTS && !settings_given(s, &s->data.mode))
         RESOLVE(s, data.mode, MODE_LISTMODE);
     /* The data hold the mashed bins. */
-    s->tof.bins = d->protocol->scan.tof.bins;
+    s->tof.bins = w->folder->simulation->scan.tof.bins;
     s->tof.bin_ps *= s->tof.mashing;
     s->tof.mashing = 1;
 }
 
-static void name_corrections(const struct delivery *d, struct settings *s)
+static void name_corrections(const struct writer *w, struct settings *s)
 {
     const struct simulate_settings *simulate = &s->simulate;
 
-    RESOLVE(s, corrections.calibration, d->acquired->calibration);
+    RESOLVE(s, corrections.calibration, w->acquired->calibration);
     RESOLVE(s, corrections.randoms,
             simulate->format == SIMULATE_PETLINK && simulate->randoms_fraction > 0
                 ? RANDOMS_DELAYEDS
@@ -99,71 +126,71 @@ static void name_corrections(const struct delivery *d, struct settings *s)
 }
 
 /* Turns the settings into those that reconstruct the scan. */
-static int write_config(struct delivery *d, struct error *err)
+static int write_config(struct writer *w, struct error *err)
 {
-    struct settings settings = *d->protocol->settings, *s = &settings;
-    const struct volume_setting map = {.file = d->paths[SIMULATED_MU_MAP]};
-    const char *path = d->paths[SIMULATED_CONFIG];
+    struct settings settings = *w->folder->settings, *s = &settings;
+    const struct volume_setting map = {.file = w->paths[SIMULATED_MU_MAP]};
+    const char *path = w->paths[SIMULATED_CONFIG];
 
-    name_data(d, s);
-    name_corrections(d, s);
-    if (d->subject->mu_per_cm)
+    name_data(w, s);
+    name_corrections(w, s);
+    if (w->subject->mu_per_cm)
         RESOLVE(s, data.mu_map, ((struct volume_list){&map, 1}));
     /* The truth is in Bq/mL, and one of several frames would bar cutting the events anew. */
-    if (d->protocol->frames.count == 1 && !s->output.suv)
-        RESOLVE(s, metrics.reference, ((struct volume_setting){.file = d->paths[SIMULATED_TRUTH]}));
-    if (d->subject->regions)
-        RESOLVE(s, metrics.regions, ((struct volume_setting){.file = d->paths[SIMULATED_REGIONS]}));
+    if (w->protocol->frames == 1 && !s->output.suv)
+        RESOLVE(s, metrics.reference, ((struct volume_setting){.file = w->paths[SIMULATED_TRUTH]}));
+    if (w->subject->regions)
+        RESOLVE(s, metrics.regions, ((struct volume_setting){.file = w->paths[SIMULATED_REGIONS]}));
     if (!s->output.image)
-        RESOLVE(s, output.image, d->paths[SIMULATED_IMAGE]);
+        RESOLVE(s, output.image, w->paths[SIMULATED_IMAGE]);
 
-    const char *record = provenance_record(s, path, &d->pool, err);
-    FILE *stream = record ? outputs_stream(&d->outputs, path, err) : NULL;
+    const char *record = provenance_record(s, path, &w->pool, err);
+    FILE *stream = record ? outputs_stream(&w->outputs, path, err) : NULL;
     if (!stream)
         return -1;
     fputs(record, stream);
-    folder_sign(d->folder, &d->outputs, stream);
+    folder_sign(w->folder, &w->outputs, stream);
     return 0;
 }
 
-static int write_counts(struct delivery *d, struct error *err)
+static int write_all(struct writer *w, struct error *err)
 {
     struct step step;
 
     step_begin(&step, &(struct timings){0}, "data");
-    for (int bed = 0; bed < d->protocol->beds; bed++)
-        if (recording_write(d->acquired, bed, d->folder, &d->outputs, &d->beds[bed], err))
+    for (int bed = 0; bed < w->protocol->beds; bed++)
+        if (folder_write_bed(w->acquired, bed, w->folder, &w->outputs, &w->beds[bed], err))
             return -1;
-    return step_end(&step, NULL, err);
-}
-
-static int write_subject(struct delivery *d, struct error *err)
-{
-    struct step step;
-
-    step_begin(&step, &(struct timings){0}, "truth");
-    if (write_truth(d, err) || write_volume(d, SIMULATED_MU_MAP, d->subject->mu_per_cm, err) ||
-        write_volume(d, SIMULATED_REGIONS, d->subject->regions, err) ||
-        (d->protocol->settings->simulate.ct && write_ct(d, err)))
+    if (step_end(&step, NULL, err))
         return -1;
-    return step_end(&step, NULL, err);
+    step_begin(&step, &(struct timings){0}, "truth");
+    if (write_truth(w, err) || write_volume(w, SIMULATED_MU_MAP, w->subject->mu_per_cm, err))
+        return -1;
+    if (write_volume(w, SIMULATED_REGIONS, w->subject->regions, err))
+        return -1;
+    if (w->folder->settings->simulate.ct && write_ct(w, err))
+        return -1;
+    if (step_end(&step, NULL, err) || write_config(w, err))
+        return -1;
+    return outputs_commit(&w->outputs, err);
 }
 
-int delivery_write(const struct simulated_folder *folder, const struct acquired *acquired,
-                   struct error *err)
+int folder_write(const struct simulated_folder *folder, const struct acquired *acquired,
+                 struct error *err)
 {
-    struct delivery d = {.folder = folder,
-                         .paths = folder->paths[0],
-                         .acquired = acquired,
-                         .protocol = acquired->protocol,
-                         .subject = acquired->subject,
-                         .outputs = {.approve = folder_claim, .context = folder}};
+    struct writer w = {.folder = folder,
+                       .paths = folder->paths[0],
+                       .acquired = acquired,
+                       .protocol = acquired->protocol,
+                       .subject = acquired->subject,
+                       .outputs = {.approve = folder_claim, .context = folder},
+                       .placement = &folder->simulation->scan.placement,
+                       .pool.backend = acquired->layout->backend};
 
-    d.beds = pool_host(&d.pool, d.protocol->beds, sizeof *d.beds, err);
+    w.beds = pool_host(&w.pool, w.protocol->beds, sizeof *w.beds, err);
 
-    const bool failed = !d.beds || write_counts(&d, err) || write_subject(&d, err) ||
-                        write_config(&d, err) || outputs_commit(&d.outputs, err);
-    outputs_discard(&d.outputs);
-    pool_release(&d.pool);
-    return failed ? -1 : 0;
+    const int rc = w.beds ? write_all(&w, err) : -1;
+    outputs_discard(&w.outputs);
+    pool_release(&w.pool);
+    return rc;
 }

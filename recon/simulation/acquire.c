@@ -1,9 +1,7 @@
-#include "app/simulate/acquire.h"
+#include "recon/simulation/acquire.h"
 
 #include "core/random.h"
 #include "recon/simulation/events.h"
-
-static const double usual_counts = 1e7, most_counts = 1e13;
 
 enum {
     STREAM_RANDOMS = SUBJECT_MAX_SOURCES, /* the sources' come first */
@@ -14,14 +12,13 @@ enum {
 
 uint64_t acquired_seed(const struct acquired *a, int bed, int stream)
 {
-    return (uint64_t)a->protocol->settings->simulate.seed |
-           ((uint64_t)bed * STREAMS + (uint64_t)stream) << 32;
+    return a->protocol->seed | ((uint64_t)bed * STREAMS + (uint64_t)stream) << 32;
 }
 
 static float *vary_singles(struct acquired *a, struct error *err)
 {
     const int crystals = scanner_crystals(&a->layout->scanner);
-    const double variation = a->protocol->settings->simulate.singles_variation;
+    const double variation = a->protocol->singles_variation;
     float *singles = pool_host(&a->pool, crystals, sizeof *singles, err);
     struct random random = random_stream(acquired_seed(a, 0, STREAM_SINGLES), 0);
 
@@ -32,13 +29,13 @@ static float *vary_singles(struct acquired *a, struct error *err)
 
 static int build_scenes(struct acquired *a, struct error *err)
 {
-    const struct simulate_settings *simulate = &a->protocol->settings->simulate;
     const struct subject *subject = a->subject;
     const float **sources = pool_host(&a->pool, subject->source_count, sizeof(float *), err);
-    struct scene_options options = {a->protocol->system, sources,           subject->source_count,
-                                    subject->mu_per_cm,  simulate->scatter, NULL};
+    struct scene_options options = {a->protocol->system,   sources,
+                                    subject->source_count, subject->mu_per_cm,
+                                    a->protocol->scatter,  NULL};
 
-    if (simulate->singles_variation > 0)
+    if (a->protocol->singles_variation > 0)
         options.singles = vary_singles(a, err);
     for (int n = 0; n < subject->source_count && !a->pool.failed; n++)
         if (!(sources[n] = pool_upload(&a->pool, subject->sources[n], grid_voxels(&subject->grid),
@@ -48,18 +45,42 @@ static int build_scenes(struct acquired *a, struct error *err)
         return -1;
     for (int bed = 0; bed < a->protocol->beds; bed++) {
         options.system.grid = subject->grid;
-        options.system.grid.origin_mm[2] -= (float)protocol_offset_mm(a->protocol, bed);
+        options.system.grid.origin_mm[2] -= (float)a->protocol->offsets_mm[bed];
         if (scene_create(a->layout, &options, &a->beds[bed].scene, err))
             return -1;
     }
     return 0;
 }
 
-static double sum_over(const struct frame *frame, const double *values)
+/* For each millisecond of a bed: its length in seconds, times the decay, the branching ratio, the
+ * live time and the weighted sum of the sources' curves. The decay is taken millisecond by
+ * millisecond, not from the closed form that corrects it. */
+static void expose(const struct acquired *a, int bed, const double *weights, double *exposures)
+{
+    const struct protocol *p = a->protocol;
+    const double start_s = p->start_s + bed * (p->duration_ms / 1e3);
+    const double half_life_s = p->half_life_s > 0 ? p->half_life_s : INFINITY;
+    const double tick_s = p->timed ? 1e-3 : 1.0 / p->duration_ms;
+    const double positrons = p->branching_ratio > 0 ? p->branching_ratio : 1;
+
+    for (int n = 0; n < p->frames; n++) {
+        const double gain = tick_s * positrons / p->dead_time[bed * p->frames + n];
+
+#pragma omp parallel for
+        for (int32_t ms = p->edges_ms[n]; ms < p->edges_ms[n + 1]; ms++) {
+            const double time_s = start_s + (ms + 0.5) / 1e3;
+
+            exposures[ms] = gain * exp2((p->decay_time_s - time_s) / half_life_s) *
+                            subject_mix_curves(a->subject, weights, time_s);
+        }
+    }
+}
+
+static double sum_over(const struct protocol *protocol, int frame, const double *values)
 {
     double sum = 0;
 
-    for (int64_t ms = frame->start_ms; ms < frame->end_ms; ms++)
+    for (int32_t ms = protocol->edges_ms[frame]; ms < protocol->edges_ms[frame + 1]; ms++)
         sum += values[ms];
     return sum;
 }
@@ -76,7 +97,6 @@ static bool is_empty(const struct subject *subject, int source)
 static int measure_source(struct acquired *a, int index, int source, double *counts,
                           struct error *err)
 {
-    const struct frames *frames = &a->protocol->frames;
     struct acquired_bed *bed = &a->beds[index];
     double weights[SUBJECT_MAX_SOURCES] = {0};
     struct scene_counts unit;
@@ -86,9 +106,9 @@ static int measure_source(struct acquired *a, int index, int source, double *cou
         (scene_expose(bed->scene, weights, 0, &unit, err) ||
          simulation_total(unit.prompts, &bed->responses[source], err)))
         return -1;
-    protocol_exposures(a->protocol, index, weights, a->scratch);
-    for (int n = 0; n < frames->count; n++) {
-        bed->frames[n].exposures[source] = sum_over(&frames->items[n], a->scratch);
+    expose(a, index, weights, a->scratch);
+    for (int n = 0; n < a->protocol->frames; n++) {
+        bed->frames[n].exposures[source] = sum_over(a->protocol, n, a->scratch);
         *counts += bed->frames[n].exposures[source] * bed->responses[source];
     }
     return 0;
@@ -96,82 +116,55 @@ static int measure_source(struct acquired *a, int index, int source, double *cou
 
 static int calibrate(struct acquired *a, struct error *err)
 {
-    const struct settings *settings = a->protocol->settings;
-    const struct simulate_settings *simulate = &settings->simulate;
+    const struct protocol *p = a->protocol;
     double counts = 0;
 
     for (int bed = 0; bed < a->protocol->beds; bed++)
         for (int source = 0; source < a->subject->source_count; source++)
             if (measure_source(a, bed, source, &counts, err))
                 return -1;
-    if (!(counts > 0 && isfinite(counts)))
-        return settings_error(settings, &simulate->phantom, err,
-                              "it has no activity in the field of view during the scan, or too "
-                              "much to count; check also the keys of `image`, and "
-                              "simulate.bed_offsets_mm");
-    counts /= 1 - simulate->randoms_fraction;
-    a->calibration = settings->corrections.calibration > 0
-                         ? settings->corrections.calibration
-                         : counts / (simulate->counts > 0 ? simulate->counts : usual_counts);
+    counts /= 1 - p->randoms_fraction;
+    a->calibration = p->calibration > 0 ? p->calibration : counts / p->prompts;
     a->prompts = counts / a->calibration;
-    if (a->prompts > 1.001 * most_counts)
-        return settings_error(settings, &settings->corrections.calibration, err,
-                              "this would give %.3g prompts, and the limit is %g; raise it",
-                              a->prompts, most_counts);
     return 0;
-}
-
-/* The device holds all the events of a bed, and the fullest has at least the mean. */
-static int check_room_for_events(const struct acquired *a, struct error *err)
-{
-    const double events = a->prompts / a->protocol->beds;
-    const double needed_mb = events * EVENT_SET_BYTES_EACH / 1e6;
-    const double available_mb = (double)backend_available_bytes(a->pool.backend) / 1e6;
-
-    if (!a->protocol->scan.listmode || needed_mb <= available_mb)
-        return 0;
-    return error_failure(err, "%.3g events need %.0f MB of memory, but there are %.0f MB; %s",
-                         events, needed_mb, available_mb,
-                         a->protocol->settings->corrections.calibration > 0
-                             ? "raise corrections.calibration"
-                             : "lower simulate.counts");
 }
 
 /* Randoms grow with the square of the singles, for which the rate of the other prompts stands. */
 static void rate_randoms(const struct acquired *a, int bed, double *rates)
 {
-    protocol_exposures(a->protocol, bed, a->beds[bed].responses, rates);
+    expose(a, bed, a->beds[bed].responses, rates);
     for (int32_t ms = 0; ms < a->protocol->duration_ms; ms++)
         rates[ms] *= rates[ms];
 }
 
 static void share_randoms(struct acquired *a)
 {
-    const struct frames *frames = &a->protocol->frames;
-    const double randoms = a->prompts * a->protocol->settings->simulate.randoms_fraction;
+    const double randoms = a->prompts * a->protocol->randoms_fraction;
     double total = 0;
 
     for (int bed = 0; bed < a->protocol->beds; bed++) {
         rate_randoms(a, bed, a->scratch);
-        for (int n = 0; n < frames->count; n++)
-            total += a->beds[bed].frames[n].randoms = sum_over(&frames->items[n], a->scratch);
+        for (int n = 0; n < a->protocol->frames; n++)
+            total += a->beds[bed].frames[n].randoms = sum_over(a->protocol, n, a->scratch);
     }
     for (int bed = 0; bed < a->protocol->beds; bed++)
-        for (int n = 0; n < frames->count; n++)
+        for (int n = 0; n < a->protocol->frames; n++)
             a->beds[bed].frames[n].randoms *= randoms / total;
 }
 
-int acquire(struct backend *backend, const struct protocol *protocol, const struct subject *subject,
-            struct acquired *a, struct error *err)
+int acquire(const struct layout *layout, const struct protocol *protocol,
+            const struct subject *subject, struct acquired *a, struct error *err)
 {
-    *a = (struct acquired){.protocol = protocol, .subject = subject, .pool.backend = backend};
+    *a = (struct acquired){.protocol = protocol,
+                           .subject = subject,
+                           .layout = layout,
+                           .pool.backend = layout->backend};
     a->scratch = pool_host(&a->pool, protocol->duration_ms, sizeof *a->scratch, err);
     a->beds = pool_host(&a->pool, protocol->beds, sizeof *a->beds, err);
     for (int bed = 0; a->beds && bed < protocol->beds; bed++)
         a->beds[bed].frames =
-            pool_host(&a->pool, protocol->frames.count, sizeof(struct acquired_frame), err);
-    if (a->pool.failed || scan_create_layout(&protocol->scan, backend, &a->layout, err) ||
-        build_scenes(a, err) || calibrate(a, err) || check_room_for_events(a, err))
+            pool_host(&a->pool, protocol->frames, sizeof(struct acquired_frame), err);
+    if (a->pool.failed || build_scenes(a, err) || calibrate(a, err))
         return -1;
     share_randoms(a);
     return 0;
@@ -181,7 +174,6 @@ void acquired_release(struct acquired *a)
 {
     for (int bed = 0; a->beds && bed < a->protocol->beds; bed++)
         scene_destroy(a->beds[bed].scene);
-    layout_destroy(a->layout);
     pool_release(&a->pool);
 }
 
@@ -203,7 +195,7 @@ static int add_source(const struct acquired *a, int index, int source, struct ev
     double weights[SUBJECT_MAX_SOURCES] = {0};
     struct scene_counts counts;
 
-    for (int n = 0; n < a->protocol->frames.count; n++)
+    for (int n = 0; n < a->protocol->frames; n++)
         weights[source] += bed->frames[n].exposures[source] / a->calibration;
 
     const double expected = weights[source] * bed->responses[source];
@@ -211,7 +203,7 @@ static int add_source(const struct acquired *a, int index, int source, struct ev
         return 0;
     if (scene_expose(bed->scene, weights, 0, &counts, err))
         return -1;
-    protocol_exposures(a->protocol, index, weights, a->scratch);
+    expose(a, index, weights, a->scratch);
     return event_stream_add(prompts, counts.prompts, expected, a->scratch,
                             acquired_seed(a, index, source), err);
 }
@@ -225,7 +217,7 @@ int acquired_events(const struct acquired *a, int bed, struct event_stream *prom
     for (int source = 0; source < a->subject->source_count; source++)
         if (add_source(a, bed, source, prompts, err))
             return -1;
-    for (int n = 0; n < a->protocol->frames.count; n++)
+    for (int n = 0; n < a->protocol->frames; n++)
         randoms += a->beds[bed].frames[n].randoms;
     if (randoms == 0)
         return 0;
@@ -239,13 +231,21 @@ int acquired_events(const struct acquired *a, int bed, struct event_stream *prom
                     : 0;
 }
 
-void acquired_truth(const struct acquired *a, int frame, double *weights)
+void acquired_truth(const struct acquired *a, int frame, float *image)
 {
-    double sums[SUBJECT_MAX_SOURCES] = {0};
+    double sums[SUBJECT_MAX_SOURCES] = {0}, weights[SUBJECT_MAX_SOURCES];
 
     for (int bed = 0; bed < a->protocol->beds; bed++)
         for (int n = 0; n < a->subject->source_count; n++)
             sums[n] += a->beds[bed].frames[frame].exposures[n];
     for (int n = 0; n < a->subject->source_count; n++)
         weights[n] = sums[0] > 0 ? sums[n] / sums[0] : 0;
+#pragma omp parallel for
+    for (int64_t i = 0; i < grid_voxels(&a->subject->grid); i++) {
+        double sum = 0;
+
+        for (int n = 0; n < a->subject->source_count; n++)
+            sum += weights[n] * a->subject->sources[n][i];
+        image[i] = (float)sum;
+    }
 }

@@ -1,4 +1,4 @@
-#include "app/simulate/protocol.h"
+#include "app/simulate/plan.h"
 
 #include "app/config/text.h"
 #include "app/formats/siemens/petlink_writer.h"
@@ -60,7 +60,7 @@ static int check_physics(const struct settings *s, const struct scan *scan, stru
         return settings_error(s, &simulate->scatter, err,
                               "scatter needs scanner.energy_window_kev and "
                               "scanner.energy_resolution");
-    if (scan->convention == LINES_STIR && s->study.isotope)
+    if (s->projector.convention == CONVENTION_STIR && s->study.isotope)
         return settings_error(s, &s->study.isotope, err,
                               "projector.convention = \"stir\" leaves out time, so decay cannot be "
                               "simulated; remove one");
@@ -118,80 +118,58 @@ static int check_times(const struct settings *s, struct error *err)
     return 0;
 }
 
-int protocol_plan(struct settings *settings, struct pool *pool, struct protocol *protocol,
-                  struct error *err)
+static int describe_protocol(struct simulation *simulation, struct pool *pool, struct error *err)
 {
-    struct scan *scan = &protocol->scan;
+    static const double one_bed_mm = 0;
+    const struct settings *s = simulation->settings;
+    const struct frames *frames = &simulation->frames;
+    const struct number_list *offsets_mm = &s->simulate.bed_offsets_mm;
+    const struct number_list *factors = &s->corrections.dead_time;
+    const int beds = max_int(1, offsets_mm->count), parts = beds * frames->count;
+    int32_t *edges_ms = pool_host(pool, frames->count + 1, sizeof *edges_ms, err);
+    double *dead_time = pool_host(pool, parts, sizeof *dead_time, err);
 
-    set_aside_other_data(settings);
-    protocol->settings = settings;
-    if (scan_to_simulate(settings, scan, err) || check_physics(settings, scan, err) ||
-        check_format(settings, scan, err) || check_times(settings, err) ||
-        image_grid_choose(settings, scan, &protocol->system, err) ||
-        frames_cut(settings, scan, pool, &protocol->frames, err))
+    if (pool->failed)
         return -1;
-    protocol->beds = max_int(1, settings->simulate.bed_offsets_mm.count);
-    protocol->duration_ms = (int32_t)protocol->frames.items[protocol->frames.count - 1].end_ms;
+    for (int n = 0; n < frames->count; n++)
+        edges_ms[n + 1] = (int32_t)frames->items[n].end_ms;
+    for (int n = 0; n < parts; n++)
+        dead_time[n] = factors->count > 0 ? factors->values[min_int(n, factors->count - 1)] : 1;
+    simulation->protocol =
+        (struct protocol){.system = simulation->protocol.system,
+                          .beds = beds,
+                          .frames = frames->count,
+                          .duration_ms = edges_ms[frames->count],
+                          .offsets_mm = offsets_mm->count > 0 ? offsets_mm->values : &one_bed_mm,
+                          .edges_ms = edges_ms,
+                          .dead_time = dead_time,
+                          .timed = frames->timed,
+                          .start_s = s->study.scan_start_s,
+                          .decay_time_s = s->corrections.decay_time_s,
+                          .half_life_s = frames->tracer.half_life_s,
+                          .branching_ratio = frames->tracer.branching_ratio,
+                          .calibration = s->corrections.calibration,
+                          .prompts = s->simulate.counts > 0 ? s->simulate.counts : 1e7,
+                          .randoms_fraction = s->simulate.randoms_fraction,
+                          .singles_variation = s->simulate.singles_variation,
+                          .scatter = s->simulate.scatter,
+                          .seed = (uint64_t)s->simulate.seed};
     return 0;
 }
 
-double protocol_offset_mm(const struct protocol *protocol, int bed)
+int simulation_plan(struct settings *settings, struct pool *pool, struct simulation *simulation,
+                    struct error *err)
 {
-    const struct number_list *offsets_mm = &protocol->settings->simulate.bed_offsets_mm;
+    struct scan *scan = &simulation->scan;
 
-    return offsets_mm->count > 0 ? offsets_mm->values[bed] : 0;
-}
-
-static double curve_at(const struct curve_setting *curve, double time_s)
-{
-    const double *times_s = curve->times_s.values, *values = curve->bq_per_ml.values;
-    int low = 0, high = curve->times_s.count - 1;
-
-    if (time_s <= times_s[low] || time_s >= times_s[high])
-        return values[time_s <= times_s[low] ? low : high];
-    while (high - low > 1) {
-        const int middle = (low + high) / 2;
-
-        *(times_s[middle] <= time_s ? &low : &high) = middle;
-    }
-    return values[low] +
-           (values[high] - values[low]) * (time_s - times_s[low]) / (times_s[high] - times_s[low]);
-}
-
-static double mix_curves(const struct curve_list *curves, const double *weights, double time_s)
-{
-    double sum = weights[0];
-
-    for (int n = 0; n < curves->count; n++)
-        if (weights[n + 1] > 0)
-            sum += weights[n + 1] * curve_at(&curves->items[n], time_s);
-    return sum;
-}
-
-/* The decay is taken millisecond by millisecond, not from the closed form that corrects it. */
-void protocol_exposures(const struct protocol *protocol, int bed, const double *weights,
-                        double *exposures)
-{
-    const struct settings *s = protocol->settings;
-    const struct tracer *tracer = &protocol->frames.tracer;
-    const struct number_list *dead_time = &s->corrections.dead_time;
-    const double start_s = s->study.scan_start_s + bed * (protocol->duration_ms / 1e3);
-    const double half_life_s = tracer->half_life_s > 0 ? tracer->half_life_s : INFINITY;
-    const double tick_s = protocol->frames.timed ? 1e-3 : 1.0 / protocol->duration_ms;
-
-    for (int n = 0; n < protocol->frames.count; n++) {
-        const struct frame *frame = &protocol->frames.items[n];
-        const double losses =
-            dead_time->count > 0 ? dead_time->values[min_int(bed + n, dead_time->count - 1)] : 1;
-        const double gain =
-            tick_s * (tracer->branching_ratio > 0 ? tracer->branching_ratio : 1) / losses;
-
-#pragma omp parallel for
-        for (int64_t ms = frame->start_ms; ms < frame->end_ms; ms++) {
-            const double time_s = start_s + ((double)ms + 0.5) / 1e3;
-
-            exposures[ms] = gain * exp2((s->corrections.decay_time_s - time_s) / half_life_s) *
-                            mix_curves(&s->simulate.curves, weights, time_s);
-        }
-    }
+    set_aside_other_data(settings);
+    simulation->settings = settings;
+    if (scan_to_simulate(settings, scan, err) || check_physics(settings, scan, err))
+        return -1;
+    if (check_format(settings, scan, err) || check_times(settings, err))
+        return -1;
+    if (image_grid_choose(settings, scan, &simulation->protocol.system, err) ||
+        frames_cut(settings, scan, pool, &simulation->frames, err))
+        return -1;
+    return describe_protocol(simulation, pool, err);
 }

@@ -1,0 +1,69 @@
+/* The counts of a simulated scan: as terms for a frame, or as streams of events for a bed. */
+#ifndef PETRECON_RECON_SIMULATION_ACQUIRE_H
+#define PETRECON_RECON_SIMULATION_ACQUIRE_H
+
+#include "recon/simulation/scene.h"
+#include "recon/simulation/stream.h"
+#include "recon/simulation/subject.h"
+
+/* Each bed is recorded from 0 to `duration_ms` on a clock of its own, without a pause between. */
+struct protocol {
+    struct system_options system;
+    int beds, frames;
+    int32_t duration_ms;
+    const double *offsets_mm;            /* by bed */
+    const int32_t *edges_ms;             /* frame n lasts from edge n to edge n + 1 */
+    const double *dead_time;             /* correction factors, by bed and then by frame */
+    bool timed;                          /* otherwise a bed counts as one second */
+    double start_s, decay_time_s;        /* after time zero; activities are those at the second */
+    double half_life_s, branching_ratio; /* 0 leaves either out */
+    double calibration, prompts;         /* the first follows from the second if it is 0 */
+    double randoms_fraction, singles_variation;
+    bool scatter;
+    uint64_t seed; /* below 2^32 */
+};
+
+struct acquired_frame {
+    double exposures[SUBJECT_MAX_SOURCES]; /* the sums of the exposures of its milliseconds */
+    double randoms;                        /* expected */
+};
+
+struct acquired_bed {
+    struct scene *scene;
+    double responses[SUBJECT_MAX_SOURCES]; /* trues and scatter, for a weight of 1 */
+    struct acquired_frame *frames;
+};
+
+struct acquired {
+    const struct protocol *protocol;
+    const struct subject *subject;
+    const struct layout *layout;
+    struct acquired_bed *beds;
+    double calibration;
+    double prompts;  /* expected, in all */
+    double *scratch; /* a value for each millisecond */
+    struct pool pool;
+};
+
+/* Borrows its arguments. Release the struct in any case. Ask for counts only if `prompts` is
+ * positive and finite, which it is not without activity in the field of view. */
+int acquire(const struct layout *layout, const struct protocol *protocol,
+            const struct subject *subject, struct acquired *acquired, struct error *err);
+void acquired_release(struct acquired *acquired);
+
+/* A different one for each bed and each of its streams, from 0. */
+uint64_t acquired_seed(const struct acquired *acquired, int bed, int stream);
+
+/* The terms last until this bed is next asked for counts or events. */
+int acquired_counts(const struct acquired *acquired, int bed, int frame,
+                    struct scene_counts *counts, struct error *err);
+
+/* Fills empty streams. `delayeds` may be NULL. */
+int acquired_events(const struct acquired *acquired, int bed, struct event_stream *prompts,
+                    struct event_stream *delayeds, struct error *err);
+
+/* Overwrites a host image with the true activity of a frame. In the mean of a curve each
+ * moment counts by its decay, as it does in a decay-corrected image. */
+void acquired_truth(const struct acquired *acquired, int frame, float *image);
+
+#endif
