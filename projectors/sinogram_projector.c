@@ -194,11 +194,12 @@ static int spread_rays(const struct sinogram_projector *projector, struct view_r
 {
     const struct sinogram_ray_back_args args = {projector->rays, views, values,
                                                 projector->accumulator};
-    const int shared_bytes = projector->sheets.shared_bytes;
 
     if (BACKEND_IS_CUDA(projector->pool.backend) && args.rays.steep_only &&
-        args.rays.tof.bins == 0 && sinogram_steep_cuda_fits(&args.rays.grid, shared_bytes))
-        return sinogram_steep_cuda_back(&args.rays, views, shared_bytes, values, &args.into, err);
+        args.rays.tof.bins == 0 &&
+        sinogram_steep_cuda_fits(&args.rays.grid, projector->sheets.shared_bytes))
+        return sinogram_steep_cuda_back(&args.rays, views, projector->sheets.shared_bytes, values,
+                                        &args.into, err);
     return sinogram_ray_back_run(projector->pool.backend, count_lines(&args.rays, views), &args,
                                  err);
 }
