@@ -1,6 +1,6 @@
 #include "app/config/conditions.h"
 
-#include "app/files/path.h"
+#include "app/formats/format.h"
 
 #include <string.h>
 
@@ -52,10 +52,10 @@ static bool simulates(const struct settings *s)
 static bool has_events(const struct settings *s)
 {
     const char *prompts = s->beds.count > 0 ? s->beds.items[0].prompts : s->data.prompts;
-    const bool sinogram =
-        prompts && (path_ends_with(prompts, ".hs") || path_ends_with(prompts, ".s.hdr"));
 
-    return is_pet(s) && (simulates(s) || !sinogram);
+    if (!is_pet(s))
+        return false;
+    return simulates(s) || !prompts || !path_holds(prompts, CONTENT_SINOGRAM);
 }
 
 static bool has_ct_map(const struct settings *s)

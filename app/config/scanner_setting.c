@@ -3,7 +3,7 @@
 #include "app/config/embedded.h"
 #include "app/files/path.h"
 #include "app/files/table.h"
-#include "app/formats/interfile/sinogram_file.h"
+#include "app/formats/format.h"
 
 #include <string.h>
 
@@ -126,11 +126,13 @@ static struct sinogram_binning binning_of(const struct sinogram_shape *shape)
 /* What the header says counts; the preset for its system supplies the rest. */
 static int load_header(const char *path, struct scanner_model *model, struct loader *loader)
 {
-    struct scan_header header;
+    const struct dataset *dataset = dataset_open(path, CONTENT_SCAN, loader->pool, loader->err);
     struct sinogram_shape shape;
 
-    if (scan_header_read(path, &header, loader->err) ||
-        (*header.preset && scanner_preset_load(header.preset, loader->pool, model, loader->err)))
+    if (!dataset)
+        return -1;
+    const struct scan_header header = dataset->header;
+    if (*header.preset && scanner_preset_load(header.preset, loader->pool, model, loader->err))
         return -1;
     if (!header.has_scanner && !*header.preset)
         return error_input(loader->err, "%s does not describe a scanner", path);
@@ -144,7 +146,7 @@ static int load_header(const char *path, struct scanner_model *model, struct loa
             memcpy(model->geometry.energy_window_kev, known.energy_window_kev,
                    sizeof known.energy_window_kev);
     }
-    if (sinogram_header_shape(path, &model->geometry, &shape, loader->err))
+    if (dataset->format->shape(dataset, &model->geometry, &shape, loader->err))
         return -1;
     model->binning = binning_of(&shape);
     /* Unless the header gives their width, its bins share the preset's window. */

@@ -29,17 +29,22 @@ static int check_text(const char *path, const struct mapped_file *file, int64_t 
     return 0;
 }
 
+char *text_decode(const char *path, const struct mapped_file *file, int64_t max_bytes,
+                  struct pool *pool, struct error *err)
+{
+    if (check_text(path, file, max_bytes, err))
+        return NULL;
+
+    const int mark = starts_with(file, "\xef\xbb\xbf") ? 3 : 0;
+    char *text = pool_host(pool, file->size + 1, 1, err);
+    return text ? memcpy(text, file->bytes + mark, (size_t)(file->size - mark)) : NULL;
+}
+
 char *text_read(const char *path, int64_t max_bytes, struct pool *pool, struct error *err)
 {
     struct mapped_file file;
-    char *text = NULL;
+    char *text = file_map(path, &file, err) ? NULL : text_decode(path, &file, max_bytes, pool, err);
 
-    if (!file_map(path, &file, err) && !check_text(path, &file, max_bytes, err))
-        text = pool_host(pool, file.size + 1, 1, err);
-    if (text) {
-        const int mark = starts_with(&file, "\xef\xbb\xbf") ? 3 : 0;
-        memcpy(text, file.bytes + mark, (size_t)(file.size - mark));
-    }
     file_unmap(&file);
     return text;
 }

@@ -1,6 +1,5 @@
 #include "app/formats/listmode.h"
 
-#include "app/files/path.h"
 #include "app/formats/listmode_format.h"
 #include "core/pool.h"
 
@@ -96,18 +95,16 @@ static void link_counts(struct listmode_file *file)
     }
 }
 
-int listmode_open(const char *path, const struct scanner *scanner, int tof_bins,
+int listmode_open(const struct dataset *dataset, const struct scanner *scanner, int tof_bins,
                   struct listmode_file **out, struct error *err)
 {
     struct listmode_file *file = calloc(1, sizeof *file);
 
     *out = NULL;
     if (!file)
-        return error_failure(err, "out of host memory for %s", path);
-    const int status = path_ends_with(path, ".npy")
-                           ? npy_events_open(path, scanner, tof_bins, &file->source, err)
-                           : petlink_open(path, scanner, tof_bins, &file->source, err);
-    if (status || index_blocks(file, err)) {
+        return error_failure(err, "out of host memory for %s", dataset->path);
+    if (dataset->format->open_events(dataset, scanner, tof_bins, &file->source, err) ||
+        index_blocks(file, err)) {
         listmode_close(file);
         return -1;
     }

@@ -1,9 +1,9 @@
-/* Reads list mode: Siemens' 32-bit PETLINK (.l.hdr) or a table of events (.npy). */
+/* Reads list mode of any format. */
 #ifndef PETRECON_APP_FORMATS_LISTMODE_H
 #define PETRECON_APP_FORMATS_LISTMODE_H
 
+#include "app/formats/format.h"
 #include "projectors/geometry/event.h"
-#include "projectors/geometry/scanner.h"
 
 enum event_kind {
     EVENT_PROMPT,
@@ -18,7 +18,7 @@ struct tag_steps {
 struct listmode_summary {
     int64_t events[2]; /* by kind */
     bool has_tof, has_times;
-    int max_tof_bin; /* the largest magnitude that the file holds (.npy) or allows (PETLINK) */
+    int max_tof_bin; /* the largest magnitude that the file holds, or that its header allows */
     /* What was recorded lies in [start_ms, end_ms). Both are 0 without times. An event belongs to
      * the latest time tag, and to the first one if it precedes them all. */
     int64_t start_ms, end_ms;
@@ -35,7 +35,7 @@ struct listmode_file;
 /* Reads through the file once, with all threads, and refuses an event that does not fit the
  * scanner or `tof_bins`. With tof_bins = 0 any TOF bin is allowed, and events are read without it.
  * With a NULL scanner the file is only summarised. */
-int listmode_open(const char *path, const struct scanner *scanner, int tof_bins,
+int listmode_open(const struct dataset *dataset, const struct scanner *scanner, int tof_bins,
                   struct listmode_file **out, struct error *err);
 void listmode_close(struct listmode_file *file);
 const struct listmode_summary *listmode_summary(const struct listmode_file *file);

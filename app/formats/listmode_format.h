@@ -48,10 +48,4 @@ struct listmode_source {
     void (*close)(struct listmode_source *source);
 };
 
-/* The arguments are those of listmode_open. Close a source that is set even after a failure. */
-int petlink_open(const char *path, const struct scanner *scanner, int tof_bins,
-                 struct listmode_source **source, struct error *err);
-int npy_events_open(const char *path, const struct scanner *scanner, int tof_bins,
-                    struct listmode_source **source, struct error *err);
-
 #endif

@@ -1,10 +1,8 @@
 #include "app/formats/volume.h"
 
 #include "app/files/numbers.h"
-#include "app/files/path.h"
-#include "app/formats/volume_private.h"
+#include "app/formats/format.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
 /* Far beyond any scanner, and well within the floats of a grid. */
@@ -71,53 +69,42 @@ static int check_values(const char *path, const struct volume *volume, struct er
     return 0;
 }
 
-static int load_by_name(const char *path, bool with_values, struct volume *volume,
-                        char data_path[PATH_MAX], struct error *err)
-{
-    if (path_ends_with(path, ".nii") || path_ends_with(path, ".nii.gz")) {
-        snprintf(data_path, PATH_MAX, "%s", path);
-        return nifti_load(path, with_values, volume, err);
-    }
-    if (path_ends_with(path, ".hv") || path_ends_with(path, ".v.hdr"))
-        return interfile_image_load(path, with_values, volume, data_path, err);
-    return error_input(err, "%s: a volume must be NIfTI (.nii or .nii.gz) or Interfile (.hv)",
-                       path);
-}
-
 static int load(const char *path, bool with_values, bool placed, struct volume *volume,
-                char data_path[PATH_MAX], struct error *err)
+                struct error *err)
 {
-    char unused_path[PATH_MAX];
+    struct pool pool = {0};
+    const struct dataset *dataset = dataset_open(path, CONTENT_VOLUME, &pool, err);
 
     *volume = (struct volume){0};
-    if (load_by_name(path, with_values, volume, data_path ? data_path : unused_path, err) ||
-        (placed && check_affine(path, volume, err)) ||
-        (with_values && check_values(path, volume, err))) {
+    int status = dataset ? dataset->format->read_volume(dataset, with_values, volume, err) : -1;
+    if (status == 0 && placed)
+        status = check_affine(path, volume, err);
+    if (status == 0 && with_values)
+        status = check_values(path, volume, err);
+    if (status != 0)
         volume_release(volume);
-        return -1;
-    }
-    return 0;
+    pool_release(&pool);
+    return status;
 }
 
-int volume_probe(const char *path, struct volume *volume, char data_path[PATH_MAX],
-                 struct error *err)
+int volume_probe(const char *path, struct volume *volume, struct error *err)
 {
-    return load(path, false, true, volume, data_path, err);
+    return load(path, false, true, volume, err);
 }
 
 int volume_read(const char *path, struct volume *volume, struct error *err)
 {
-    return load(path, true, true, volume, NULL, err);
+    return load(path, true, true, volume, err);
 }
 
 int volume_probe_stack(const char *path, struct volume *volume, struct error *err)
 {
-    return load(path, false, false, volume, NULL, err);
+    return load(path, false, false, volume, err);
 }
 
 int volume_read_stack(const char *path, struct volume *volume, struct error *err)
 {
-    return load(path, true, false, volume, NULL, err);
+    return load(path, true, false, volume, err);
 }
 
 int volume_allocate(struct volume *volume, struct error *err)

@@ -1,4 +1,4 @@
-/* Volumes as their files hold them: NIfTI-1 or -2 (.nii, .nii.gz) or Interfile (.hv). A stack of
+/* Volumes as their files hold them, in any format. A stack of
  * CT projections is a volume too, whose affine means nothing. app/formats/placement.h turns a
  * volume into an image in the scanner. */
 #ifndef PETRECON_APP_FORMATS_VOLUME_H
@@ -28,10 +28,8 @@ static inline int64_t volume_voxels(const struct volume *volume)
     return (int64_t)volume->size[0] * volume->size[1] * volume->size[2];
 }
 
-/* Fills all but the values. Refuses a file that is too short, or has no affine. `data_path` may be
- * NULL; it receives the file that holds the values, which for NIfTI is `path`. */
-int volume_probe(const char *path, struct volume *volume, char data_path[PATH_MAX],
-                 struct error *err);
+/* Fills all but the values. Refuses a file that is too short, or has no affine. */
+int volume_probe(const char *path, struct volume *volume, struct error *err);
 /* On failure there is nothing to release. */
 int volume_read(const char *path, struct volume *volume, struct error *err);
 
@@ -39,6 +37,9 @@ int volume_read(const char *path, struct volume *volume, struct error *err);
 int volume_probe_stack(const char *path, struct volume *volume, struct error *err);
 int volume_read_stack(const char *path, struct volume *volume, struct error *err);
 
+/* For a format: sets the sizes (three axes and the frames), or refuses them. */
+int volume_set_size(const char *path, const int64_t size[4], struct volume *volume,
+                    struct error *err);
 /* Gives a described volume its values, which are not set. */
 int volume_allocate(struct volume *volume, struct error *err);
 /* Frees values that came from volume_read or volume_allocate; they may be NULL. */

@@ -3,8 +3,7 @@
 #include "app/files/file.h"
 #include "app/files/output.h"
 #include "app/files/path.h"
-#include "app/formats/scan_header.h"
-#include "app/formats/siemens/mmr_normalisation.h"
+#include "app/formats/format.h"
 #include "app/job/checkpoint.h"
 #include "app/job/saved_terms.h"
 
@@ -17,43 +16,29 @@ struct input_walk {
     void *context;
 };
 
-static int find_data_file(const char *path, char data_path[PATH_MAX], struct error *err)
-{
-    struct pool pool = {0};
-    int rc = 0;
-
-    data_path[0] = '\0';
-    if (mmr_normalisation_named(path)) {
-        struct mmr_normalisation *file = pool_host(&pool, 1, sizeof *file, err);
-
-        rc = file ? mmr_normalisation_read(path, file, err) : -1;
-        if (rc == 0)
-            memcpy(data_path, file->data_path, PATH_MAX);
-    } else if (path_ends_with(path, ".hv")) {
-        rc = volume_probe(path, &(struct volume){0}, data_path, err);
-    } else if (!path_ends_with(path, ".npy") && !path_ends_with(path, ".nii") &&
-               !path_ends_with(path, ".nii.gz")) {
-        struct scan_header header;
-
-        /* A scan's header may have any name. What is not one is left to its own reader. */
-        if (scan_header_read(path, &header, &(struct error){0}) == 0)
-            memcpy(data_path, header.data_path, PATH_MAX);
-    }
-    pool_release(&pool);
-    return rc;
-}
-
 static int visit_header_and_data(void *context, const char *key, const char *path,
                                  struct error *err)
 {
     const struct input_walk *walk = context;
-    char data_path[PATH_MAX];
+    struct pool pool = {0};
+    struct error cause = {0};
+    const struct dataset *dataset = dataset_open(path, CONTENT_ANY, &pool, &cause);
+    int status = 0;
 
-    if (walk->visit(walk->context, key, path, err) || find_data_file(path, data_path, err))
-        return -1;
-    /* A header that only describes the scanner needs no data. */
-    return data_path[0] && file_exists(data_path) ? walk->visit(walk->context, key, data_path, err)
-                                                  : 0;
+    if (dataset) {
+        /* A header that only describes the scanner needs no data. */
+        for (const struct dataset_file *file = dataset->files; file && !status; file = file->next)
+            if (file_exists(file->path))
+                status = walk->visit(walk->context, key, file->path, err);
+    } else if (cause.kind == ERROR_INPUT) {
+        /* A table or a config is one file, and a damaged input is left to its own reader. */
+        status = walk->visit(walk->context, key, path, err);
+    } else {
+        *err = cause;
+        status = -1;
+    }
+    pool_release(&pool);
+    return status;
 }
 
 int provenance_visit_inputs(const struct settings *settings, settings_file_visitor *visit,
@@ -241,7 +226,7 @@ int provenance_find_result(const struct settings *settings, const json_t *proven
             "inputs or version; choose another name, or add --force to replace it",
             first);
     /* The user may have tidied the other files away, and added to the sidecar. */
-    *finished = saved && volume_probe(image, &(struct volume){0}, NULL, &(struct error){0}) == 0;
+    *finished = saved && volume_probe(image, &(struct volume){0}, &(struct error){0}) == 0;
     return 0;
 }
 

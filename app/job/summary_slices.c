@@ -102,7 +102,7 @@ static int read_slice(const struct point *point, struct window *window, struct p
     struct error why = {0};
     struct volume plane;
 
-    if (volume_probe(path, &plane, NULL, &why) ||
+    if (volume_probe(path, &plane, &why) ||
         nifti_read_plane(path,
                          window->chosen ? nearest_index(&plane, 2, window->z_mm) : result->plane,
                          &plane, &why)) {

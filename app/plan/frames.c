@@ -44,7 +44,7 @@ int64_t frames_first_ms(const struct settings *settings, const struct scan *scan
     const struct listmode_summary *summary = listmode_summary(scan->events);
     /* Without time tags, nothing marks the seconds before a bolus arrives. Rounding may put the
      * last event at the very end. */
-    const bool from_zero = scan->header.format == SCAN_NPY_EVENTS && summary->start_ms > 0 &&
+    const bool from_zero = !scan->header.has_time_tags && summary->start_ms > 0 &&
                            summary->end_ms - 1 <= llround(1e3 * settings->data.duration_s);
 
     return from_zero ? 0 : summary->start_ms;
@@ -87,7 +87,7 @@ static int cut_events(const struct settings *settings, const struct scan *scan,
         return settings_error(
             settings, placed ? (const void *)&settings->frames.start_s : durations_s, err,
             "the events of %s have no times; add them as a fourth column", settings->data.prompts);
-    if (summary->has_times && scan->header.format == SCAN_NPY_EVENTS)
+    if (summary->has_times && !scan->header.has_time_tags)
         check_time_unit(settings, summary);
     cut_windows(settings,
                 (struct interval){first_ms, stated_ms > 0 ? first_ms + stated_ms : summary->end_ms},

@@ -29,7 +29,7 @@ static int grid_of_volume(const struct settings *settings, const struct volume_s
     const struct volume_input input = volume_input_of(settings, volume, &scan->placement);
     struct volume header;
 
-    if (volume_probe(volume->file, &header, NULL, err))
+    if (volume_probe(volume->file, &header, err))
         return settings_context(settings, volume, err);
 
     /* A dynamic image has a grid as well. */

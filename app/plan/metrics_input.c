@@ -15,7 +15,7 @@ int metrics_input_check(const struct plan *plan, struct error *err)
 
     if (regions.volume->file && volume_input_locate(&regions, &(struct placed_volume){0}, err))
         return -1;
-    if (reference->file && volume_probe(reference->file, &volume, NULL, err))
+    if (reference->file && volume_probe(reference->file, &volume, err))
         return settings_context(settings, reference, err);
     if (volume.frames != 1 && volume.frames != plan->frames.count)
         return settings_error(settings, reference, err,

@@ -1,6 +1,6 @@
 #include "app/plan/scan.h"
 
-#include "app/formats/interfile/sinogram_file.h"
+#include "app/formats/sinogram_file.h"
 #include "app/plan/scan_binning.h"
 #include "app/report/log.h"
 
@@ -102,11 +102,11 @@ static int describe_sinogram(struct settings *settings, struct scan *scan, struc
 {
     struct sinogram_file *file = NULL;
 
-    if (sinogram_file_open(settings->data.prompts, &scan->model.geometry, SINOGRAM_PROMPTS, &file,
-                           err))
+    if (scan->prompts->format->open_sinogram(scan->prompts, &scan->model.geometry, SINOGRAM_PROMPTS,
+                                             &file, err))
         return settings_context(settings, &settings->data.prompts, err);
-    scan->shape = *sinogram_file_shape(file);
-    sinogram_file_close(file);
+    scan->shape = *file->shape;
+    file->close(file);
     return scan_choose_tof(settings, scan, scan->header.tof.bins, err);
 }
 
@@ -119,8 +119,7 @@ static int open_events(const struct settings *settings, struct event_cache *cach
 
     if (!cache->file || cache->fingerprint != fingerprint) {
         event_cache_release(cache);
-        if (listmode_open(settings->data.prompts, &scan->model.geometry, tof_bins, &cache->file,
-                          err))
+        if (listmode_open(scan->prompts, &scan->model.geometry, tof_bins, &cache->file, err))
             return settings_context(settings, &settings->data.prompts, err);
     }
     scan->events = cache->file;
@@ -162,9 +161,9 @@ static void check_time_tags(const char *path, const struct listmode_summary *sum
 static int describe_events(struct settings *settings, struct event_cache *cache, struct scan *scan,
                            struct error *err)
 {
-    const bool petlink = scan->header.format == SCAN_PETLINK;
+    const bool stated = scan->header.has_binning;
     const bool given = settings_given(settings, &settings->tof.bins);
-    const int usual_bins = petlink ? scan->header.tof.bins : scan->model.tof.bins;
+    const int usual_bins = stated ? scan->header.tof.bins : scan->model.tof.bins;
 
     if (!scan_has_sinograms(scan) && !scan->listmode)
         return settings_error(settings, &settings->data.mode, err,
@@ -180,16 +179,14 @@ static int describe_events(struct settings *settings, struct event_cache *cache,
                               "has no time of flight; set tof.bins, tof.bin_ps and tof.fwhm_ps, or "
                               "tof.bins = 0 to leave them out",
                               settings->data.prompts);
-    if (scan_choose_tof(settings, scan,
-                        petlink            ? usual_bins
-                        : summary->has_tof ? -1
-                                           : 0,
-                        err) ||
-        (scan_has_sinograms(scan) && scan_choose_binning(settings, scan, err)))
+    const int data_bins = stated ? usual_bins : summary->has_tof ? -1 : 0;
+    if (scan_choose_tof(settings, scan, data_bins, err))
+        return -1;
+    if (scan_has_sinograms(scan) && scan_choose_binning(settings, scan, err))
         return -1;
     report_unused_binning(settings, scan);
     check_time_tags(settings->data.prompts, summary);
-    if (!petlink && scan->tof.bins > 1 && summary->max_tof_bin == 0 &&
+    if (!stated && scan->tof.bins > 1 && summary->max_tof_bin == 0 &&
         summary->events[EVENT_PROMPT] > 0)
         log_warning("every event in %s is in TOF bin 0, which draws the activity to the middle; "
                     "if that column is only a filler, set tof.bins = 0",
@@ -205,21 +202,22 @@ int scan_of_prompts(struct settings *settings, struct event_cache *cache, struct
     if (!settings->data.prompts)
         return settings_error(settings, &settings->data.prompts, err,
                               "name the measured counts here");
-    if (scan_header_read(settings->data.prompts, &scan->header, err))
+    scan->prompts = dataset_open(settings->data.prompts, CONTENT_SCAN, pool, err);
+    if (!scan->prompts)
         return settings_context(settings, &settings->data.prompts, err);
+    scan->header = scan->prompts->header;
     if (choose_scanner(settings, pool, scan, err) || choose_conventions(settings, scan, err))
         return -1;
-    return scan_is_listmode(&scan->header) ? describe_events(settings, cache, scan, err)
-                                           : describe_sinogram(settings, scan, err);
+    return scan->header.has_events ? describe_events(settings, cache, scan, err)
+                                   : describe_sinogram(settings, scan, err);
 }
 
 int scan_to_simulate(struct settings *settings, struct scan *scan, struct error *err)
 {
     const bool events = settings->simulate.format != SIMULATE_SINOGRAM;
 
-    *scan = (struct scan){.header.format = events ? SCAN_NPY_EVENTS : SCAN_STIR_SINOGRAM,
-                          .model = settings->scanner,
-                          .listmode = events};
+    *scan =
+        (struct scan){.header.has_events = events, .model = settings->scanner, .listmode = events};
     if (scan->model.geometry.rings == 0)
         return settings_error(settings, &settings->scanner.like, err,
                               "a simulation needs a "

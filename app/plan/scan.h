@@ -5,11 +5,11 @@
 #include "app/config/settings.h"
 #include "app/formats/listmode.h"
 #include "app/formats/placement.h"
-#include "app/formats/scan_header.h"
 #include "recon/model/layout.h"
 
 struct scan {
-    struct scan_header header; /* of the prompts */
+    const struct dataset *prompts; /* NULL in a simulation */
+    struct scan_header header;     /* a copy of theirs */
     struct scanner_model model;
     struct sinogram_shape shape; /* as in recon/model/layout.h */
     struct tof tof;              /* after mashing */
@@ -29,7 +29,8 @@ struct event_cache {
 
 void event_cache_release(struct event_cache *cache);
 
-/* Both resolve in the settings what the data or the scanner decide. Strings come from `pool`. */
+/* Both resolve in the settings what the data or the scanner decide. The dataset and strings come
+ * from `pool`. */
 int scan_of_prompts(struct settings *settings, struct event_cache *cache, struct pool *pool,
                     struct scan *scan, struct error *err);
 int scan_to_simulate(struct settings *settings, struct scan *scan, struct error *err);

@@ -1,7 +1,5 @@
 #include "app/plan/scan_binning.h"
 
-#include "app/files/path.h"
-#include "app/formats/interfile/sinogram_file.h"
 #include "app/report/log.h"
 #include "projectors/geometry/tof.h"
 
@@ -21,10 +19,20 @@ static const char *const *first_sinogram_of_corrections(const struct data_settin
                                    &data->background,    &data->randoms,        &data->additive};
 
     for (int n = 0; n < COUNT_OF(fields); n++)
-        if (*fields[n] &&
-            (path_ends_with(*fields[n], ".hs") || path_ends_with(*fields[n], ".s.hdr")))
+        if (*fields[n] && path_holds(*fields[n], CONTENT_SINOGRAM))
             return fields[n];
     return NULL;
+}
+
+static int read_shape(const char *path, const struct scanner *scanner, struct sinogram_shape *shape,
+                      struct error *err)
+{
+    struct pool pool = {0};
+    const struct dataset *dataset = dataset_open(path, CONTENT_SINOGRAM, &pool, err);
+    const int status = dataset ? dataset->format->shape(dataset, scanner, shape, err) : -1;
+
+    pool_release(&pool);
+    return status;
 }
 
 static struct sinogram_binning binning_of_shape(const struct sinogram_shape *shape)
@@ -46,7 +54,7 @@ static int keep_within_recorded(struct settings *settings, struct scan *scan,
 {
     struct data_settings *data = &settings->data;
 
-    if (sinogram_header_shape(data->prompts, &scan->model.geometry, &scan->shape, err))
+    if (scan->prompts->format->shape(scan->prompts, &scan->model.geometry, &scan->shape, err))
         return settings_context(settings, &data->prompts, err);
 
     const struct sinogram_binning recorded = binning_of_shape(&scan->shape);
@@ -71,11 +79,11 @@ int scan_choose_binning(struct settings *settings, struct scan *scan, struct err
     struct sinogram_binning usual = scan->model.binning;
 
     if (corrections) {
-        if (sinogram_header_shape(*corrections, scanner, &scan->shape, err))
+        if (read_shape(*corrections, scanner, &scan->shape, err))
             return settings_context(settings, corrections, err);
         usual = binning_of_shape(&scan->shape);
     }
-    if (scan->events && scan->header.format == SCAN_PETLINK &&
+    if (scan->events && scan->header.has_binning &&
         keep_within_recorded(settings, scan, &usual, err))
         return -1;
     resolve_int(settings, &data->max_ring_difference, usual.max_ring_difference);
@@ -179,7 +187,7 @@ int scan_choose_tof(struct settings *settings, struct scan *scan, int data_bins,
 {
     struct tof_settings *tof = &settings->tof;
     const struct tof *header = &scan->header.tof;
-    const bool events = scan_is_listmode(&scan->header);
+    const bool events = scan->header.has_events;
 
     resolve_int(settings, &tof->bins, data_bins < 0 ? scan->model.tof.bins : data_bins);
     scan->tof_mashing = 1;

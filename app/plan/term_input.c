@@ -1,9 +1,6 @@
 #include "app/plan/term_input.h"
 
-#include "app/files/path.h"
-#include "app/formats/interfile/sinogram_file.h"
-#include "app/formats/numpy/npy.h"
-#include "app/formats/siemens/mmr_normalisation.h"
+#include "app/formats/sinogram_file.h"
 #include "app/report/log.h"
 #include "recon/corrections/component_efficiency.h"
 #include "recon/model/stored_term.h"
@@ -32,10 +29,11 @@ static const struct role {
 struct term_input {
     const struct role *role;
     const char *path;
+    const struct dataset *dataset;
     bool has_tof, warned, sampled;
     struct sinogram_file *sinogram;
     int summed_slices; /* how many of the file's TOF bins make one of the scan's */
-    struct mmr_normalisation *components;
+    struct efficiency_components components;
     struct term *term;
     struct pool pool;
 };
@@ -54,7 +52,7 @@ bool term_input_is_per_event(const struct settings *settings, enum term_role rol
 {
     const char *path = term_input_path(settings, role);
 
-    return role > ROLE_DELAYEDS && path && path_ends_with(path, ".npy");
+    return role > ROLE_DELAYEDS && path && path_holds(path, CONTENT_VECTOR);
 }
 
 static bool holds_all_pairs(const struct sinogram_shape *shape, const struct sinogram_shape *pairs)
@@ -69,7 +67,7 @@ static bool holds_all_pairs(const struct sinogram_shape *shape, const struct sin
 
 static int check_shape(const struct term_input *input, const struct scan *scan, struct error *err)
 {
-    const struct sinogram_shape *shape = sinogram_file_shape(input->sinogram);
+    const struct sinogram_shape *shape = input->sinogram->shape;
     char own[256], wanted[256];
 
     if (scan->listmode ? holds_all_pairs(shape, &scan->shape)
@@ -88,7 +86,7 @@ static int check_shape(const struct term_input *input, const struct scan *scan, 
 static int check_tof(struct term_input *input, const struct settings *settings,
                      const struct scan *scan, struct error *err)
 {
-    const int slices = sinogram_file_slices(input->sinogram), wanted = tof_slices(&scan->tof);
+    const int slices = input->sinogram->slices, wanted = tof_slices(&scan->tof);
     const bool may_sum = !input->role->is_factor &&
                          (scan->tof.bins == 0 ? settings_given(settings, &settings->tof.bins)
                                               : slices == wanted * scan->tof_mashing);
@@ -125,7 +123,7 @@ static int open_vector(struct term_input *input, const struct scan *scan, struct
         return error_input(err,
                            "%s has a value for each event, which needs data.mode = \"listmode\"",
                            input->path);
-    if (npy_read_vector(input->path, &input->pool, NULL, &count, err))
+    if (input->dataset->format->read_vector(input->dataset, &input->pool, NULL, &count, err))
         return -1;
 
     const int64_t events = listmode_summary(scan->events)->events[EVENT_PROMPT];
@@ -142,23 +140,25 @@ static int open_vector(struct term_input *input, const struct scan *scan, struct
 static int open_file(struct term_input *input, const struct settings *settings,
                      const struct scan *scan, enum term_role role, struct error *err)
 {
-    if (term_input_is_per_event(settings, role))
-        return open_vector(input, scan, err);
-    if (role == ROLE_NORMALISATION && mmr_normalisation_named(input->path)) {
-        input->components = pool_host(&input->pool, 1, sizeof *input->components, err);
-        return input->components ? mmr_normalisation_read(input->path, input->components, err) : -1;
-    }
+    const unsigned wanted = CONTENT_SINOGRAM | (role > ROLE_DELAYEDS ? CONTENT_VECTOR : 0) |
+                            (role == ROLE_NORMALISATION ? CONTENT_NORMALISATION : 0);
+    const struct dataset *dataset = dataset_open(input->path, wanted, &input->pool, err);
 
-    struct scan_header header;
-    if (role == ROLE_RANDOMS && scan_header_read(input->path, &header, err))
+    if (!dataset)
         return -1;
+    input->dataset = dataset;
+    if (dataset->content == CONTENT_VECTOR)
+        return open_vector(input, scan, err);
+    if (dataset->content == CONTENT_NORMALISATION)
+        return dataset->format->read_normalisation(dataset, &input->pool, &input->components, err);
 
-    /* A Siemens sinogram has its prompts first. */
-    const bool second_block = role == ROLE_DELAYEDS || (role == ROLE_RANDOMS && header.has_randoms);
-    if (sinogram_file_open(input->path, &scan->model.geometry,
-                           second_block ? SINOGRAM_RANDOMS : SINOGRAM_PROMPTS, &input->sinogram,
-                           err) ||
-        check_shape(input, scan, err))
+    const bool second_block =
+        role == ROLE_DELAYEDS || (role == ROLE_RANDOMS && dataset->header.has_randoms);
+    const enum sinogram_block block = second_block ? SINOGRAM_RANDOMS : SINOGRAM_PROMPTS;
+    if (dataset->format->open_sinogram(dataset, &scan->model.geometry, block, &input->sinogram,
+                                       err))
+        return -1;
+    if (check_shape(input, scan, err))
         return -1;
     return check_tof(input, settings, scan, err);
 }
@@ -185,7 +185,8 @@ void term_input_close(struct term_input *input)
     if (!input)
         return;
     term_destroy(input->term);
-    sinogram_file_close(input->sinogram);
+    if (input->sinogram)
+        input->sinogram->close(input->sinogram);
     pool_release(&input->pool);
     free(input);
 }
@@ -227,7 +228,7 @@ static int check_sample(struct term_input *input, const float *values, int64_t c
         smallest = values[i] > 0 && values[i] < smallest ? values[i] : smallest;
         largest = values[i] > largest ? values[i] : largest;
     }
-    if (!input->sampled && input->sinogram && sinogram_file_is_doubled(input->sinogram))
+    if (!input->sampled && input->sinogram && input->sinogram->is_doubled)
         log_warning(
             "the data of %s are twice as long as it describes; if they are doubles, set its "
             "\"number of bytes per pixel\" to 8",
@@ -252,12 +253,12 @@ static int check_sample(struct term_input *input, const float *values, int64_t c
 static int read_unsummed(struct term_input *input, struct view_range views, float *values,
                          struct error *err)
 {
-    const struct sinogram_shape *shape = sinogram_file_shape(input->sinogram);
-    const int64_t count = (int64_t)views.count * shape->tangential_bins * shape->planes *
-                          sinogram_file_slices(input->sinogram);
+    const struct sinogram_shape *shape = input->sinogram->shape;
+    const int64_t count =
+        (int64_t)views.count * shape->tangential_bins * shape->planes * input->sinogram->slices;
     float minimum = 0;
 
-    if (sinogram_file_read_views(input->sinogram, views, values, &minimum, err))
+    if (input->sinogram->read_views(input->sinogram, views, values, &minimum, err))
         return error_context(err, "%s", input->role->key);
     if (check_sample(input, values, count, err))
         return -1;
@@ -271,7 +272,7 @@ static int read_views(void *context, struct view_range views, float *values, str
     if (input->summed_slices == 1)
         return read_unsummed(input, views, values, err);
 
-    const struct sinogram_shape *shape = sinogram_file_shape(input->sinogram);
+    const struct sinogram_shape *shape = input->sinogram->shape;
     const int64_t planes = shape->planes, group = input->summed_slices;
     const int64_t rows = (int64_t)shape->tangential_bins * term_slices(input->term);
     struct pool pool = {0};
@@ -298,7 +299,7 @@ static int create_vector_term(struct term_input *input, const struct layout *lay
     float *values = NULL, minimum = 0;
     int64_t count = 0;
 
-    if (npy_read_vector(input->path, &input->pool, &values, &count, err))
+    if (input->dataset->format->read_vector(input->dataset, &input->pool, &values, &count, err))
         return error_context(err, "%s", input->role->key);
     for (int64_t i = 0; i < count; i++)
         minimum = values[i] < minimum ? values[i] : minimum;
@@ -309,38 +310,16 @@ static int create_vector_term(struct term_input *input, const struct layout *lay
                                     &input->term, err);
 }
 
-static int create_component_term(struct term_input *input, const struct layout *layout,
-                                 struct error *err)
-{
-    const struct mmr_normalisation *file = input->components;
-    const struct efficiency_components components = {
-        .rings = MMR_RINGS,
-        .crystals_per_ring = MMR_CRYSTALS_PER_RING,
-        .tangential_bins = MMR_TANGENTIAL_BINS,
-        .block_crystals = MMR_BLOCK_CRYSTALS,
-        .span = 11,
-        .max_ring_difference = 60,
-        .axial_planes = MMR_SPAN11_PLANES,
-        .geometry = *file->geometry,
-        .interference = *file->interference,
-        .crystal = *file->crystals,
-        .axial = file->axial,
-    };
-
-    if (component_efficiency_create(layout, &components, &input->term, err))
-        return error_context(err, "%s: %s", input->role->key, input->path);
-    return 0;
-}
-
 struct term *term_input_term(struct term_input *input, const struct layout *layout,
                              struct error *err)
 {
     if (input->sinogram) {
-        const struct sinogram_source source = {sinogram_file_shape(input->sinogram), input->has_tof,
-                                               read_views, input};
+        const struct sinogram_source source = {input->sinogram->shape, input->has_tof, read_views,
+                                               input};
         sinogram_term_create(layout, &source, input->role->meaning, &input->term, err);
-    } else if (input->components) {
-        create_component_term(input, layout, err);
+    } else if (input->dataset->content == CONTENT_NORMALISATION) {
+        if (component_efficiency_create(layout, &input->components, &input->term, err))
+            error_add_context(err, "%s: %s", input->role->key, input->path);
     } else {
         create_vector_term(input, layout, err);
     }

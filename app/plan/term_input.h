@@ -1,5 +1,5 @@
 /* The counts and corrections that settings name, as terms: a sinogram, a value for each event, or
- * the mMR's component normalisation. */
+ * a component normalisation. */
 #ifndef PETRECON_APP_PLAN_TERM_INPUT_H
 #define PETRECON_APP_PLAN_TERM_INPUT_H
 

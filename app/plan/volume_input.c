@@ -20,7 +20,7 @@ int volume_input_locate(const struct volume_input *input, struct placed_volume *
 {
     struct volume volume;
 
-    if (volume_probe(input->volume->file, &volume, NULL, err))
+    if (volume_probe(input->volume->file, &volume, err))
         return settings_context(input->settings, input->field, err);
     return place(input, &volume, placed, err);
 }

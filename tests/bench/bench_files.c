@@ -1,12 +1,10 @@
 #include "tests/bench/workloads.h"
 
-#include "app/formats/interfile/sinogram_file.h"
-#include "app/formats/listmode.h"
 #include "app/formats/nifti/nifti.h"
-#include "app/formats/numpy/npy.h"
 #include "app/formats/placement.h"
 #include "app/formats/siemens/petlink_writer.h"
 #include "core/random.h"
+#include "tests/support/formats.h"
 
 #include <string.h>
 
@@ -54,11 +52,11 @@ static int read_sinogram(void *context, struct error *err)
     const struct files *files = context;
     struct sinogram_file *file = NULL;
 
-    const bool failed =
-        sinogram_file_open(SINOGRAM, &mmr, SINOGRAM_PROMPTS, &file, err) ||
-        sinogram_file_read_views(file, (struct view_range){0, 1, files->shape.views}, files->again,
-                                 NULL, err);
-    sinogram_file_close(file);
+    const bool failed = open_sinogram_at(SINOGRAM, &mmr, SINOGRAM_PROMPTS, &file, err) ||
+                        file->read_views(file, (struct view_range){0, 1, files->shape.views},
+                                         files->again, NULL, err);
+    if (file)
+        file->close(file);
     return failed ? -1 : 0;
 }
 
@@ -138,7 +136,7 @@ static int read_events(void *context, struct error *err)
     struct listmode_file *file = NULL;
     struct listmode_selection *selection = NULL;
 
-    const bool failed = listmode_open(files->path, &mmr, 0, &file, err) ||
+    const bool failed = open_events_at(files->path, &mmr, 0, &file, err) ||
                         listmode_select(file, EVENT_PROMPT, LISTMODE_ALL_TIMES, &selection, err);
     if (!failed)
         listmode_read(selection, 0, listmode_selection_count(selection), files->events, NULL);

@@ -1,6 +1,5 @@
 /* Whole reconstructions: E3 in this process, and the events that whole_process.sh gives petrecon.
  */
-#include "app/formats/numpy/npy.h"
 #include "core/vector.h"
 #include "recon/model/composite_term.h"
 #include "recon/simulation/simulation.h"
@@ -8,6 +7,7 @@
 #include "tests/bench/cylinder_events.h"
 #include "tests/bench/discovery.h"
 #include "tests/bench/workloads.h"
+#include "tests/support/formats.h"
 
 static int write_events(struct bench *bench, const struct scanner *scanner, struct tof tof,
                         const char *const *paths, const int64_t *counts, int files)

@@ -1,7 +1,7 @@
 /* The input is a .npy file or a text table. */
 #include "app/files/table.h"
-#include "app/formats/numpy/npy.h"
 #include "tests/fuzz/scratch.h"
+#include "tests/support/formats.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {

@@ -1,8 +1,7 @@
 /* The input is a header, a zero byte and the data file "d". */
-#include "app/formats/interfile/sinogram_file.h"
 #include "app/formats/placement.h"
-#include "app/formats/siemens/mmr_normalisation.h"
 #include "tests/fuzz/scratch.h"
+#include "tests/support/formats.h"
 
 static void read_sinogram(const char *path, const struct scanner *scanner,
                           enum sinogram_block block)
@@ -10,26 +9,27 @@ static void read_sinogram(const char *path, const struct scanner *scanner,
     struct sinogram_file *file = NULL;
     struct error err = {0};
 
-    if (!accepted(sinogram_file_open(path, scanner, block, &file, &err), &err))
+    if (!accepted(open_sinogram_at(path, scanner, block, &file, &err), &err))
         return;
-    const struct sinogram_shape *shape = sinogram_file_shape(file);
-    const int64_t count = sinogram_shape_lines(shape) * sinogram_file_slices(file);
+    const struct sinogram_shape *shape = file->shape;
+    const int64_t count = sinogram_shape_lines(shape) * file->slices;
     float *values = malloc((size_t)count * sizeof *values);
 
     require(values);
-    if (accepted(sinogram_file_read_views(file, (struct view_range){0, 1, shape->views}, values,
-                                          NULL, &err),
-                 &err))
+    if (accepted(
+            file->read_views(file, (struct view_range){0, 1, shape->views}, values, NULL, &err),
+            &err))
         require(numbers_find_non_finite(values, count) < 0);
     free(values);
-    sinogram_file_close(file);
+    file->close(file);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
     const struct scanner small = {.rings = 3, .crystals_per_ring = 8};
     const char *path = scratch_save_two("h.hv", "d", bytes, size);
-    static struct mmr_normalisation normalisation;
+    struct efficiency_components normalisation;
+    struct pool pool = {0};
     struct scan_header header;
     struct volume volume;
     struct error err = {0};
@@ -42,6 +42,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
         require(!placement_locate(NULL, &volume, false).oblique);
         volume_release(&volume);
     }
-    accepted(mmr_normalisation_read(path, &normalisation, &err), &err);
+    accepted(read_normalisation_at(path, &pool, &normalisation, &err), &err);
+    pool_release(&pool);
     return 0;
 }

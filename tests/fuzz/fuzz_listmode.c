@@ -1,7 +1,6 @@
 /* The input is a .npy file, or else a PETLINK header, a zero byte and the data file "d". */
-#include "app/formats/listmode.h"
-#include "app/formats/scan_header.h"
 #include "tests/fuzz/scratch.h"
+#include "tests/support/formats.h"
 
 enum {
     TOF_BINS = 5
@@ -43,7 +42,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     if (!accepted(scan_header_read(path, &header, &err), &err))
         return 0;
     const struct scanner *scanner = header.has_scanner ? &header.scanner : &small;
-    if (!accepted(listmode_open(path, scanner, TOF_BINS, &file, &err), &err))
+    if (!accepted(open_events_at(path, scanner, TOF_BINS, &file, &err), &err))
         return 0;
 
     /* Two windows that meet hold every event once. */

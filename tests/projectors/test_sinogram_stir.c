@@ -1,9 +1,9 @@
 /* Projections that STIR 6.3.1 made with libparallelproj 1.10.2. */
 #include "tests/support/sinogram_case.h"
 
-#include "app/formats/interfile/sinogram_file.h"
 #include "app/formats/placement.h"
 #include "core/vector.h"
+#include "tests/support/formats.h"
 
 static float *read_image(struct fixture *f, const char *path, struct grid *grid)
 {
@@ -25,16 +25,16 @@ static float *read_sinogram(struct fixture *f, const char *path, struct sinogram
     struct sinogram_file *file = NULL;
 
     assert_ok(f, scan_header_read(path, &header, &f->err));
-    assert_ok(f, sinogram_file_open(path, &header.scanner, SINOGRAM_PROMPTS, &file, &f->err));
-    assert_ok(f, sinogram_lines_build(&header.scanner, sinogram_file_shape(file), LINES_STIR,
-                                      &f->pool, &c->lines, &f->err));
+    assert_ok(f, open_sinogram_at(path, &header.scanner, SINOGRAM_PROMPTS, &file, &f->err));
+    assert_ok(f, sinogram_lines_build(&header.scanner, file->shape, LINES_STIR, &f->pool, &c->lines,
+                                      &f->err));
     c->views = (struct view_range){0, 1, c->lines.views};
     c->options.tof = header.tof;
     c->options.tof.sigmas = 3;
 
     float *values = test_host(f, sinogram_case_values(c), sizeof *values);
-    assert_ok(f, sinogram_file_read_views(file, c->views, values, NULL, &f->err));
-    sinogram_file_close(file);
+    assert_ok(f, file->read_views(file, c->views, values, NULL, &f->err));
+    file->close(file);
     return values;
 }
 

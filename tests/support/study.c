@@ -1,7 +1,7 @@
 #include "tests/support/study.h"
 
 #include "app/formats/nifti/nifti.h"
-#include "app/formats/numpy/npy.h"
+#include "tests/support/formats.h"
 
 #include <jansson.h>
 #include <stdlib.h>

@@ -1,10 +1,6 @@
-#include "app/formats/interfile/image.h"
-
-#include "app/files/file.h"
-#include "app/files/path.h"
+/* STIR's Interfile images. */
 #include "app/formats/interfile/acquisition.h"
-#include "app/formats/placement.h"
-#include "app/formats/volume_private.h"
+#include "app/formats/volume.h"
 
 enum {
     MAX_FRAMES = 4096
@@ -25,8 +21,6 @@ static int read_geometry(struct interfile *header, struct volume *volume)
         !interfile_has(header, "scaling factor (mm/pixel) [1]"))
         return interfile_refuse(header, "this is a Siemens image header, which does not say which "
                                         "way its axes point; convert the image to NIfTI");
-    if (interfile_is(header, "matrix axis label [1]", "tangential coordinate"))
-        return interfile_refuse(header, "this is a sinogram, not an image");
     for (int axis = 0; axis < 3; axis++) {
         snprintf(key, sizeof key, "matrix size [%d]", axis + 1);
         const int voxels = interfile_size(header, key), axis_voxel = axis == 2 ? 0 : voxels / 2;
@@ -69,63 +63,37 @@ static int read_frames(struct interfile *header, const struct mapped_file *file,
     return 0;
 }
 
-int interfile_image_load(const char *path, bool with_values, struct volume *volume,
-                         char data_path[PATH_MAX], struct error *err)
+static int read_volume(const struct dataset *dataset, bool with_values, struct volume *volume,
+                       struct error *err)
 {
-    struct interfile header;
+    struct interfile header = interfile_of(dataset, err);
     struct mapped_file file = {0};
-
-    const bool failed =
-        interfile_read(path, &header, err) || read_geometry(&header, volume) ||
-        interfile_map_data(&header, data_path, &file) || read_frames(&header, &file, volume) ||
-        (with_values && (volume_allocate(volume, err) || read_frames(&header, &file, volume)));
-    file_unmap(&file);
-    interfile_release(&header);
-    return failed ? -1 : 0;
-}
-
-static void print_header(FILE *stream, const char *data_path, const struct grid *grid,
-                         enum patient_position position)
-{
-    interfile_print_preamble(stream, data_path, position);
-    fputs("!PET data type := Image\n"
-          "process status := Reconstructed\n"
-          "!number format := float\n"
-          "!number of bytes per pixel := 4\n"
-          "number of dimensions := 3\n",
-          stream);
-    for (int axis = 0; axis < 3; axis++) {
-        const int size = grid->size[axis];
-        const double voxel_mm = grid->voxel_mm[axis];
-
-        fprintf(stream, "matrix axis label [%d] := %c\n", axis + 1, "xyz"[axis]);
-        fprintf(stream, "!matrix size [%d] := %d\n", axis + 1, size);
-        fprintf(stream, "scaling factor (mm/pixel) [%d] := %.9g\n", axis + 1, voxel_mm);
-        /* In float, so that a centred grid gives exactly 0 in z. */
-        fprintf(stream, "first pixel offset (mm) [%d] := %.9g\n", axis + 1,
-                grid->origin_mm[axis] - (float)offset_origin_mm(axis, size, voxel_mm));
-    }
-    fputs("number of time frames := 1\n!END OF INTERFILE :=\n", stream);
-}
-
-int interfile_image_write(struct outputs *outputs, const char *path, const struct grid *grid,
-                          const float *image, enum patient_position position, struct error *err)
-{
-    struct volume volume = placement_describe(NULL, grid, 1);
-    const int64_t voxels = grid_voxels(grid);
     char data_path[PATH_MAX];
 
-    if (path_with_suffix(path, ".v", data_path, err) ||
-        numbers_check_finite(path, image, voxels, err) || volume_allocate(&volume, err))
+    if (read_geometry(&header, volume) || interfile_map_data(&header, data_path, &file))
         return -1;
-    placement_from_image(image, &volume, 0);
-    const int status =
-        outputs_write(outputs, data_path, volume.values, (size_t)voxels * sizeof *image, err);
-    volume_release(&volume);
-
-    FILE *stream = status ? NULL : outputs_stream(outputs, path, err);
-    if (!stream)
-        return -1;
-    print_header(stream, data_path, grid, position);
-    return 0;
+    /* The first pass checks the length, so that a false size allocates nothing. */
+    int status = read_frames(&header, &file, volume);
+    if (status == 0 && with_values)
+        status = volume_allocate(volume, err) ? -1 : read_frames(&header, &file, volume);
+    file_unmap(&file);
+    return status;
 }
+
+static bool recognises(const struct probe *probe)
+{
+    const struct interfile *header = probe->interfile;
+
+    if (!header || interfile_is(header, "matrix axis label [1]", "tangential coordinate"))
+        return false;
+    return interfile_has(header, "scaling factor (mm/pixel) [1]|scale factor (mm/pixel) [1]");
+}
+
+const struct format interfile_image_format = {
+    .name = "Interfile image",
+    .content = CONTENT_VOLUME,
+    .suffixes = {".hv", ".v.hdr"},
+    .recognises = recognises,
+    .open = interfile_open,
+    .read_volume = read_volume,
+};

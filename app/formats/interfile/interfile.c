@@ -100,36 +100,34 @@ static void split_entries(char *text, struct interfile *header)
     }
 }
 
-int interfile_read(const char *path, struct interfile *header, struct error *err)
+const struct interfile *interfile_parse(const char *path, const struct mapped_file *bytes,
+                                        struct pool *pool, struct error *err)
 {
-    *header = (struct interfile){.path = path, .err = err};
-    if (path_ends_with(path, ".s") || path_ends_with(path, ".l") || path_ends_with(path, ".n"))
-        return interfile_refuse(header, "this is a data file; name its header (.hs or .hdr)");
-    if (path_ends_with(path, ".nii") || path_ends_with(path, ".nii.gz"))
-        return interfile_refuse(header,
-                                "this is a volume; a sinogram must be Interfile (.hs or .s.hdr)");
-    if (path_ends_with(path, ".dcm") || path_ends_with(path, ".ima") ||
-        path_ends_with(path, ".ptd"))
-        return interfile_refuse(
-            header, "DICOM is not read; extract the Interfile header and its data first");
+    char *text = text_decode(path, bytes, INTERFILE_MAX_BYTES, pool, err);
+    int64_t most_entries = 0;
 
-    char *text = text_read(path, INTERFILE_MAX_BYTES, &header->pool, err);
     if (!text)
-        return -1;
-    /* Each entry takes at least the two bytes of its ":=". */
-    header->entries =
-        pool_host(&header->pool, (int64_t)strlen(text) / 2, sizeof *header->entries, err);
-    if (!header->entries)
-        return -1;
+        return NULL;
+    for (const char *sign = text; (sign = strchr(sign, '=')); sign++)
+        most_entries++;
+    struct interfile *header = pool_host(pool, 1, sizeof *header, err);
+    struct interfile_entry *entries = pool_host(pool, most_entries, sizeof *entries, err);
+    if (!header || !entries)
+        return NULL;
+    *header = (struct interfile){.path = path, .entries = entries};
     split_entries(text, header);
-    if (header->count == 0 || !interfile_matches(header->entries[0].key, "interfile"))
-        return interfile_refuse(header, "an Interfile header must begin with \"!INTERFILE :=\"");
-    return 0;
+    if (header->count > 0 && interfile_matches(entries[0].key, "interfile"))
+        return header;
+    error_input(err, "%s: an Interfile header must begin with \"!INTERFILE :=\"", path);
+    return NULL;
 }
 
-void interfile_release(struct interfile *header)
+struct interfile interfile_of(const struct dataset *dataset, struct error *err)
 {
-    pool_release(&header->pool);
+    struct interfile header = *(const struct interfile *)dataset->parsed;
+
+    header.err = err;
+    return header;
 }
 
 static const struct interfile_entry *find(const struct interfile *header, const char *key)
@@ -227,7 +225,7 @@ void interfile_list(struct interfile *header, const char *key, int count, int *v
     refuse_value(header, key, expected);
 }
 
-void interfile_data_path(struct interfile *header, char path[PATH_MAX])
+static void read_data_path(struct interfile *header, char path[PATH_MAX])
 {
     static const char key[] = "name of data file|name of data file [1]";
 
@@ -238,9 +236,20 @@ void interfile_data_path(struct interfile *header, char path[PATH_MAX])
         header->failed = path_beside(header->path, interfile_text(header, key), path, header->err);
 }
 
+int interfile_open(const struct probe *probe, struct dataset *dataset, struct pool *pool,
+                   struct error *err)
+{
+    char data_path[PATH_MAX];
+
+    dataset->parsed = probe->interfile;
+    struct interfile header = interfile_of(dataset, err);
+    read_data_path(&header, data_path);
+    return header.failed ? -1 : dataset_add_file(dataset, data_path, pool, err);
+}
+
 int interfile_map_data(struct interfile *header, char path[PATH_MAX], struct mapped_file *file)
 {
-    interfile_data_path(header, path);
+    read_data_path(header, path);
     if (header->failed)
         return -1;
     if (file_map(path, file, header->err))
@@ -287,7 +296,7 @@ void interfile_data(struct interfile *header, int part, int64_t previous_end,
 {
     char key[64];
 
-    interfile_data_path(header, data->path);
+    read_data_path(header, data->path);
     data->format = read_format(header);
     snprintf(key, sizeof key, "image scaling factor [%d]|image scaling factor", part);
     data->format.scale = interfile_number(header, key, 1);

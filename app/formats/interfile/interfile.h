@@ -8,9 +8,8 @@
 #ifndef PETRECON_APP_FORMATS_INTERFILE_INTERFILE_H
 #define PETRECON_APP_FORMATS_INTERFILE_INTERFILE_H
 
-#include "app/files/file.h"
 #include "app/files/numbers.h"
-#include "core/pool.h"
+#include "app/formats/format.h"
 
 #include <limits.h>
 
@@ -24,12 +23,16 @@ struct interfile {
     bool failed;
     struct interfile_entry *entries;
     int count;
-    struct pool pool;
 };
 
-/* Release the header whether or not this succeeds. */
-int interfile_read(const char *path, struct interfile *header, struct error *err);
-void interfile_release(struct interfile *header);
+/* The header belongs to the pool. Messages call it `path`, and its data files lie beside that. */
+const struct interfile *interfile_parse(const char *path, const struct mapped_file *bytes,
+                                        struct pool *pool, struct error *err);
+/* The least that an Interfile format's `open` does: keeps the header and lists its data file. */
+int interfile_open(const struct probe *probe, struct dataset *dataset, struct pool *pool,
+                   struct error *err);
+/* A copy of the dataset's header, for the getters to report through. */
+struct interfile interfile_of(const struct dataset *dataset, struct error *err);
 
 /* Puts the header's name before the message, unless there is a message already. */
 void interfile_set_error(struct interfile *header, const char *format, ...) PRINTF_LIKE(2);
@@ -58,7 +61,6 @@ struct interfile_data {
     int64_t offset; /* in bytes */
 };
 
-void interfile_data_path(struct interfile *header, char path[PATH_MAX]);
 /* Maps the data file, and gives its path. */
 int interfile_map_data(struct interfile *header, char path[PATH_MAX], struct mapped_file *file);
 /* `part` counts frames or blocks from 1. One without an offset follows `previous_end`. */

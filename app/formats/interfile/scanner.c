@@ -1,6 +1,6 @@
-#include "app/formats/interfile/scanner.h"
-
+/* The Interfile keys that describe a scanner and its TOF bins. */
 #include "app/files/text.h"
+#include "app/formats/interfile/scan.h"
 
 #define MM_PER_CM 10.0
 

@@ -1,6 +1,5 @@
-#include "app/formats/interfile/sinogram_storage.h"
-
-#include "app/formats/interfile/scanner.h"
+/* The order of the bins in STIR's and Siemens' files. */
+#include "app/formats/interfile/scan.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -197,7 +196,7 @@ int sinogram_storage_parse(struct interfile *header, const struct scan_header *s
         return -1;
     memset(storage, 0, sizeof *storage);
     storage->slices = tof_slices(&scan->tof);
-    if (scan->format == SCAN_STIR_SINOGRAM)
+    if (interfile_scan_kind(header) == INTERFILE_STIR_SINOGRAM)
         return parse_stir(header, scanner, storage);
-    return parse_siemens(header, scan->format == SCAN_PETLINK, scanner, storage);
+    return parse_siemens(header, scan->has_events, scanner, storage);
 }

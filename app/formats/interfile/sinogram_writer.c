@@ -3,7 +3,7 @@
 #include "app/files/path.h"
 #include "app/files/reorder.h"
 #include "app/formats/interfile/acquisition.h"
-#include "app/formats/interfile/scanner.h"
+#include "app/formats/interfile/scan.h"
 
 #include <stdlib.h>
 
@@ -78,9 +78,11 @@ static int open_files(struct outputs *outputs, const char *path,
 {
     if (path_with_suffix(path, ".s", writer->path, err))
         return -1;
-    writer->data = outputs_open(outputs, writer->path, err);
-    FILE *stream = writer->data ? outputs_stream(outputs, path, err) : NULL;
-    if (!stream)
+    /* The header gets its name first. It alone shows who wrote the data, so a job that is killed
+     * between the two must not leave the data without it. */
+    FILE *stream = outputs_stream(outputs, path, err);
+    writer->data = stream ? outputs_open(outputs, writer->path, err) : NULL;
+    if (!writer->data)
         return -1;
     sinogram_description_print(stream, writer->path, description);
     fputs("!number format := float\n!number of bytes per pixel := 4\n", stream);

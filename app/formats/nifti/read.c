@@ -2,8 +2,8 @@
  * headers, turns NaN into 0 and does not scale. */
 #include "app/files/file.h"
 #include "app/files/numbers.h"
+#include "app/formats/format.h"
 #include "app/formats/nifti/nifti.h"
-#include "app/formats/volume_private.h"
 
 #include <nifti2_io.h>
 #include <string.h>
@@ -243,14 +243,37 @@ static void close_source(struct source *source)
     file_unmap(&source->file);
 }
 
-int nifti_load(const char *path, bool with_values, struct volume *volume, struct error *err)
+static int read_volume(const struct dataset *dataset, bool with_values, struct volume *volume,
+                       struct error *err)
 {
-    struct source source = {.path = path};
+    struct source source = {.path = dataset->path};
     const int status = open_source(&source, err) ? -1 : load(&source, with_values, volume, err);
 
     close_source(&source);
     return status;
 }
+
+/* A header begins with its own size, in either byte order. */
+static bool recognises(const struct probe *probe)
+{
+    gzFile stream = gzopen(probe->path, "rbe");
+    uint32_t size = 0;
+
+    if (!stream)
+        return false;
+    gzread(stream, &size, sizeof size);
+    gzclose(stream);
+    size = size > UINT16_MAX ? __builtin_bswap32(size) : size;
+    return size == sizeof(nifti_1_header) || size == sizeof(nifti_2_header);
+}
+
+const struct format nifti_format = {
+    .name = "NIfTI volume",
+    .content = CONTENT_VOLUME,
+    .suffixes = {".nii", ".nii.gz"},
+    .recognises = recognises,
+    .read_volume = read_volume,
+};
 
 static int add_values(const struct source *source, int64_t first, int64_t count, float weight,
                       float *sums, struct error *err)

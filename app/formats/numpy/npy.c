@@ -3,8 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define MAGIC "\x93NUMPY"
-
 enum {
     MAGIC_BYTES = 6,
     MAX_DICTIONARY_BYTES = 4096,
@@ -70,7 +68,7 @@ static int64_t copy_dictionary(const char *path, const struct mapped_file *file,
 {
     uint32_t length = 0;
 
-    if (file->size < MAGIC_BYTES + 6 || memcmp(file->bytes, MAGIC, MAGIC_BYTES) != 0)
+    if (file->size < MAGIC_BYTES + 6 || memcmp(file->bytes, NPY_MAGIC, MAGIC_BYTES) != 0)
         return error_input(err, "%s is not a .npy file, as numpy.save writes one", path);
     const int length_bytes = file->bytes[MAGIC_BYTES] == 1 ? 2 : 4;
     const int64_t start = MAGIC_BYTES + 2 + length_bytes;
@@ -108,38 +106,6 @@ int npy_map(const char *path, struct npy_array *array, struct error *err)
     return 0;
 }
 
-static int read_vector(const char *path, const struct npy_array *array, struct pool *pool,
-                       float **values, int64_t *count, struct error *err)
-{
-    if (array->rows != 1 && array->columns != 1)
-        return error_input(err, "%s holds a table of %lld x %lld numbers, where a vector is needed",
-                           path, (long long)array->rows, (long long)array->columns);
-    *count = array->rows * array->columns;
-    if (!values)
-        return 0;
-    *values = pool_host(pool, *count, sizeof **values, err);
-    if (!*values)
-        return error_context(err, "%s", path);
-    numbers_load(&array->format, array->first, *count, *values);
-
-    const int64_t bad = numbers_find_non_finite(*values, *count);
-    if (bad >= 0)
-        return error_input(err, "%s holds NaN or infinity, first at index %lld", path,
-                           (long long)bad);
-    return 0;
-}
-
-int npy_read_vector(const char *path, struct pool *pool, float **values, int64_t *count,
-                    struct error *err)
-{
-    struct npy_array array;
-
-    const bool failed =
-        npy_map(path, &array, err) || read_vector(path, &array, pool, values, count, err);
-    file_unmap(&array.file);
-    return failed ? -1 : 0;
-}
-
 /* With no columns, the array is a vector. */
 static struct output_file *open_array(struct outputs *outputs, const char *path, const char *type,
                                       int64_t rows, int columns, struct error *err)
@@ -147,7 +113,7 @@ static struct output_file *open_array(struct outputs *outputs, const char *path,
     enum {
         START = MAGIC_BYTES + 4
     };
-    char head[WRITTEN_HEAD_BYTES] = MAGIC "\1";
+    char head[WRITTEN_HEAD_BYTES] = NPY_MAGIC "\1";
     struct output_file *file = outputs_open(outputs, path, err);
 
     head[START - 2] = WRITTEN_HEAD_BYTES - START;
@@ -171,15 +137,6 @@ struct output_file *npy_open_events(struct outputs *outputs, const char *path, i
     return open_array(outputs, path, "<i4", count, columns, err);
 }
 
-int npy_write_vector(struct outputs *outputs, const char *path, const float *values, int64_t count,
-                     struct error *err)
-{
-    if (numbers_check_finite(path, values, count, err))
-        return -1;
-    struct output_file *file = npy_open_vector(outputs, path, count, err);
-    return file ? output_append(file, values, (size_t)count * sizeof *values, err) : -1;
-}
-
 int npy_append_events(struct output_file *file, const struct event *events, const int32_t *times_ms,
                       int64_t count, int columns, struct error *err)
 {
@@ -198,13 +155,4 @@ int npy_append_events(struct output_file *file, const struct event *events, cons
             return -1;
     }
     return 0;
-}
-
-int npy_write_events(struct outputs *outputs, const char *path, const struct event *events,
-                     int64_t count, bool with_tof, const int32_t *times_ms, struct error *err)
-{
-    const int columns = times_ms ? 4 : with_tof ? 3 : 2;
-    struct output_file *file = npy_open_events(outputs, path, count, columns, err);
-
-    return file ? npy_append_events(file, events, times_ms, count, columns, err) : -1;
 }

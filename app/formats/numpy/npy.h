@@ -1,13 +1,13 @@
-/* NumPy's .npy files. Events are read through app/formats/listmode.h, tables through
- * app/files/table.h. */
+/* The syntax of NumPy's .npy files. */
 #ifndef PETRECON_APP_FORMATS_NUMPY_NPY_H
 #define PETRECON_APP_FORMATS_NUMPY_NPY_H
 
 #include "app/files/file.h"
 #include "app/files/numbers.h"
 #include "app/files/output.h"
-#include "core/pool.h"
 #include "projectors/geometry/event.h"
+
+#define NPY_MAGIC "\x93NUMPY"
 
 /* A mapped array of one or two dimensions, in either memory order. A vector is one column. */
 struct npy_array {
@@ -26,19 +26,8 @@ static inline const uint8_t *npy_element(const struct npy_array *array, int64_t 
     return array->first + row * array->row_stride + column * array->column_stride;
 }
 
-/* A vector (or one column) of any number type, as finite floats that belong to `pool`. With
- * values = NULL it only checks the header and the file's length. */
-int npy_read_vector(const char *path, struct pool *pool, float **values, int64_t *count,
-                    struct error *err);
-
-int npy_write_vector(struct outputs *outputs, const char *path, const float *values, int64_t count,
-                     struct error *err);
-/* Writes int32 columns: two crystals, the TOF bin if asked for, and the time unless `times_ms` is
- * NULL. Times bring the TOF column with them. */
-int npy_write_events(struct outputs *outputs, const char *path, const struct event *events,
-                     int64_t count, bool with_tof, const int32_t *times_ms, struct error *err);
-
-/* The same in pieces: the caller appends exactly `count` floats, or events. */
+/* The caller appends exactly `count` floats, or events. Events are int32 columns: two crystals,
+ * and then optionally the TOF bin and the time. */
 struct output_file *npy_open_vector(struct outputs *outputs, const char *path, int64_t count,
                                     struct error *err);
 struct output_file *npy_open_events(struct outputs *outputs, const char *path, int64_t count,

@@ -1,25 +1,30 @@
-#include "app/formats/siemens/mmr_normalisation.h"
-
-#include "app/files/path.h"
+/* The Siemens mMR's component normalisation. */
 #include "app/formats/interfile/interfile.h"
+#include "recon/corrections/component_efficiency.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+enum {
+    RINGS = 64,
+    CRYSTALS_PER_RING = 504,
+    BLOCK_CRYSTALS = 9,
+    TANGENTIAL_BINS = 344,
+    /* The axial component has a value for each plane of this binning. */
+    SPAN = 11,
+    MAX_RING_DIFFERENCE = 60,
+    PLANES = 837,
+};
+
 struct component {
     const char *name;
     int size[2]; /* the fastest axis first; the second is 0 for a vector */
-    float *values;
+    const float **values;
 };
 
-bool mmr_normalisation_named(const char *path)
-{
-    return path_ends_with(path, ".n.hdr") || path_ends_with(path, ".n");
-}
-
 static int read_component(struct interfile *header, const struct mapped_file *file, int part,
-                          const struct component *component)
+                          const struct component *component, struct pool *pool)
 {
     const int64_t count = (int64_t)component->size[0] * max_int(component->size[1], 1);
     struct interfile_data data;
@@ -42,11 +47,15 @@ static int read_component(struct interfile *header, const struct mapped_file *fi
                                             (double)count * data.format.bytes, header->err))
         return -1;
 
-    numbers_load(&data.format, file->bytes + data.offset, count, component->values);
+    float *values = pool_host(pool, count, sizeof *values, header->err);
+    if (!values)
+        return -1;
+    *component->values = values;
+    numbers_load(&data.format, file->bytes + data.offset, count, values);
     for (int64_t i = 0; i < count; i++)
-        if (!isfinite(component->values[i]) || component->values[i] < 0)
+        if (!isfinite(values[i]) || values[i] < 0)
             return error_input(header->err, "%s: value %lld of \"%s\" is %g", data.path,
-                               (long long)i, component->name, component->values[i]);
+                               (long long)i, component->name, values[i]);
     return 0;
 }
 
@@ -64,30 +73,45 @@ static int check_last_component(struct interfile *header, const char *path, int6
     return header->failed ? -1 : file_check_length(path, file_bytes, offset, bytes, header->err);
 }
 
-int mmr_normalisation_read(const char *path, struct mmr_normalisation *normalisation,
-                           struct error *err)
+static int read_normalisation(const struct dataset *dataset, struct pool *pool,
+                              struct efficiency_components *out, struct error *err)
 {
     const struct component components[] = {
-        {"geometric effects",
-         {MMR_TANGENTIAL_BINS, 2 * MMR_RINGS - 1},
-         (float *)normalisation->geometry},
-        {"crystal interference",
-         {MMR_BLOCK_CRYSTALS, MMR_TANGENTIAL_BINS},
-         (float *)normalisation->interference},
-        {"crystal efficiencies",
-         {MMR_CRYSTALS_PER_RING, MMR_RINGS},
-         (float *)normalisation->crystals},
-        {"axial effects", {MMR_SPAN11_PLANES, 0}, normalisation->axial},
+        {"geometric effects", {TANGENTIAL_BINS, 2 * RINGS - 1}, &out->geometry},
+        {"crystal interference", {BLOCK_CRYSTALS, TANGENTIAL_BINS}, &out->interference},
+        {"crystal efficiencies", {CRYSTALS_PER_RING, RINGS}, &out->crystal},
+        {"axial effects", {PLANES, 0}, &out->axial},
     };
-    struct interfile header;
+    struct interfile header = interfile_of(dataset, err);
     struct mapped_file file = {0};
+    char data_path[PATH_MAX];
 
-    bool failed = interfile_read(path, &header, err) ||
-                  interfile_map_data(&header, normalisation->data_path, &file);
-    for (int part = 1; part <= COUNT_OF(components) && !failed; part++)
-        failed = read_component(&header, &file, part, &components[part - 1]);
-    failed = failed || check_last_component(&header, normalisation->data_path, file.size);
+    *out = (struct efficiency_components){.rings = RINGS,
+                                          .crystals_per_ring = CRYSTALS_PER_RING,
+                                          .tangential_bins = TANGENTIAL_BINS,
+                                          .block_crystals = BLOCK_CRYSTALS,
+                                          .span = SPAN,
+                                          .max_ring_difference = MAX_RING_DIFFERENCE,
+                                          .axial_planes = PLANES};
+    int status = interfile_map_data(&header, data_path, &file);
+    for (int n = 0; n < COUNT_OF(components) && status == 0; n++)
+        status = read_component(&header, &file, n + 1, &components[n], pool);
+    if (status == 0)
+        status = check_last_component(&header, data_path, file.size);
     file_unmap(&file);
-    interfile_release(&header);
-    return failed ? -1 : 0;
+    return status;
 }
+
+static bool recognises(const struct probe *probe)
+{
+    return probe->interfile && interfile_has(probe->interfile, "normalization component [1]");
+}
+
+const struct format mmr_normalisation_format = {
+    .name = "Siemens mMR component normalisation",
+    .content = CONTENT_NORMALISATION,
+    .suffixes = {".n.hdr"},
+    .recognises = recognises,
+    .open = interfile_open,
+    .read_normalisation = read_normalisation,
+};

@@ -1,6 +1,6 @@
 #include "app/formats/siemens/petlink.h"
 
-#include "app/formats/interfile/sinogram_storage.h"
+#include "app/formats/interfile/scan.h"
 #include "app/formats/listmode_format.h"
 
 #include <stdlib.h>
@@ -190,8 +190,6 @@ static int prepare_decoding(struct interfile *text, const struct scan_header *he
 /* The file's length counts, not the header's number of words: scans are often cut short. */
 static int map_words(struct interfile *text, const struct scan_header *header, struct petlink *file)
 {
-    if (header->format != SCAN_PETLINK)
-        return interfile_refuse(text, "this is a sinogram, where list mode is needed");
     const double bits = interfile_number(text, "LM event and tag words format (bits)", 32);
     if (bits != 32)
         return interfile_refuse(text, "%g-bit PETLINK is not supported, only 32-bit", bits);
@@ -210,15 +208,14 @@ static int map_words(struct interfile *text, const struct scan_header *header, s
     return 0;
 }
 
-int petlink_open(const char *path, const struct scanner *scanner, int tof_bins,
-                 struct listmode_source **source, struct error *err)
+static int open_events(const struct dataset *dataset, const struct scanner *scanner, int tof_bins,
+                       struct listmode_source **source, struct error *err)
 {
     struct petlink *file = malloc(sizeof *file);
-    struct interfile text;
-    struct scan_header header;
+    struct interfile text = interfile_of(dataset, err);
 
     if (!file)
-        return error_failure(err, "out of host memory for %s", path);
+        return error_failure(err, "out of host memory for %s", dataset->path);
     *file = (struct petlink){
         .source = {.timed_by_tags = true,
                    .index = index_block,
@@ -227,10 +224,22 @@ int petlink_open(const char *path, const struct scanner *scanner, int tof_bins,
         .addresses = PETLINK_ADDRESSES,
     };
     *source = &file->source;
-
-    const bool failed = interfile_read(path, &text, err) || scan_header_parse(&text, &header) ||
-                        map_words(&text, &header, file) ||
-                        (scanner && prepare_decoding(&text, &header, scanner, tof_bins, file));
-    interfile_release(&text);
-    return failed ? -1 : 0;
+    if (map_words(&text, &dataset->header, file))
+        return -1;
+    return scanner ? prepare_decoding(&text, &dataset->header, scanner, tof_bins, file) : 0;
 }
+
+static bool recognises(const struct probe *probe)
+{
+    return interfile_scan_kind(probe->interfile) == INTERFILE_LISTMODE;
+}
+
+const struct format petlink_format = {
+    .name = "PETLINK list mode",
+    .content = CONTENT_EVENTS,
+    .suffixes = {".l.hdr"},
+    .recognises = recognises,
+    .open = interfile_scan_open,
+    .shape = interfile_scan_shape,
+    .open_events = open_events,
+};

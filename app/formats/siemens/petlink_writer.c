@@ -1,7 +1,7 @@
 #include "app/formats/siemens/petlink_writer.h"
 
 #include "app/files/path.h"
-#include "app/formats/interfile/sinogram_storage.h"
+#include "app/formats/interfile/scan.h"
 #include "app/formats/siemens/petlink.h"
 
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 /* The program from outside: usage, exit statuses, `init` and `info`. */
-#include "app/formats/numpy/npy.h"
+#include "tests/support/formats.h"
 #include "tests/support/program.h"
 
 #include <string.h>

@@ -1,5 +1,5 @@
-#include "app/formats/interfile/sinogram_file.h"
 #include "tests/app/config/loading.h"
+#include "tests/support/formats.h"
 
 #define RING "rings = 4; crystals_per_ring = 24; radius_mm = 100; ring_pitch_mm = 5; "
 
@@ -61,7 +61,7 @@ static void presets_agree_with_the_headers_of_their_scanners(void **state)
 
         assert_ok(f, scan_header_read(path, &header, &f->err));
         assert_string_equal(header.preset, pairs[n][1]);
-        assert_ok(f, sinogram_header_shape(path, &preset->geometry, &shape, &f->err));
+        assert_ok(f, read_shape_at(path, &preset->geometry, &shape, &f->err));
         assert_that(sinogram_shape_equal(&shape, &usual));
         assert_memory_equal(&named->binning, &preset->binning, sizeof named->binning);
         for (int crystal = 0; crystal < scanner_crystals(&header.scanner); crystal += 101) {

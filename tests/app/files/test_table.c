@@ -1,6 +1,6 @@
 #include "app/files/table.h"
-#include "app/formats/numpy/npy.h"
 #include "tests/app/formats/samples.h"
+#include "tests/support/formats.h"
 
 static const double numbers[] = {1.5, -2, 30, 4, 0.25, -600};
 

@@ -1,9 +1,7 @@
 #include "app/files/table.h"
-#include "app/formats/listmode.h"
-#include "app/formats/numpy/npy.h"
-#include "app/formats/scan_header.h"
 #include "app/formats/siemens/petlink_writer.h"
 #include "tests/app/formats/samples.h"
+#include "tests/support/formats.h"
 
 static const struct scanner small = {
     .name = "small", .rings = 5, .crystals_per_ring = 20, .radius_mm = 100, .ring_pitch_mm = 4};
@@ -114,8 +112,8 @@ static void petlink_is_read_back_by_window(void **state)
     struct scan_header header;
 
     assert_ok(f, scan_header_read(path, &header, &f->err));
-    assert_that(header.format == SCAN_PETLINK && header.has_scanner && header.tof.bin_mm == 30);
-    assert_ok(f, listmode_open(path, &header.scanner, header.tof.bins, &file, &f->err));
+    assert_that(header.has_time_tags && header.has_scanner && header.tof.bin_mm == 30);
+    assert_ok(f, open_events_at(path, &header.scanner, header.tof.bins, &file, &f->err));
     const struct listmode_summary *summary = listmode_summary(file);
     assert_that(summary->has_tof && summary->start_ms == 0 && summary->end_ms == 12);
     assert_windows(f, file, EVENT_PROMPT, &prompts);
@@ -139,7 +137,7 @@ static void petlink_words_are_checked(void **state)
     struct listmode_file *file = NULL;
 
     test_write_file(f, "scan.l", words, sizeof words);
-    assert_ok(f, listmode_open(path, &small, 5, &file, &f->err));
+    assert_ok(f, open_events_at(path, &small, 5, &file, &f->err));
     assert_that(listmode_summary(file)->start_ms == 7 && listmode_summary(file)->end_ms == 10);
     assert_int_equal(read_window(f, file, EVENT_PROMPT, 7, 8).count, 1);
     /* View 9 and t = 9, ring difference +4, and the last of the TOF bins 0, +1, -1, +2, -2. */
@@ -150,12 +148,12 @@ static void petlink_words_are_checked(void **state)
     for (int n = 0; n < COUNT_OF(faults); n++) {
         const char *bad =
             sample_text(f, "bad.l.hdr", sample_edit(f, header, faults[n][0], faults[n][1]));
-        assert_refused(f, listmode_open(bad, &small, 5, &file, &f->err), faults[n][2]);
+        assert_refused(f, open_events_at(bad, &small, 5, &file, &f->err), faults[n][2]);
     }
     test_write_file(f, "scan.l", words, 0);
-    assert_refused(f, listmode_open(path, &small, 5, &file, &f->err), "is empty");
+    assert_refused(f, open_events_at(path, &small, 5, &file, &f->err), "is empty");
     test_write_file(f, "scan.l", words, sizeof words - 1);
-    assert_refused(f, listmode_open(path, &small, 5, &file, &f->err), "truncated");
+    assert_refused(f, open_events_at(path, &small, 5, &file, &f->err), "truncated");
 }
 
 static void npy_times_need_no_order(void **state)
@@ -171,7 +169,7 @@ static void npy_times_need_no_order(void **state)
     assert_ok(
         f, npy_write_events(&outputs, path, all.events, all.count, true, all.times_ms, &f->err) ||
                outputs_commit(&outputs, &f->err));
-    assert_ok(f, listmode_open(path, &small, 5, &file, &f->err));
+    assert_ok(f, open_events_at(path, &small, 5, &file, &f->err));
     assert_that(listmode_summary(file)->end_ms == 11 && listmode_summary(file)->max_tof_bin == 2);
     assert_windows(f, file, EVENT_PROMPT, &all);
     assert_int_equal(read_window(f, file, EVENT_DELAYED, LISTMODE_ALL_TIMES).count, 0);
@@ -194,7 +192,7 @@ static void npy_of_any_integer_type_and_order(void **state)
         for (int i = 0; i < 3 * columns; i++)
             values[i] = rows[i / columns][i % columns];
         const char *path = sample_npy(f, type, n % 6 >= 3, 3, columns, values);
-        assert_ok(f, listmode_open(path, &small, 5, &file, &f->err));
+        assert_ok(f, open_events_at(path, &small, 5, &file, &f->err));
         assert_that(listmode_summary(file)->has_tof == (columns > 2));
         assert_int_equal(listmode_summary(file)->start_ms, columns == 4 ? 5 : 0);
         const struct list list = read_window(f, file, EVENT_PROMPT, 0, 100);
@@ -226,9 +224,10 @@ static void npy_events_are_checked(void **state)
     for (int n = 0; n < COUNT_OF(faults); n++) {
         const char *path = sample_npy(f, faults[n].type, false, faults[n].rows, faults[n].columns,
                                       faults[n].values);
-        assert_refused(f, listmode_open(path, &small, 5, &file, &f->err), faults[n].message);
+        assert_refused(f, open_events_at(path, &small, 5, &file, &f->err), faults[n].message);
     }
-    assert_ok(f, listmode_open(sample_npy(f, "<i4", false, 0, 4, NULL), &small, 5, &file, &f->err));
+    assert_ok(f,
+              open_events_at(sample_npy(f, "<i4", false, 0, 4, NULL), &small, 5, &file, &f->err));
     assert_int_equal(read_window(f, file, EVENT_PROMPT, LISTMODE_ALL_TIMES).count, 0);
     listmode_close(file);
 }
@@ -269,7 +268,7 @@ static void the_real_scan_decodes_as_in_stir(void **state)
     int64_t sums[4] = {0}, per_segment[121][2] = {{0}};
     struct listmode_file *file = NULL;
 
-    assert_ok(f, listmode_open(path, &mmr, 0, &file, &f->err));
+    assert_ok(f, open_events_at(path, &mmr, 0, &file, &f->err));
     const struct listmode_summary summary = *listmode_summary(file);
     const struct list lists[2] = {read_window(f, file, EVENT_PROMPT, 0, 613),
                                   read_window(f, file, EVENT_DELAYED, 0, 613)};

@@ -110,12 +110,12 @@ static void the_sform_comes_before_the_qform(void **state)
     image.qoffset_y = 2;
     image.qoffset_z = 3;
     image.xyz_units = NIFTI_UNITS_METER;
-    assert_ok(f, volume_probe(save(f, "v.nii", &image, 1, "<f4"), &volume, NULL, &f->err));
+    assert_ok(f, volume_probe(save(f, "v.nii", &image, 1, "<f4"), &volume, &f->err));
     assert_affine(&volume, sform, 1000);
 
     image.sform_code = 0;
     image.xyz_units = NIFTI_UNITS_MICRON;
-    assert_ok(f, volume_probe(save(f, "v.nii", &image, 1, "<f4"), &volume, NULL, &f->err));
+    assert_ok(f, volume_probe(save(f, "v.nii", &image, 1, "<f4"), &volume, &f->err));
     assert_affine(&volume, qform, 0.001);
 
     image.dy = 0;
@@ -154,7 +154,7 @@ static void damage_is_refused(void **state)
         test_read_file(f, path, &size);
         for (; size > 0; size--) {
             assert_that(truncate(path, (off_t)size - 1) == 0);
-            assert_refused(f, volume_probe(path, &volume, NULL, &f->err), "truncated");
+            assert_refused(f, volume_probe(path, &volume, &f->err), "truncated");
         }
     }
     assert_refused(f, volume_read(patch(f, "v.nii.gz", -8, "crc", 3), &volume, &f->err), "corrupt");

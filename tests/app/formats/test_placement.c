@@ -1,4 +1,4 @@
-#include "app/formats/interfile/image.h"
+#include "app/formats/format.h"
 #include "app/formats/placement.h"
 #include "tests/app/formats/samples.h"
 
@@ -154,24 +154,46 @@ static void stirs_two_formats_agree(void **state)
     assert_near(found.origin_mm[2], -63 * 2.03125, 1e-4);
 }
 
+/* As STIR saves an image of a patient who lies feet first and prone. */
+static const char *save_interfile(struct fixture *f, const float *image)
+{
+    struct volume volume = placement_describe(NULL, &grid, 1);
+    const char *header = "!INTERFILE :=\nname of data file := an image.v\n"
+                         "imagedata byte order := LITTLEENDIAN\n!number format := float\n"
+                         "!number of bytes per pixel := 4\n"
+                         "patient orientation := feet_in\npatient rotation := prone\n";
+
+    volume.values = test_host(f, grid_voxels(&grid), sizeof *image);
+    placement_from_image(image, &volume, 0);
+    test_write_file(f, "an image.v", volume.values, (size_t)grid_voxels(&grid) * sizeof *image);
+    for (int axis = 0; axis < 3; axis++) {
+        const double voxel_mm = grid.voxel_mm[axis];
+        const double zero_mm = axis == 2 ? -(grid.size[2] - 1) * voxel_mm / 2 : 0;
+
+        header = test_format(f,
+                             "%s!matrix size [%d] := %d\nscaling factor (mm/pixel) [%d] := %.9g\n"
+                             "first pixel offset (mm) [%d] := %.9g\n",
+                             header, axis + 1, grid.size[axis], axis + 1, voxel_mm, axis + 1,
+                             grid.origin_mm[axis] - zero_mm);
+    }
+    return sample_text(f, "an image.hv", header);
+}
+
 static void interfile_images_are_read_back(void **state)
 {
     struct fixture *f = *state;
-    const char *path = test_scratch_path(f, "an image.hv");
     const float *image = test_random(f, grid_voxels(&grid), 2, -1, 1);
-    struct outputs outputs = {0};
-    char data_path[PATH_MAX];
+    const char *path = save_interfile(f, image);
     struct volume volume;
     struct grid found;
 
-    assert_ok(f, interfile_image_write(&outputs, path, &grid, image, POSITION_FFP, &f->err) ||
-                     outputs_commit(&outputs, &f->err));
     assert_memory_equal(read_image(f, path, false, &found), image,
                         (size_t)grid_voxels(&grid) * sizeof *image);
     assert_grid(&found, &grid);
-    assert_ok(f, volume_probe(path, &volume, data_path, &f->err));
+    assert_ok(f, volume_probe(path, &volume, &f->err));
     assert_int_equal(volume.position, POSITION_FFP);
-    assert_string_equal(data_path, test_scratch_path(f, "an image.v"));
+    assert_string_equal(dataset_open(path, CONTENT_VOLUME, &f->pool, &f->err)->files->next->path,
+                        test_scratch_path(f, "an image.v"));
 }
 
 static void interfile_frames_have_their_own_scale(void **state)

@@ -1,6 +1,6 @@
-#include "app/formats/interfile/sinogram_file.h"
 #include "app/formats/interfile/sinogram_writer.h"
 #include "tests/app/formats/samples.h"
+#include "tests/support/formats.h"
 
 #include <ctype.h>
 #include <fcntl.h>
@@ -97,7 +97,7 @@ static void save_data(struct fixture *f, const struct file_order *order, bool wi
 static int open_text(struct fixture *f, const char *header, enum sinogram_block block,
                      struct sinogram_file **file)
 {
-    return sinogram_file_open(sample_text(f, "data.hs", header), &scanner, block, file, &f->err);
+    return open_sinogram_at(sample_text(f, "data.hs", header), &scanner, block, file, &f->err);
 }
 
 static void assert_reads(struct fixture *f, const char *header, float scale)
@@ -107,10 +107,9 @@ static void assert_reads(struct fixture *f, const char *header, float scale)
     struct sinogram_file *file = NULL;
 
     assert_ok(f, open_text(f, header, SINOGRAM_PROMPTS, &file));
-    assert_int_equal(sinogram_file_shape(file)->view_mashing, 2);
-    assert_ok(
-        f, sinogram_file_read_views(file, (struct view_range){1, 2, 2}, values, &minimum, &f->err));
-    sinogram_file_close(file);
+    assert_int_equal(file->shape->view_mashing, 2);
+    assert_ok(f, file->read_views(file, (struct view_range){1, 2, 2}, values, &minimum, &f->err));
+    file->close(file);
     for (int i = 0; i < 2 * per_view; i++)
         assert_near(values[i], scale * (float)(i + (i < per_view ? 1 : 2) * per_view), 0);
     assert_near(minimum, scale * (float)per_view, 0);
@@ -216,10 +215,9 @@ static void siemens_sinograms_hold_prompts_and_randoms(void **state)
     save_data(f, &(struct file_order){"<i2", 0, false, {1, 0, 2}, {1, 2, 0}}, true);
     assert_reads(f, siemens_header, 1);
     assert_ok(f, open_text(f, siemens_header, SINOGRAM_RANDOMS, &file));
-    assert_int_equal(sinogram_file_slices(file), 1);
-    assert_ok(f, sinogram_file_read_views(file, (struct view_range){0, 1, VIEWS}, randoms, NULL,
-                                          &f->err));
-    sinogram_file_close(file);
+    assert_int_equal(file->slices, 1);
+    assert_ok(f, file->read_views(file, (struct view_range){0, 1, VIEWS}, randoms, NULL, &f->err));
+    file->close(file);
     for (int i = 0; i < COUNT_OF(randoms); i++)
         assert_near(randoms[i], 7, 0);
     for (int n = 0; n < COUNT_OF(faults); n++) {
@@ -249,10 +247,9 @@ static void values_must_be_finite(void **state)
         poke(f, 2 * 5 * BINS + 3, bad[n]);
         assert_ok(f, open_text(f, stir_header, SINOGRAM_PROMPTS, &file));
         assert_refused(
-            f,
-            sinogram_file_read_views(file, (struct view_range){0, 1, VIEWS}, values, NULL, &f->err),
+            f, file->read_views(file, (struct view_range){0, 1, VIEWS}, values, NULL, &f->err),
             "data.s holds NaN or infinity, first in view 2");
-        sinogram_file_close(file);
+        file->close(file);
     }
 }
 
@@ -323,16 +320,17 @@ static void what_is_written_is_read_back_whole(void **state)
     save(f, &(struct sinogram_description){&polygon, &shape, {2, 25, 20, 3}, &acquisition}, values,
          batches, 2);
 
-    assert_ok(f, sinogram_file_open(test_scratch_path(f, "data.hs"), &polygon, SINOGRAM_PROMPTS,
-                                    &file, &f->err));
-    const struct scan_header *header = sinogram_file_header(file);
-    assert_that(header->has_scanner && sinogram_shape_equal(sinogram_file_shape(file), &shape));
+    assert_ok(f, open_sinogram_at(test_scratch_path(f, "data.hs"), &polygon, SINOGRAM_PROMPTS,
+                                  &file, &f->err));
+    const struct scan_header *header =
+        &dataset_open(test_scratch_path(f, "data.hs"), CONTENT_SCAN, &f->pool, &f->err)->header;
+    assert_that(header->has_scanner && sinogram_shape_equal(file->shape, &shape));
     assert_memory_equal(&header->scanner, &polygon, sizeof polygon);
     assert_memory_equal(&header->acquisition, &acquisition, sizeof acquisition);
     assert_that(header->tof.bins == 2 && header->tof.bin_mm == 25 && header->tof.sigma_mm == 20);
-    assert_ok(f, sinogram_file_read_views(file, batches[0], again, NULL, &f->err) ||
-                     sinogram_file_read_views(file, batches[1], again + per_view, NULL, &f->err));
-    sinogram_file_close(file);
+    assert_ok(f, file->read_views(file, batches[0], again, NULL, &f->err) ||
+                     file->read_views(file, batches[1], again + per_view, NULL, &f->err));
+    file->close(file);
     assert_memory_equal(again, values, (size_t)per_view * 3 * sizeof *again);
 }
 
@@ -353,11 +351,10 @@ static void the_last_of_four_billion_bins_is_found(void **state)
     save(f, &(struct sinogram_description){&large, &shape, {29, 25, 24, 3}, NULL}, NULL, NULL, 0);
     poke(f, count - 1, 5);
 
-    assert_ok(f, sinogram_file_open(test_scratch_path(f, "data.hs"), &large, SINOGRAM_PROMPTS,
-                                    &file, &f->err));
-    assert_ok(f,
-              sinogram_file_read_views(file, (struct view_range){271, 1, 1}, view, NULL, &f->err));
-    sinogram_file_close(file);
+    assert_ok(f, open_sinogram_at(test_scratch_path(f, "data.hs"), &large, SINOGRAM_PROMPTS, &file,
+                                  &f->err));
+    assert_ok(f, file->read_views(file, (struct view_range){271, 1, 1}, view, NULL, &f->err));
+    file->close(file);
     assert_near(view[per_view - 1], 5, 0);
     assert_near(test_dot(view, view, per_view), 25, 0);
 }
@@ -375,15 +372,16 @@ static void stirs_files_are_rewritten_byte_for_byte(void **state)
         size_t size = 0;
 
         assert_ok(f, scan_header_read(path, &header, &f->err));
-        assert_ok(f, sinogram_file_open(path, &header.scanner, SINOGRAM_PROMPTS, &file, &f->err));
-        const struct sinogram_shape *shape = sinogram_file_shape(file);
+        assert_ok(f, open_sinogram_at(path, &header.scanner, SINOGRAM_PROMPTS, &file, &f->err));
+        const struct sinogram_shape *shape = file->shape;
         const struct view_range views = {0, 1, shape->views};
-        const char *original = test_read_file(f, header.data_path, &size);
+        const char *original = test_read_file(
+            f, dataset_open(path, CONTENT_SCAN, &f->pool, &f->err)->files->next->path, &size);
         float *values = test_host(f, (int64_t)size, 1);
-        assert_ok(f, sinogram_file_read_views(file, views, values, NULL, &f->err));
+        assert_ok(f, file->read_views(file, views, values, NULL, &f->err));
         save(f, &(struct sinogram_description){&header.scanner, shape, header.tof, NULL}, values,
              &views, 1);
-        sinogram_file_close(file);
+        file->close(file);
         assert_memory_equal(test_read_file(f, test_scratch_path(f, "data.s"), NULL), original,
                             size);
     }

@@ -1,6 +1,5 @@
-#include "app/formats/interfile/sinogram_file.h"
-#include "app/formats/siemens/mmr_normalisation.h"
 #include "tests/app/formats/samples.h"
+#include "tests/support/formats.h"
 
 static void stirs_headers_of_clinical_scanners(void **state)
 {
@@ -26,13 +25,13 @@ static void stirs_headers_of_clinical_scanners(void **state)
 
         assert_ok(f, scan_header_read(path, &header, &f->err));
         assert_string_equal(header.preset, cases[n].preset);
-        assert_that(header.has_scanner && header.format == SCAN_STIR_SINOGRAM);
+        assert_that(header.has_scanner && !header.has_events);
         assert_int_equal(header.scanner.rings, cases[n].rings);
         assert_int_equal(header.scanner.virtual_crystals, cases[n].virtual_crystals);
         assert_int_equal(header.scanner.virtual_rings, cases[n].virtual_rings);
         assert_int_equal(header.tof.bins, cases[n].tof_bins);
         assert_near(header.tof.bin_mm / TOF_MM_PER_PS, cases[n].bin_ps, 0.01);
-        assert_ok(f, sinogram_header_shape(path, &header.scanner, &shape, &f->err));
+        assert_ok(f, read_shape_at(path, &header.scanner, &shape, &f->err));
     }
 }
 
@@ -47,7 +46,7 @@ static void the_mmrs_own_sinogram_header(void **state)
     const struct acquisition *a = &header.acquisition;
 
     assert_ok(f, scan_header_read(path, &header, &f->err));
-    assert_that(header.format == SCAN_SIEMENS_SINOGRAM && header.has_randoms);
+    assert_that(!header.has_events && header.has_randoms);
     assert_that(!header.has_scanner && header.tof.bins == 0);
     assert_string_equal(header.system, "Siemens mMR");
     assert_string_equal(a->isotope, "F-18");
@@ -59,10 +58,9 @@ static void the_mmrs_own_sinogram_header(void **state)
     assert_that(a->energy_window_kev[0] == 430 && a->energy_window_kev[1] == 610);
     assert_near(a->duration_s, 1140.012, 1e-9);
 
-    assert_ok(f, sinogram_header_shape(path, &mmr, &shape, &f->err));
+    assert_ok(f, read_shape_at(path, &mmr, &shape, &f->err));
     assert_that(sinogram_shape_lines(&shape) == 354033792);
-    assert_refused(f, sinogram_file_open(path, &mmr, SINOGRAM_PROMPTS, &file, &f->err),
-                   "compressed");
+    assert_refused(f, open_sinogram_at(path, &mmr, SINOGRAM_PROMPTS, &file, &f->err), "compressed");
 }
 
 static void times_span_midnight_and_isotopes_get_one_name(void **state)
@@ -90,27 +88,29 @@ static void the_normalisation_has_four_components(void **state)
     struct fixture *f = *state;
     const char *path = test_data_path(f, "mmr-nema-norm-mumap/norm.n.hdr");
     const char *header = sample_edit(f, test_read_file(f, path, NULL), "\n", "\r");
-    struct mmr_normalisation *norm = test_host(f, 1, sizeof *norm);
+    struct efficiency_components norm;
     size_t size = 0;
     char *bytes = test_read_file(f, test_data_path(f, "mmr-nema-norm-mumap/norm.n"), &size);
 
     test_write_file(f, "norm.n", bytes, size);
     path = sample_text(f, "norm.n.hdr", header);
-    assert_ok(f, mmr_normalisation_read(path, norm, &f->err));
-    assert_memory_equal(norm->geometry, bytes, sizeof norm->geometry);
-    assert_memory_equal(norm->interference, bytes + 174752, sizeof norm->interference);
-    assert_memory_equal(norm->crystals, bytes + 187136, sizeof norm->crystals);
-    assert_memory_equal(norm->axial, bytes + 316160, sizeof norm->axial);
+    assert_ok(f, read_normalisation_at(path, &f->pool, &norm, &f->err));
+    assert_memory_equal(norm.geometry, bytes, sizeof(float) * 127 * 344);
+    assert_memory_equal(norm.interference, bytes + 174752, sizeof(float) * 344 * 9);
+    assert_memory_equal(norm.crystal, bytes + 187136, sizeof(float) * 64 * 504);
+    assert_memory_equal(norm.axial, bytes + 316160, sizeof(float) * 837);
 
-    assert_refused(f, mmr_normalisation_read(test_scratch_path(f, "norm.n"), norm, &f->err),
+    assert_refused(f,
+                   read_normalisation_at(test_scratch_path(f, "norm.n"), &f->pool, &norm, &f->err),
                    "name its header");
     const char *other = sample_text(f, "other.n.hdr", sample_edit(f, header, "504,64", "672,55"));
-    assert_refused(f, mmr_normalisation_read(other, norm, &f->err), "not the mMR's");
+    assert_refused(f, read_normalisation_at(other, &f->pool, &norm, &f->err), "not the mMR's");
     test_write_file(f, "norm.n", bytes, size - 1);
-    assert_refused(f, mmr_normalisation_read(path, norm, &f->err), "truncated");
+    assert_refused(f, read_normalisation_at(path, &f->pool, &norm, &f->err), "truncated");
     sample_store("<f4", NAN, (uint8_t *)bytes + 187136, 3);
     test_write_file(f, "norm.n", bytes, size);
-    assert_refused(f, mmr_normalisation_read(path, norm, &f->err), "value 3 of \"crystal eff");
+    assert_refused(f, read_normalisation_at(path, &f->pool, &norm, &f->err),
+                   "value 3 of \"crystal eff");
 }
 
 SUITE(TEST(stirs_headers_of_clinical_scanners), TEST(the_mmrs_own_sinogram_header),

@@ -1,6 +1,6 @@
 /* What `simulate` writes, read back without a reconstruction where that can be done. */
 #include "app/files/file.h"
-#include "app/formats/listmode.h"
+#include "tests/support/formats.h"
 #include "tests/support/rod.h"
 #include "tests/support/study.h"
 
@@ -53,7 +53,7 @@ static struct selected select_events(struct fixture *f, const char *name, enum e
     struct listmode_file *file = NULL;
     struct listmode_selection *selection = NULL;
 
-    assert_ok(f, listmode_open(test_scratch_path(f, name), &scanner, 0, &file, &f->err));
+    assert_ok(f, open_events_at(test_scratch_path(f, name), &scanner, 0, &file, &f->err));
     assert_ok(f, listmode_select(file, kind, start_ms, end_ms, &selection, &f->err));
 
     const int64_t count = listmode_selection_count(selection);

@@ -1,6 +1,6 @@
-#include "app/formats/interfile/sinogram_file.h"
-
-#include "app/formats/interfile/sinogram_storage.h"
+/* STIR's sinograms and Siemens' uncompressed ones, in any storage order and number format. */
+#include "app/formats/interfile/scan.h"
+#include "app/formats/sinogram_file.h"
 
 #include <float.h>
 #include <stdlib.h>
@@ -17,8 +17,8 @@ struct plane_rows {
     int64_t first, per_view;
 };
 
-struct sinogram_file {
-    struct scan_header header;
+struct stored_sinogram {
+    struct sinogram_file base;
     struct sinogram_storage storage;
     struct interfile_data data;
     struct mapped_file mapping;
@@ -26,7 +26,7 @@ struct sinogram_file {
     struct pool pool;
 };
 
-static double stored_bytes(const struct sinogram_file *file)
+static double stored_bytes(const struct stored_sinogram *file)
 {
     return (double)sinogram_shape_lines(&file->storage.shape) * file->storage.slices *
            file->data.format.bytes;
@@ -35,8 +35,6 @@ static double stored_bytes(const struct sinogram_file *file)
 static int check_kind(struct interfile *text, const struct scan_header *header,
                       enum sinogram_block block)
 {
-    if (scan_is_listmode(header))
-        return interfile_refuse(text, "this is list mode, where a sinogram is needed");
     if (interfile_is(text, "compression", "on"))
         return interfile_refuse(text,
                                 "the sinogram is compressed in Siemens' own way, which cannot "
@@ -49,15 +47,23 @@ static int check_kind(struct interfile *text, const struct scan_header *header,
     return 0;
 }
 
-static int map_block(struct interfile *text, enum sinogram_block block, struct sinogram_file *file)
+static int check_length(const struct interfile *text, const struct stored_sinogram *file)
+{
+    if (text->failed)
+        return -1;
+    return file_check_length(file->data.path, file->mapping.size, file->data.offset,
+                             stored_bytes(file), text->err);
+}
+
+static int map_block(struct interfile *text, enum sinogram_block block,
+                     struct stored_sinogram *file)
 {
     struct interfile_data *data = &file->data;
 
     if (interfile_map_data(text, data->path, &file->mapping))
         return -1;
     interfile_data(text, 1, 0, data);
-    if (text->failed || file_check_length(data->path, file->mapping.size, data->offset,
-                                          stored_bytes(file), text->err))
+    if (check_length(text, file))
         return -1;
     if (block == SINOGRAM_PROMPTS)
         return 0;
@@ -65,16 +71,13 @@ static int map_block(struct interfile *text, enum sinogram_block block, struct s
     /* TOF scanners store their randoms without TOF bins; the header does not say so. */
     interfile_data(text, 2, data->offset + (int64_t)stored_bytes(file), data);
     if ((double)data->offset + stored_bytes(file) > (double)file->mapping.size) {
-        file->header.tof = (struct tof){0};
         file->storage.slices = 1;
         file->storage.stored_slice[0] = 0;
     }
-    return text->failed ? -1
-                        : file_check_length(data->path, file->mapping.size, data->offset,
-                                            stored_bytes(file), text->err);
+    return check_length(text, file);
 }
 
-static int locate_planes(struct sinogram_file *file, struct error *err)
+static int locate_planes(struct stored_sinogram *file, struct error *err)
 {
     const struct sinogram_storage *storage = &file->storage;
     const struct sinogram_shape *shape = &storage->shape;
@@ -95,59 +98,6 @@ static int locate_planes(struct sinogram_file *file, struct error *err)
     return 0;
 }
 
-int sinogram_file_open(const char *path, const struct scanner *scanner, enum sinogram_block block,
-                       struct sinogram_file **out, struct error *err)
-{
-    struct sinogram_file *file = calloc(1, sizeof *file);
-    struct interfile text;
-
-    *out = NULL;
-    if (!file)
-        return error_failure(err, "out of host memory for %s", path);
-    const bool failed = interfile_read(path, &text, err) ||
-                        scan_header_parse(&text, &file->header) ||
-                        check_kind(&text, &file->header, block) ||
-                        sinogram_storage_parse(&text, &file->header, scanner, &file->storage) ||
-                        map_block(&text, block, file) || locate_planes(file, err);
-    interfile_release(&text);
-    if (failed) {
-        sinogram_file_close(file);
-        return -1;
-    }
-    *out = file;
-    return 0;
-}
-
-void sinogram_file_close(struct sinogram_file *file)
-{
-    if (!file)
-        return;
-    file_unmap(&file->mapping);
-    pool_release(&file->pool);
-    free(file);
-}
-
-const struct scan_header *sinogram_file_header(const struct sinogram_file *file)
-{
-    return &file->header;
-}
-
-const struct sinogram_shape *sinogram_file_shape(const struct sinogram_file *file)
-{
-    return &file->storage.shape;
-}
-
-int sinogram_file_slices(const struct sinogram_file *file)
-{
-    return file->storage.slices;
-}
-
-bool sinogram_file_is_doubled(const struct sinogram_file *file)
-{
-    return !file->header.has_randoms &&
-           (double)(file->mapping.size - file->data.offset) == 2 * stored_bytes(file);
-}
-
 /* NaN if any value is not finite. */
 static float checked_minimum(const float *values, int count)
 {
@@ -163,7 +113,7 @@ static float checked_minimum(const float *values, int count)
 
 /* Gathers some planes of one view and slice into that view's array. Returns their minimum, or
  * minus infinity if one value is not finite. */
-static float read_tiles(const struct sinogram_file *file, int view, int slice, int first_plane,
+static float read_tiles(const struct stored_sinogram *file, int view, int slice, int first_plane,
                         float *view_values)
 {
     const struct sinogram_shape *shape = &file->storage.shape;
@@ -198,9 +148,10 @@ static float read_tiles(const struct sinogram_file *file, int view, int slice, i
     return minimum;
 }
 
-int sinogram_file_read_views(const struct sinogram_file *file, struct view_range views, float *host,
-                             float *minimum, struct error *err)
+static int read_views(const struct sinogram_file *base, struct view_range views, float *host,
+                      float *minimum, struct error *err)
 {
+    const struct stored_sinogram *file = (const struct stored_sinogram *)base;
     const struct sinogram_shape *shape = &file->storage.shape;
     const int slices = file->storage.slices;
     const int64_t view_values = (int64_t)shape->tangential_bins * slices * shape->planes;
@@ -222,18 +173,69 @@ int sinogram_file_read_views(const struct sinogram_file *file, struct view_range
     return 0;
 }
 
-int sinogram_header_shape(const char *path, const struct scanner *scanner,
-                          struct sinogram_shape *shape, struct error *err)
+static void close_sinogram(struct sinogram_file *base)
 {
-    struct interfile text;
-    struct scan_header header;
-    struct sinogram_storage storage;
+    struct stored_sinogram *file = (struct stored_sinogram *)base;
 
-    const bool failed = interfile_read(path, &text, err) || scan_header_parse(&text, &header) ||
-                        sinogram_storage_parse(&text, &header, scanner, &storage);
-    interfile_release(&text);
-    if (failed)
+    file_unmap(&file->mapping);
+    pool_release(&file->pool);
+    free(file);
+}
+
+static int open_sinogram(const struct dataset *dataset, const struct scanner *scanner,
+                         enum sinogram_block block, struct sinogram_file **out, struct error *err)
+{
+    struct interfile text = interfile_of(dataset, err);
+
+    if (check_kind(&text, &dataset->header, block))
         return -1;
-    *shape = storage.shape;
+    struct stored_sinogram *file = calloc(1, sizeof *file);
+    if (!file)
+        return error_failure(err, "out of host memory for %s", dataset->path);
+    if (sinogram_storage_parse(&text, &dataset->header, scanner, &file->storage) ||
+        map_block(&text, block, file) || locate_planes(file, err)) {
+        close_sinogram(&file->base);
+        return -1;
+    }
+
+    const double bytes = (double)(file->mapping.size - file->data.offset);
+    file->base = (struct sinogram_file){
+        .shape = &file->storage.shape,
+        .slices = file->storage.slices,
+        .is_doubled = !dataset->header.has_randoms && bytes == 2 * stored_bytes(file),
+        .read_views = read_views,
+        .close = close_sinogram,
+    };
+    *out = &file->base;
     return 0;
 }
+
+static bool recognises_stir(const struct probe *probe)
+{
+    return interfile_scan_kind(probe->interfile) == INTERFILE_STIR_SINOGRAM;
+}
+
+const struct format stir_sinogram_format = {
+    .name = "Interfile sinogram",
+    .content = CONTENT_SINOGRAM,
+    .suffixes = {".hs"},
+    .recognises = recognises_stir,
+    .open = interfile_scan_open,
+    .shape = interfile_scan_shape,
+    .open_sinogram = open_sinogram,
+};
+
+static bool recognises_siemens(const struct probe *probe)
+{
+    return interfile_scan_kind(probe->interfile) == INTERFILE_SIEMENS_SINOGRAM;
+}
+
+const struct format siemens_sinogram_format = {
+    .name = "Siemens sinogram",
+    .content = CONTENT_SINOGRAM,
+    .suffixes = {".s.hdr"},
+    .recognises = recognises_siemens,
+    .open = interfile_scan_open,
+    .shape = interfile_scan_shape,
+    .open_sinogram = open_sinogram,
+};

@@ -1,8 +1,10 @@
+/* A .npy file as input: a table with a row for each event, or a vector of per-event values. */
 #include "app/formats/listmode_format.h"
 #include "app/formats/numpy/npy.h"
 
 #include <limits.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define MAX_TIME_MS 1e15
 
@@ -132,9 +134,10 @@ static void close_source(struct listmode_source *source)
     free(file);
 }
 
-int npy_events_open(const char *path, const struct scanner *scanner, int tof_bins,
-                    struct listmode_source **source, struct error *err)
+static int open_events(const struct dataset *dataset, const struct scanner *scanner, int tof_bins,
+                       struct listmode_source **source, struct error *err)
 {
+    const char *path = dataset->path;
     const double last_crystal = scanner ? scanner_crystals(scanner) - 1 : INT32_MAX;
     const int last_bin = tof_bins > 0 ? tof_bins / 2 : INT32_MAX;
     struct npy_events *file = malloc(sizeof *file);
@@ -166,3 +169,67 @@ int npy_events_open(const char *path, const struct scanner *scanner, int tof_bin
     file->source.has_tof = array->columns > COLUMN_TOF_BIN;
     return 0;
 }
+
+static int load_vector(const char *path, const struct npy_array *array, struct pool *pool,
+                       float **values, int64_t *count, struct error *err)
+{
+    if (array->rows != 1 && array->columns != 1)
+        return error_input(err, "%s holds a table of %lld x %lld numbers, where a vector is needed",
+                           path, (long long)array->rows, (long long)array->columns);
+    *count = array->rows * array->columns;
+    if (!values)
+        return 0;
+    *values = pool_host(pool, *count, sizeof **values, err);
+    if (!*values)
+        return error_context(err, "%s", path);
+    numbers_load(&array->format, array->first, *count, *values);
+
+    const int64_t bad = numbers_find_non_finite(*values, *count);
+    if (bad >= 0)
+        return error_input(err, "%s holds NaN or infinity, first at index %lld", path,
+                           (long long)bad);
+    return 0;
+}
+
+static int read_vector(const struct dataset *dataset, struct pool *pool, float **values,
+                       int64_t *count, struct error *err)
+{
+    struct npy_array array;
+    int status = npy_map(dataset->path, &array, err);
+
+    if (status == 0)
+        status = load_vector(dataset->path, &array, pool, values, count, err);
+    file_unmap(&array.file);
+    return status;
+}
+
+static bool recognises(const struct probe *probe)
+{
+    const size_t length = strlen(NPY_MAGIC);
+
+    return probe->file.size >= (int64_t)length && memcmp(probe->file.bytes, NPY_MAGIC, length) == 0;
+}
+
+/* One row may be an event or a vector, so the shape decides only if the caller takes either. */
+static int open_array(const struct probe *probe, struct dataset *dataset, struct pool *pool,
+                      struct error *err)
+{
+    struct npy_array array;
+    const int status = npy_map(probe->path, &array, err);
+
+    (void)pool;
+    if (dataset->content == (CONTENT_EVENTS | CONTENT_VECTOR))
+        dataset->content = array.rows == 1 || array.columns == 1 ? CONTENT_VECTOR : CONTENT_EVENTS;
+    file_unmap(&array.file);
+    return status;
+}
+
+const struct format npy_format = {
+    .name = "NumPy array",
+    .content = CONTENT_EVENTS | CONTENT_VECTOR,
+    .suffixes = {".npy"},
+    .recognises = recognises,
+    .open = open_array,
+    .open_events = open_events,
+    .read_vector = read_vector,
+};

@@ -1,0 +1,69 @@
+#include "app/formats/interfile/scan.h"
+
+#include "app/formats/interfile/acquisition.h"
+
+enum interfile_scan interfile_scan_kind(const struct interfile *header)
+{
+    if (!header)
+        return INTERFILE_NO_SCAN;
+    if (interfile_is(header, "data format", "CoincidenceList") ||
+        interfile_has(header, "LM event and tag words format (bits)"))
+        return INTERFILE_LISTMODE;
+    if (interfile_is(header, "matrix axis label [1]", "tangential coordinate"))
+        return INTERFILE_STIR_SINOGRAM;
+    if (interfile_has(header, "axial compression") &&
+        !interfile_is(header, "PET data type", "normalization|image"))
+        return INTERFILE_SIEMENS_SINOGRAM;
+    return INTERFILE_NO_SCAN;
+}
+
+static int read_tof_bins(struct interfile *header, enum interfile_scan kind)
+{
+    /* Only STIR's fifth axis says that a single bin is a TOF bin. */
+    if (kind == INTERFILE_STIR_SINOGRAM)
+        return (int)interfile_integer(header, "matrix size [5]", 0, SCAN_MAX_TOF_BINS, 0);
+
+    const char *key =
+        interfile_has(header, "matrix size [4]") ? "matrix size [4]" : "number of TOF time bins";
+    const int bins = (int)interfile_integer(header, key, 0, SCAN_MAX_TOF_BINS, 0);
+    if (bins > 0 && bins % 2 == 0)
+        interfile_set_error(header, "there are %d TOF bins; Siemens' order needs an odd number",
+                            bins);
+    return bins > 1 ? bins : 0;
+}
+
+int interfile_scan_open(const struct probe *probe, struct dataset *dataset, struct pool *pool,
+                        struct error *err)
+{
+    const enum interfile_scan kind = interfile_scan_kind(probe->interfile);
+    struct scan_header *scan = &dataset->header;
+
+    if (interfile_open(probe, dataset, pool, err))
+        return -1;
+    struct interfile header = interfile_of(dataset, err);
+    if (interfile_is(&header, "horizontal bed translation", "continuous*"))
+        return interfile_refuse(&header, "continuous bed motion is not supported; only scans with "
+                                         "fixed bed positions are");
+    scan->tof.bins = read_tof_bins(&header, kind);
+    interfile_read_scanner(&header, scan);
+    interfile_read_acquisition(&header, &scan->acquisition);
+    for (int edge = 0; edge < 2; edge++)
+        scan->scanner.energy_window_kev[edge] = scan->acquisition.energy_window_kev[edge];
+    scan->has_binning = true;
+    scan->has_time_tags = kind == INTERFILE_LISTMODE;
+    scan->has_randoms = kind == INTERFILE_SIEMENS_SINOGRAM &&
+                        interfile_is(&header, "scan data type description [2]", "randoms|delayed*");
+    return header.failed ? -1 : 0;
+}
+
+int interfile_scan_shape(const struct dataset *dataset, const struct scanner *scanner,
+                         struct sinogram_shape *shape, struct error *err)
+{
+    struct interfile header = interfile_of(dataset, err);
+    struct sinogram_storage storage;
+
+    if (sinogram_storage_parse(&header, &dataset->header, scanner, &storage))
+        return -1;
+    *shape = storage.shape;
+    return 0;
+}
