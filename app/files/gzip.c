@@ -1,5 +1,5 @@
-#include "app/files/gzip.h"
-
+/* Writes gzip files in parallel. */
+#include "app/files/output.h"
 #include "core/pool.h"
 
 #define ZLIB_CONST
@@ -59,8 +59,8 @@ static int append(struct output_file *file, const uint8_t *bytes, int64_t size,
     return 0;
 }
 
-int gzip_write(struct output_file *file, const void *head, size_t head_size, const void *body,
-               size_t body_size, struct error *err)
+int output_write_gzip(struct output_file *file, const void *head, size_t head_size,
+                      const void *body, size_t body_size, struct error *err)
 {
     /* RFC 1952's header without a name or a time, and RFC 1951's empty last block. */
     static const uint8_t header[] = {0x1f, 0x8b, Z_DEFLATED, 0, 0, 0, 0, 0, 0, 3};
@@ -69,11 +69,15 @@ int gzip_write(struct output_file *file, const void *head, size_t head_size, con
     struct piece *pieces = pool_host(&pool, PIECES_PER_ROUND, sizeof *pieces, err);
     uLong crc = 0;
 
-    const bool failed = !pieces || output_append(file, header, sizeof header, err) ||
-                        append(file, head, (int64_t)head_size, pieces, &crc, err) ||
-                        append(file, body, (int64_t)body_size, pieces, &crc, err) ||
-                        output_append(file, last_block, sizeof last_block, err);
-    const uint32_t trailer[] = {(uint32_t)crc, (uint32_t)(head_size + body_size)};
+    int status = pieces ? output_append(file, header, sizeof header, err) : -1;
+    if (status == 0)
+        status = append(file, head, (int64_t)head_size, pieces, &crc, err);
+    if (status == 0)
+        status = append(file, body, (int64_t)body_size, pieces, &crc, err);
     pool_release(&pool);
-    return failed ? -1 : output_append(file, trailer, sizeof trailer, err);
+    if (status != 0 || output_append(file, last_block, sizeof last_block, err))
+        return -1;
+
+    const uint32_t trailer[] = {(uint32_t)crc, (uint32_t)(head_size + body_size)};
+    return output_append(file, trailer, sizeof trailer, err);
 }

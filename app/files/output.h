@@ -37,6 +37,10 @@ int output_append(struct output_file *file, const void *bytes, size_t size, stru
 /* Does not move the end that output_append writes to. Threads may call it at once. */
 int output_write_at(struct output_file *file, int64_t offset, const void *bytes, size_t size,
                     struct error *err);
+/* Writes the whole file, with all threads: one gzip member that holds `head` and then `body`. Its
+ * bytes do not depend on the number of threads. */
+int output_write_gzip(struct output_file *file, const void *head, size_t head_size,
+                      const void *body, size_t body_size, struct error *err);
 
 /* Gives the files their names, in the order in which they were opened, and empties the set. Jobs
  * that commit to one folder take turns. */

@@ -215,7 +215,9 @@ static int describe_scan(const struct fact_sink *sink, const struct dataset *dat
     if (scanner && header->has_binning && describe_bins(sink, dataset, scanner, err))
         return -1;
     put_acquisition(sink, &header->acquisition);
-    for (const struct dataset_file *file = dataset->files->next; file; file = file->next) {
+    for (const struct dataset_file *file = dataset->files; file; file = file->next) {
+        if (file->path == dataset->path)
+            continue;
         fact_put(sink, "data file", "%s%s", file->path,
                  file_exists(file->path) ? "" : " (missing)");
         has_data = has_data && file_exists(file->path);

@@ -144,7 +144,7 @@ static int open_probed(struct probe *probe, unsigned wanted, struct dataset *dat
     dataset->format = format;
     dataset->content = format->content & wanted;
     if (probe->is_folder)
-        dataset->files = NULL;
+        dataset->files = NULL; /* its format lists the files in it */
     if (format->open && format->open(probe, dataset, pool, err))
         return -1;
     dataset->header.has_events = dataset->content == CONTENT_EVENTS;

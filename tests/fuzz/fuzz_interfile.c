@@ -24,6 +24,12 @@ static void read_sinogram(const char *path, const struct scanner *scanner,
     file->close(file);
 }
 
+static void check_row(void *context, const char *key, const char *value)
+{
+    (void)context;
+    require(key && value);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
     const struct scanner small = {.rings = 3, .crystals_per_ring = 8};
@@ -43,6 +49,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
         volume_release(&volume);
     }
     accepted(read_normalisation_at(path, &pool, &normalisation, &err), &err);
+
+    const struct dataset *dataset = dataset_open(path, CONTENT_ANY, &pool, &err);
+    if (accepted(dataset ? 0 : -1, &err))
+        accepted(dataset_describe(dataset, &small, &(struct fact_sink){.put = check_row}, &err),
+                 &err);
     pool_release(&pool);
     return 0;
 }

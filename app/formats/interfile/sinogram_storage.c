@@ -30,18 +30,21 @@ static int read_view_mashing(struct interfile *header, const struct scanner *sca
 
 static int read_stir_axes(struct interfile *header, struct sinogram_storage *storage)
 {
-    static const char axial[] = "axial coordinate";
     const bool view_third = interfile_is(header, "matrix axis label [3]", "view");
+    const char *const labels[][2] = {
+        {"matrix axis label [2]", view_third ? "axial coordinate" : "view"},
+        {"matrix axis label [3]", view_third ? "view" : "axial coordinate"},
+        {"matrix axis label [4]", "segment"},
+        {"matrix axis label [5]", "timing positions|"},
+    };
 
     storage->views_outside_planes = view_third;
-    if (!interfile_is(header, "matrix axis label [2]", view_third ? axial : "view") ||
-        !(view_third || interfile_is(header, "matrix axis label [3]", axial)) ||
-        !interfile_is(header, "matrix axis label [4]", "segment") ||
-        !interfile_is(header, "matrix axis label [5]", "timing positions|"))
-        return interfile_refuse(header,
-                                "the matrix axis labels must be tangential coordinate, then "
-                                "view and axial coordinate in either order, segment and "
-                                "timing positions");
+    for (int n = 0; n < COUNT_OF(labels); n++)
+        if (!interfile_is(header, labels[n][0], labels[n][1]))
+            return interfile_refuse(header,
+                                    "the matrix axis labels must be tangential coordinate, then "
+                                    "view and axial coordinate in either order, segment and "
+                                    "timing positions");
     return 0;
 }
 

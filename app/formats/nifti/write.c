@@ -1,7 +1,6 @@
 /* niftilib only makes the header: its writer reports no errors, and spoils NIfTI-2 files. */
 #include "app/formats/nifti/nifti.h"
 
-#include "app/files/gzip.h"
 #include "app/files/numbers.h"
 #include "app/files/path.h"
 
@@ -87,7 +86,7 @@ int nifti_write(struct outputs *outputs, const char *path, const struct volume *
     if (!file)
         return -1;
     if (path_ends_with(path, ".gz"))
-        return gzip_write(file, &head, head_size, volume->values, size, err);
+        return output_write_gzip(file, &head, head_size, volume->values, size, err);
     if (output_append(file, &head, head_size, err))
         return -1;
     return output_append(file, volume->values, size, err);

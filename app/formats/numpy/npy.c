@@ -91,8 +91,9 @@ int npy_map(const char *path, struct npy_array *array, struct error *err)
     if (file_map(path, &array->file, err))
         return -1;
     const int64_t offset = copy_dictionary(path, &array->file, dictionary, err);
-    if (offset < 0 || parse_type(path, find_value(dictionary, "descr"), &array->format, err) ||
-        parse_shape(path, find_value(dictionary, "shape"), array, err))
+    if (offset < 0 || parse_type(path, find_value(dictionary, "descr"), &array->format, err))
+        return -1;
+    if (parse_shape(path, find_value(dictionary, "shape"), array, err))
         return -1;
     const int bytes = array->format.bytes;
     if (file_check_length(path, array->file.size, offset,

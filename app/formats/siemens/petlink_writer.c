@@ -25,10 +25,11 @@ int petlink_writer_check(const char *path, const struct sinogram_description *de
     const struct sinogram_shape *shape = description->shape;
     const int slices = tof_slices(&description->tof), side = shape->segment_count / 2;
     const int64_t bins = sinogram_shape_lines(shape) * slices;
+    const bool symmetric = shape->segments[0].min_difference == -side &&
+                           shape->segments[shape->segment_count - 1].min_difference == side;
+    const bool tof_fits = slices % 2 == 1 && slices <= SCAN_MAX_TOF_BINS;
 
-    if (sinogram_shape_is_compressed(shape) || shape->segments[0].min_difference != -side ||
-        shape->segments[shape->segment_count - 1].min_difference != side || slices % 2 == 0 ||
-        slices > SCAN_MAX_TOF_BINS)
+    if (sinogram_shape_is_compressed(shape) || !symmetric || !tof_fits)
         return error_input(err,
                            "%s: PETLINK needs span 1, unmashed views and an odd number of TOF "
                            "bins",
