@@ -1,5 +1,5 @@
 # Every build compiles the targets, so that they do not go stale. `run` links and runs them.
-add_library(petrecon_fuzz_scratch OBJECT scratch.c)
+add_library(petrecon_fuzz_scratch OBJECT scratch.c ../support/formats.c)
 petrecon_configure(petrecon_fuzz_scratch)
 
 foreach(target arrays interfile listmode nifti settings)
