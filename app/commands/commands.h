@@ -16,8 +16,9 @@ enum ranks_share {
     RANKS_SHARE_DATA,
 };
 
-/* What followed the command's name. Strings point into argv. */
+/* The command line. Strings point into argv. */
 struct arguments {
+    int (*command)(const struct arguments *arguments, struct error *err); /* or --help, --version */
     const char *operand;    /* CONFIG, TEMPLATE or FILE; NULL only for `info` and `init` */
     const char **overrides; /* each "KEY=VALUE" of --set */
     int override_count;
@@ -27,6 +28,10 @@ struct arguments {
     enum ranks_share ranks_share;
     bool dry_run, force, quiet;
 };
+
+/* Call it once. `overrides` has room for `argc` strings, and becomes that of the arguments. */
+int arguments_parse(int argc, char **argv, const char **overrides, struct arguments *arguments,
+                    struct error *err);
 
 int command_run(const struct arguments *arguments, struct error *err);
 int command_simulate(const struct arguments *arguments, struct error *err);

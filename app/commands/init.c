@@ -1,6 +1,6 @@
 #include "app/commands/commands.h"
 #include "app/config/embedded.h"
-#include "app/config/text.h"
+#include "app/files/text.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "app/commands/options.h"
+#include "app/commands/commands.h"
 #include "app/report/log.h"
 
 #include <errno.h>
@@ -7,16 +7,16 @@
 #include <stdlib.h>
 #include <string.h>
 
-static int run(int argc, const char *const *argv, const char **overrides, struct error *err)
+static int run(int argc, char **argv, const char **overrides, struct error *err)
 {
-    struct command_line line;
+    struct arguments arguments;
 
-    if (command_line_parse(argc, argv, overrides, &line, err))
+    if (arguments_parse(argc, argv, overrides, &arguments, err))
         return -1;
-    /* A limit on the size of files then fails a write, which tidies up, instead of killing us. */
+    /* Exceeding the file size limit then fails the write, and we can clean up. */
     signal(SIGXFSZ, SIG_IGN);
-    log_set_quiet(line.arguments.quiet);
-    if (line.command(&line.arguments, err))
+    log_set_quiet(arguments.quiet);
+    if (arguments.command(&arguments, err))
         return -1;
     if (fflush(stdout) != 0 || ferror(stdout))
         return error_failure(err, "cannot write to standard output: %s", strerror(errno));
@@ -27,8 +27,8 @@ int main(int argc, char **argv)
 {
     const char **overrides = calloc((size_t)argc + 1, sizeof *overrides);
     struct error err = {0};
-    const int status = overrides ? run(argc, (const char *const *)argv, overrides, &err)
-                                 : error_failure(&err, "out of memory");
+    const int status =
+        overrides ? run(argc, argv, overrides, &err) : error_failure(&err, "out of memory");
 
     free((void *)overrides);
     if (status == 0)

@@ -1,9 +1,10 @@
-#include "app/commands/options.h"
-
-#include "app/config/reference.h"
-#include "app/config/text.h"
+/* The command line. */
+#include "app/commands/commands.h"
+#include "app/config/keys.h"
+#include "app/files/text.h"
 
 #include <ctype.h>
+#include <getopt.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -50,18 +51,23 @@ static int command_version(const struct arguments *arguments, struct error *err)
     return 0;
 }
 
-enum option {
-    OPTION_SET,
-    OPTION_DEVICE,
-    OPTION_SHARD,
-    OPTION_SPLIT,
-    OPTION_DRY_RUN, /* the first that takes no value */
-    OPTION_FORCE,
-    OPTION_QUIET,
+enum {
+    OPERAND = 1, /* what getopt_long returns for a word that is no option */
+    SET,
+    DEVICE,
+    SHARD,
+    SPLIT,
+    DRY_RUN,
+    FORCE,
+    QUIET,
 };
 
-static const char *const option_names[] = {"--set",     "--device", "--shard", "--split",
-                                           "--dry-run", "--force",  "--quiet"};
+static const struct option options[] = {
+    {"set", required_argument, NULL, SET},     {"device", required_argument, NULL, DEVICE},
+    {"shard", required_argument, NULL, SHARD}, {"split", required_argument, NULL, SPLIT},
+    {"dry-run", no_argument, NULL, DRY_RUN},   {"force", no_argument, NULL, FORCE},
+    {"quiet", no_argument, NULL, QUIET},       {0},
+};
 
 struct command {
     const char *name;
@@ -72,7 +78,7 @@ struct command {
 
 static const struct command commands[] = {
     {"run", command_run, true, ~0U},
-    {"simulate", command_simulate, true, ~(1U << OPTION_SHARD | 1U << OPTION_SPLIT)},
+    {"simulate", command_simulate, true, ~(1U << SHARD | 1U << SPLIT)},
     {"init", command_init, false, 0},
     {"info", command_info, false, 0},
     {"--help", command_help, false, 0},
@@ -94,14 +100,13 @@ static const char *read_index(const char *text, int *index)
 static int read_device(const char *text, struct arguments *arguments, struct error *err)
 {
     static const char *const names[] = {
-        [DEVICE_AUTO] = "auto", [DEVICE_CPU] = "cpu", [DEVICE_CUDA] = "cuda"};
+        [DEVICE_AUTO] = "auto", [DEVICE_CPU] = "cpu", [DEVICE_CUDA] = "cuda", NULL};
 
     arguments->cuda_device = -1;
-    for (int n = 0; n < COUNT_OF(names); n++) {
-        arguments->device = (enum device_choice)n;
-        if (strcasecmp(text, names[n]) == 0)
-            return 0;
-    }
+    arguments->device = (enum device_choice)text_nearest(text, names);
+    if (strcasecmp(text, names[arguments->device]) == 0)
+        return 0;
+    arguments->device = DEVICE_CUDA;
     const char *end =
         strncasecmp(text, "cuda:", 5) == 0 ? read_index(text + 5, &arguments->cuda_device) : NULL;
     if (!end || *end)
@@ -122,59 +127,63 @@ static int read_shard(const char *text, struct arguments *arguments, struct erro
 
 static int read_split(const char *text, struct arguments *arguments, struct error *err)
 {
-    static const char *const names[] = {
-        [RANKS_SHARE_AUTO] = "auto", [RANKS_SHARE_POINTS] = "points", [RANKS_SHARE_DATA] = "data"};
+    static const char *const names[] = {[RANKS_SHARE_AUTO] = "auto",
+                                        [RANKS_SHARE_POINTS] = "points",
+                                        [RANKS_SHARE_DATA] = "data",
+                                        NULL};
 
-    for (int n = 0; n < COUNT_OF(names); n++) {
-        arguments->ranks_share = (enum ranks_share)n;
-        if (strcasecmp(text, names[n]) == 0)
-            return 0;
-    }
+    arguments->ranks_share = (enum ranks_share)text_nearest(text, names);
+    if (strcasecmp(text, names[arguments->ranks_share]) == 0)
+        return 0;
     return error_input(err, "--split %s: expected auto, points or data", text);
 }
 
-static int find_option(const struct command *command, const char *word, struct error *err)
+/* Also refuses the abbreviations that getopt_long allows: a new option could break them. */
+static int check_option(const struct command *command, const char *word, struct error *err)
 {
-    char name[64];
-    int nearest = 0;
+    const struct option *nearest = options;
+    char typed[64];
 
-    snprintf(name, sizeof name, "%.*s", (int)strcspn(word, "="), word);
-    for (int n = 0; n < COUNT_OF(option_names); n++)
-        if (text_distance(name, option_names[n]) < text_distance(name, option_names[nearest]))
-            nearest = n;
-    if (strcmp(name, option_names[nearest]) != 0)
-        return error_input(err, "unknown option %s; did you mean %s?", name, option_names[nearest]);
-    if (!(command->options & 1u << nearest))
-        return error_input(err, "%s does not take %s" SEE_HELP, command->name, name);
-    return nearest;
+    snprintf(typed, sizeof typed, "%.*s", (int)strcspn(word, "="), word);
+    const char *name = typed + strspn(typed, "-");
+    for (const struct option *option = options; option->name; option++)
+        if (text_distance(name, option->name) < text_distance(name, nearest->name))
+            nearest = option;
+    if (name != typed + 2 || strcmp(name, nearest->name) != 0)
+        return error_input(err, "unknown option %s; did you mean --%s?", typed, nearest->name);
+    if (!(command->options & 1U << nearest->val))
+        return error_input(err, "%s does not take %s" SEE_HELP, command->name, typed);
+    if (nearest->has_arg == no_argument && strchr(word, '='))
+        return error_input(err, "%s takes no value", typed);
+    return 0;
 }
 
-/* Moves `at` past the option's value, which may also follow "=". */
-static int read_option(const struct command *command, const char *const **at,
-                       const char *const *end, struct arguments *arguments, struct error *err)
+static int read_option(int option, const char *word, struct arguments *arguments, struct error *err)
 {
-    const int option = find_option(command, **at, err);
-    if (option < 0)
-        return -1;
+    if (option == ':')
+        return error_input(err, "%s needs a value" SEE_HELP, word);
+    if (option == DEVICE)
+        return read_device(optarg, arguments, err);
+    if (option == SHARD)
+        return read_shard(optarg, arguments, err);
+    if (option == SPLIT)
+        return read_split(optarg, arguments, err);
+    if (option == SET)
+        arguments->overrides[arguments->override_count++] = optarg;
+    arguments->dry_run |= option == DRY_RUN;
+    arguments->force |= option == FORCE;
+    arguments->quiet |= option == QUIET;
+    return 0;
+}
 
-    const char *value = strchr(**at, '=') ? strchr(**at, '=') + 1 : NULL;
-    if (option >= OPTION_DRY_RUN) {
-        arguments->dry_run |= option == OPTION_DRY_RUN;
-        arguments->force |= option == OPTION_FORCE;
-        arguments->quiet |= option == OPTION_QUIET;
-        return value ? error_input(err, "%s takes no value", option_names[option]) : 0;
-    }
-    if (!value && *at + 1 == end)
-        return error_input(err, "%s needs a value" SEE_HELP, option_names[option]);
-    if (!value)
-        value = *++*at;
-    if (option == OPTION_DEVICE)
-        return read_device(value, arguments, err);
-    if (option == OPTION_SHARD)
-        return read_shard(value, arguments, err);
-    if (option == OPTION_SPLIT)
-        return read_split(value, arguments, err);
-    arguments->overrides[arguments->override_count++] = value;
+static int read_operand(const char *command, const char *word, struct arguments *arguments,
+                        struct error *err)
+{
+    if (arguments->operand)
+        return error_input(err, "%s takes one file, but \"%s\" follows \"%s\"%s", command, word,
+                           arguments->operand,
+                           strchr(word, '=') ? "; put --set before each KEY=VALUE" : "");
+    arguments->operand = word;
     return 0;
 }
 
@@ -196,18 +205,15 @@ static const struct command *find_command(const char *name, struct error *err)
     return NULL;
 }
 
-int command_line_parse(int argc, const char *const *argv, const char **overrides,
-                       struct command_line *line, struct error *err)
+int arguments_parse(int argc, char **argv, const char **overrides, struct arguments *arguments,
+                    struct error *err)
 {
-    struct arguments *arguments = &line->arguments;
-    bool options_ended = false;
-
     *arguments = (struct arguments){.overrides = overrides, .cuda_device = -1, .shard_count = 1};
     if (argc < 2)
         return error_input(err, "a command is missing\n\n%s", help);
     for (int n = 1; n < argc && strcmp(argv[n], "--") != 0; n++) {
         if (strcmp(argv[n], "--help") == 0 || strcmp(argv[n], "-h") == 0) {
-            line->command = command_help;
+            arguments->command = command_help;
             arguments->operand = n + 1 < argc ? argv[n + 1] : NULL;
             return 0;
         }
@@ -216,21 +222,21 @@ int command_line_parse(int argc, const char *const *argv, const char **overrides
     const struct command *command = find_command(argv[1], err);
     if (!command)
         return -1;
-    line->command = command->function;
-    for (const char *const *at = argv + 2; at < argv + argc; at++) {
-        if (!options_ended && strcmp(*at, "--") == 0) {
-            options_ended = true;
-        } else if (!options_ended && **at == '-') {
-            if (read_option(command, &at, argv + argc, arguments, err))
-                return -1;
-        } else if (arguments->operand) {
-            return error_input(err, "%s takes one file, but \"%s\" follows \"%s\"%s", command->name,
-                               *at, arguments->operand,
-                               strchr(*at, '=') ? "; put --set before each KEY=VALUE" : "");
-        } else {
-            arguments->operand = *at;
-        }
+    arguments->command = command->function;
+    /* "-" keeps the words in their order, and ":" leaves the messages to us. */
+    for (optind = 2; optind < argc && strcmp(argv[optind], "--") != 0;) {
+        const char *word = argv[optind];
+        const int option = getopt_long(argc, argv, "-:", options, NULL);
+
+        if (option == OPERAND && read_operand(command->name, word, arguments, err))
+            return -1;
+        if (option != OPERAND &&
+            (check_option(command, word, err) || read_option(option, word, arguments, err)))
+            return -1;
     }
+    for (int n = optind + 1; n < argc; n++)
+        if (read_operand(command->name, argv[n], arguments, err))
+            return -1;
     if (command->needs_config && !arguments->operand)
         return error_input(err, "%s needs a config file; petrecon init prints one", command->name);
     return 0;

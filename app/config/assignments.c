@@ -1,5 +1,5 @@
-#include "app/config/assignments.h"
-
+/* Collects the values that config files and --set give to keys. */
+#include "app/config/loader.h"
 #include "app/files/file.h"
 #include "app/files/path.h"
 
@@ -37,8 +37,8 @@ struct nearest {
     int distance;
 };
 
-/* A slip within the right group counts for less than a name that belongs in another. */
-static void consider(struct nearest *nearest, const char *name, size_t length)
+/* Prefers a typing error within the right group to the same name in another group. */
+static void try_suggestion(struct nearest *nearest, const char *name, size_t length)
 {
     char candidate[sizeof nearest->name];
 
@@ -60,12 +60,12 @@ int assignments_check_name(const char *name, struct error *err)
         return 0;
     if (strcmp(name, "extends") == 0 || strcmp(name, "sweep") == 0)
         return error_input(err, "\"%s\" cannot be set here", name);
-    consider(&nearest, "extends", strlen("extends"));
-    consider(&nearest, "sweep", strlen("sweep"));
+    try_suggestion(&nearest, "extends", strlen("extends"));
+    try_suggestion(&nearest, "sweep", strlen("sweep"));
     for (int k = 0; k < key_count; k++)
         for (size_t length = 1; length <= strlen(keys[k].name); length++)
             if (strchr(".", keys[k].name[length]))
-                consider(&nearest, keys[k].name, length);
+                try_suggestion(&nearest, keys[k].name, length);
     return error_input(err, "unknown key \"%s\"; did you mean \"%s\"?", name, nearest.name);
 }
 
@@ -74,7 +74,7 @@ static bool is_empty(const struct value *value)
     return value_is_text(value) ? !*value->text : value->kind == VALUE_LIST && value->count == 0;
 }
 
-static void take_back(struct assignments *assignments, const char *group)
+static void clear_keys(struct assignments *assignments, const char *group)
 {
     for (int k = 0; k < key_count; k++)
         if (key_is_in(keys[k].name, group))
@@ -127,13 +127,15 @@ static int set_members(struct assignments *assignments, const char *name, const 
     return 0;
 }
 
-/* Parts of an earlier scanner must not mix with a value that stands for a whole one. */
+/* Such a value replaces all keys of an earlier scanner, so that two scanners never mix. */
 static bool is_whole_scanner(const struct value *value)
 {
-    return value->kind != VALUE_GROUP || value_member(value, "like") ||
-           value_member(value, "crystals") ||
-           (value_member(value, "crystals_per_ring") && value_member(value, "rings") &&
-            value_member(value, "radius_mm"));
+    if (value->kind != VALUE_GROUP)
+        return true;
+    if (value_member(value, "like") || value_member(value, "crystals"))
+        return true;
+    return value_member(value, "crystals_per_ring") && value_member(value, "rings") &&
+           value_member(value, "radius_mm");
 }
 
 int assignments_set(struct assignments *assignments, const char *name, const struct value *value,
@@ -146,8 +148,8 @@ int assignments_set(struct assignments *assignments, const char *name, const str
             return origin_context(&value->origin, name, loader->err);
         /* Text may be in brackets, as "[18F]" is. */
         const int named = key_find(name);
-        if (named < 0 || keys[named].type != &type_text || unpacked->kind != VALUE_LIST ||
-            unpacked->count == 0)
+        const bool is_text = named >= 0 && keys[named].type == &type_text;
+        if (!(is_text && unpacked->kind == VALUE_LIST && unpacked->count > 0))
             value = unpacked;
     }
     if (strcmp(name, "sweep") == 0) {
@@ -161,7 +163,7 @@ int assignments_set(struct assignments *assignments, const char *name, const str
 
     const bool scanner = strcmp(name, "scanner") == 0;
     if (is_empty(value) || (scanner && is_whole_scanner(value)))
-        take_back(assignments, name);
+        clear_keys(assignments, name);
     if (is_empty(value))
         return 0;
 
@@ -177,8 +179,8 @@ char *loader_read_text(struct loader *loader, const char *path, int64_t max_byte
 {
     struct pool *pool = loader->pool;
     struct error *err = loader->err;
-    char *text = text_read_lines(path, max_bytes, pool, err);
-    const char *absolute = text ? text_path_from_here(path, pool, err) : NULL;
+    char *text = text_read(path, max_bytes, pool, err);
+    const char *absolute = text ? path_from_here(path, pool, err) : NULL;
 
     if (text_list_add(&loader->files, absolute, pool, err))
         return NULL;
@@ -252,7 +254,7 @@ int assignments_add_override(struct assignments *assignments, const char *text, 
         length--;
     struct value *value = pool_host(pool, 1, sizeof *value, err);
     const char *word = text_trimmed(equals + 1, length, pool, err);
-    const char *here = text_path_from_here(".", pool, err);
+    const char *here = path_from_here(".", pool, err);
     *name = text_trimmed(text, (size_t)(equals - text), pool, err);
     if (!value || !word || !here || !*name)
         return -1;
@@ -265,7 +267,8 @@ int key_read(int k, const struct value *value, struct settings *settings, struct
 {
     const struct key *key = &keys[k];
 
-    if (key->type->read(key, value, (char *)settings + key->offset, loader->pool, loader->err))
+    if (key->type->read(&(struct reader){key, loader->pool, loader->err}, value,
+                        (char *)settings + key->offset))
         return origin_context(&value->origin, key->type == &type_scanner ? "scanner" : key->name,
                               loader->err);
     return 0;

@@ -1,7 +1,9 @@
-#include "app/config/conditions.h"
-
+/* When keys have an effect. */
+#include "app/config/keys.h"
+#include "app/files/text.h"
 #include "app/formats/format.h"
 
+#include <assert.h>
 #include <string.h>
 
 static bool has_cone(const struct settings *s)
@@ -58,29 +60,9 @@ static bool has_events(const struct settings *s)
     return simulates(s) || !prompts || !path_holds(prompts, CONTENT_SINOGRAM);
 }
 
-static bool has_ct_map(const struct settings *s)
-{
-    return is_pet(s) && s->data.ct.file;
-}
-
-static bool has_crystal_table(const struct settings *s)
-{
-    return is_pet(s) && s->scanner.geometry.shape == SCANNER_TABLE;
-}
-
 static bool has_rings(const struct settings *s)
 {
-    return is_pet(s) && !has_crystal_table(s);
-}
-
-static bool has_polygon(const struct settings *s)
-{
-    return is_pet(s) && s->scanner.geometry.shape == SCANNER_POLYGON;
-}
-
-static bool has_own_grid(const struct settings *s)
-{
-    return !s->image.like.file;
+    return is_pet(s) && s->scanner.geometry.shape != SCANNER_TABLE;
 }
 
 static bool iterates(const struct settings *s)
@@ -103,59 +85,14 @@ static bool is_pet_fbp(const struct settings *s)
     return is_pet(s) && is_fbp(s);
 }
 
-static bool has_ct_flats(const struct settings *s)
-{
-    return is_ct(s) && s->ct.flats;
-}
-
-static bool has_ct_own_grid(const struct settings *s)
-{
-    return is_ct(s) && has_own_grid(s);
-}
-
 static bool has_cone_beam(const struct settings *s)
 {
     return is_ct(s) && has_cone(s);
 }
 
-static bool has_ct_orbit(const struct settings *s)
-{
-    return is_ct(s) && !(has_cone_beam(s) && s->ct.vectors);
-}
-
-static bool has_cone_orbit(const struct settings *s)
-{
-    return has_cone_beam(s) && has_ct_orbit(s);
-}
-
-static bool has_ct_angles(const struct settings *s)
-{
-    return has_ct_orbit(s) && s->ct.angles;
-}
-
-static bool has_ct_arc(const struct settings *s)
-{
-    return has_ct_orbit(s) && !s->ct.angles;
-}
-
 static bool has_pet_solver(const struct settings *s)
 {
     return is_pet(s) && iterates(s);
-}
-
-static bool has_regions(const struct settings *s)
-{
-    return s->metrics.regions.file;
-}
-
-static bool has_holdout(const struct settings *s)
-{
-    return has_pet_solver(s) && s->data.holdout.fraction > 0;
-}
-
-static bool has_cylinder(const struct settings *s)
-{
-    return is_pet(s) && s->corrections.cylinder.bq_per_ml > 0;
 }
 
 static bool is_svrg(const struct settings *s)
@@ -168,68 +105,19 @@ static bool has_prior(const struct settings *s)
     return s->recon.algorithm == ALGORITHM_OSL || is_svrg(s);
 }
 
-static bool has_potential(const struct settings *s, const char *name)
-{
-    return has_prior(s) && s->prior.potential && strcmp(s->prior.potential, name) == 0;
-}
-
-static bool has_rdp(const struct settings *s)
-{
-    return has_potential(s, "rdp");
-}
-
-static bool has_rdp_start(const struct settings *s)
-{
-    return has_rdp(s) && s->image.initial.file && s->prior.epsilon == 0;
-}
-
-static bool has_logcosh(const struct settings *s)
-{
-    return has_potential(s, "logcosh");
-}
-
-static bool has_huber(const struct settings *s)
-{
-    return has_potential(s, "huber");
-}
-
-static bool has_bowsher(const struct settings *s)
-{
-    return has_prior(s) && s->prior.bowsher.image.file;
-}
-
 #define CONDITION(name, function, words)                                                           \
     const struct condition name = {.holds = (function), .text = (words)}
 
 CONDITION(with_pet, is_pet, "PET data");
 CONDITION(with_one_bed, has_one_bed, "PET data without `beds`");
 CONDITION(with_events, has_events, "prompts that are events (.l.hdr or .npy)");
-CONDITION(with_ct_map, has_ct_map, "`data.ct`");
 CONDITION(with_rings, has_rings, "a PET scanner that is a cylinder or a polygon");
-CONDITION(with_polygon, has_polygon, "`scanner.shape = \"polygon\"`");
-CONDITION(with_crystal_table, has_crystal_table, "`scanner.shape = \"table\"`");
-CONDITION(with_own_grid, has_own_grid, "a grid that does not come from `image.like`");
-CONDITION(with_regions, has_regions, "`metrics.regions`");
-CONDITION(with_holdout, has_holdout, "`data.holdout.fraction`");
-CONDITION(with_cylinder, has_cylinder, "`corrections.cylinder.bq_per_ml`");
 CONDITION(with_iterations, iterates, "an iterative `recon.algorithm`");
 CONDITION(with_pet_solver, has_pet_solver, "`recon.algorithm` \"osem\", \"osl\" or \"svrg\"");
 CONDITION(with_svrg, is_svrg, "`recon.algorithm` \"svrg\"");
 CONDITION(with_prior, has_prior, "`recon.algorithm` \"osl\" or \"svrg\"");
-CONDITION(with_rdp, has_rdp, "the potential \"rdp\" under \"osl\" or \"svrg\"");
-CONDITION(with_rdp_start, has_rdp_start,
-          "the potential \"rdp\" and `image.initial`, without a positive `prior.epsilon`");
-CONDITION(with_logcosh, has_logcosh, "the potential \"logcosh\" under \"osl\" or \"svrg\"");
-CONDITION(with_huber, has_huber, "the potential \"huber\" under \"osl\" or \"svrg\"");
-CONDITION(with_bowsher, has_bowsher, "`prior.bowsher.image` under \"osl\" or \"svrg\"");
 CONDITION(with_ct, is_ct, "CT data (`ct.projections`, or the algorithm \"fdk\" or \"sirt\")");
-CONDITION(with_ct_flats, has_ct_flats, "`ct.flats`");
-CONDITION(with_ct_orbit, has_ct_orbit, "CT data without `ct.vectors`");
-CONDITION(with_ct_angles, has_ct_angles, "`ct.angles`");
-CONDITION(with_ct_arc, has_ct_arc, "CT data without `ct.angles` or `ct.vectors`");
 CONDITION(with_cone_beam, has_cone_beam, "`ct.beam = \"cone\"`");
-CONDITION(with_cone_orbit, has_cone_orbit, "`ct.beam = \"cone\"` without `ct.vectors`");
-CONDITION(with_ct_own_grid, has_ct_own_grid, "CT data without `image.like`");
 CONDITION(with_ramp, has_ramp, "`recon.algorithm` \"fbp\" or \"fdk\"");
 CONDITION(with_fbp, is_fbp, "`recon.algorithm` \"fbp\"");
 CONDITION(with_pet_fbp, is_pet_fbp, "`recon.algorithm` \"fbp\" on PET data");
@@ -237,3 +125,66 @@ CONDITION(with_fdk_or_sirt, is_fdk_or_sirt, "`recon.algorithm` \"fdk\" or \"sirt
 CONDITION(with_sirt, is_sirt, "`recon.algorithm` \"sirt\"");
 
 const struct condition with_simulate = {simulates, "`petrecon simulate`", .harmless = true};
+
+/* One word of a key's `needs`. */
+struct need {
+    bool negated;
+    char name[64], value[32];
+};
+
+static bool next_need(const char **needs, struct need *need)
+{
+    if (!*needs || !**needs)
+        return false;
+    *need = (struct need){.negated = **needs == '!'};
+    sscanf(*needs + need->negated, "%63[^= ]=%31s", need->name, need->value);
+    *needs += strcspn(*needs, " ");
+    *needs += **needs == ' ';
+    return true;
+}
+
+static bool is_met(const struct need *need, const struct settings *settings)
+{
+    const int k = key_find(need->name);
+    assert(k >= 0);
+
+    const struct key *key = &keys[k];
+    const void *field = (const char *)settings + key->offset;
+    if (!key_has_effect(key, settings))
+        return false;
+    if (key->type == &type_number)
+        return *(const double *)field != 0;
+
+    /* A volume starts with its path. */
+    const char *text =
+        key->type == &type_choice ? key->words[*(const int *)field] : *(const char *const *)field;
+    return text && (!*need->value || strcmp(text, need->value) == 0);
+}
+
+bool key_has_effect(const struct key *key, const struct settings *settings)
+{
+    struct need need;
+
+    for (const char *needs = key->needs; next_need(&needs, &need);)
+        if (is_met(&need, settings) == need.negated)
+            return false;
+    return !key->when || key->when->holds(settings);
+}
+
+struct condition_text key_condition(const struct key *key)
+{
+    struct condition_text out = {""};
+    bool negated = false; /* the need before; negated ones come last */
+    struct need need;
+
+    text_append(out.text, sizeof out.text, "%s", key->when ? key->when->text : "");
+    for (const char *needs = key->needs; next_need(&needs, &need); negated = need.negated) {
+        const char *link = *out.text ? ", and " : "";
+
+        if (need.negated)
+            link = negated ? " or " : *out.text ? " without " : "a config without ";
+        text_append(out.text, sizeof out.text, *need.value ? "%s`%s = \"%s\"`" : "%s`%s%s`", link,
+                    need.name, need.value);
+    }
+    return out;
+}

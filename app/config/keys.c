@@ -1,13 +1,13 @@
 /* After a change here, bring the manual up to date: petrecon --help settings > docs/settings.md */
 #include "app/config/keys.h"
 
-#include "app/config/conditions.h"
-
 #define MEMBER(type, key, field)                                                                   \
     .name = (key), .offset = offsetof(type, field), .size = sizeof(((type *)0)->field)
 #define KEY(field) MEMBER(struct settings, #field, field)
 #define SCANNER(key, field) MEMBER(struct settings, "scanner." key, scanner.field)
 #define BED(field) MEMBER(struct bed_settings, #field, field)
+#define CURVE(field)                                                                               \
+    MEMBER(struct curve_setting, #field, field), &type_number_list, .required = true
 
 #define RANGE(first, last) .low = (first), .high = (last)
 #define ANY RANGE(-INFINITY, INFINITY)
@@ -32,7 +32,7 @@ const struct key keys[] = {
      .when = &with_pet},
     {SCANNER("crystals", crystals), &type_input, STAGE_GEOMETRY,
      "Text or `.npy` with a row of x, y and z in mm for each crystal.",
-     .when = &with_crystal_table},
+     .needs = "scanner.shape=table"},
     {SCANNER("rings", geometry.rings), &type_integer, STAGE_GEOMETRY, "Virtual ones included.",
      RANGE(1, SCANNER_MAX_RINGS), .when = &with_rings},
     {SCANNER("crystals_per_ring", geometry.crystals_per_ring), &type_integer, STAGE_GEOMETRY,
@@ -61,7 +61,7 @@ const struct key keys[] = {
      "How many of a block's last rings stand for a gap.", RANGE(0, SCANNER_MAX_RINGS),
      .otherwise = "0", .when = &with_rings},
     {SCANNER("crystal_pitch_mm", geometry.crystal_pitch_mm), &type_number, STAGE_GEOMETRY,
-     "Between the crystals of a flat block.", UP_TO(1e3), .when = &with_polygon},
+     "Between the crystals of a flat block.", UP_TO(1e3), .needs = "scanner.shape=polygon"},
     {SCANNER("block_gap_mm", geometry.block_gap_mm), &type_number, STAGE_GEOMETRY,
      "Adds to the ring pitch between blocks.", RANGE(0, 1e3), .otherwise = "0",
      .when = &with_rings},
@@ -135,7 +135,7 @@ const struct key keys[] = {
     {KEY(data.ct), &type_volume, STAGE_CORRECTIONS,
      "A CT in HU, which becomes one more attenuation map.", .when = &with_pet},
     {KEY(data.ct_kvp), &type_number, STAGE_CORRECTIONS, "The CT's tube voltage.", RANGE(80, 140),
-     .fallback = "120", .when = &with_ct_map},
+     .fallback = "120", .needs = "data.ct"},
     {KEY(data.background), &type_input, STAGE_CORRECTIONS,
      "Expected randoms and scatter, in counts.", .when = &with_pet},
     {KEY(data.randoms), &type_input, STAGE_CORRECTIONS,
@@ -154,7 +154,7 @@ const struct key keys[] = {
      "The part of the counts that is set aside, to judge the image by their likelihood.",
      RANGE(0, 0.9), .fallback = "0", .when = &with_pet_solver},
     {KEY(data.holdout.seed), &type_integer, STAGE_DATA, "Chooses those counts.", SEED,
-     .when = &with_holdout},
+     .needs = "data.holdout.fraction"},
 
     {KEY(ct.projections), &type_input, STAGE_DATA,
      "A NIfTI stack of columns, rows and views: line integrals, or counts with `ct.flats`.",
@@ -162,7 +162,7 @@ const struct key keys[] = {
     {KEY(ct.flats), &type_input, STAGE_DATA, "Counts without the object; frames are averaged.",
      .when = &with_ct},
     {KEY(ct.darks), &type_input, STAGE_DATA, "Counts without the beam.", .otherwise = "zeros",
-     .when = &with_ct_flats},
+     .needs = "ct.flats"},
     {KEY(ct.beam), &type_choice, STAGE_GEOMETRY, "A fan beam is a cone beam with one row.",
      WORDS("", "cone", "parallel"),
      .otherwise = "a cone with `\"fdk\"`, `ct.vectors` or a source distance", .when = &with_ct},
@@ -171,39 +171,40 @@ const struct key keys[] = {
      "next column and row.",
      .when = &with_cone_beam},
     {KEY(ct.angles), &type_input, STAGE_GEOMETRY, "Text or `.npy` with an angle for each view.",
-     .when = &with_ct_orbit},
+     .when = &with_ct, .needs = "!ct.vectors"},
     {KEY(ct.angle_unit), &type_choice, STAGE_GEOMETRY, "The unit in that file.",
-     WORDS("degrees", "radians"), .fallback = "degrees", .when = &with_ct_angles},
+     WORDS("degrees", "radians"), .fallback = "degrees", .needs = "ct.angles"},
     {KEY(ct.arc_deg), &type_number, STAGE_GEOMETRY,
      "In place of a file: view n of N, counted from 0, is at n / N of this angle.",
-     RANGE(-36000, 36000), .when = &with_ct_arc},
+     RANGE(-36000, 36000), .when = &with_ct, .needs = "!ct.angles !ct.vectors"},
     {KEY(ct.views), &type_integers, STAGE_DATA,
      "The first and the last view to use, counted from 1.", RANGE(1, INT32_MAX), .otherwise = "all",
      .when = &with_ct},
     {KEY(ct.pixel_mm), &type_one_or_two, STAGE_GEOMETRY,
      "On the detector: from one column to the next, and from one row to the next.",
-     RANGE(1e-6, 1e3), .otherwise = "1 for a parallel beam", .when = &with_ct_orbit},
+     RANGE(1e-6, 1e3), .otherwise = "1 for a parallel beam", .when = &with_ct,
+     .needs = "!ct.vectors"},
     {KEY(ct.axis_column), &type_number, STAGE_GEOMETRY,
      "Where the axis of rotation is seen; the first pixel's centre is 0.", RANGE(-1e6, 1e6),
-     .otherwise = "the middle", .when = &with_ct_orbit},
+     .otherwise = "the middle", .when = &with_ct, .needs = "!ct.vectors"},
     {KEY(ct.central_row), &type_number, STAGE_GEOMETRY,
      "Likewise, where the plane of the source is seen: z = 0.", RANGE(-1e6, 1e6),
-     .otherwise = "the middle", .when = &with_ct_orbit},
+     .otherwise = "the middle", .when = &with_ct, .needs = "!ct.vectors"},
     {KEY(ct.source_axis_mm), &type_number, STAGE_GEOMETRY, "From the source to the axis.",
-     UP_TO(1e6), .when = &with_cone_orbit, .required = true},
+     UP_TO(1e6), .when = &with_cone_beam, .needs = "!ct.vectors", .required = true},
     {KEY(ct.source_detector_mm), &type_number, STAGE_GEOMETRY, "From the source to the detector.",
-     UP_TO(1e6), .when = &with_cone_orbit, .required = true},
+     UP_TO(1e6), .when = &with_cone_beam, .needs = "!ct.vectors", .required = true},
     {KEY(ct.image_centre_mm), &type_numbers, STAGE_IMAGE,
      "The middle of the image, for a region of interest.", RANGE(-1e6, 1e6),
-     .otherwise = "on the axis, level with the detector", .when = &with_ct_own_grid},
+     .otherwise = "on the axis, level with the detector", .when = &with_ct, .needs = "!image.like"},
     {KEY(ct.water_per_mm), &type_number, STAGE_OUTPUT,
      "The attenuation of water in this beam, which makes the units HU.", RANGE(1e-6, 1e3),
      .otherwise = "units of 1/mm", .when = &with_ct},
 
     {KEY(image.size), &type_integers, STAGE_IMAGE, "The voxels along x, y and z.", RANGE(1, 16384),
-     .otherwise = "from the scanner", .when = &with_own_grid},
+     .otherwise = "from the scanner", .needs = "!image.like"},
     {KEY(image.voxel_mm), &type_one_or_three, STAGE_IMAGE, "A voxel's edges along x, y and z.",
-     RANGE(1e-6, 1e3), .otherwise = "from the scanner", .when = &with_own_grid},
+     RANGE(1e-6, 1e3), .otherwise = "from the scanner", .needs = "!image.like"},
     {KEY(image.like), &type_volume, STAGE_IMAGE, "Take the grid from this volume."},
     {KEY(image.initial), &type_volume, STAGE_IMAGE,
      "The image to start from, in output units. It gives the grid too, if nothing else does.",
@@ -265,18 +266,19 @@ const struct key keys[] = {
     {KEY(prior.beta), &type_number, STAGE_SOLVER, "The penalty's strength.", NOT_NEGATIVE,
      .when = &with_prior, .required = true},
     {KEY(prior.gamma), &type_number, STAGE_PRIOR, "Larger values spare edges more.", NOT_NEGATIVE,
-     .fallback = "2", .when = &with_rdp},
+     .fallback = "2", .when = &with_prior, .needs = "prior.potential=rdp"},
     {KEY(prior.epsilon), &type_number, STAGE_PRIOR,
      "Keeps the denominator from zero; in output units.", NOT_NEGATIVE,
-     .otherwise = "0.001 of the object's mean", .when = &with_rdp},
+     .otherwise = "0.001 of the object's mean", .when = &with_prior,
+     .needs = "prior.potential=rdp"},
     {KEY(prior.relative_epsilon), &type_number, STAGE_PRIOR,
      "Epsilon as a fraction of the maximum of `image.initial`, as PETRIC defines it.", UP_TO(1),
-     .when = &with_rdp_start},
+     .needs = "prior.potential=rdp image.initial !prior.epsilon"},
     {KEY(prior.scalar), &type_number, STAGE_PRIOR, "Differences above 1 / scalar count as edges.",
-     POSITIVE, .fallback = "1", .when = &with_logcosh},
+     POSITIVE, .fallback = "1", .when = &with_prior, .needs = "prior.potential=logcosh"},
     {KEY(prior.delta), &type_number, STAGE_PRIOR,
      "The difference at which the penalty turns linear; in output units.", POSITIVE,
-     .fallback = "1", .when = &with_huber},
+     .fallback = "1", .when = &with_prior, .needs = "prior.potential=huber"},
     {KEY(prior.weights), &type_weights, STAGE_PRIOR,
      "The neighbours' weights: planes (z) of rows (y) of numbers (x), with odd sides up to 9.",
      NOT_NEGATIVE, .otherwise = "3 x 3 x 3, the x voxel size over the distance",
@@ -290,7 +292,7 @@ const struct key keys[] = {
      "An anatomical image that chooses each voxel's neighbours.", .when = &with_prior},
     {KEY(prior.bowsher.neighbours), &type_integer, STAGE_PRIOR,
      "How many of the most similar neighbours are kept.", RANGE(1, 728), .fallback = "6",
-     .when = &with_bowsher},
+     .when = &with_prior, .needs = "prior.bowsher.image"},
 
     {KEY(corrections.randoms), &type_choice, STAGE_CORRECTIONS,
      "Estimate randoms from the delayed events.", WORDS("none", "delayeds"), .fallback = "none",
@@ -313,7 +315,7 @@ const struct key keys[] = {
      "calibration factor is derived.",
      POSITIVE, .when = &with_pet},
     {KEY(corrections.cylinder.diameter_mm), &type_number, STAGE_OUTPUT, "Its inner diameter.",
-     RANGE(10, 1e3), .fallback = "200", .when = &with_cylinder},
+     RANGE(10, 1e3), .fallback = "200", .needs = "corrections.cylinder.bq_per_ml"},
 
     {KEY(study.isotope), &type_text, STAGE_CORRECTIONS, "Such as `\"F-18\"`.",
      .otherwise = "from the data", .when = &with_pet},
@@ -370,7 +372,7 @@ const struct key keys[] = {
      "Whole-number labels, for each region's mean, deviation and contrast recovery."},
     {KEY(metrics.background), &type_integer, STAGE_OUTPUT,
      "The label of the region that contrast and noise refer to.", RANGE(1, 1 << 24),
-     .fallback = "1", .when = &with_regions},
+     .fallback = "1", .needs = "metrics.regions"},
 
     {KEY(output.image), &type_output, STAGE_NONE,
      "The `.nii` or `.nii.gz` file to write. The other results take their names from it."},
@@ -448,6 +450,12 @@ const struct key bed_keys[] = {
     {BED(background), &type_input, STAGE_DATA, "This bed's own `data.background`."},
     {BED(randoms), &type_input, STAGE_DATA, "This bed's own `data.randoms`."},
     {BED(additive), &type_input, STAGE_DATA, "This bed's own `data.additive`."},
+    {0},
 };
 
-const int bed_key_count = COUNT_OF(bed_keys);
+const struct key curve_keys[] = {
+    {CURVE(regions), RANGE(1, 1 << 24)}, /* labels are read as floats, exact up to 2^24 */
+    {CURVE(times_s), RANGE(-1e9, 1e9)},
+    {CURVE(bq_per_ml), RANGE(0, 1e12)},
+    {0},
+};

@@ -10,11 +10,16 @@
 struct key;
 struct printer;
 
+struct reader {
+    const struct key *key;
+    struct pool *pool;
+    struct error *err;
+};
+
 struct key_type {
     const char *description;
-    int (*read)(const struct key *key, const struct value *value, void *field, struct pool *pool,
-                struct error *err);
-    void (*print)(const struct key *key, const void *field, struct printer *printer);
+    int (*read)(const struct reader *in, const struct value *value, void *field);
+    void (*print)(const void *field, struct printer *printer);
 };
 
 /* Each with the C type of its field. */
@@ -40,12 +45,20 @@ extern const struct key_type type_volume_list;   /* struct volume_list */
 extern const struct key_type type_beds;          /* struct bed_list */
 extern const struct key_type type_curves;        /* struct curve_list */
 
-/* When a key has an effect. */
+/* When a key has an effect, where its `needs` cannot say it. */
 struct condition {
     bool (*holds)(const struct settings *settings);
     const char *text; /* completes "it is used only with ..." */
     bool harmless;    /* a key that fails it draws a note, never an error */
 };
+
+extern const struct condition with_pet, with_one_bed, with_events, with_rings, with_simulate;
+extern const struct condition with_iterations, with_pet_solver, with_svrg, with_prior;
+extern const struct condition with_ct, with_cone_beam;
+extern const struct condition with_ramp, with_fbp, with_pet_fbp, with_fdk_or_sirt, with_sirt;
+
+/* recon.algorithm, but with the default that suits CT data. */
+enum algorithm intended_algorithm(const struct settings *settings);
 
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): in the order in which rows read */
 struct key {
@@ -62,25 +75,29 @@ struct key {
     const char *fallback;         /* the default, as it would follow --set */
     const char *otherwise;        /* for the reference: what happens if there is no value */
     const struct condition *when; /* NULL for always */
-    bool required;                /* when it has an effect */
+    /* Other keys that must be set and have an effect, such as "ct.flats", "!image.like" or
+     * "prior.potential=rdp image.initial". Each is a number, choice, text, file or volume. */
+    const char *needs;
+    bool required; /* when it has an effect */
 };
 
 /* The members of a group are next to each other. */
 extern const struct key keys[];
 extern const int key_count;
-/* The members of one item of `beds`; offsets are within struct bed_settings. */
-extern const struct key bed_keys[];
-extern const int bed_key_count;
+/* The members of one bed and of one curve. Each array ends in a row without a name. */
+extern const struct key bed_keys[], curve_keys[];
 
 /* The row's index, or -1. */
 int key_find(const char *name);
 /* Whether `name` is `group`, or inside it. */
 bool key_is_in(const char *name, const char *group);
 
-static inline bool key_has_effect(const struct key *key, const struct settings *settings)
-{
-    return !key->when || key->when->holds(settings);
-}
+bool key_has_effect(const struct key *key, const struct settings *settings);
+/* Completes "it is used only with ...". Empty for a key that always has an effect. */
+struct condition_text {
+    char text[192];
+};
+struct condition_text key_condition(const struct key *key);
 
 /* For a key that has an effect, and a value from `origin`. */
 bool key_is_in_fingerprint(const struct key *key, enum value_origin origin,
@@ -89,8 +106,12 @@ bool key_is_in_fingerprint(const struct key *key, enum value_origin origin,
 /* "1 to 100", "above 0", or "" if the key has no range. */
 void key_describe_range(const struct key *key, char *text, size_t size);
 
+/* Prints docs/settings.md. */
+void reference_print(FILE *stream);
+
 /* Where printed values go; any of the three may be in use. */
 struct printer {
+    const struct key *key; /* that is being printed: a row of `keys`, or a member of its groups */
     FILE *stream;
     const char *folder; /* paths are printed from here; NULL leaves them absolute */
 
@@ -98,7 +119,7 @@ struct printer {
 
     settings_file_visitor *visit; /* is shown each input file until `status` is set */
     void *context;
-    const char *key;
+    const char *name; /* of the row of `keys` */
     struct error *err;
     int status;
 };

@@ -1,15 +1,13 @@
 /* From a config file to the settings of each of its points. */
-#include "app/config/rules.h"
-#include "app/config/scanner_setting.h"
 #include "app/config/sweep/sweep.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-/* What became of a key that was given, over all points. */
+/* Whether a key that the user gave has an effect, over all points. */
 struct key_use {
-    const struct value *idle; /* its value at some point where it had no effect */
-    bool used;                /* at some point */
+    const struct value *unused; /* its value at some point where it had no effect */
+    bool used;                  /* at some point */
     bool used_without_overrides;
 };
 
@@ -82,8 +80,8 @@ static struct settings without_overrides(struct load *load, const struct assignm
     return before;
 }
 
-/* Gives the keys their origins, and their defaults to those that have no effect. */
-static int settle_keys(struct load *load, const struct assignments *point,
+/* Records where each value came from, and resets the keys that have no effect. */
+static int set_origins(struct load *load, const struct assignments *point,
                        struct settings *settings)
 {
     const struct settings as_given = *settings, before = without_overrides(load, point, settings);
@@ -98,7 +96,7 @@ static int settle_keys(struct load *load, const struct assignments *point,
         struct key_use *use = &load->uses[k];
 
         if (given && !key_has_effect(&keys[k], &as_given)) {
-            use->idle = given;
+            use->unused = given;
             use->used_without_overrides |= key_has_effect(&keys[k], &before);
             if (!key_is_of_scanner(k))
                 restore_default(load, k, settings);
@@ -127,7 +125,7 @@ static int read_point(struct load *load, int index, struct settings *settings)
     *settings = load->base;
     if (read_changes(load, &load->with_overrides, &point, settings))
         return -1;
-    return settle_keys(load, &point, settings);
+    return set_origins(load, &point, settings);
 }
 
 static int read_points(struct load *load, struct config *config, struct error *err)
@@ -148,37 +146,44 @@ static int read_points(struct load *load, struct config *config, struct error *e
     return 0;
 }
 
-static bool is_excused(const struct key *key, const struct key_use *use)
+/* Whether a key without effect draws a note rather than an error. */
+static bool is_only_noted(const struct key *key, const struct key_use *use)
 {
-    const enum layer layer = use->idle->origin.layer;
+    const enum layer layer = use->unused->origin.layer;
 
-    return use->used || key->when->harmless || layer == LAYER_INHERITED ||
-           (layer == LAYER_FILE && use->used_without_overrides);
+    if (use->used || layer == LAYER_INHERITED)
+        return true;
+    if (key->when && key->when->harmless)
+        return true;
+    return layer == LAYER_FILE && use->used_without_overrides;
 }
 
 /* One note serves all the keys that share a condition. */
-static int report_idle_keys(struct load *load)
+static int report_unused_keys(struct load *load)
 {
     struct loader *loader = &load->loader;
 
     for (int k = 0; k < key_count; k++)
-        if (load->uses[k].idle && !is_excused(&keys[k], &load->uses[k]))
-            return origin_error(&load->uses[k].idle->origin, keys[k].name, loader->err,
-                                "this has no effect: it is used only with %s", keys[k].when->text);
+        if (load->uses[k].unused && !is_only_noted(&keys[k], &load->uses[k]))
+            return origin_error(&load->uses[k].unused->origin, keys[k].name, loader->err,
+                                "this has no effect: it is used only with %s",
+                                key_condition(&keys[k]).text);
     for (int k = 0; k < key_count; k++) {
         char names[1024] = "";
 
-        if (!load->uses[k].idle)
+        if (!load->uses[k].unused)
             continue;
         for (int other = k; other < key_count; other++) {
-            if (!load->uses[other].idle || keys[other].when != keys[k].when)
+            if (!load->uses[other].unused ||
+                strcmp(key_condition(&keys[other]).text, key_condition(&keys[k]).text) != 0)
                 continue;
             text_append(names, sizeof names, "%s%s", other > k ? ", " : "", keys[other].name);
-            load->uses[other].idle = NULL;
+            load->uses[other].unused = NULL;
         }
-        const char *note = text_format(
-            loader->pool, loader->err, "%s: no effect %s; used only with %s", names,
-            load->uses[k].used ? "at some points of the sweep" : "here", keys[k].when->text);
+        const char *note =
+            text_format(loader->pool, loader->err, "%s: no effect %s; used only with %s", names,
+                        load->uses[k].used ? "at some points of the sweep" : "here",
+                        key_condition(&keys[k]).text);
         if (text_list_add(&loader->notes, note, loader->pool, loader->err))
             return -1;
     }
@@ -223,7 +228,7 @@ static int read_config(struct load *load, const struct settings_request *request
     config->points = pool_host(&config->pool, config->point_count, sizeof *config->points, err);
     if (!config->points)
         return -1;
-    if (read_points(load, config, err) || report_idle_keys(load))
+    if (read_points(load, config, err) || report_unused_keys(load))
         return -1;
     for (int n = 0; n < config->point_count; n++)
         if (rules_apply(&config->points[n].settings, request->path, err))

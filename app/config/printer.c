@@ -1,5 +1,5 @@
 #include "app/config/keys.h"
-#include "app/config/text.h"
+#include "app/files/text.h"
 
 #include <string.h>
 #include <xxhash.h>
@@ -77,5 +77,5 @@ void print_input(struct printer *printer, const char *path)
 {
     print_path(printer, path);
     if (printer->visit && !printer->status)
-        printer->status = printer->visit(printer->context, printer->key, path, printer->err);
+        printer->status = printer->visit(printer->context, printer->name, path, printer->err);
 }

@@ -1,7 +1,6 @@
-#include "app/config/reference.h"
-
-#include "app/config/conditions.h"
-#include "app/config/text.h"
+/* Prints docs/settings.md from the table of keys. */
+#include "app/config/keys.h"
+#include "app/files/text.h"
 #include "priors/gibbs.h"
 
 #include <string.h>
@@ -34,8 +33,8 @@ static void print_row(FILE *stream, const struct key *key)
     else
         fprintf(stream, " | %s", key->required ? "required" : key->otherwise ? key->otherwise : "");
     fprintf(stream, " | %s", key->doc);
-    if (key->when && key->when != &with_pet && key->when != &with_rings)
-        fprintf(stream, " Only with %s.", key->when->text);
+    if (key->needs || (key->when && key->when != &with_pet && key->when != &with_rings))
+        fprintf(stream, " Only with %s.", key_condition(key).text);
     fputs(" |\n", stream);
 }
 
@@ -64,7 +63,7 @@ void reference_print(FILE *stream)
         if (keys[k].type != &type_beds)
             continue;
         print_heading(stream, "Each group of beds", INT16_MAX);
-        for (int n = 0; n < bed_key_count; n++)
+        for (int n = 0; bed_keys[n].name; n++)
             print_row(stream, &bed_keys[n]);
     }
 }

@@ -1,7 +1,5 @@
-#include "app/config/rules.h"
-
-#include "app/config/conditions.h"
-#include "app/config/text.h"
+/* The rules that concern several keys at once. */
+#include "app/config/loader.h"
 #include "app/files/file.h"
 #include "app/files/path.h"
 
@@ -15,7 +13,7 @@ static int check_complete(const struct settings *s, const char *path, struct err
     for (int k = 0; k < key_count; k++)
         if (keys[k].required && key_has_effect(&keys[k], s) && s->origins[k] == ORIGIN_NONE)
             return error_input(err, "%s: %s is missing; it is needed with %s", path, keys[k].name,
-                               keys[k].when->text);
+                               key_condition(&keys[k]).text);
     if (s->command == SETTINGS_FOR_SIMULATE && !s->scanner.geometry.rings)
         return error_input(err, "%s: scanner is missing; try scanner = \"demo\";", path);
     if (s->simulate.ct && s->simulate.phantom.file && !s->simulate.mu_map.file)

@@ -18,7 +18,7 @@ struct scanner_model {
     const char *crystals;             /* the file of a table's positions */
     struct scanner geometry;
     struct sinogram_binning binning; /* of its usual sinograms */
-    struct tof_timing tof;           /* likewise: mashed as the scanner does it */
+    struct tof_timing tof;           /* of those sinograms, after the scanner's own mashing */
 };
 
 /* In mm, as the projectors want it. */

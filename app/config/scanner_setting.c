@@ -1,6 +1,6 @@
-#include "app/config/scanner_setting.h"
-
+/* From the keys of the `scanner` group to a scanner. */
 #include "app/config/embedded.h"
+#include "app/config/loader.h"
 #include "app/files/path.h"
 #include "app/files/table.h"
 #include "app/formats/format.h"

@@ -1,6 +1,7 @@
 /* What the program asks of settings once they are loaded. */
 #include "app/config/keys.h"
-#include "app/config/text.h"
+#include "app/files/path.h"
+#include "app/files/text.h"
 
 #include <assert.h>
 #include <stdlib.h>
@@ -77,18 +78,19 @@ static bool is_in_force(const struct settings *settings, int k)
 {
     /* The program may have cleared a pointer, as when it replaces a simulation's inputs. */
     const struct key_type *type = keys[k].type;
-    const bool points = type == &type_input || type == &type_output || type == &type_text ||
-                        type == &type_scanner || type == &type_number_list;
+    const bool is_path = type == &type_input || type == &type_output || type == &type_scanner;
+    const bool is_pointer = is_path || type == &type_text || type == &type_number_list;
 
-    if (points && !*(const void *const *)((const char *)settings + keys[k].offset))
+    if (is_pointer && !*(const void *const *)((const char *)settings + keys[k].offset))
         return false;
     return settings->origins[k] != ORIGIN_NONE && key_has_effect(&keys[k], settings);
 }
 
 static void print_field(const struct settings *settings, int k, struct printer *printer)
 {
-    printer->key = keys[k].name;
-    keys[k].type->print(&keys[k], (const char *)settings + keys[k].offset, printer);
+    printer->key = &keys[k];
+    printer->name = keys[k].name;
+    keys[k].type->print((const char *)settings + keys[k].offset, printer);
 }
 
 /* The fingerprints that 0.1.1 stored include these keys even at their defaults. The list is final.
@@ -110,9 +112,9 @@ static const char hashed_at_default[] =
 
 static uint64_t hash_of_value(const struct key *key, const struct settings *settings)
 {
-    struct printer printer = {0};
+    struct printer printer = {.key = key};
 
-    key->type->print(key, (const char *)settings + key->offset, &printer);
+    key->type->print((const char *)settings + key->offset, &printer);
     return printer.hash;
 }
 
@@ -220,7 +222,7 @@ const char *settings_record(const struct settings *settings, const char *folder,
 {
     struct settings for_run = *settings;
     const char *inside = text_format(pool, err, "%s/", folder);
-    struct printer printer = {.folder = inside ? text_path_from_here(inside, pool, err) : NULL};
+    struct printer printer = {.folder = inside ? path_from_here(inside, pool, err) : NULL};
     char *text = NULL;
     size_t size = 0;
 

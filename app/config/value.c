@@ -1,10 +1,10 @@
 #include "app/config/value.h"
 
-#include "app/config/text.h"
+#include "app/files/path.h"
+#include "app/files/text.h"
 
 #include <ctype.h>
 #include <jansson.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -67,22 +67,22 @@ const struct value *value_member(const struct value *group, const char *name)
     return NULL;
 }
 
-/* Also lists the words, in quotes. Empty ones only hold a place. */
-static int nearest_word(const char *typed, const char *const *words, char *list, size_t size)
+/* Says that `typed` is none of the words, and which is nearest. */
+static int refuse_word(const char *what, const struct value *typed, const char *const *words,
+                       struct error *err)
 {
-    int nearest = 0, least = INT_MAX;
+    char list[512] = "";
 
-    for (int n = 0; words[n]; n++) {
-        if (!*words[n])
-            continue;
-        const int distance = text_distance(typed, words[n]);
-        if (distance < least) {
-            least = distance;
-            nearest = n;
-        }
-        text_append(list, size, "%s\"%s\"", !*list ? "" : words[n + 1] ? ", " : " or ", words[n]);
-    }
-    return nearest;
+    for (int n = !*words[0]; words[n]; n++)
+        text_append(list, sizeof list, "%s\"%s\"",
+                    !*list         ? ""
+                    : words[n + 1] ? ", "
+                                   : " or ",
+                    words[n]);
+    if (!value_is_text(typed))
+        return value_mismatch(typed, list, err);
+    return error_input(err, "unknown %s \"%s\"; did you mean \"%s\"? It can be %s", what,
+                       typed->text, words[text_nearest(typed->text, words)], list);
 }
 
 int value_check_members(const struct value *group, const char *const *names, struct error *err)
@@ -91,12 +91,10 @@ int value_check_members(const struct value *group, const char *const *names, str
         return value_mismatch(group, "a group in { }", err);
     for (int n = 0; n < group->count; n++) {
         const char *name = group->items[n].name;
-        char list[512] = "";
-        const char *nearest = names[nearest_word(name, names, list, sizeof list)];
 
-        if (strcmp(name, nearest) != 0)
-            return error_input(err, "unknown key \"%s\"; did you mean \"%s\"? It can be %s", name,
-                               nearest, list);
+        if (strcmp(name, names[text_nearest(name, names)]) != 0)
+            return refuse_word("key", &(struct value){.kind = VALUE_WORD, .text = name}, names,
+                               err);
         if (value_member(group, name) != &group->items[n])
             return error_input(err, "\"%s\" is given twice", name);
     }
@@ -106,15 +104,10 @@ int value_check_members(const struct value *group, const char *const *names, str
 int value_to_choice(const struct value *value, const char *const *words, int *index,
                     struct error *err)
 {
-    char list[512] = "";
-
-    *index = nearest_word(value_is_text(value) ? value->text : "", words, list, sizeof list);
-    if (!value_is_text(value))
-        return value_mismatch(value, list, err);
-    if (strcasecmp(value->text, words[*index]) != 0)
-        return error_input(err, "unknown value \"%s\"; did you mean \"%s\"? It can be %s",
-                           value->text, words[*index], list);
-    return 0;
+    *index = value_is_text(value) ? text_nearest(value->text, words) : 0;
+    if (value_is_text(value) && strcasecmp(value->text, words[*index]) == 0)
+        return 0;
+    return refuse_word("value", value, words, err);
 }
 
 int value_to_number(const struct value *value, double *number, struct error *err)
@@ -167,6 +160,6 @@ int value_to_path(const struct value *value, struct pool *pool, const char **pat
         return value_mismatch(value, "a path in double quotes", err);
     if (value_to_text(value, &name, err))
         return -1;
-    *path = text_absolute_path(value->origin.folder, name, pool, err);
+    *path = path_absolute(value->origin.folder, name, pool, err);
     return *path ? 0 : -1;
 }

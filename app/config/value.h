@@ -1,4 +1,4 @@
-/* A value as the user wrote it, before a key gives it a meaning. */
+/* A value as the user wrote it, before it is converted to a key's type. */
 #ifndef PETRECON_APP_CONFIG_VALUE_H
 #define PETRECON_APP_CONFIG_VALUE_H
 

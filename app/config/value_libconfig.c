@@ -1,8 +1,8 @@
-/* Parses with libconfig, after one pass over the text that keeps from it what its versions would
- * misread in silence: whole numbers (which wrap at 32 bits, or count as octal), an unclosed comment
- * or quote (which drops the rest) and @include (whose paths start from the working directory). */
-#include "app/config/text.h"
+/* Parses with libconfig. A first pass rewrites or refuses what libconfig would silently misread:
+ * whole numbers (they wrap at 32 bits, or count as octal), an unclosed comment or quote (it drops
+ * the rest of the file) and @include (its paths start from the working directory). */
 #include "app/config/value.h"
+#include "app/files/text.h"
 
 #include <ctype.h>
 #include <libconfig.h>

@@ -1,6 +1,6 @@
 /* Lists and groups as people type them in a shell or a spreadsheet's cell. */
-#include "app/config/text.h"
 #include "app/config/value.h"
+#include "app/files/text.h"
 
 #include <string.h>
 

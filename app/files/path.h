@@ -1,8 +1,8 @@
-/* Work on the text of paths; none of it looks at the disk. */
+/* Paths. Only path_absolute and path_from_here look at the disk. */
 #ifndef PETRECON_APP_FILES_PATH_H
 #define PETRECON_APP_FILES_PATH_H
 
-#include "core/error.h"
+#include "core/pool.h"
 
 #include <limits.h>
 
@@ -18,5 +18,11 @@ int path_beside(const char *file, const char *name, char path[PATH_MAX], struct 
 /* Puts `suffix` in place of the extension, of which ".nii.gz" is one: "" gives the stem. */
 int path_with_suffix(const char *path, const char *suffix, char result[PATH_MAX],
                      struct error *err);
+
+/* `name` as seen from the absolute `folder`. Symbolic links to folders are resolved, so ".." can be
+ * worked out from the result's text. The file need not exist. NULL on failure. */
+char *path_absolute(const char *folder, const char *name, struct pool *pool, struct error *err);
+/* The same, from the working directory. */
+char *path_from_here(const char *name, struct pool *pool, struct error *err);
 
 #endif

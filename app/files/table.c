@@ -1,30 +1,30 @@
 #include "app/files/table.h"
 
+#include "app/files/csv.h"
 #include "app/files/path.h"
 #include "app/files/text.h"
 #include "app/formats/numpy/npy.h"
 
 #include <ctype.h>
 #include <stdlib.h>
-#include <string.h>
 
 #define BLANKS " \t\""
-#define SEPARATORS BLANKS ",;"
-
-enum {
-    SKETCH_CELLS = 32
-};
 
 struct text_table {
-    const char *path;
     int columns;
-    int line;
     int64_t count;
     bool long_row; /* of a list: it must be the only row */
     double *values;
 };
 
-/* Digits on both sides of a comma are a decimal comma if something else parts the columns. */
+/* What one line holds. Blanks separate words, within a cell too. */
+struct words {
+    int64_t count, numbers;
+    char initials[5]; /* of the first words, with '0' for a number; a unit in brackets is skipped */
+    const char *bad;  /* the first word that is no finite number; "" for an empty cell */
+};
+
+/* Digits on both sides of a comma are a decimal comma if something else separates the columns. */
 static bool has_decimal_comma(const char *line)
 {
     bool tight_comma = false, other_separator = strchr(line, ';');
@@ -40,14 +40,6 @@ static bool has_decimal_comma(const char *line)
     return tight_comma && other_separator;
 }
 
-static int refuse_decimal_comma(const struct text_table *table, struct error *err)
-{
-    return error_input(err,
-                       "%s, line %d: this looks like a decimal comma, or too many columns; write "
-                       "numbers with a decimal point, %d to a line",
-                       table->path, table->line, table->columns);
-}
-
 /* A spreadsheet's "#N/A" or "#DIV/0!" is a bad cell, not a comment. */
 static void cut_comment(char *line)
 {
@@ -58,124 +50,106 @@ static void cut_comment(char *line)
         *mark = '\0';
 }
 
-/* Describes a line's first cells by a character each: '0' for a number, else the cell's initial. */
-static void sketch_cells(const char *line, char sketch[SKETCH_CELLS + 1])
+static void read_word(const char *word, struct words *words, double *values)
 {
-    int cells = 0;
+    char *end = NULL;
+    const double value = strtod(word, &end);
 
-    for (line += strspn(line, SEPARATORS); *line && cells < SKETCH_CELLS;) {
-        const char *cell_end = line + strcspn(line, SEPARATORS);
-        char *number_end = NULL;
+    if (!strchr("([", *word))
+        text_append(words->initials, sizeof words->initials, "%c",
+                    *end ? tolower((unsigned char)*word) : '0');
+    if (!words->bad && (*end || !isfinite(value)))
+        words->bad = word;
+    words->numbers += !*end;
+    values[words->count++] = value;
+}
 
-        (void)strtod(line, &number_end);
-        sketch[cells] = (char)(number_end == cell_end ? '0' : tolower((unsigned char)*line));
-        cells += !strchr("([", *line); /* a unit belongs to the name before it */
-        line = cell_end + strspn(cell_end, SEPARATORS);
+/* `cells` has room for a copy of the line. A table may mix commas, semicolons and blanks, and
+ * quote a number or a whole line, so quotes protect nothing here. */
+static int read_words(char *line, char *cells, struct words *words, double *values,
+                      struct error *err)
+{
+    struct csv_row row;
+
+    for (char *c = line; (c = strpbrk(c, ";\""));)
+        *c = *c == ';' ? ',' : ' ';
+    if (csv_read_row(&(struct csv){line, cells, ',', 0}, &row, err))
+        return -1;
+    for (char *cell = row.first, *next, *word; row.count-- > 0; cell = next) {
+        next = csv_next_cell(cell);
+        if (!*cell && !words->bad)
+            words->bad = "";
+        while ((word = strtok_r(cell, BLANKS, &cell)))
+            read_word(word, words, values);
     }
-    sketch[cells] = '\0';
+    return 0;
 }
 
 /* A title begins with a word. If most of its cells are numbers, it is a damaged row instead. */
-static bool is_title(const char *sketch, int columns)
+static bool is_title(const struct words *words, int columns)
 {
-    int numbers = 0;
-
-    for (const char *cell = sketch; *cell; cell++)
-        numbers += *cell == '0';
-    return !strchr("0123456789+-.#", sketch[0]) && numbers <= max_int(1, columns / 2);
+    return !strchr("0123456789+-.#", *words->initials) && words->numbers <= max_int(1, columns / 2);
 }
 
-static int check_title(const char *sketch, const struct text_table *table, struct error *err)
+static int check_title(const char *initials, struct error *err)
 {
-    if (strlen(sketch) == 3 && strspn(sketch, "xyz") == 3 && strcmp(sketch, "xyz") != 0 &&
-        sketch[0] != sketch[1])
-        return error_input(err, "%s, line %d: the columns must be in the order x, y, z",
-                           table->path, table->line);
+    const bool axes = strlen(initials) == 3 && strspn(initials, "xyz") == 3;
+
+    if (axes && strcmp(initials, "xyz") != 0 && initials[0] != initials[1])
+        return error_input(err, "the columns must be in the order x, y, z");
     return 0;
 }
 
-/* Returns how many numbers the line has, or -1. */
-static int64_t parse_numbers(const char *line, struct text_table *table, struct error *err)
+static int parse_line(char *line, char *cells, struct text_table *table, struct error *err)
 {
-    int64_t found = 0;
-
-    for (const char *text = line; text[strspn(text, SEPARATORS)]; found++) {
-        char *end = NULL;
-
-        text += strspn(text, BLANKS);
-        if (*text == ',' || *text == ';')
-            return error_input(err, "%s, line %d: a cell is empty", table->path, table->line);
-        const double value = strtod(text, &end);
-        if (end == text || !isfinite(value) || !strchr(SEPARATORS, *end))
-            return error_input(err, "%s, line %d: \"%.*s\" is not a finite number", table->path,
-                               table->line, (int)min_int64((int64_t)strcspn(text, SEPARATORS), 40),
-                               text);
-        table->values[table->count + found] = value;
-        text = end + strspn(end, BLANKS);
-        text += *text == ',' || *text == ';';
-    }
-    return found;
-}
-
-static int parse_line(char *line, struct text_table *table, struct error *err)
-{
-    char sketch[SKETCH_CELLS + 1];
+    struct words words = {0};
 
     cut_comment(line);
-    if (!line[strspn(line, SEPARATORS)])
-        return 0;
-    if (table->count == 0) {
-        sketch_cells(line, sketch);
-        if (is_title(sketch, table->columns))
-            return check_title(sketch, table, err);
-    }
-    const int64_t found = parse_numbers(line, table, err);
-    if (found < 0)
+    const bool has_comma = strchr(line, ','), decimal_comma = has_comma && has_decimal_comma(line);
+    if (read_words(line, cells, &words, table->values + table->count, err))
         return -1;
-    if (has_decimal_comma(line) || (found == 2L * table->columns && strchr(line, ',')))
-        return refuse_decimal_comma(table, err);
+    if (words.count == 0)
+        return 0;
+    if (table->count == 0 && is_title(&words, table->columns))
+        return check_title(words.initials, err);
+    if (words.bad)
+        return error_input(
+            err, *words.bad ? "\"%.40s\" is not a finite number" : "a cell is empty%s", words.bad);
+    if (decimal_comma || (has_comma && words.count == 2L * table->columns))
+        return error_input(err,
+                           "this looks like a decimal comma, or too many columns; write numbers "
+                           "with a decimal point, %d to a line",
+                           table->columns);
 
     const bool list_on_one_line = table->columns == 1 && table->count == 0;
     if (table->long_row)
-        return error_input(err, "%s, line %d: give one number a line, or all on a single line",
-                           table->path, table->line);
-    if (found != table->columns && !list_on_one_line)
-        return error_input(err, "%s, line %d: there are %lld numbers, where %d are needed",
-                           table->path, table->line, (long long)found, table->columns);
-    table->long_row = found != table->columns;
-    table->count += found;
+        return error_input(err, "give one number a line, or all on a single line");
+    if (words.count != table->columns && !list_on_one_line)
+        return error_input(err, "there are %lld numbers, where %d are needed",
+                           (long long)words.count, table->columns);
+    table->long_row = words.count != table->columns;
+    table->count += words.count;
     return 0;
-}
-
-/* Returns how many numbers it stored, or -1. */
-static int64_t parse_text(const char *path, int columns, char *text, double *values,
-                          struct error *err)
-{
-    struct text_table table = {.path = path, .columns = columns, .values = values};
-
-    for (char *line; (line = text_next_line(&text));) {
-        table.line++;
-        if (parse_line(line, &table, err))
-            return -1;
-    }
-    return table.count;
 }
 
 static int read_text(const char *path, int columns, struct pool *pool, struct table *table,
                      struct error *err)
 {
     struct pool scratch = {0};
-    char *text = text_read(path, TABLE_MAX_BYTES, &scratch, err);
-    int64_t count = -1;
+    struct text_table parsed = {.columns = columns};
+    char *text = text_read(path, TABLE_MAX_BYTES, &scratch, err), *line = NULL;
+    char *cells = text ? pool_host(&scratch, (int64_t)strlen(text) + 1, 1, err) : NULL;
 
     /* A number and what follows it take at least two bytes. */
-    if (text)
-        table->values = pool_host(pool, (int64_t)strlen(text) / 2 + 1, sizeof(double), err);
-    if (table->values)
-        count = parse_text(path, columns, text, table->values, err);
+    if (cells)
+        parsed.values = pool_host(pool, (int64_t)strlen(text) / 2 + 1, sizeof(double), err);
+    int rc = parsed.values ? 0 : -1;
+    for (int number = 1; !rc && (line = text_next_line(&text)); number++)
+        if (parse_line(line, cells, &parsed, err))
+            rc = error_context(err, "%s, line %d", path, number);
     pool_release(&scratch);
-    table->rows = count / columns;
-    return count < 0 ? -1 : 0;
+    *table = (struct table){parsed.count / columns, parsed.values};
+    return rc;
 }
 
 static int convert_array(const char *path, const struct npy_array *array, int columns,

@@ -1,5 +1,5 @@
 /* Tables of numbers, such as crystal positions or angles: .npy, or text in which blanks, commas or
- * semicolons part the columns. Text may have `#` comments and lines of titles before the data. */
+ * semicolons separate the columns. Text may have `#` comments, and titles before the data. */
 #ifndef PETRECON_APP_FILES_TABLE_H
 #define PETRECON_APP_FILES_TABLE_H
 

@@ -7,5 +7,10 @@ add_library(petrecon_nifti INTERFACE)
 target_include_directories(petrecon_nifti SYSTEM INTERFACE ${NIFTI_INCLUDE_DIR})
 target_link_libraries(petrecon_nifti INTERFACE ${NIFTI_LIBRARY})
 
+find_path(CSV_INCLUDE_DIR csv.h REQUIRED) # libcsv has none either
+find_library(CSV_LIBRARY csv REQUIRED)
+
 petrecon_module(petrecon_io . ../files)
 target_link_libraries(petrecon_io PUBLIC petrecon_projectors petrecon_nifti PkgConfig::IO_LIBRARIES)
+target_include_directories(petrecon_io SYSTEM PRIVATE ${CSV_INCLUDE_DIR})
+target_link_libraries(petrecon_io PRIVATE ${CSV_LIBRARY})

@@ -1,6 +1,6 @@
 #include "app/job/metrics.h"
 
-#include "app/config/text.h"
+#include "app/files/text.h"
 #include "app/report/log.h"
 
 enum {

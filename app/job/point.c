@@ -1,9 +1,9 @@
 #include "app/job/point.h"
 
-#include "app/config/text.h"
 #include "app/files/file.h"
 #include "app/files/output.h"
 #include "app/files/path.h"
+#include "app/files/text.h"
 #include "app/job/checkpoint.h"
 #include "app/job/provenance.h"
 #include "app/job/summary.h"

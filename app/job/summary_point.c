@@ -1,7 +1,7 @@
 #include "app/job/summary_point.h"
 
-#include "app/config/text.h"
 #include "app/files/path.h"
+#include "app/files/text.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -87,7 +87,7 @@ static int read_table(const struct point *point, struct pool *pool, struct point
     char path[PATH_MAX];
     const char *table = result_path(point->settings->output.image, RESULT_TABLE, path, &why)
                             ? NULL
-                            : text_read_lines(path, MAX_TABLE_BYTES, &scratch, &why);
+                            : text_read(path, MAX_TABLE_BYTES, &scratch, &why);
     /* One that has been lost only costs the point its curve. */
     const int rc = table && *table ? read_iterations(table, pool, result, err) : 0;
 

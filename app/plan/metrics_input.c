@@ -1,6 +1,6 @@
 #include "app/plan/metrics_input.h"
 
-#include "app/config/text.h"
+#include "app/files/text.h"
 #include "app/plan/volume_input.h"
 
 #include <string.h>

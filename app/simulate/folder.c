@@ -1,8 +1,8 @@
 #include "app/simulate/folder.h"
 
-#include "app/config/text.h"
 #include "app/files/file.h"
 #include "app/files/path.h"
+#include "app/files/text.h"
 #include "app/job/provenance.h"
 
 #include <stdlib.h>

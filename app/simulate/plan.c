@@ -1,6 +1,6 @@
 #include "app/simulate/plan.h"
 
-#include "app/config/text.h"
+#include "app/files/text.h"
 #include "app/formats/siemens/petlink_writer.h"
 #include "app/plan/image_grid.h"
 #include "app/report/log.h"

@@ -55,7 +55,7 @@ static bool is_in_names(const struct sweep *sweep, const struct sweep_column *co
            strcmp(column->key, "output.label") == 0;
 }
 
-/* Without its groups, unless that would make two swept keys look alike. */
+/* "beta" for prior.beta, unless another swept key ends the same way. */
 static const char *short_key(const struct sweep *sweep, const struct sweep_column *column)
 {
     const char *dot = strrchr(column->key, '.');

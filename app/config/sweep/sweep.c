@@ -24,16 +24,17 @@ static int read_member_number(const struct value *axis, const char *name, double
 
 static int read_range(const struct value *axis, struct range *range, struct error *err)
 {
+    static const char *const spacings[] = {"linear", "log", NULL};
     const struct value *spacing = value_member(axis, "spacing");
     const bool stepped = value_member(axis, "step");
     double count = 0;
 
     if (read_member_number(axis, "from", &range->from, err) ||
-        read_member_number(axis, "to", &range->to, err) ||
-        read_member_number(axis, stepped ? "step" : "count", stepped ? &range->step : &count,
-                           err) ||
-        (spacing && value_to_choice(spacing, (const char *const[]){"linear", "log", NULL},
-                                    &range->logarithmic, err)))
+        read_member_number(axis, "to", &range->to, err))
+        return -1;
+    if (read_member_number(axis, stepped ? "step" : "count", stepped ? &range->step : &count, err))
+        return -1;
+    if (spacing && value_to_choice(spacing, spacings, &range->logarithmic, err))
         return -1;
     if (stepped && (range->logarithmic || value_member(axis, "count")))
         return error_input(err, "a step goes with neither a count nor logarithmic spacing");

@@ -2,7 +2,7 @@
 #ifndef PETRECON_APP_CONFIG_SWEEP_SWEEP_H
 #define PETRECON_APP_CONFIG_SWEEP_SWEEP_H
 
-#include "app/config/assignments.h"
+#include "app/config/loader.h"
 
 enum {
     SWEEP_MAX_KEYS = 64,

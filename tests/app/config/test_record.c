@@ -1,6 +1,8 @@
 /* The record of a run, fingerprints, and what else the table of keys drives. */
 #include "app/config/embedded.h"
 #include "app/config/keys.h"
+#include "app/files/text.h"
+#include "priors/gibbs.h"
 #include "tests/app/config/loading.h"
 
 #include <unistd.h>
@@ -198,6 +200,27 @@ static void every_input_is_visited(void **state)
                               "beds/events.npy beds/p.hs ");
 }
 
+/* Each need names another key, of a type that a need can test, and a value that it can take. */
+static void check_needs(const struct key *key)
+{
+    char needs[256], *rest = needs;
+
+    snprintf(needs, sizeof needs, "%s", key->needs ? key->needs : "");
+    for (char *value; (value = strtok_r(rest, " !", &rest));) {
+        const int k = key_find(strsep(&value, "="));
+        assert_that(k >= 0 && &keys[k] != key);
+
+        const struct key_type *type = keys[k].type;
+        const char *const *words =
+            type == &type_potential ? gibbs_potential_names() : keys[k].words;
+        if (type == &type_choice || type == &type_potential)
+            assert_that(value && strcmp(value, words[text_nearest(value, words)]) == 0);
+        else
+            assert_that(type == &type_number || type == &type_text || type == &type_input ||
+                        type == &type_volume);
+    }
+}
+
 static void rows_fit_their_fields(void **state)
 {
     const struct {
@@ -219,6 +242,7 @@ static void rows_fit_their_fields(void **state)
     for (int k = 0; k < key_count; k++) {
         assert_int_equal(key_find(keys[k].name), k);
         assert_that(keys[k].doc && (keys[k].when || !keys[k].required));
+        check_needs(&keys[k]);
         assert_that(keys[k].type != &type_integer || keys[k].high <= INT32_MAX);
         for (int n = 0; n < COUNT_OF(sizes); n++)
             assert_that(keys[k].type != sizes[n].type || keys[k].size == sizes[n].size);

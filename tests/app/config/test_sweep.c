@@ -110,6 +110,21 @@ static void brackets_and_commas_in_a_cell_may_be_text(void **state)
     assert_string_equal(config.points->settings.data.mu_map.items->file, map);
 }
 
+static void a_stray_quote_stays_in_its_cell(void **state)
+{
+    struct fixture *f = *state;
+
+    write_text(
+        f, "lists/t.csv",
+        "\"Our cohort\noutput.label,study.tracer,# remarks\n"
+        "a,5\" disk \"B\",\"moved\" a lot\n\u00A0b\u00A0,\"x\" y,\"two\nlines\"\nc,\"F\"\"\",\n");
+    const struct config config = load(f, TABLE, NULL);
+    assert_string_equal(names_of(f, config), "brain_a.nii brain_b.nii brain_c.nii");
+    assert_string_equal(config.points[0].settings.study.tracer, "5\" disk \"B\"");
+    assert_string_equal(config.points[1].settings.study.tracer, "x y");
+    assert_string_equal(config.points[2].settings.study.tracer, "F\"");
+}
+
 static void a_table_may_name_its_rows(void **state)
 {
     struct fixture *f = *state;
@@ -182,6 +197,6 @@ static void every_point_is_checked_before_any_runs(void **state)
 
 SUITE(TEST(each_point_equals_its_single_run), TEST(names_hold_the_values_and_are_safe_and_unique),
       TEST(tables_are_read_as_spreadsheets_save_them), TEST(a_table_may_name_its_rows),
-      TEST(brackets_and_commas_in_a_cell_may_be_text),
+      TEST(brackets_and_commas_in_a_cell_may_be_text), TEST(a_stray_quote_stays_in_its_cell),
       TEST(set_fixes_a_swept_key_or_replaces_the_sweep),
       TEST(every_point_is_checked_before_any_runs))

@@ -1,16 +1,17 @@
-/* The values that files, --set and a sweep give to keys: a later one replaces an earlier one. */
-#ifndef PETRECON_APP_CONFIG_ASSIGNMENTS_H
-#define PETRECON_APP_CONFIG_ASSIGNMENTS_H
+/* The steps of loading a config. Private to app/config. */
+#ifndef PETRECON_APP_CONFIG_LOADER_H
+#define PETRECON_APP_CONFIG_LOADER_H
 
 #include "app/config/keys.h"
-#include "app/config/text.h"
+#include "app/files/text.h"
 
+/* The values that files, --set and a sweep give to keys: a later one replaces an earlier one. */
 struct assignments {
     const struct value *given[KEYS_MAX]; /* by row of the key table; NULL if there is none */
     const struct value *sweep;
 };
 
-/* What loading one config gathers on its way. */
+/* The files that were read so far, and the notes for the user. */
 struct loader {
     struct pool *pool;
     struct text_list files, notes;
@@ -20,8 +21,7 @@ struct loader {
 /* Refuses, with the nearest valid name, what is neither a key nor a group. */
 int assignments_check_name(const char *name, struct error *err);
 
-/* `name` is a key or a group. Empty text takes back what was given before. The value is borrowed.
- */
+/* `name` is a key or a group. An empty value clears it. The value is borrowed. */
 int assignments_set(struct assignments *assignments, const char *name, const struct value *value,
                     struct loader *loader);
 /* Adds a config file, after the files that it extends. */
@@ -38,5 +38,22 @@ const struct value *loader_read_config(struct loader *loader, const char *path, 
 
 /* Fills the field of the key in row `k`; a message names the value's place. */
 int key_read(int k, const struct value *value, struct settings *settings, struct loader *loader);
+
+static inline bool key_is_of_scanner(int k)
+{
+    return keys[k].offset < sizeof(struct scanner_model);
+}
+
+/* A scanner's .cfg file is extended like any other: its keys take the place of its name. */
+int scanner_setting_expand(struct assignments *assignments, struct loader *loader);
+/* Overwrites settings->scanner: the preset or header, and over it the keys that were given. */
+int scanner_setting_read(const struct assignments *assignments, struct settings *settings,
+                         struct loader *loader);
+
+/* Fills in the defaults that depend on other keys, and refuses settings that are incomplete or
+ * contradict each other. `path` names the config in a message about a missing key. */
+int rules_apply(struct settings *settings, const char *path, struct error *err);
+/* Refuses settings that name an input which cannot be read. */
+int rules_check_inputs(const struct settings *settings, struct error *err);
 
 #endif
