@@ -146,9 +146,9 @@ static int check_option(const struct command *command, const char *word, struct 
 
     snprintf(typed, sizeof typed, "%.*s", (int)strcspn(word, "="), word);
     const char *name = typed + strspn(typed, "-");
-    for (const struct option *option = options; option->name; option++)
-        if (text_distance(name, option->name) < text_distance(name, nearest->name))
-            nearest = option;
+    for (int n = 1; n + 1 < COUNT_OF(options); n++)
+        if (text_distance(name, options[n].name) < text_distance(name, nearest->name))
+            nearest = &options[n];
     if (name != typed + 2 || strcmp(name, nearest->name) != 0)
         return error_input(err, "unknown option %s; did you mean --%s?", typed, nearest->name);
     if (!(command->options & 1U << nearest->val))

@@ -51,6 +51,12 @@ static void end_row(int character, void *context)
     ((struct row_reader *)context)->done = true;
 }
 
+/* libcsv would also drop tabs next to a quote, and so join what they separate. */
+static int is_space(unsigned char c)
+{
+    return c == ' ';
+}
+
 /* After a stray quote, as in `5" disk` or `"moved" a lot`, the rest of the cell is plain text.
  * libcsv's lenient mode would instead read on into the next rows. */
 static void stop_quoting(struct row_reader *reader, const char *at)
@@ -72,6 +78,7 @@ int csv_read_row(struct csv *csv, struct csv_row *row, struct error *err)
     *row = (struct csv_row){.first = csv->out};
     csv_init(&reader.parser, CSV_STRICT | CSV_STRICT_FINI | CSV_REPALL_NL);
     csv_set_delim(&reader.parser, (unsigned char)csv->separator);
+    csv_set_space_func(&reader.parser, is_space);
     while (*csv->at && !reader.done && !rc) {
         if (csv_parse(&reader.parser, csv->at, 1, end_cell, end_row, &reader) == 1)
             csv->lines += *csv->at++ == '\n';

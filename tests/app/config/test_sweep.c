@@ -175,6 +175,7 @@ static void every_point_is_checked_before_any_runs(void **state)
         {"prior.beta\n0,5\n", "decimal comma"},
         {"prior.beta\n\"0,5\"\n", "decimal comma"},
         {"prior.beta\n\"1\n2\n", "t.csv:2: a quote is not closed"},
+        {"prior.beta\n\"7\"\t2\n", "expected a number"},
         {"prior.beta\n\n", "no rows"},
         {"prior.beta,study.tracer\n1,#N/A\n", "t.csv:2: column 2 has the spreadsheet's error"},
         {"prior.beta;frames.durations_s\n1;30,30\n", "may be one frame or two"},
