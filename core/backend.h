@@ -3,8 +3,7 @@
  * A "device" pointer is one from pool_alloc. On the CPU backend it is ordinary memory, but code
  * that serves both backends reaches it only through kernels and the transfers below. Kernels run
  * in the order of their launch; a download waits for them. One thread uses a backend at a time. */
-#ifndef PETRECON_CORE_BACKEND_H
-#define PETRECON_CORE_BACKEND_H
+#pragma once
 
 #include "core/error.h"
 
@@ -64,5 +63,3 @@ int backend_prefetch(struct backend *backend, void *device, const void *pinned, 
 int backend_await_prefetch(struct backend *backend, struct error *err);
 
 END_C_DECLS
-
-#endif

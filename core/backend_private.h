@@ -1,6 +1,5 @@
 /* The seam between the backends. Only core includes this. */
-#ifndef PETRECON_CORE_BACKEND_PRIVATE_H
-#define PETRECON_CORE_BACKEND_PRIVATE_H
+#pragma once
 
 #include "core/backend.h"
 
@@ -37,5 +36,3 @@ const struct backend_ops *backend_cuda_ops(void);
 int cuda_device_count(struct error *why_none);
 
 END_C_DECLS
-
-#endif

@@ -1,6 +1,5 @@
 /* What every .cu file needs. */
-#ifndef PETRECON_CORE_CUDA_CUH
-#define PETRECON_CORE_CUDA_CUH
+#pragma once
 
 #include "core/backend.h"
 
@@ -24,5 +23,3 @@ enum {
 
 /* CUDA_REDUCTION_BLOCKS doubles that kernels write and, after a synchronisation, the host reads. */
 extern "C" double *cuda_partial_results(struct backend *backend);
-
-#endif

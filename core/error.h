@@ -1,7 +1,6 @@
 /* A function that can fail returns 0, or -1 after writing one message where the cause is known.
  * One that returns a pointer gives NULL instead. Only main prints the message. */
-#ifndef PETRECON_CORE_ERROR_H
-#define PETRECON_CORE_ERROR_H
+#pragma once
 
 #include "core/portable.h"
 
@@ -37,5 +36,3 @@ static inline int error_status(void)
 #define error_context(err, ...) (error_add_context(err, __VA_ARGS__), error_status())
 
 END_C_DECLS
-
-#endif

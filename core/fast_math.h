@@ -1,7 +1,6 @@
 /* Functions for hot loops, good to a few units in the last place. On CUDA each is one instruction;
  * on the CPU they let a loop be vectorised, which the C library's would not. */
-#ifndef PETRECON_CORE_FAST_MATH_H
-#define PETRECON_CORE_FAST_MATH_H
+#pragma once
 
 #include "core/vectorise.h"
 
@@ -45,5 +44,3 @@ SPECIALISED float fast_exp2(float x)
                     q * q * ((0.00961813f + 0.00133336f * r) + q * 0.00015404f));
 #endif
 }
-
-#endif

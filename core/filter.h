@@ -1,6 +1,5 @@
 /* Gaussian smoothing, for the point spread function and the post-filter. */
-#ifndef PETRECON_CORE_FILTER_H
-#define PETRECON_CORE_FILTER_H
+#pragma once
 
 #include "core/backend.h"
 #include "core/grid.h"
@@ -22,5 +21,3 @@ int64_t filter_bytes(const struct grid *grid);
 int filter_apply(struct filter *filter, const float *in, float *out, struct error *err);
 
 END_C_DECLS
-
-#endif

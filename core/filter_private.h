@@ -1,6 +1,5 @@
 /* The seam between the filter's set-up and its two backends. */
-#ifndef PETRECON_CORE_FILTER_PRIVATE_H
-#define PETRECON_CORE_FILTER_PRIVATE_H
+#pragma once
 
 #include "core/filter.h"
 
@@ -29,5 +28,3 @@ int filter_apply_cuda(const struct grid *grid, const struct filter_taps taps[3],
                       float *scratch, float *out, struct error *err);
 
 END_C_DECLS
-
-#endif

@@ -1,7 +1,6 @@
 /* A box of voxels along the scanner's axes. Seen from the bed, x points right, y down and z out of
  * the gantry; the origin is the scanner's centre. Images are stored [x][y][z], z fastest. */
-#ifndef PETRECON_CORE_GRID_H
-#define PETRECON_CORE_GRID_H
+#pragma once
 
 #include "core/portable.h"
 
@@ -42,5 +41,3 @@ PORTABLE void grid_centre(struct grid *grid)
     for (int axis = 0; axis < 3; axis++)
         grid->origin_mm[axis] = -0.5f * (float)(grid->size[axis] - 1) * grid->voxel_mm[axis];
 }
-
-#endif

@@ -16,8 +16,7 @@
  * With PARALLEL_SUM or PARALLEL_REDUCE the item returns a double, and name_run takes a
  * `double *result` before the error. Items are combined in an order that depends only on the
  * backend's kind and the count, so the result repeats bit for bit. */
-#ifndef PETRECON_CORE_PARALLEL_H
-#define PETRECON_CORE_PARALLEL_H
+#pragma once
 
 #include "core/backend.h"
 
@@ -79,5 +78,4 @@ enum {
         return 0;                                                                                  \
     }
 
-#endif
 #endif

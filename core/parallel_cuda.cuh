@@ -1,6 +1,5 @@
 /* The loops of core/parallel.h as nvcc sees them. */
-#ifndef PETRECON_CORE_PARALLEL_CUDA_CUH
-#define PETRECON_CORE_PARALLEL_CUDA_CUH
+#pragma once
 
 #include "core/cuda.cuh"
 
@@ -61,5 +60,3 @@ static inline int parallel_blocks(int64_t count, int most)
             *result = combine(*result, partial[block]);                                            \
         return 0;                                                                                  \
     }
-
-#endif

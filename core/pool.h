@@ -7,8 +7,7 @@
  *
  * Arrays come zeroed, and their size is checked for overflow. Once an allocation has failed, so do
  * all later ones, keeping the first message: test `pool.failed` once, after several. */
-#ifndef PETRECON_CORE_POOL_H
-#define PETRECON_CORE_POOL_H
+#pragma once
 
 #include "core/backend.h"
 
@@ -32,5 +31,3 @@ void *pool_pinned(struct pool *pool, int64_t count, size_t item_bytes, struct er
 void pool_release(struct pool *pool);
 
 END_C_DECLS
-
-#endif

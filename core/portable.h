@@ -1,6 +1,5 @@
 /* What lets one header be read by the C compiler and by nvcc. */
-#ifndef PETRECON_CORE_PORTABLE_H
-#define PETRECON_CORE_PORTABLE_H
+#pragma once
 
 #include <math.h>
 #include <stdbool.h>
@@ -68,5 +67,3 @@ PORTABLE void atomic_add_uint32(uint32_t *sum, uint32_t value)
     __atomic_fetch_add(sum, value, __ATOMIC_RELAXED);
 #endif
 }
-
-#endif

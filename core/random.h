@@ -1,7 +1,6 @@
 /* Seeded random numbers. A stream depends only on its seed and its index, so that each item of a
  * parallel loop can draw its own and the result does not depend on the threads. */
-#ifndef PETRECON_CORE_RANDOM_H
-#define PETRECON_CORE_RANDOM_H
+#pragma once
 
 #include "core/portable.h"
 
@@ -66,5 +65,3 @@ PORTABLE double random_poisson(struct random *random, double mean)
             return count;
     }
 }
-
-#endif

@@ -169,3 +169,15 @@ int resample_own_grid(const struct affine_image *volume, struct grid *grid, stru
     }
     return 0;
 }
+
+struct affine_image affine_image_of_grid(const struct grid *grid, const float *values)
+{
+    struct affine_image image = {.values = values};
+
+    for (int axis = 0; axis < 3; axis++) {
+        image.size[axis] = grid->size[axis];
+        image.to_scanner_mm[axis][axis] = grid->voxel_mm[axis];
+        image.to_scanner_mm[axis][3] = grid->origin_mm[axis];
+    }
+    return image;
+}

@@ -1,6 +1,5 @@
 /* Puts a volume of any orientation and spacing on a grid. All arrays are on the host. */
-#ifndef PETRECON_CORE_RESAMPLE_H
-#define PETRECON_CORE_RESAMPLE_H
+#pragma once
 
 #include "core/error.h"
 #include "core/grid.h"
@@ -14,6 +13,9 @@ struct affine_image {
     double to_scanner_mm[3][4];
     const float *values;
 };
+
+/* An image that is already on a grid. */
+struct affine_image affine_image_of_grid(const struct grid *grid, const float *values);
 
 enum resample_method {
     RESAMPLE_LINEAR,  /* trilinear, averaged over each target voxel along axes where it is larger */
@@ -30,5 +32,3 @@ int resample(const struct affine_image *volume, const struct grid *grid,
 int resample_own_grid(const struct affine_image *volume, struct grid *grid, struct error *err);
 
 END_C_DECLS
-
-#endif

@@ -1,7 +1,6 @@
 /* Element-wise steps and reductions on device arrays of floats, of any length.
  * Sums are kept in double and repeat bit for bit. A NaN makes every reduction NaN. */
-#ifndef PETRECON_CORE_VECTOR_H
-#define PETRECON_CORE_VECTOR_H
+#pragma once
 
 #include "core/backend.h"
 
@@ -28,5 +27,3 @@ int vector_max(struct backend *backend, int64_t count, const float *x, double *m
                struct error *err);
 
 END_C_DECLS
-
-#endif

@@ -1,6 +1,5 @@
 /* Help for CPU loops that the compiler vectorises. */
-#ifndef PETRECON_CORE_VECTORISE_H
-#define PETRECON_CORE_VECTORISE_H
+#pragma once
 
 #include "core/portable.h"
 
@@ -16,6 +15,4 @@
 #define SPECIALISED PORTABLE
 #else
 #define SPECIALISED static inline __attribute__((always_inline))
-#endif
-
 #endif

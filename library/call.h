@@ -1,6 +1,5 @@
 /* What each function of the public interface does around its work. */
-#ifndef PETRECON_LIBRARY_CALL_H
-#define PETRECON_LIBRARY_CALL_H
+#pragma once
 
 #include "core/grid.h"
 #include "core/pool.h"
@@ -37,5 +36,3 @@ float *call_output(struct call *call, enum petrecon_memory memory, float *array,
 int call_return(struct call *call, float *array, const float *on_device, int64_t count);
 
 struct backend *device_backend(const struct petrecon_device *device);
-
-#endif

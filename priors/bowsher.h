@@ -1,8 +1,7 @@
 /* Bowsher's selection (Bowsher and others, 2004): a voxel keeps the neighbours that are most like
  * it in a guide image. Those that tie for the last places share them equally, so that a flat part
  * of the guide favours no direction. */
-#ifndef PETRECON_PRIORS_BOWSHER_H
-#define PETRECON_PRIORS_BOWSHER_H
+#pragma once
 
 #include "priors/neighbourhood.h"
 
@@ -27,5 +26,3 @@ PORTABLE float bowsher_weight(const struct bowsher *bowsher, int64_t j, int64_t 
             bowsher_choice(difference, bowsher->limit[k], bowsher->share[k])) /
            2;
 }
-
-#endif

@@ -4,8 +4,7 @@
  *
  * Images are device arrays on the penalty's grid. Outputs are overwritten, and must not be the
  * inputs. Results repeat bit for bit. */
-#ifndef PETRECON_PRIORS_GIBBS_H
-#define PETRECON_PRIORS_GIBBS_H
+#pragma once
 
 #include "core/backend.h"
 #include "core/grid.h"
@@ -72,5 +71,3 @@ int gibbs_gradient_and_diagonal(struct gibbs *gibbs, const float *image, float *
                                 float *diagonal, struct error *err);
 
 END_C_DECLS
-
-#endif

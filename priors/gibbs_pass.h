@@ -1,7 +1,6 @@
 /* One pass over an image that sums a potential's terms over each voxel's neighbours: what the CPU
  * and CUDA loops are given, and the arithmetic they share. */
-#ifndef PETRECON_PRIORS_GIBBS_PASS_H
-#define PETRECON_PRIORS_GIBBS_PASS_H
+#pragma once
 
 #include "priors/bowsher.h"
 #include "priors/potential_table.h"
@@ -86,5 +85,3 @@ void gibbs_pass_cpu(const struct gibbs_pass *pass);
 int gibbs_pass_cuda(const struct gibbs_pass *pass, struct error *err);
 
 END_C_DECLS
-
-#endif

@@ -1,6 +1,5 @@
 /* Which voxels around a voxel are its neighbours, and their weights. */
-#ifndef PETRECON_PRIORS_NEIGHBOURHOOD_H
-#define PETRECON_PRIORS_NEIGHBOURHOOD_H
+#pragma once
 
 #include "priors/gibbs.h"
 
@@ -38,5 +37,3 @@ PORTABLE bool neighbour_is_inside(const struct grid *grid, const int voxel[3],
 }
 
 END_C_DECLS
-
-#endif

@@ -5,8 +5,7 @@
  *
  * and a row in potential_table.h. The second gives NULL, or what is wrong with the parameters.
  * The first is inlined into every loop, where the compiler drops the terms that are not used. */
-#ifndef PETRECON_PRIORS_POTENTIAL_H
-#define PETRECON_PRIORS_POTENTIAL_H
+#pragma once
 
 #include "core/fast_math.h"
 #include "priors/gibbs.h"
@@ -17,5 +16,3 @@ struct potential_terms {
     float d_a;
     float half_d_aa, half_d_ab; /* halved, which saves the relative difference an operation */
 };
-
-#endif

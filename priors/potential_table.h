@@ -1,6 +1,5 @@
 /* Every potential. See potential.h for how to add one. */
-#ifndef PETRECON_PRIORS_POTENTIAL_TABLE_H
-#define PETRECON_PRIORS_POTENTIAL_TABLE_H
+#pragma once
 
 #include "priors/potentials/huber.h"
 #include "priors/potentials/logcosh.h"
@@ -31,5 +30,3 @@ SPECIALISED struct potential_terms potential_terms_of(enum potential_kind kind,
     POTENTIAL_TABLE(POTENTIAL_BRANCH)
     return none;
 }
-
-#endif

@@ -1,8 +1,7 @@
 /* Joseph's projector for list-mode events, in mm. An event with a crystal or a TOF bin that the
  * scanner lacks projects to 0. Results repeat bit for bit: always on CUDA, and on the CPU for a
  * given thread count and instruction set. */
-#ifndef PETRECON_PROJECTORS_EVENT_PROJECTOR_H
-#define PETRECON_PROJECTORS_EVENT_PROJECTOR_H
+#pragma once
 
 #include "core/backend.h"
 #include "projectors/geometry/event.h"
@@ -36,5 +35,3 @@ int event_projector_back(struct event_projector *projector, const void *batch, i
                          const float *values, float *image, struct error *err);
 
 END_C_DECLS
-
-#endif

@@ -1,7 +1,6 @@
 /* Joseph's projector for sinograms, in mm. Results repeat bit for bit: always on CUDA, and on the
  * CPU for a given thread count and instruction set. */
-#ifndef PETRECON_PROJECTORS_SINOGRAM_PROJECTOR_H
-#define PETRECON_PROJECTORS_SINOGRAM_PROJECTOR_H
+#pragma once
 
 #include "projectors/geometry/sinogram_options.h"
 
@@ -31,5 +30,3 @@ int sinogram_projector_back(struct sinogram_projector *projector, struct view_ra
                             const float *values, float *image, struct error *err);
 
 END_C_DECLS
-
-#endif

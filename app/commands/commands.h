@@ -1,8 +1,8 @@
 /* The program's commands. Each returns 0, or -1 with a message for main to print. */
-#ifndef PETRECON_APP_COMMANDS_COMMANDS_H
-#define PETRECON_APP_COMMANDS_COMMANDS_H
+#pragma once
 
 #include "app/config/settings.h"
+#include "app/report/log.h"
 
 enum device_choice {
     DEVICE_AUTO,
@@ -40,6 +40,4 @@ int command_info(const struct arguments *arguments, struct error *err);
 
 /* Loads the CONFIG that the arguments name, and prints its notes. */
 int command_load_config(const struct arguments *arguments, enum settings_command command,
-                        struct config **out, struct error *err);
-
-#endif
+                        const struct log *log, struct config **out, struct error *err);

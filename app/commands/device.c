@@ -1,11 +1,10 @@
 #include "app/commands/device.h"
 
-#include "app/report/log.h"
-
 #include <stdio.h>
 
-int device_describe(const struct arguments *arguments, const struct rank_place *place,
-                    struct backend_info *info, int *sharers, struct error *err)
+int device_describe(const struct arguments *arguments, const struct log *log,
+                    const struct rank_place *place, struct backend_info *info, int *sharers,
+                    struct error *err)
 {
     struct error why_none = {0};
     const int cards = arguments->device == DEVICE_CPU ? 0 : backend_cuda_device_count(&why_none);
@@ -21,19 +20,20 @@ int device_describe(const struct arguments *arguments, const struct rank_place *
     if (place->count > 1)
         snprintf(rank, sizeof rank, " of rank %d", place->index);
     if (cuda)
-        log_info("device%s: cuda:%d, %s", rank, info->device, info->name);
+        log_info(log, "device%s: cuda:%d, %s", rank, info->device, info->name);
     else if (arguments->device == DEVICE_AUTO)
-        log_info("device%s: %s (%s)", rank, info->name, why_none.message);
+        log_info(log, "device%s: %s (%s)", rank, info->name, why_none.message);
     else
-        log_info("device%s: %s", rank, info->name);
+        log_info(log, "device%s: %s", rank, info->name);
     return 0;
 }
 
-int device_open(const struct arguments *arguments, struct backend **out, struct error *err)
+int device_open(const struct arguments *arguments, const struct log *log, struct backend **out,
+                struct error *err)
 {
     struct backend_info info;
 
-    return device_describe(arguments, &RANK_ALONE, &info, &(int){0}, err)
+    return device_describe(arguments, log, &RANK_ALONE, &info, &(int){0}, err)
                ? -1
                : backend_create(info.kind, info.device, out, err);
 }

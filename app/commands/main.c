@@ -15,7 +15,6 @@ static int run(int argc, char **argv, const char **overrides, struct error *err)
         return -1;
     /* Exceeding the file size limit then fails the write, and we can clean up. */
     signal(SIGXFSZ, SIG_IGN);
-    log_set_quiet(arguments.quiet);
     if (arguments.command(&arguments, err))
         return -1;
     if (fflush(stdout) != 0 || ferror(stdout))

@@ -7,14 +7,15 @@
 #include "app/job/runner.h"
 #include "app/job/stop.h"
 #include "app/job/summary.h"
-#include "app/report/log.h"
+#include "app/plan/memory.h"
+#include "app/report/describe.h"
 #include "core/clock.h"
 
-#include <stdarg.h>
 #include <string.h>
 
 struct run {
     const struct arguments *arguments;
+    struct log log, out; /* the latter for a dry run */
     struct config *config;
     struct point *points;
     struct cluster cluster, alone;
@@ -28,16 +29,6 @@ struct run {
     double start_s;
     struct pool pool;
 };
-
-static void print_line(const char *format, ...)
-{
-    va_list args;
-
-    va_start(args, format);
-    vprintf(format, args);
-    va_end(args);
-    putchar('\n');
-}
 
 static bool splits_data(const struct run *run)
 {
@@ -53,7 +44,7 @@ static int choose_team(struct run *run, struct error *err)
     for (int n = 0; n < run->shard.count; n++) {
         const struct settings *settings = run->shard.tasks[n].point->settings;
 
-        possible &= !settings->ct.projections && settings->recon.algorithm != ALGORITHM_FBP;
+        possible &= method_is(settings_method(settings), METHOD_STATISTICAL);
     }
     if (wish == RANKS_SHARE_DATA && !possible)
         return error_input(err, "--split data: only OSEM, OSL and SVRG can split their data; use "
@@ -82,11 +73,11 @@ static int share_out(struct run *run, struct error *err)
     run->own =
         splits_data(run) ? run->shard : schedule_share(run->shard, place->index, place->count);
     if (place->count > 1)
-        log_info("%d ranks %s", place->count,
+        log_info(&run->log, "%d ranks %s", place->count,
                  splits_data(run) ? "split the data" : "share out the points and frames");
     if (arguments->shard_count > 1)
-        log_info("shard %d/%d has %d of the %d points and frames", arguments->shard_index,
-                 arguments->shard_count, run->shard.count, all.count);
+        log_info(&run->log, "shard %d/%d has %d of the %d points and frames",
+                 arguments->shard_index, arguments->shard_count, run->shard.count, all.count);
 
     /* Ranks with different work would sum images that do not belong together. */
     uint64_t work = (uint64_t)(run->shard.tasks - all.tasks) * 2 + splits_data(run);
@@ -103,11 +94,11 @@ static int share_out(struct run *run, struct error *err)
 static int choose_device(struct run *run, struct error *err)
 {
     return run->sharers > 0 ? 0
-                            : device_describe(run->arguments, &run->cluster.place, &run->device,
-                                              &run->sharers, err);
+                            : device_describe(run->arguments, &run->log, &run->cluster.place,
+                                              &run->device, &run->sharers, err);
 }
 
-static int check_memory(struct run *run, const struct plan *plan, bool print, struct error *err)
+static int forecast_memory(struct run *run, const struct plan *plan, bool print, struct error *err)
 {
     const struct backend_info *device = &run->device;
     struct memory_plan memory;
@@ -115,13 +106,18 @@ static int check_memory(struct run *run, const struct plan *plan, bool print, st
     if (choose_device(run, err))
         return -1;
     if (print)
-        plan_describe(plan, print_line);
-    if (plan_memory(plan, device, device->memory_bytes, plan_usual_subsets(plan), &memory, err))
+        plan_describe(plan, &run->out);
+
+    const struct memory_question question = {.device = device,
+                                             .available_bytes = device->memory_bytes,
+                                             .subsets = plan_usual_subsets(plan)};
+    if (plan_memory(plan, question, &memory, err))
         return -1;
     if (print)
-        print_line("memory: %.1f MB on %s (%.1f MB with no data streamed, at least %.1f MB)",
-                   (double)memory.planned_bytes / 1e6, device->name,
-                   (double)memory.resident_bytes / 1e6, (double)memory.minimum_bytes / 1e6);
+        log_info(&run->out,
+                 "memory: %.1f MB on %s (%.1f MB with no data streamed, at least %.1f MB)",
+                 (double)memory.planned_bytes / 1e6, device->name,
+                 (double)memory.resident_bytes / 1e6, (double)memory.minimum_bytes / 1e6);
     return 0;
 }
 
@@ -135,31 +131,42 @@ static bool warns_of(const struct run *run, const struct point *point)
 }
 
 /* `previous` is the point that was checked before, or NULL. */
+static int check_planned(struct run *run, struct point *point, const struct point *previous,
+                         bool own, struct error *err)
+{
+    const struct arguments *arguments = run->arguments;
+    const struct settings *settings = point->plan->settings;
+    const bool prints = arguments->dry_run && own && run->runner.team->place.index == 0;
+    const bool describes = prints && (!previous || previous->first_alike[STAGE_PRIOR] !=
+                                                       point->first_alike[STAGE_PRIOR]);
+
+    run->log.subject = point_subject(point);
+    if (own && warns_of(run, point))
+        log_gather(&run->log, &point->plan->diagnostics);
+    run->log.subject = 0;
+    if (provenance_check_result(run->config, settings, err))
+        return -1;
+    if ((describes || settings->recon.memory_limit_mb > 0) &&
+        forecast_memory(run, point->plan, describes, err))
+        return -1;
+    if (prints)
+        log_info(&run->out, "output: %s", settings->output.image);
+    return own && !arguments->dry_run ? point_look_up(point, run->checksums, arguments->force, err)
+                                      : 0;
+}
+
+/* A sweep plans each point again when its turn comes, so as not to hold a whole cohort's files. */
 static int check_point(struct run *run, struct point *point, const struct point *previous, bool own,
                        struct error *err)
 {
-    const struct arguments *arguments = run->arguments;
-    struct settings *settings = point->settings;
-    const bool print = arguments->dry_run && own && run->runner.team->place.index == 0;
-    const bool news =
-        !previous || previous->first_alike[STAGE_PRIOR] != point->first_alike[STAGE_PRIOR];
-    struct plan *plan = NULL;
-    int rc = 0;
+    int rc = point_plan(point, &run->events, err);
 
-    log_set_subject(point_subject(point));
-    log_set_repeating(!own || !warns_of(run, point));
-    if (plan_create(settings, &run->events, &plan, err) ||
-        provenance_check_result(run->config, settings, err) ||
-        (((print && news) || settings->recon.memory_limit_mb > 0) &&
-         check_memory(run, plan, print && news, err)) ||
-        (own && !arguments->dry_run && point_look_up(point, run->checksums, arguments->force, err)))
-        rc = config_is_sweep(run->config) ? error_context(err, "%s", point_name(point).text) : -1;
-    else if (print)
-        print_line("output: %s", settings->output.image);
-    log_set_repeating(false);
-    log_set_subject(0);
-    plan_destroy(plan);
-    return rc;
+    if (rc == 0)
+        rc = check_planned(run, point, previous, own, err);
+    if (!config_is_sweep(run->config))
+        return rc;
+    point_drop_plan(point);
+    return rc == 0 ? 0 : error_context(err, "%s", point_name(point).text);
 }
 
 /* A process checks its own points, and all others on the same data. Those of other data are checked
@@ -196,14 +203,13 @@ static int check_points(struct run *run, struct error *err)
 
 static int prepare(struct run *run, struct error *err)
 {
-    if (command_load_config(run->arguments, SETTINGS_FOR_RUN, &run->config, err) ||
+    if (command_load_config(run->arguments, SETTINGS_FOR_RUN, &run->log, &run->config, err) ||
         share_out(run, err))
         return -1;
-    log_hold_warnings();
 
     const int rc = check_points(run, err);
-    log_release_warnings();
-    timings_add(&run->runner.workspace.timings, "checks", clock_now_s() - run->start_s);
+    log_gathered(&run->log);
+    timings_add(&run->runner.stopwatch.timings, "checks", clock_now_s() - run->start_s);
     return rc;
 }
 
@@ -234,7 +240,7 @@ static int survey(struct run *run, bool *any_missing, struct error *err)
         *any_missing |= !done;
         run->skipped += done && run->own.tasks[n].part == 0 && run->runner.team->place.index == 0;
         if (done && !config_is_sweep(run->config) && n == 0)
-            log_info("%s is up to date; skipped", point->settings->output.image);
+            log_info(&run->log, "%s is up to date; skipped", point->settings->output.image);
     }
     return 0;
 }
@@ -243,19 +249,23 @@ static int survey(struct run *run, bool *any_missing, struct error *err)
  * another has kept. */
 static int open_device(struct run *run, struct error *err)
 {
-    struct workspace *workspace = &run->runner.workspace;
+    struct runner *runner = &run->runner;
+    struct backend **backend = &runner->stopwatch.backend;
     const double start_s = clock_now_s();
 
-    log_set_mute(false);
+    run->log.mute = false;
     const int rc = choose_device(run, err);
-    log_set_mute(run->runner.team->place.index > 0);
-    if (rc != 0 || backend_create(run->device.kind, run->device.device, &workspace->backend, err))
+    run->log.mute = runner->team->place.index > 0;
+    if (rc != 0 || backend_create(run->device.kind, run->device.device, backend, err))
         return -1;
-    timings_add(&workspace->timings, "device", clock_now_s() - start_s);
-    workspace->free_bytes = backend_available_bytes(workspace->backend) / run->sharers;
+    timings_add(&runner->stopwatch.timings, "device", clock_now_s() - start_s);
     if (splits_data(run))
-        workspace->ranks = cluster_ranks(&run->cluster, workspace->backend);
-    return cluster_least(run->runner.team, &workspace->free_bytes, err);
+        runner->ranks = cluster_ranks(&run->cluster, *backend);
+
+    int64_t free_bytes = backend_available_bytes(*backend) / run->sharers;
+    if (cluster_least(runner->team, &free_bytes, err))
+        return -1;
+    return workspace_create(&runner->stopwatch, runner->ranks, free_bytes, &runner->workspace, err);
 }
 
 static int start(struct run *run, struct error *err)
@@ -268,13 +278,14 @@ static int start(struct run *run, struct error *err)
 /* The first rank speaks for all. */
 static int conclude(struct run *run, struct error *err)
 {
-    const struct tally *own = &run->runner.tally;
+    const struct outcomes *own = &run->runner.outcomes;
     double sums[] = {own->written, run->skipped, own->failed, own->failed_by_input};
 
     if (cluster_sum(&run->cluster, sums, COUNT_OF(sums), err))
         return -1;
     if (run->cluster.summing_s > (clock_now_s() - run->start_s) / 2)
-        log_note("the ranks spent %.1f s adding up their images, which is most of the time; one "
+        log_note(&run->log,
+                 "the ranks spent %.1f s adding up their images, which is most of the time; one "
                  "process is likely to be faster",
                  run->cluster.summing_s);
     if (!config_is_sweep(run->config)) {
@@ -282,9 +293,9 @@ static int conclude(struct run *run, struct error *err)
         if (cluster_agree(&run->cluster, own->failed > 0 ? -1 : 0, err))
             return -1;
     } else if (run->cluster.place.index == 0) {
-        log_info("%.0f written, %.0f up to date and skipped, %.0f failed, in %.1f s", sums[0],
-                 sums[1], sums[2], clock_now_s() - run->start_s);
-        if (summary_write(run->points, err))
+        log_info(&run->log, "%.0f written, %.0f up to date and skipped, %.0f failed, in %.1f s",
+                 sums[0], sums[1], sums[2], clock_now_s() - run->start_s);
+        if (summary_write(run->points, &run->log, err))
             return -1;
     }
     if (!run->runner.finished)
@@ -316,25 +327,32 @@ static int run_all(struct run *run, struct error *err)
 
 int command_run(const struct arguments *arguments, struct error *err)
 {
-    struct run run = {.arguments = arguments, .alone.place = RANK_ALONE, .start_s = clock_now_s()};
+    struct run run = {.arguments = arguments,
+                      .log = {.stream = stderr, .quiet = arguments->quiet},
+                      .out.stream = stdout,
+                      .alone.place = RANK_ALONE,
+                      .start_s = clock_now_s()};
 
     if (cluster_join(&run.cluster, err))
         return -1;
     stop_catch_signals();
-    log_set_mute(run.cluster.place.index > 0);
+    run.log.mute = run.cluster.place.index > 0;
     run.checksums = json_object();
     run.runner.events = &run.events;
+    run.runner.stopwatch.log = run.runner.log = &run.log;
 
     const int rc = run_all(&run, err);
 
     cluster_leave(&run.cluster);
-    backend_destroy(run.runner.workspace.backend);
+    workspace_destroy(run.runner.workspace);
+    backend_destroy(run.runner.stopwatch.backend);
     for (int n = 0; run.points && n < run.config->point_count; n++)
-        json_decref(run.points[n].provenance);
+        point_release(&run.points[n]);
     pool_release(&run.pool);
     event_cache_release(&run.events);
     json_decref(run.checksums);
     config_unload(run.config);
+    log_release(&run.log);
     /* mpirun passes on the first rank's status. */
     return run.cluster.place.index == 0 ? rc : 0;
 }

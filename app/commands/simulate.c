@@ -2,8 +2,7 @@
 
 #include "app/commands/device.h"
 #include "app/files/output.h"
-#include "app/job/step.h"
-#include "app/report/log.h"
+#include "app/job/stopwatch.h"
 #include "app/simulate/folder.h"
 #include "recon/simulation/events.h"
 
@@ -36,52 +35,53 @@ static int check_counts(const struct simulation *s, const struct acquired *a, st
     return 0;
 }
 
-static int scan_subject(const struct arguments *arguments, const struct simulated_folder *folder,
-                        struct error *err)
+static int scan_subject(const struct arguments *arguments, const struct log *log,
+                        const struct simulated_folder *folder, struct error *err)
 {
     const struct simulation *s = folder->simulation;
-    struct backend *backend = NULL;
+    struct stopwatch stopwatch = {.log = log};
+    const struct steps steps = stopwatch_steps(&stopwatch);
     struct layout *layout = NULL;
     struct acquired acquired = {0};
-    struct step step;
     int rc = -1;
 
-    if (device_open(arguments, &backend, err))
+    if (device_open(arguments, log, &stopwatch.backend, err))
         goto done;
-    step_begin(&step, &(struct timings){0}, "expected counts");
-    if (scan_create_layout(&s->scan, backend, &layout, err) ||
+    steps_begin(&steps, "expected counts");
+    if (scan_create_layout(&s->scan, stopwatch.backend, &layout, err) ||
         acquire(layout, &s->protocol, &s->subject, &acquired, err))
         goto done;
-    if (check_counts(s, &acquired, err) || step_end(&step, backend, err))
+    if (check_counts(s, &acquired, err) || steps_end(&steps, err))
         goto done;
-    rc = folder_write(folder, &acquired, err);
+    rc = folder_write(folder, &acquired, &steps, err);
     if (rc == 0)
-        log_info("expected prompts: %.4g, at a calibration factor of %.6g", acquired.prompts,
+        log_info(log, "expected prompts: %.4g, at a calibration factor of %.6g", acquired.prompts,
                  acquired.calibration);
 done:
     acquired_release(&acquired);
     layout_destroy(layout);
-    backend_destroy(backend);
+    backend_destroy(stopwatch.backend);
     return rc;
 }
 
-static int simulate(const struct arguments *arguments, struct config *config, struct pool *pool,
-                    struct error *err)
+static int simulate(const struct arguments *arguments, const struct config *config,
+                    struct simulation *s, struct log *log, struct pool *pool, struct error *err)
 {
-    struct settings *settings = &config->points[0].settings;
-    struct simulation *s = pool_host(pool, 1, sizeof *s, err);
+    const struct settings *settings = &config->points[0].settings;
     struct simulated_folder folder;
     bool finished = false;
 
-    if (!s || simulation_plan(settings, pool, s, err) ||
+    if (simulation_plan(settings, pool, s, err) ||
         folder_check(config, s, arguments->force, pool, &folder, &finished, err))
         return -1;
+    log_diagnostics(log, &s->diagnostics);
     if (finished) {
-        log_info("%s is up to date; skipped", settings->simulate.folder);
+        log_info(log, "%s is up to date; skipped", settings->simulate.folder);
         return 0;
     }
     if (simulation_load_subject(s, pool, err))
         return -1;
+    log_diagnostics(log, &s->diagnostics);
 
     const char *written = folder.paths[0][SIMULATED_CONFIG];
     if (arguments->dry_run) {
@@ -89,21 +89,25 @@ static int simulate(const struct arguments *arguments, struct config *config, st
         return 0;
     }
     output_remove_stale(settings->simulate.folder);
-    if (scan_subject(arguments, &folder, err))
+    if (scan_subject(arguments, log, &folder, err))
         return -1;
-    log_info("wrote the scan; reconstruct it with: petrecon run %s", written);
+    log_info(log, "wrote the scan; reconstruct it with: petrecon run %s", written);
     return 0;
 }
 
 int command_simulate(const struct arguments *arguments, struct error *err)
 {
+    struct log log = {.stream = stderr, .quiet = arguments->quiet};
+    struct simulation simulation = {0};
     struct config *config = NULL;
     struct pool pool = {0};
 
-    if (command_load_config(arguments, SETTINGS_FOR_SIMULATE, &config, err))
+    if (command_load_config(arguments, SETTINGS_FOR_SIMULATE, &log, &config, err))
         return -1;
 
-    const int rc = simulate(arguments, config, &pool, err);
+    const int rc = simulate(arguments, config, &simulation, &log, &pool, err);
+    diagnostics_release(&simulation.diagnostics);
+    log_release(&log);
     pool_release(&pool);
     config_unload(config);
     return rc;

@@ -21,5 +21,5 @@ file(CONFIGURE OUTPUT embedded.c CONTENT "@embedded@" @ONLY)
 petrecon_module(petrecon_config .)
 target_sources(petrecon_config PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/embedded.c)
 target_link_libraries(petrecon_config
-  PUBLIC petrecon_io petrecon_projectors petrecon_priors
+  PUBLIC petrecon_io petrecon_recon
   PRIVATE PkgConfig::LIBCONFIG PkgConfig::JANSSON PkgConfig::CONFIG_XXHASH)

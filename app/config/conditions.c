@@ -1,39 +1,69 @@
 /* When keys have an effect. */
 #include "app/config/keys.h"
 #include "app/files/text.h"
-#include "app/formats/format.h"
 
 #include <assert.h>
 #include <string.h>
 
 static bool has_cone(const struct settings *s)
 {
+    const unsigned beams = METHOD_FOR_CONE_BEAM | METHOD_FOR_PARALLEL_BEAM;
+
     if (s->ct.beam != BEAM_UNSAID)
         return s->ct.beam == BEAM_CONE;
-    return s->recon.algorithm == ALGORITHM_FDK || s->ct.vectors || s->ct.source_axis_mm > 0 ||
-           s->ct.source_detector_mm > 0;
+    return (settings_method(s)->traits & beams) == METHOD_FOR_CONE_BEAM || s->ct.vectors ||
+           s->ct.source_axis_mm > 0 || s->ct.source_detector_mm > 0;
 }
 
-enum algorithm intended_algorithm(const struct settings *s)
+/* The table's first method is the default, and for CT the first that takes its beam. */
+int intended_algorithm(const struct settings *s)
 {
-    if (!s->ct.projections || s->recon.algorithm != ALGORITHM_OSEM)
-        return s->recon.algorithm;
-    return has_cone(s) ? ALGORITHM_FDK : ALGORITHM_FBP;
+    const unsigned beam = has_cone(s) ? METHOD_FOR_CONE_BEAM : METHOD_FOR_PARALLEL_BEAM;
+    int algorithm = s->recon.algorithm;
+
+    while (s->ct.projections && s->recon.algorithm == 0 && !method_is(methods[algorithm], beam))
+        algorithm++;
+    return algorithm;
 }
 
-static bool is_sirt(const struct settings *s)
+static bool has_traits(const struct settings *s, unsigned traits)
 {
-    return s->recon.algorithm == ALGORITHM_SIRT;
+    return method_is(methods[intended_algorithm(s)], traits);
 }
 
-static bool is_fdk_or_sirt(const struct settings *s)
+static bool takes_cones(const struct settings *s)
 {
-    return intended_algorithm(s) == ALGORITHM_FDK || is_sirt(s);
+    return has_traits(s, METHOD_FOR_CONE_BEAM);
+}
+
+static bool is_algebraic(const struct settings *s)
+{
+    return has_traits(s, METHOD_ITERATIVE) && !has_traits(s, METHOD_STATISTICAL);
+}
+
+static bool iterates(const struct settings *s)
+{
+    return has_traits(s, METHOD_ITERATIVE);
+}
+
+static bool is_fbp(const struct settings *s)
+{
+    return has_traits(s, METHOD_FOR_PARALLEL_BEAM) && !iterates(s);
+}
+
+static bool converges(const struct settings *s)
+{
+    return has_traits(s, METHOD_CONVERGENT);
+}
+
+static bool has_prior(const struct settings *s)
+{
+    return has_traits(s, METHOD_PENALISED);
 }
 
 static bool is_ct(const struct settings *s)
 {
-    return s->ct.projections || is_fdk_or_sirt(s);
+    return s->ct.projections || !has_traits(s, METHOD_FOR_PET);
 }
 
 static bool is_pet(const struct settings *s)
@@ -53,11 +83,7 @@ static bool simulates(const struct settings *s)
 
 static bool has_events(const struct settings *s)
 {
-    const char *prompts = s->beds.count > 0 ? s->beds.items[0].prompts : s->data.prompts;
-
-    if (!is_pet(s))
-        return false;
-    return simulates(s) || !prompts || !path_holds(prompts, CONTENT_SINOGRAM);
+    return is_pet(s) && !s->prompts_are_sinogram;
 }
 
 static bool has_rings(const struct settings *s)
@@ -65,19 +91,9 @@ static bool has_rings(const struct settings *s)
     return is_pet(s) && s->scanner.geometry.shape != SCANNER_TABLE;
 }
 
-static bool iterates(const struct settings *s)
-{
-    return intended_algorithm(s) != ALGORITHM_FBP && intended_algorithm(s) != ALGORITHM_FDK;
-}
-
 static bool has_ramp(const struct settings *s)
 {
     return !iterates(s);
-}
-
-static bool is_fbp(const struct settings *s)
-{
-    return intended_algorithm(s) == ALGORITHM_FBP;
 }
 
 static bool is_pet_fbp(const struct settings *s)
@@ -95,34 +111,24 @@ static bool has_pet_solver(const struct settings *s)
     return is_pet(s) && iterates(s);
 }
 
-static bool is_svrg(const struct settings *s)
-{
-    return s->recon.algorithm == ALGORITHM_SVRG;
-}
-
-static bool has_prior(const struct settings *s)
-{
-    return s->recon.algorithm == ALGORITHM_OSL || is_svrg(s);
-}
-
 #define CONDITION(name, function, words)                                                           \
     const struct condition name = {.holds = (function), .text = (words)}
 
 CONDITION(with_pet, is_pet, "PET data");
 CONDITION(with_one_bed, has_one_bed, "PET data without `beds`");
-CONDITION(with_events, has_events, "prompts that are events (.l.hdr or .npy)");
+CONDITION(with_events, has_events, "prompts that are events");
 CONDITION(with_rings, has_rings, "a PET scanner that is a cylinder or a polygon");
 CONDITION(with_iterations, iterates, "an iterative `recon.algorithm`");
 CONDITION(with_pet_solver, has_pet_solver, "`recon.algorithm` \"osem\", \"osl\" or \"svrg\"");
-CONDITION(with_svrg, is_svrg, "`recon.algorithm` \"svrg\"");
+CONDITION(with_tolerance, converges, "`recon.algorithm` \"svrg\"");
 CONDITION(with_prior, has_prior, "`recon.algorithm` \"osl\" or \"svrg\"");
 CONDITION(with_ct, is_ct, "CT data (`ct.projections`, or the algorithm \"fdk\" or \"sirt\")");
 CONDITION(with_cone_beam, has_cone_beam, "`ct.beam = \"cone\"`");
 CONDITION(with_ramp, has_ramp, "`recon.algorithm` \"fbp\" or \"fdk\"");
 CONDITION(with_fbp, is_fbp, "`recon.algorithm` \"fbp\"");
 CONDITION(with_pet_fbp, is_pet_fbp, "`recon.algorithm` \"fbp\" on PET data");
-CONDITION(with_fdk_or_sirt, is_fdk_or_sirt, "`recon.algorithm` \"fdk\" or \"sirt\"");
-CONDITION(with_sirt, is_sirt, "`recon.algorithm` \"sirt\"");
+CONDITION(with_fdk_or_sirt, takes_cones, "`recon.algorithm` \"fdk\" or \"sirt\"");
+CONDITION(with_sirt, is_algebraic, "`recon.algorithm` \"sirt\"");
 
 const struct condition with_simulate = {simulates, "`petrecon simulate`", .harmless = true};
 

@@ -1,7 +1,6 @@
 /* The files of configs/scanners and configs/templates, which the build puts into the program so
  * that it finds them wherever it runs. Each array ends in an entry without a name. */
-#ifndef PETRECON_APP_CONFIG_EMBEDDED_H
-#define PETRECON_APP_CONFIG_EMBEDDED_H
+#pragma once
 
 struct embedded_file {
     const char *name; /* without ".cfg" */
@@ -9,5 +8,3 @@ struct embedded_file {
 };
 
 extern const struct embedded_file embedded_scanners[], embedded_templates[];
-
-#endif

@@ -1,6 +1,5 @@
 /* The table of keys, which drives parsing, checks, --set, the record and the reference page. */
-#ifndef PETRECON_APP_CONFIG_KEYS_H
-#define PETRECON_APP_CONFIG_KEYS_H
+#pragma once
 
 #include "app/config/settings.h"
 #include "app/config/value.h"
@@ -53,12 +52,12 @@ struct condition {
 };
 
 extern const struct condition with_pet, with_one_bed, with_events, with_rings, with_simulate;
-extern const struct condition with_iterations, with_pet_solver, with_svrg, with_prior;
+extern const struct condition with_iterations, with_pet_solver, with_tolerance, with_prior;
 extern const struct condition with_ct, with_cone_beam;
 extern const struct condition with_ramp, with_fbp, with_pet_fbp, with_fdk_or_sirt, with_sirt;
 
 /* recon.algorithm, but with the default that suits CT data. */
-enum algorithm intended_algorithm(const struct settings *settings);
+int intended_algorithm(const struct settings *settings);
 
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): in the order in which rows read */
 struct key {
@@ -129,5 +128,3 @@ void print_number(struct printer *printer, double number);
 void print_quoted(struct printer *printer, const char *text);
 void print_path(struct printer *printer, const char *path);
 void print_input(struct printer *printer, const char *path);
-
-#endif

@@ -1,5 +1,6 @@
 /* From a config file to the settings of each of its points. */
 #include "app/config/sweep/sweep.h"
+#include "app/formats/format.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -80,11 +81,23 @@ static struct settings without_overrides(struct load *load, const struct assignm
     return before;
 }
 
+static struct settings probe_prompts(struct settings s)
+{
+    const char *prompts = s.beds.count > 0 ? s.beds.items[0].prompts : s.data.prompts;
+
+    s.prompts_are_sinogram =
+        s.command == SETTINGS_FOR_RUN && prompts && path_holds(prompts, CONTENT_SINOGRAM);
+    return s;
+}
+
 /* Records where each value came from, and resets the keys that have no effect. */
 static int set_origins(struct load *load, const struct assignments *point,
                        struct settings *settings)
 {
-    const struct settings as_given = *settings, before = without_overrides(load, point, settings);
+    *settings = probe_prompts(*settings);
+
+    const struct settings as_given = *settings;
+    const struct settings before = probe_prompts(without_overrides(load, point, settings));
 
     struct assignments *kept = pool_host(load->loader.pool, 1, sizeof *kept, load->loader.err);
     if (!kept)

@@ -1,6 +1,5 @@
 /* The steps of loading a config. Private to app/config. */
-#ifndef PETRECON_APP_CONFIG_LOADER_H
-#define PETRECON_APP_CONFIG_LOADER_H
+#pragma once
 
 #include "app/config/keys.h"
 #include "app/files/text.h"
@@ -55,5 +54,3 @@ int scanner_setting_read(const struct assignments *assignments, struct settings 
 int rules_apply(struct settings *settings, const char *path, struct error *err);
 /* Refuses settings that name an input which cannot be read. */
 int rules_check_inputs(const struct settings *settings, struct error *err);
-
-#endif

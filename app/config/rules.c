@@ -53,7 +53,7 @@ static int check_frames(const struct settings *s, struct error *err)
 
 static int check_corrections(const struct settings *s, struct error *err)
 {
-    const bool has_map = s->data.mu_map.count > 0 || s->data.ct.file;
+    const bool has_map = settings_have_maps(s);
     const int beds = max_int(s->beds.count, s->simulate.bed_offsets_mm.count);
     const int parts = max_int(beds, 1) * max_int(s->frames.durations_s.count, 1);
 
@@ -76,13 +76,12 @@ static int check_corrections(const struct settings *s, struct error *err)
 
 static int choose_ct_method(struct settings *s, struct error *err)
 {
-    const enum algorithm given = s->recon.algorithm;
     const bool cone = with_cone_beam.holds(s);
-    const enum algorithm analytic = cone ? ALGORITHM_FDK : ALGORITHM_FBP;
 
     if (!s->ct.projections)
         return 0;
-    if (settings_given(s, &s->recon.algorithm) && given != analytic && given != ALGORITHM_SIRT)
+    if (settings_given(s, &s->recon.algorithm) &&
+        !method_is(settings_method(s), cone ? METHOD_FOR_CONE_BEAM : METHOD_FOR_PARALLEL_BEAM))
         return settings_error(s, &s->recon.algorithm, err, "CT data of a %s or \"sirt\"",
                               cone ? "cone beam need \"fdk\"" : "parallel beam need \"fbp\"");
     s->recon.algorithm = intended_algorithm(s);
@@ -93,19 +92,17 @@ static int choose_ct_method(struct settings *s, struct error *err)
 
 int rules_apply(struct settings *s, const char *path, struct error *err)
 {
-    const enum algorithm algorithm = s->recon.algorithm;
-
     if (choose_ct_method(s, err))
         return -1;
     if (!settings_has(s, &s->recon.iterations)) {
-        s->recon.iterations = algorithm == ALGORITHM_SVRG || algorithm == ALGORITHM_SIRT ? 50 : 4;
+        s->recon.iterations = settings_method(s)->default_iterations;
         settings_defaulted(s, &s->recon.iterations);
     }
     if (s->scanner.geometry.shape == SCANNER_TABLE && !settings_given(s, &s->data.mode))
         s->data.mode = MODE_LISTMODE;
     if (s->data.mode == MODE_LISTMODE && !with_events.holds(s))
         return settings_error(s, &s->data.mode, err,
-                              "list mode needs prompts that are events (.l.hdr or .npy)");
+                              "list mode needs prompts that are events, not a sinogram");
     if (check_complete(s, path, err) || check_output(s, err) || check_frames(s, err))
         return -1;
     return check_corrections(s, err);

@@ -1,6 +1,5 @@
 /* A scanner as the `scanner` setting describes it: its crystals, and the data that it delivers. */
-#ifndef PETRECON_APP_CONFIG_SCANNER_MODEL_H
-#define PETRECON_APP_CONFIG_SCANNER_MODEL_H
+#pragma once
 
 #include "core/pool.h"
 #include "projectors/geometry/sinogram_shape.h"
@@ -29,5 +28,3 @@ const char *scanner_preset_name(int index);
 /* struct scan_header names the preset for a header's system. Strings come from `pool`. */
 int scanner_preset_load(const char *name, struct pool *pool, struct scanner_model *model,
                         struct error *err);
-
-#endif

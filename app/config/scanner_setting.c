@@ -2,8 +2,8 @@
 #include "app/config/embedded.h"
 #include "app/config/loader.h"
 #include "app/files/path.h"
-#include "app/files/table.h"
 #include "app/formats/format.h"
+#include "app/formats/table.h"
 
 #include <string.h>
 

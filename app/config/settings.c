@@ -153,7 +153,9 @@ uint64_t settings_fingerprint(const struct settings *settings, enum stage last)
 
 uint64_t settings_data_fingerprint(const struct settings *settings, enum stage last)
 {
-    return fingerprint_from(settings->data.prompts, settings, last);
+    return fingerprint_from(settings->beds.count > 0 ? settings->beds.items->prompts
+                                                     : settings->data.prompts,
+                            settings, last);
 }
 
 uint64_t settings_result_fingerprint(const struct settings *settings)

@@ -4,14 +4,12 @@
  * each, so a new key is a field here and a row there. Paths are absolute. A key that has no value
  * is zero or NULL, and one that has no effect on this run has its default. Functions that take a
  * `field` want its address: settings_given(settings, &settings->recon.subsets). */
-#ifndef PETRECON_APP_CONFIG_SETTINGS_H
-#define PETRECON_APP_CONFIG_SETTINGS_H
+#pragma once
 
 #include "app/config/scanner_model.h"
 #include "app/formats/acquisition.h"
 #include "core/pool.h"
-#include "projectors/ct/stack.h"
-#include "recon/solvers/analytic/ramp.h"
+#include "recon/solvers/method.h"
 
 enum {
     KEYS_MAX = 192,
@@ -120,27 +118,18 @@ struct image_settings {
     double scanner_centre_mm[3];
 };
 
-enum convention {
+enum convention_choice {
     CONVENTION_PHYSICAL,
     CONVENTION_STIR,
 };
 
 struct projector_settings {
     double psf_fwhm_mm[3];
-    enum convention convention;
-};
-
-enum algorithm {
-    ALGORITHM_OSEM,
-    ALGORITHM_OSL,
-    ALGORITHM_SVRG,
-    ALGORITHM_FBP,
-    ALGORITHM_FDK,
-    ALGORITHM_SIRT,
+    enum convention_choice convention;
 };
 
 struct recon_settings {
-    enum algorithm algorithm;
+    int algorithm; /* its place in `methods` */
     int iterations;
     int subsets; /* or SUBSETS_AUTO */
     double tolerance;
@@ -292,6 +281,7 @@ struct settings {
     struct simulate_settings simulate;
 
     enum settings_command command;
+    bool prompts_are_sinogram; /* by their content */
 
     /* Private to app/config. The arrays go by row of the key table. */
     uint8_t origins[KEYS_MAX];        /* enum value_origin */
@@ -394,10 +384,20 @@ uint64_t settings_data_fingerprint(const struct settings *settings, enum stage l
  * may be moved. */
 uint64_t settings_result_fingerprint(const struct settings *settings);
 
-/* The frames or beds, which are reconstructed one by one. */
+static inline const struct method *settings_method(const struct settings *settings)
+{
+    return methods[settings->recon.algorithm];
+}
+
+static inline bool settings_have_maps(const struct settings *settings)
+{
+    return settings->data.mu_map.count > 0 || settings->data.ct.file;
+}
+
+/* The frames of all beds, which are reconstructed one by one. */
 static inline int settings_parts(const struct settings *settings)
 {
-    return max_int(1, max_int(settings->frames.durations_s.count, settings->beds.count));
+    return max_int(1, settings->frames.durations_s.count) * max_int(1, settings->beds.count);
 }
 
 /* Calls `visit` with each input file that a key names, until one call fails. */
@@ -405,5 +405,3 @@ typedef int settings_file_visitor(void *context, const char *key, const char *pa
                                   struct error *err);
 int settings_visit_inputs(const struct settings *settings, settings_file_visitor *visit,
                           void *context, struct error *err);
-
-#endif

@@ -1,6 +1,5 @@
 /* A value as the user wrote it, before it is converted to a key's type. */
-#ifndef PETRECON_APP_CONFIG_VALUE_H
-#define PETRECON_APP_CONFIG_VALUE_H
+#pragma once
 
 #include "core/pool.h"
 
@@ -86,5 +85,3 @@ void origin_add_context(const struct origin *origin, const char *key, struct err
 #define origin_context(origin, key, err) (origin_add_context(origin, key, err), error_status())
 #define origin_error(origin, key, err, ...)                                                        \
     (error_set(err, ERROR_INPUT, __VA_ARGS__), origin_context(origin, key, err))
-
-#endif

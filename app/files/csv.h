@@ -1,6 +1,5 @@
 /* Rows of CSV, read with libcsv. */
-#ifndef PETRECON_APP_FILES_CSV_H
-#define PETRECON_APP_FILES_CSV_H
+#pragma once
 
 #include "core/error.h"
 
@@ -26,5 +25,3 @@ static inline char *csv_next_cell(char *cell)
 {
     return cell + strlen(cell) + 1;
 }
-
-#endif

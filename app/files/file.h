@@ -1,6 +1,5 @@
 /* Input files. Every message names the file that it is about. */
-#ifndef PETRECON_APP_FILES_FILE_H
-#define PETRECON_APP_FILES_FILE_H
+#pragma once
 
 #include "core/error.h"
 
@@ -27,5 +26,3 @@ bool file_exists(const char *path);
 bool file_contains(const char *path, const char *text, int64_t most_bytes);
 /* Whether both exist and are one file, however they are spelt or linked. */
 bool file_same(const char *a, const char *b);
-
-#endif

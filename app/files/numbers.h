@@ -1,6 +1,5 @@
 /* Numbers as binary files store them, at any alignment. */
-#ifndef PETRECON_APP_FILES_NUMBERS_H
-#define PETRECON_APP_FILES_NUMBERS_H
+#pragma once
 
 #include "core/error.h"
 
@@ -42,5 +41,3 @@ void numbers_load(const struct number_format *format, const uint8_t *stored, int
 int64_t numbers_find_non_finite(const float *values, int64_t count);
 /* For values on their way to the file `path`: one that is not finite is a failure. */
 int numbers_check_finite(const char *path, const float *values, int64_t count, struct error *err);
-
-#endif

@@ -8,8 +8,7 @@
  *
  * Until the commit each file has a hidden name of its own beside its target, so an old result is
  * unharmed by a failure. One thread at a time may use a set; different sets are independent. */
-#ifndef PETRECON_APP_FILES_OUTPUT_H
-#define PETRECON_APP_FILES_OUTPUT_H
+#pragma once
 
 #include "core/error.h"
 
@@ -53,5 +52,3 @@ void output_remove_stale(const char *folder);
 
 /* Refuses, as an input error and without creating anything, a path that could not be written. */
 int output_check(const char *path, struct error *err);
-
-#endif

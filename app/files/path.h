@@ -1,6 +1,5 @@
 /* Paths. Only path_absolute and path_from_here look at the disk. */
-#ifndef PETRECON_APP_FILES_PATH_H
-#define PETRECON_APP_FILES_PATH_H
+#pragma once
 
 #include "core/pool.h"
 
@@ -24,5 +23,3 @@ int path_with_suffix(const char *path, const char *suffix, char result[PATH_MAX]
 char *path_absolute(const char *folder, const char *name, struct pool *pool, struct error *err);
 /* The same, from the working directory. */
 char *path_from_here(const char *name, struct pool *pool, struct error *err);
-
-#endif

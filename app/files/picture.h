@@ -1,6 +1,5 @@
 /* 8-bit pictures, saved as PNG. */
-#ifndef PETRECON_APP_FILES_PICTURE_H
-#define PETRECON_APP_FILES_PICTURE_H
+#pragma once
 
 #include "app/files/output.h"
 #include "core/pool.h"
@@ -16,5 +15,3 @@ int picture_encode(const struct picture *picture, struct pool *pool, uint8_t **b
                    struct error *err);
 int picture_write(struct outputs *outputs, const char *path, const struct picture *picture,
                   struct error *err);
-
-#endif

@@ -1,6 +1,5 @@
 /* Strings and text files. Results belong to the pool, and are NULL on failure. */
-#ifndef PETRECON_APP_FILES_TEXT_H
-#define PETRECON_APP_FILES_TEXT_H
+#pragma once
 
 #include "app/files/file.h"
 #include "core/pool.h"
@@ -45,5 +44,3 @@ struct text_list {
 
 /* Borrows the text, and fails if it is NULL. */
 int text_list_add(struct text_list *list, const char *text, struct pool *pool, struct error *err);
-
-#endif

@@ -1,6 +1,5 @@
 /* What a header says about how a scan was taken. Nothing here identifies a person. */
-#ifndef PETRECON_APP_FORMATS_ACQUISITION_H
-#define PETRECON_APP_FORMATS_ACQUISITION_H
+#pragma once
 
 #include "core/portable.h"
 
@@ -45,5 +44,3 @@ struct acquisition {
     double bed_position_mm; /* horizontal */
     double energy_window_kev[2];
 };
-
-#endif

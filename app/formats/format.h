@@ -4,8 +4,7 @@
  * dataset_open recognises a file and reads its header. The values are then read through listmode.h,
  * sinogram_file.h, volume.h or the format's own functions, whose results do not borrow the dataset.
  */
-#ifndef PETRECON_APP_FORMATS_FORMAT_H
-#define PETRECON_APP_FORMATS_FORMAT_H
+#pragma once
 
 #include "app/files/file.h"
 #include "app/formats/acquisition.h"
@@ -137,5 +136,3 @@ struct format {
 /* For a format's `open`. */
 int dataset_add_file(struct dataset *dataset, const char *path, struct pool *pool,
                      struct error *err);
-
-#endif

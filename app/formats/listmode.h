@@ -1,6 +1,5 @@
 /* Reads list mode of any format. */
-#ifndef PETRECON_APP_FORMATS_LISTMODE_H
-#define PETRECON_APP_FORMATS_LISTMODE_H
+#pragma once
 
 #include "app/formats/format.h"
 #include "projectors/geometry/event.h"
@@ -56,5 +55,3 @@ int64_t listmode_selection_count(const struct listmode_selection *selection);
  * index in a vector of per-event corrections. */
 void listmode_read(const struct listmode_selection *selection, int64_t first, int64_t count,
                    struct event *events, int64_t *rows);
-
-#endif

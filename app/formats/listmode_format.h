@@ -1,7 +1,6 @@
 /* Between app/formats/listmode.c and its formats. A file is a row of records (PETLINK's words, a
  * table's rows), cut into blocks that threads index and decode on their own. */
-#ifndef PETRECON_APP_FORMATS_LISTMODE_FORMAT_H
-#define PETRECON_APP_FORMATS_LISTMODE_FORMAT_H
+#pragma once
 
 #include "app/formats/listmode.h"
 
@@ -47,5 +46,3 @@ struct listmode_source {
                      struct event_query query);
     void (*close)(struct listmode_source *source);
 };
-
-#endif

@@ -1,6 +1,5 @@
 /* Between volumes, which lie in the patient, and images, which lie in the scanner. */
-#ifndef PETRECON_APP_FORMATS_PLACEMENT_H
-#define PETRECON_APP_FORMATS_PLACEMENT_H
+#pragma once
 
 #include "app/formats/volume.h"
 #include "core/grid.h"
@@ -44,5 +43,3 @@ struct volume placement_describe(const struct placement *placement, const struct
                                  int frames);
 /* Copies a host image, z fastest, to one frame of such a volume. */
 void placement_from_image(const float *image, struct volume *volume, int frame);
-
-#endif

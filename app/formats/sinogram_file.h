@@ -1,6 +1,5 @@
 /* A sinogram that a format has opened for reading. */
-#ifndef PETRECON_APP_FORMATS_SINOGRAM_FILE_H
-#define PETRECON_APP_FORMATS_SINOGRAM_FILE_H
+#pragma once
 
 #include "app/formats/format.h"
 
@@ -16,5 +15,3 @@ struct sinogram_file {
                       float *minimum, struct error *err);
     void (*close)(struct sinogram_file *file);
 };
-
-#endif

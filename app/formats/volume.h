@@ -1,8 +1,7 @@
 /* Volumes as their files hold them, in any format. A stack of
  * CT projections is a volume too, whose affine means nothing. app/formats/placement.h turns a
  * volume into an image in the scanner. */
-#ifndef PETRECON_APP_FORMATS_VOLUME_H
-#define PETRECON_APP_FORMATS_VOLUME_H
+#pragma once
 
 #include "app/formats/acquisition.h"
 #include "core/error.h"
@@ -44,5 +43,3 @@ int volume_set_size(const char *path, const int64_t size[4], struct volume *volu
 int volume_allocate(struct volume *volume, struct error *err);
 /* Frees values that came from volume_read or volume_allocate; they may be NULL. */
 void volume_release(struct volume *volume);
-
-#endif

@@ -1,15 +1,16 @@
 #include "app/job/checkpoint.h"
 
 #include "app/files/path.h"
+#include "app/job/checkpoint_file.h"
+#include "app/job/provenance.h"
 #include "app/job/stop.h"
-#include "app/report/log.h"
+#include "app/report/part_report.h"
 #include "core/clock.h"
 
 #include <string.h>
 #include <unistd.h>
 
-static int checkpoint_path(const struct checkpoint_target *target, char path[PATH_MAX],
-                           struct error *err)
+static int checkpoint_path(const struct checkpoints *target, char path[PATH_MAX], struct error *err)
 {
     char suffix[48] = ".checkpoint";
 
@@ -20,8 +21,7 @@ static int checkpoint_path(const struct checkpoint_target *target, char path[PAT
 
 bool checkpoint_find(const char *image_path, int part, int parts, char path[PATH_MAX])
 {
-    const struct checkpoint_target target = {
-        .image_path = image_path, .part = part, .parts = parts};
+    const struct checkpoints target = {.image_path = image_path, .part = part, .parts = parts};
 
     return checkpoint_path(&target, path, &(struct error){0}) == 0 && file_exists(path);
 }
@@ -46,13 +46,13 @@ void checkpoints_remove(const char *image_path, int parts)
 }
 
 /* Ranks that split a reconstruction hold the same state, so the first saves it. */
-static bool saves(const struct workspace *workspace)
+static bool saves(const struct checkpoints *target)
 {
-    return workspace->checkpoint.origin && workspace->ranks.index == 0;
+    return target->origin && target->ranks.index == 0;
 }
 
 /* Takes over `content`. */
-static int save(const struct checkpoint_target *target, const char *kind, json_t *content,
+static int save(const struct checkpoints *target, const char *kind, json_t *content,
                 const float *values, int64_t count, struct error *err)
 {
     json_t *header = json_pack("{s:O, s:i, s:o}", "Origin", target->origin, "Part",
@@ -72,8 +72,8 @@ static bool origins_agree(const json_t *saved, const json_t *wanted, const char 
     return json_equal(json_object_get(saved, member), json_object_get(wanted, member));
 }
 
-static int check_origin(const struct checkpoint_target *target, const char *path,
-                        const json_t *header, struct error *err)
+static int check_origin(const struct checkpoints *target, const char *path, const json_t *header,
+                        struct error *err)
 {
     const json_t *saved = json_object_get(header, "Origin");
 
@@ -85,21 +85,23 @@ static int check_origin(const struct checkpoint_target *target, const char *path
 }
 
 /* An upgrade must not cost a long job its work, but it may have corrected what the file holds. */
-static void warn_of_other_version(const char *path, const json_t *header)
+static void warn_of_other_version(const char *path, const json_t *header, struct diagnostics *out)
 {
     const char *version =
         json_string_value(json_object_get(json_object_get(header, "Origin"), "Version"));
 
     if (version && strcmp(version, PETRECON_VERSION) != 0)
-        log_warning("%s is the work of petrecon %s; to have this version do it all, delete the "
-                    "checkpoints and add --force",
-                    path, version);
+        diagnostics_warn(
+            out, "checkpoint-version", "output.image",
+            "%s is the work of petrecon %s; to have this version do it all, delete the "
+            "checkpoints and add --force",
+            path, version);
 }
 
 /* The header's member `kind`, or NULL. To be trusted, the file must have `count` sound values; with
  * a count of 0 they are not looked at. Close the file in any case. */
-static const json_t *open_content(const struct checkpoint_target *target, const char *kind,
-                                  int64_t count, struct checkpoint_file *file)
+static json_t *open_content(const struct checkpoints *target, const char *kind, int64_t count,
+                            struct checkpoint_file *file)
 {
     struct error why = {0};
     char path[PATH_MAX];
@@ -109,17 +111,18 @@ static const json_t *open_content(const struct checkpoint_target *target, const 
         return NULL;
     if (checkpoint_file_open(path, file, &why) == 0 &&
         check_origin(target, path, file->header, &why) == 0) {
-        const json_t *content = json_object_get(file->header, kind);
+        json_t *content = json_object_get(file->header, kind);
 
         if (!content || count == 0)
             return content;
         if (checkpoint_file_verify(path, file, &why) == 0) {
-            warn_of_other_version(path, file->header);
+            warn_of_other_version(path, file->header, target->diagnostics);
             return file->count == count ? content : NULL;
         }
     }
     if (count > 0)
-        log_note("%s; it is not used", why.message);
+        diagnostics_note(target->diagnostics, "checkpoint-unused", "output.image",
+                         "%s; it is not used", why.message);
     return NULL;
 }
 
@@ -134,89 +137,165 @@ static int seen_by_all(const struct ranks *ranks, int seen, bool *by_all, struct
     return 0;
 }
 
-/* With ranks, the first saves for all, and its stop then reaches the others. */
-bool checkpoint_due(const struct workspace *workspace, const struct plan *plan)
+static json_t *reports_to_json(const struct solver *solver)
 {
-    const double unsaved_s = clock_now_s() - workspace->checkpoint.saved_s;
+    json_t *reports = json_array();
 
-    return saves(workspace) &&
-           (stop_requested() || unsaved_s >= plan->settings->recon.checkpoint_s);
+    for (const struct iteration_report *report = solver->reports;
+         report < solver->reports + solver->iterations; report++)
+        if (json_array_append_new(
+                reports, json_pack("{s:o, s:o, s:I, s:o, s:o, s:f}", "LogLikelihood",
+                                   result_number(report->log_likelihood), "Penalty",
+                                   result_number(report->penalty), "HeldVoxels",
+                                   (json_int_t)report->held_voxels, "Change",
+                                   result_number(report->change), "Residual",
+                                   result_number(report->residual), "Seconds", report->time_s))) {
+            json_decref(reports);
+            return NULL;
+        }
+    return reports;
 }
 
-int checkpoint_save_solver(struct workspace *workspace, json_t *state, const float *values,
-                           int64_t count, struct error *err)
+static struct iteration_report report_of_json(const json_t *stored, int iteration)
 {
-    if (save(&workspace->checkpoint, "Solver", state, values, count, err))
-        return -1;
-    workspace->checkpoint.saved_s = clock_now_s();
-    return stop_check(0, err);
+    /* Up to 0.1.1, SIRT stored the rows of its table. */
+    if (json_is_array(stored))
+        return (struct iteration_report){.iteration = iteration,
+                                         .residual = json_number_value(json_array_get(stored, 2)),
+                                         .time_s = json_number_value(json_array_get(stored, 3))};
+    return (struct iteration_report){.iteration = iteration,
+                                     .log_likelihood = result_number_at(stored, "LogLikelihood"),
+                                     .penalty = result_number_at(stored, "Penalty"),
+                                     .held_voxels =
+                                         json_integer_value(json_object_get(stored, "HeldVoxels")),
+                                     .change = result_number_at(stored, "Change"),
+                                     .residual = result_number_at(stored, "Residual"),
+                                     .time_s = result_number_at(stored, "Seconds")};
 }
 
-int checkpoint_open_solver(struct workspace *workspace, int done, int64_t count,
-                           struct checkpoint_file *file, const json_t **state, struct error *err)
+static int restore_solver(json_t *stored, const float *images, struct solver *solver,
+                          struct error *err)
 {
-    const json_t *found = open_content(&workspace->checkpoint, "Solver", count, file);
-    const int reached = (int)json_array_size(json_object_get(found, "Iterations"));
-    bool usable = false;
+    const char *member = solver->method->state_name, *name = NULL;
+    const json_t *reports = json_object_get(stored, "Iterations");
+    json_t *figures = member ? json_object_get(stored, member) : stored, *value = NULL;
+    struct solver_state state = {.images = images};
+    int count = 0;
 
-    workspace->checkpoint.saved_s = clock_now_s();
-    *state = NULL;
-    if (seen_by_all(&workspace->ranks, reached, &usable, err))
-        return -1;
-    if (usable && reached > done) {
-        log_info("going on from the checkpoint after iteration %d", reached);
-        *state = found;
+    solver->iterations = (int)json_array_size(reports);
+    for (int n = 0; n < solver->iterations; n++)
+        solver->reports[n] = report_of_json(json_array_get(reports, (size_t)n), n + 1);
+    json_object_foreach(figures, name, value)
+    {
+        if (count < FIGURES_MAX - 1 && (json_is_number(value) || json_is_boolean(value)))
+            state.figures[count++] =
+                (struct figure){name, json_is_true(value) + json_number_value(value), false};
     }
-    return 0;
+    return solver->method->restore(solver, &state, err);
 }
 
-int checkpoint_save_part(const struct workspace *workspace, const struct finished_part *part,
-                         struct error *err)
+int checkpoint_resume_solver(struct checkpoints *target, struct solver *solver, int iterations,
+                             struct error *err)
 {
-    const struct timings *timings = &workspace->timings;
+    struct checkpoint_file file;
+    json_t *stored =
+        open_content(target, "Solver", solver->method->state_images * solver->voxels, &file);
+    const int reached = (int)json_array_size(json_object_get(stored, "Iterations"));
+    bool usable = false;
+    int rc = seen_by_all(&target->ranks, reached, &usable, err);
 
-    if (!saves(workspace))
+    target->saved_s = clock_now_s();
+    if (rc == 0 && usable && reached > solver->iterations && reached <= iterations) {
+        log_info(target->stopwatch->log, "going on from the checkpoint after iteration %d",
+                 reached);
+        rc = restore_solver(stored, file.values, solver, err);
+    }
+    checkpoint_file_close(&file);
+    return rc;
+}
+
+static json_t *solver_to_json(const struct solver *solver, const struct solver_state *state)
+{
+    const char *member = solver->method->state_name;
+    json_t *stored = json_pack("{s:o}", "Iterations", reports_to_json(solver));
+
+    if (member)
+        json_object_set_new(stored, member, json_object());
+    if (figures_to_json(state->figures, member ? json_object_get(stored, member) : stored) == 0)
+        return stored;
+    json_decref(stored);
+    return NULL;
+}
+
+/* With ranks, the first saves for all, and its stop then reaches the others. */
+int checkpoint_save_solver(void *checkpoints, struct solver *solver, struct error *err)
+{
+    struct checkpoints *target = checkpoints;
+    const bool is_due = stop_requested() || clock_now_s() - target->saved_s >= target->interval_s;
+    struct solver_state state = {0};
+    struct pool pool = {0};
+
+    if (!saves(target) || !is_due || solver->in_mid_cycle)
         return 0;
-    if (outputs_commit(&part->result->outputs, err))
+
+    int rc = provenance_check_unchanged(target->input_files, err);
+    if (rc == 0)
+        rc = solver->method->save(solver, &pool, &state, err);
+    if (rc == 0)
+        rc = save(target, "Solver", solver_to_json(solver, &state), state.images,
+                  solver->method->state_images * solver->voxels, err);
+    pool_release(&pool);
+    target->saved_s = clock_now_s();
+    return rc == 0 ? stop_check(0, err) : -1;
+}
+
+int checkpoint_save_part(const struct checkpoints *target, const float *values, int64_t count,
+                         struct result *result, struct error *err)
+{
+    const struct timings *timings = &target->stopwatch->timings;
+
+    if (!saves(target))
+        return 0;
+    if (provenance_check_unchanged(target->input_files, err) ||
+        outputs_commit(&result->outputs, err))
         return -1;
 
     json_t *seconds = json_object();
     for (int n = 0; n < timings->count; n++)
         json_object_set_new(seconds, timings->names[n], json_real(timings->seconds[n]));
-    return save(&workspace->checkpoint, "Finished",
-                json_pack("{s:O, s:O, s:o}", "Frames", part->frames, "Rows", part->result->rows,
-                          "Seconds", seconds),
-                part->values, part->count, err);
+    return save(target, "Finished",
+                json_pack("{s:O, s:O, s:O, s:o}", "Frames", result->frames, "Rows", result->rows,
+                          "Diagnostics", result->diagnostics, "Seconds", seconds),
+                values, count, err);
 }
 
-bool checkpoint_has_part(const struct workspace *workspace)
+bool checkpoint_has_part(const struct checkpoints *target)
 {
     struct checkpoint_file file;
-    const bool found = open_content(&workspace->checkpoint, "Finished", 0, &file) != NULL;
+    const bool found = open_content(target, "Finished", 0, &file) != NULL;
 
     checkpoint_file_close(&file);
     return found;
 }
 
-int checkpoint_restore_part(struct workspace *workspace, const struct finished_part *part,
-                            bool *found, struct error *err)
+int checkpoint_restore_part(const struct checkpoints *target, float *values, int64_t count,
+                            struct result *result, bool *found, struct error *err)
 {
     struct checkpoint_file file = {0};
     const json_t *finished =
-        workspace->checkpoint.parts > 1
-            ? open_content(&workspace->checkpoint, "Finished", part->count, &file)
-            : NULL;
-    int rc = seen_by_all(&workspace->ranks, finished != NULL, found, err);
+        target->parts > 1 ? open_content(target, "Finished", count, &file) : NULL;
+    int rc = seen_by_all(&target->ranks, finished != NULL, found, err);
 
     if (rc == 0 && *found && finished) {
         const char *name = NULL;
         json_t *seconds = NULL;
 
-        memcpy(part->values, file.values, (size_t)part->count * sizeof *file.values);
+        memcpy(values, file.values, (size_t)count * sizeof *file.values);
         json_object_foreach(json_object_get(finished, "Seconds"), name, seconds)
-            timings_add(&workspace->timings, name, json_number_value(seconds));
-        if (json_array_extend(part->frames, json_object_get(finished, "Frames")) ||
-            json_array_extend(part->result->rows, json_object_get(finished, "Rows")))
+            timings_add(&target->stopwatch->timings, name, json_number_value(seconds));
+        json_array_extend(result->diagnostics, json_object_get(finished, "Diagnostics"));
+        if (json_array_extend(result->frames, json_object_get(finished, "Frames")) ||
+            json_array_extend(result->rows, json_object_get(finished, "Rows")))
             rc = error_failure(err, "out of memory");
     }
     checkpoint_file_close(&file);

@@ -1,7 +1,6 @@
 /* A checkpoint: a JSON header and an array of floats, under one checksum. docs/sweeps.md has the
  * format. */
-#ifndef PETRECON_APP_JOB_CHECKPOINT_FILE_H
-#define PETRECON_APP_JOB_CHECKPOINT_FILE_H
+#pragma once
 
 #include "app/files/file.h"
 
@@ -24,5 +23,3 @@ int checkpoint_file_open(const char *path, struct checkpoint_file *checkpoint, s
 int checkpoint_file_verify(const char *path, const struct checkpoint_file *checkpoint,
                            struct error *err);
 void checkpoint_file_close(struct checkpoint_file *checkpoint);
-
-#endif

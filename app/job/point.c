@@ -1,5 +1,6 @@
 #include "app/job/point.h"
 
+#include "app/checks/checks.h"
 #include "app/files/file.h"
 #include "app/files/output.h"
 #include "app/files/path.h"
@@ -29,13 +30,13 @@ static int find_alike(struct point *point, json_t *firsts, struct error *err)
     return 0;
 }
 
-struct point *points_create(struct config *config, struct pool *pool, struct error *err)
+struct point *points_create(const struct config *config, struct pool *pool, struct error *err)
 {
     struct point *points = pool_host(pool, config->point_count, sizeof *points, err);
     json_t *firsts = json_object();
 
     for (int n = 0; points && n < config->point_count; n++) {
-        struct settings *settings = &config->points[n].settings;
+        const struct settings *settings = &config->points[n].settings;
 
         points[n] = (struct point){.config = config,
                                    .settings = settings,
@@ -47,6 +48,27 @@ struct point *points_create(struct config *config, struct pool *pool, struct err
     }
     json_decref(firsts);
     return points;
+}
+
+int point_plan(struct point *point, struct event_cache *events, struct error *err)
+{
+    if (plan_create(point->settings, events, &point->plan, err))
+        return -1;
+    checks_run_on_plan(point->plan);
+    return 0;
+}
+
+void point_drop_plan(struct point *point)
+{
+    plan_destroy(point->plan);
+    point->plan = NULL;
+}
+
+void point_release(struct point *point)
+{
+    point_drop_plan(point);
+    json_decref(point->provenance);
+    json_decref(point->input_files);
 }
 
 struct file_identity {
@@ -178,7 +200,9 @@ int point_look_up(struct point *point, json_t *checksums, bool force, struct err
 {
     bool finished = false;
 
-    point->provenance = provenance_create(point->settings, checksums, err);
+    point->input_files = json_object();
+    point->provenance =
+        provenance_create(point->plan->settings, checksums, point->input_files, err);
     if (!point->provenance)
         return -1;
     if (json_object_set_new(point->provenance, "Request", request_text(point)))
@@ -193,7 +217,7 @@ int point_look_up(struct point *point, json_t *checksums, bool force, struct err
     if (provenance_find_result(point->settings, point->provenance, point->may_replace, &finished,
                                err))
         return -1;
-    /* Another run that has ended a part has put its own corrections in the place of ours. */
+    /* A checkpoint shows that another run was here since, and may have replaced the saved terms. */
     const struct output_settings *output = &point->settings->output;
     if (output->save.randoms || output->save.scatter || output->save.acf)
         finished = finished && !checkpoints_exist(output->image, point->parts);

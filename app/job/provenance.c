@@ -10,6 +10,7 @@
 #include <inttypes.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 
 struct input_walk {
     settings_file_visitor *visit;
@@ -54,32 +55,67 @@ static json_t *hexadecimal(uint64_t value)
 }
 
 struct checksums {
-    json_t *known, *inputs;
+    json_t *known, *inputs, *files;
 };
 
-/* File names often hold a patient's name, so the sidecar has only the settings that they belong to.
- */
+/* It changes when the file is replaced or written to. */
+static json_t *identify(const char *path)
+{
+    struct stat status = {0};
+
+    stat(path, &status);
+    return json_sprintf("%jx %jx %jd.%ld", (uintmax_t)status.st_ino, (uintmax_t)status.st_size,
+                        (intmax_t)status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
+}
+
+/* File names often hold a patient's name, so the sidecar has only the keys that they belong to. */
 static int add_checksum(void *context, const char *key, const char *path, struct error *err)
 {
     const struct checksums *checksums = context;
     uint64_t sum = 0;
 
     if (!json_object_get(checksums->known, path)) {
-        if (file_checksum(path, &sum, err))
+        json_t *identity = identify(path);
+        const int rc = file_checksum(path, &sum, err);
+
+        json_object_set_new_nocheck(checksums->known, path,
+                                    json_pack("[oo]", hexadecimal(sum), identity));
+        if (rc != 0)
             return -1;
-        json_object_set_new_nocheck(checksums->known, path, hexadecimal(sum));
     }
+
+    const json_t *known = json_object_get(checksums->known, path);
     if (!json_object_get(checksums->inputs, key))
         json_object_set_new(checksums->inputs, key, json_array());
     if (json_array_append_new(json_object_get(checksums->inputs, key),
-                              json_copy(json_object_get(checksums->known, path))))
+                              json_copy(json_array_get(known, 0))) ||
+        json_object_set_nocheck(checksums->files, path, json_array_get(known, 1)))
         return error_failure(err, "out of memory");
     return 0;
 }
 
-json_t *provenance_create(const struct settings *settings, json_t *known, struct error *err)
+int provenance_check_unchanged(const json_t *files, struct error *err)
 {
-    struct checksums checksums = {known, json_object()};
+    const char *path = NULL;
+    json_t *before = NULL;
+
+    json_object_foreach((json_t *)files, path, before)
+    {
+        json_t *now = identify(path);
+        const bool same = json_equal(before, now);
+
+        json_decref(now);
+        if (!same)
+            return error_input(
+                err, "%s has changed since this run began; run the same command again", path);
+    }
+    return 0;
+}
+
+json_t *provenance_create(const struct settings *settings, json_t *known, json_t *files,
+                          struct error *err)
+{
+    struct checksums checksums = {known, json_object(), files};
     json_t *provenance = json_pack("{s:s, s:[o], s:o}", "Version", PETRECON_VERSION, "Settings",
                                    hexadecimal(settings_result_fingerprint(settings)),
                                    "InputChecksums", checksums.inputs);
@@ -245,9 +281,11 @@ const char *provenance_record(const struct settings *settings, const char *path,
 }
 
 int provenance_sign(const struct settings *settings, const json_t *provenance,
-                    const struct backend *backend, const struct timings *timings, json_t *details,
-                    struct result *result, struct error *err)
+                    const struct stopwatch *stopwatch, json_t *details, struct result *result,
+                    struct error *err)
 {
+    const struct backend *backend = stopwatch->backend;
+    const struct timings *timings = &stopwatch->timings;
     json_t *own = json_deep_copy(provenance), *times = json_object();
     struct rusage usage = {0};
     int status = 0;

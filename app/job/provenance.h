@@ -1,9 +1,8 @@
 /* What a result was made from, and whether one that exists may be kept or replaced. */
-#ifndef PETRECON_APP_JOB_PROVENANCE_H
-#define PETRECON_APP_JOB_PROVENANCE_H
+#pragma once
 
 #include "app/config/settings.h"
-#include "app/job/step.h"
+#include "app/job/stopwatch.h"
 #include "app/report/result.h"
 
 /* The first line of every config that petrecon writes. */
@@ -11,8 +10,12 @@
 
 /* The "petrecon" member of a sidecar, so far with the version, the settings' fingerprint and the
  * checksums of the inputs, data files behind headers included. `known` maps paths to checksums, so
- * that the points of a sweep read each file once; start it as an empty object. */
-json_t *provenance_create(const struct settings *settings, json_t *known, struct error *err);
+ * that the points of a sweep read each file once; start it as an empty object. `files`, another
+ * one, gets the state in which each input was checksummed. */
+json_t *provenance_create(const struct settings *settings, json_t *known, json_t *files,
+                          struct error *err);
+/* Fails if one of those has changed, since a result would then not be of the checksummed inputs. */
+int provenance_check_unchanged(const json_t *files, struct error *err);
 
 /* As settings_visit_inputs, with the data files behind headers. */
 int provenance_visit_inputs(const struct settings *settings, settings_file_visitor *visit,
@@ -35,14 +38,11 @@ int provenance_find_result(const struct settings *settings, const json_t *proven
                            bool *finished, struct error *err);
 
 /* Gives a result its path, its record and, in its sidecar, a copy of the provenance with the
- * device, the times and the members of `details`. Call it once no more settings will be resolved.
- */
+ * device, the times and the members of `details`.  */
 int provenance_sign(const struct settings *settings, const json_t *provenance,
-                    const struct backend *backend, const struct timings *timings, json_t *details,
-                    struct result *result, struct error *err);
+                    const struct stopwatch *stopwatch, json_t *details, struct result *result,
+                    struct error *err);
 
 /* The settings as a config that will be saved at `path`, under RECORD_HEADING. */
 const char *provenance_record(const struct settings *settings, const char *path, struct pool *pool,
                               struct error *err);
-
-#endif

@@ -1,332 +1,342 @@
 #include "app/job/reconstruct.h"
 
-#include "app/checks/map_checks.h"
-#include "app/job/analytic.h"
-#include "app/job/beds_blend.h"
-#include "app/job/calibration.h"
-#include "app/job/checkpoint.h"
-#include "app/job/holdout.h"
-#include "app/job/metrics.h"
+#include "app/checks/checks.h"
 #include "app/job/provenance.h"
 #include "app/job/saved_terms.h"
-#include "app/job/solve.h"
-#include "app/job/svrg_solution.h"
-#include "app/plan/image_grid.h"
 #include "app/report/bids.h"
-#include "app/report/log.h"
+#include "app/report/diagnostics.h"
+#include "app/report/metrics.h"
 #include "core/clock.h"
-#include "core/resample.h"
+#include "recon/study/blend.h"
+#include "recon/study/cylinder.h"
+#include "recon/study/postfilter.h"
 
-/* Applies the post-filter to a device image, which stays as it is, on its way into the volume. */
-static int store_frame(struct backend *backend, const struct settings *settings,
-                       const struct grid *grid, const float *image, struct volume *volume,
-                       struct error *err)
+/* One call of reconstruct or reconstruct_part. */
+struct run {
+    struct reconstruction *r;
+    const struct plan *plan;
+    struct result *result;
+    struct diagnostics found;  /* and not yet published */
+    struct part_report report; /* of the last part that was solved */
+};
+
+/* Tells the user what is new in a list, and stores all of it in the result. */
+static void publish(struct run *run, struct diagnostics *list)
 {
-    const double *fwhm_mm = settings->output.filter_fwhm_mm;
-    const int64_t voxels = grid_voxels(grid);
-    struct pool pool = {.backend = backend};
-    struct filter *filter = NULL;
-    float *host = pool_host(&pool, voxels, sizeof *host, err);
-    int rc = host ? 0 : -1;
+    log_diagnostics(run->r->log, list);
+    diagnostics_to_json(list, run->plan->settings, run->result->diagnostics);
+}
 
-    if (rc == 0 && fwhm_mm[0] + fwhm_mm[1] + fwhm_mm[2] > 0) {
-        float *smooth = pool_alloc(&pool, voxels, sizeof *smooth, err);
+static void publish_found(struct run *run)
+{
+    publish(run, &run->found);
+    diagnostics_release(&run->found);
+}
 
-        if (!smooth || filter_create(backend, grid, fwhm_mm, &filter, err) ||
-            filter_apply(filter, image, smooth, err))
-            rc = -1;
-        image = smooth;
+/* What the files showed may explain a failure too, so it is told in any case. */
+static int check_part(struct run *run, const struct part *part, enum check_moment moment,
+                      int status)
+{
+    for (enum stage stage = 0; stage < STAGE_NONE; stage++)
+        if (moment == CHECK_SOLVED)
+            publish(run, workspace_diagnostics(run->r->workspace, stage));
+        else
+            log_diagnostics(run->r->log, workspace_diagnostics(run->r->workspace, stage));
+    if (status == 0) {
+        (moment == CHECK_LOADED ? part_report_log_loaded
+                                : part_report_log_solved)(run->plan, &run->report, run->r->log);
+        checks_run(moment, (struct facts){.plan = run->plan, .part = part, .report = &run->report},
+                   &run->found);
     }
+    publish_found(run);
+    return status;
+}
+
+static int solve_part(struct run *run, const struct part *part, struct error *err)
+{
+    struct reconstruction *r = run->r;
+    const struct steps steps = stopwatch_steps(r->checkpoints.stopwatch);
+    int status = workspace_load(r->workspace, run->plan, part, &run->report, err);
+
+    if (check_part(run, part, CHECK_LOADED, status))
+        return -1;
+    status = workspace_solve(r->workspace, run->plan, part, &r->checkpoints, &run->report, err);
+    if (check_part(run, part, CHECK_SOLVED, status))
+        return -1;
+    if (part_report_add(run->plan, part, &run->report, run->result, err))
+        return -1;
+    return saved_terms_write(run->plan, part, workspace_terms(r->workspace), &steps,
+                             &run->result->outputs, err);
+}
+
+/* A finished frame is a volume of the output. A finished bed is its image on its own grid, without
+ * the post-filter, followed by its sensitivity. */
+static int64_t count_part_values(const struct plan *plan, const struct part *part)
+{
+    return plan_has_beds(plan) ? 2 * grid_voxels(&part->scan->system.grid)
+                               : grid_voxels(&plan->system.grid);
+}
+
+static int download_part(struct run *run, const struct part *part, float *values, struct error *err)
+{
+    const struct plan *plan = run->plan;
+    struct workspace *workspace = run->r->workspace;
+    const int64_t count = count_part_values(plan, part);
+
+    if (plan_has_beds(plan)) {
+        if (workspace_image(workspace, plan, (const double[3]){0}, values, err))
+            return -1;
+        return workspace_sensitivity(workspace, values + count / 2, err);
+    }
+
+    struct volume frame = placement_describe(&plan->placement, &plan->system.grid, 1);
+    struct pool pool = {0};
+    float *image = pool_host(&pool, count, sizeof *image, err);
+    const int rc =
+        image ? workspace_image(workspace, plan, plan->settings->output.filter_fwhm_mm, image, err)
+              : -1;
+
+    frame.values = values;
     if (rc == 0)
-        rc = backend_download(backend, host, image, voxels, sizeof *host, err);
-    if (rc == 0)
-        placement_from_image(host, volume, 0);
-    filter_destroy(filter);
+        placement_from_image(image, &frame, 0);
+    if (rc == 0 && plan->settings->ct.water_per_mm > 0)
+        attenuation_to_hounsfield(plan->settings->ct.water_per_mm, values, count);
     pool_release(&pool);
     return rc;
 }
 
-/* Where the attenuation maps are denser than lung, in the order of the result's volume. */
-static int trace_outline(const struct model_inputs *inputs, const struct grid *grid,
-                         struct result *result, struct error *err)
+static void add_time(struct run *run, const char *name, double start_s)
 {
-    if (inputs->map_count == 0)
+    timings_add(&run->r->checkpoints.stopwatch->timings, name, clock_now_s() - start_s);
+}
+
+/* Takes a part from its checkpoint, or else solves it. */
+static int obtain_part(struct run *run, const struct part *part, float *values, struct error *err)
+{
+    struct checkpoints *checkpoints = &run->r->checkpoints;
+    bool kept = false;
+
+    checkpoints->part = part->index;
+    if (checkpoint_restore_part(checkpoints, values, count_part_values(run->plan, part),
+                                run->result, &kept, err))
+        return -1;
+    if (kept)
         return 0;
+    if (solve_part(run, part, err))
+        return -1;
 
-    const float threshold_per_cm = 0.05f;
-    const int64_t voxels = grid_voxels(grid);
+    const double start_s = clock_now_s();
+    const int rc = download_part(run, part, values, err);
+    add_time(run, "output", start_s);
+    return rc;
+}
+
+static int add_bed(struct run *run, const struct part *part, struct blend *blend, struct error *err)
+{
+    const struct frames *frames = &run->plan->frames;
+    const int64_t count = count_part_values(run->plan, part);
+    struct pool pool = {0};
+    float *values = pool_host(&pool, count, sizeof *values, err);
+    const int rc = values ? obtain_part(run, part, values, err) : -1;
+
+    if (rc == 0 && !frame_is_empty(part->frame, &frames->quantitation))
+        blend_add(blend,
+                  &(struct blend_bed){.first_plane = part->scan->first_plane,
+                                      .planes = part->scan->system.grid.size[2],
+                                      .image = values,
+                                      .sensitivity = values + count / 2,
+                                      .exposure_share = part->frame->exposure_s /
+                                                        frames->items[part->volume].exposure_s});
+    pool_release(&pool);
+    return rc;
+}
+
+static int blend_volume(struct run *run, int volume, struct error *err)
+{
+    const struct plan *plan = run->plan;
+    const int64_t voxels = grid_voxels(&plan->system.grid);
+    struct pool pool = {0};
+    struct blend blend = {plan->system.grid, pool_host(&pool, voxels, sizeof(float), err),
+                          pool_host(&pool, voxels, sizeof(float), err)};
+    int rc = pool.failed ? -1 : 0;
+
+    for (int n = volume; n < plan->part_count && rc == 0; n += plan->frames.count)
+        rc = add_bed(run, &plan->parts[n], &blend, err);
+
+    const double start_s = clock_now_s();
+    if (rc == 0)
+        rc = workspace_filter(run->r->workspace, plan, blend.image, err);
+    if (rc == 0)
+        placement_from_image(blend.image, &run->result->volume, volume);
+    add_time(run, "output", start_s);
+    pool_release(&pool);
+    return rc;
+}
+
+static int assemble(struct run *run, struct error *err)
+{
+    const struct plan *plan = run->plan;
+    struct volume *volume = &run->result->volume;
+
+    *volume = placement_describe(&plan->placement, &plan->system.grid, plan->frames.count);
+    int rc = volume_allocate(volume, err);
+    for (int n = 0; n < volume->frames && rc == 0; n++)
+        rc = plan_has_beds(plan) ? blend_volume(run, n, err)
+                                 : obtain_part(run, &plan->parts[n],
+                                               volume->values + n * volume_voxels(volume), err);
+    return rc;
+}
+
+static int trace_outline(struct run *run, struct error *err)
+{
+    struct volume ordered = run->result->volume;
+    const int64_t voxels = volume_voxels(&ordered);
     struct pool scratch = {0};
-    struct volume ordered = result->volume;
-    uint8_t *outline = pool_host(&result->pool, voxels, 1, err);
-    float *mu = pool_host(&scratch, voxels, sizeof *mu, err);
-    int rc = 0;
+    uint8_t *outline = pool_host(&run->result->pool, voxels, 1, err);
+    float *inside = pool_host(&scratch, voxels, sizeof *inside, err);
 
-    ordered.values = pool_host(&scratch, voxels, sizeof *mu, err);
-    if (!outline || scratch.failed)
-        rc = -1;
-    for (int n = 0; n < inputs->map_count && rc == 0; n++) {
-        const struct mu_map *map = &inputs->maps[n];
-        struct affine_image image = {.values = map->mu_per_cm};
-
-        for (int axis = 0; axis < 3; axis++) {
-            image.size[axis] = map->grid.size[axis];
-            image.to_scanner_mm[axis][axis] = map->grid.voxel_mm[axis];
-            image.to_scanner_mm[axis][3] = map->grid.origin_mm[axis];
-        }
-        rc = resample(&image, grid, RESAMPLE_NEAREST, mu, NULL, err);
-        placement_from_image(mu, &ordered, 0);
-        for (int64_t i = 0; i < voxels; i++)
-            outline[i] |= ordered.values[i] > threshold_per_cm;
-    }
-    result->outline = outline;
+    ordered.values = pool_host(&scratch, voxels, sizeof *inside, err);
+    const int rc = outline && !scratch.failed
+                       ? workspace_outline(run->r->workspace, run->plan, inside, err)
+                       : -1;
+    if (rc == 0)
+        placement_from_image(inside, &ordered, 0);
+    for (int64_t i = 0; i < voxels && rc == 0; i++)
+        outline[i] = ordered.values[i] > 0;
+    run->result->outline = outline;
     pool_release(&scratch);
     return rc;
 }
 
-static int describe_frame(const struct workspace *workspace, const struct objective *objective,
-                          int part, json_t *frames, json_t *rows, struct error *err)
+/* The corrections.calibration at which the cylinder would hold its known activity. */
+static int derive_calibration(struct run *run, json_t *details, struct error *err)
 {
-    const struct frame_data *frame = &workspace->frame;
-    const struct solution *solution = &workspace->solution;
-    const struct measurement_totals *totals = &frame->measurement->totals;
-    int status = json_array_append_new(
-        frames,
-        json_pack("{s:i, s:i, s:f, s:f, s:f, s:f, s:o, s:o, s:o, s:I, s:o*}", "Subsets",
-                  frame->likelihood->subsets, "Iterations", solution->iterations, "Counts",
-                  totals->counts, "CountsLeftOut", totals->counts_left_out + frame->events_outside,
-                  "CountsUnexplained", objective->fit.unexplained, "DeadBins", totals->dead_bins,
-                  "LogLikelihood", result_number(objective->fit.value), "Penalty",
-                  result_number(objective->penalty), "Objective",
-                  result_number(objective->fit.value - objective->penalty), "HeldVoxels",
-                  (json_int_t)solution->reports[solution->iterations - 1].held_voxels, "Epsilon",
-                  solution->epsilon > 0 ? json_real(solution->epsilon) : NULL));
+    const struct plan *plan = run->plan;
+    const double *known = &plan->settings->corrections.cylinder.bq_per_ml;
+    const struct cylinder_scan scan = {plan->system.grid, run->result->volume.values,
+                                       plan->frames.items, plan->frames.count,
+                                       plan->settings->corrections.cylinder.diameter_mm};
+    double factor = 0;
 
-    for (int n = 0; n < solution->iterations; n++) {
-        const struct iteration_report *report = &solution->reports[n];
-
-        status |= json_array_append_new(
-            rows, json_pack("[i, i, o, o, o, o, f]", part + 1, report->iteration,
-                            result_number(report->log_likelihood), result_number(report->penalty),
-                            result_number(report->log_likelihood - report->penalty),
-                            solution->svrg ? result_number(report->change)
-                                           : json_integer(report->held_voxels),
-                            round(solution->report_times_s[n] * 1e4) / 1e4));
-    }
-    return status == 0 ? 0 : error_failure(err, "out of memory");
-}
-
-/* Solves part `part` of the whole, which is one of its frames or beds, and reports on it. */
-static int solve_part(struct workspace *workspace, const struct plan *whole, int part,
-                      json_t *frames, struct result *result, struct error *err)
-{
-    const struct plan *plan = whole->beds ? &whole->beds[part].plan : whole;
-    struct objective objective;
-
-    if (workspace_prepare(workspace, plan, err) ||
-        workspace_load_frame(workspace, plan, whole->beds ? 0 : part, err))
-        return -1;
-    if (plan_is_pet_fbp(plan)
-            ? pet_fbp_solve(workspace, plan, err) ||
-                  pet_fbp_describe(workspace, frames, result->rows, err)
-            : solve_frame(workspace, plan, &objective, err) ||
-                  describe_frame(workspace, &objective, part, frames, result->rows, err))
-        return -1;
-
-    json_t *entry = json_array_get(frames, json_array_size(frames) - 1);
-    if (frame_record(&plan->frames.items[workspace->frame.index], entry, err) ||
-        backgrounds_describe(&workspace->backgrounds, entry, err) ||
-        svrg_solution_describe(&workspace->solution, plan->settings, entry, err) ||
-        holdout_describe(workspace, plan, entry, err))
-        return -1;
-    return saved_terms_write(whole->settings, part, plan, workspace, &result->outputs, err);
-}
-
-static int store(struct workspace *workspace, const struct plan *plan, const float *image,
-                 struct volume *volume, struct error *err)
-{
-    const double start_s = clock_now_s();
-
-    if (store_frame(workspace->backend, plan->settings, &plan->system.grid, image, volume, err))
-        return -1;
-    timings_add(&workspace->timings, "output", clock_now_s() - start_s);
-    return 0;
-}
-
-static int64_t count_part_values(const struct plan *whole, int index)
-{
-    return whole->beds ? blend_bed_values(&whole->beds[index]) : grid_voxels(&whole->system.grid);
-}
-
-/* Takes a part from its checkpoint, or else solves it. */
-static int obtain_part(struct workspace *workspace, const struct plan *whole, int index,
-                       const struct finished_part *part, struct error *err)
-{
-    struct volume frame = placement_describe(&whole->scan.placement, &whole->system.grid, 1);
-    bool kept = false;
-
-    workspace->checkpoint.part = index;
-    if (checkpoint_restore_part(workspace, part, &kept, err))
-        return -1;
-    if (kept)
+    if (!(*known > 0))
         return 0;
-    if (solve_part(workspace, whole, index, part->frames, part->result, err))
-        return -1;
-    frame.values = part->values;
-    return whole->beds ? blend_download(workspace, part->values, err)
-                       : store(workspace, whole, workspace->solution.image, &frame, err);
+    if (cylinder_calibrate(&scan, *known, plan->frames.quantitation.calibration, &factor, err))
+        return settings_context(plan->settings, known, err);
+    log_info(run->r->log, "the cylinder gives corrections.calibration = %.6g", factor);
+    return json_object_set_new(details, "DerivedCalibration", json_real(factor))
+               ? error_failure(err, "out of memory")
+               : 0;
 }
 
-int reconstruct_part(struct workspace *workspace, const struct plan *plan, int index,
+/* The members of the sidecar's "petrecon" that describe this reconstruction. */
+static json_t *list_details(const struct run *run)
+{
+    const struct plan *plan = run->plan;
+    const struct transmission_faults *faults = &run->report.transmission;
+    const double radius_mm = plan_is_ct(plan) ? plan->ct.fov_radius_mm : plan->system.fov_radius_mm;
+
+    if (!plan_is_ct(plan))
+        return json_pack("{s:o, s:O}", "FieldOfViewRadiusMM",
+                         radius_mm > 0 ? json_real(radius_mm) : json_string("STIR's disc"),
+                         "Frames", run->result->frames);
+    return json_pack("{s:o*, s:i, s:I, s:I}", "FieldOfViewRadiusMM",
+                     radius_mm > 0 ? json_real(radius_mm) : NULL, "Views",
+                     plan->ct.geometry.view_count, "DeadPixels", (json_int_t)faults->dead_pixels,
+                     "CountsAtDarkLevel", (json_int_t)faults->dark_values);
+}
+
+/* The record gets an automatic epsilon, unless each of several parts has its own. */
+static struct settings recorded_settings(const struct run *run)
+{
+    struct settings settings = *run->plan->settings;
+
+    if (run->plan->part_count == 1 && !plan_has_beds(run->plan) && run->report.epsilon > 0 &&
+        !settings_given(&settings, &settings.prior.epsilon) &&
+        settings.prior.relative_epsilon == 0) {
+        settings.prior.epsilon = run->report.epsilon;
+        settings_resolved(&settings, &settings.prior.epsilon);
+    }
+    return settings;
+}
+
+static int describe(struct run *run, json_t *details, struct error *err)
+{
+    const struct reconstruction *r = run->r;
+    const struct plan *plan = run->plan;
+    const struct settings recorded = recorded_settings(run);
+    struct result *result = run->result;
+
+    if (derive_calibration(run, details, err))
+        return -1;
+    checks_run(CHECK_RESULT, (struct facts){.plan = plan, .result = result}, &run->found);
+    result->sidecar = bids_describe(plan, result->frames, &run->found, err);
+    if (!result->sidecar ||
+        metrics_add(r->metrics, plan, result, details, r->log, &run->found, err))
+        return -1;
+    publish(run, &r->metrics->diagnostics);
+    publish_found(run);
+    if (json_object_set_new(details, "Diagnostics",
+                            diagnostics_without_repeats(result->diagnostics)))
+        return error_failure(err, "out of memory");
+    return provenance_sign(&recorded, r->checkpoints.origin, r->checkpoints.stopwatch, details,
+                           result, err);
+}
+
+static int start_run(struct reconstruction *r, struct result *result, struct run *run,
                      struct error *err)
 {
-    /* Mending a faulty reference would void every part that had been solved by then. */
-    if (index == 0 && metrics_prepare(workspace, plan, err))
-        return -1;
-
-    const int64_t count = count_part_values(plan, index);
-    struct result result = {.rows = json_array()};
-    const struct finished_part part = {pool_host(&result.pool, count, sizeof(float), err), count,
-                                       json_array(), &result};
-    const bool failed = !part.values || obtain_part(workspace, plan, index, &part, err) ||
-                        checkpoint_save_part(workspace, &part, err);
-
-    json_decref(part.frames);
-    result_release(&result);
-    return failed ? -1 : 0;
+    *run = (struct run){.r = r, .plan = r->plan, .result = result};
+    *result = (struct result){.columns = part_report_columns(r->plan),
+                              .rows = json_array(),
+                              .frames = json_array(),
+                              .diagnostics = json_array()};
+    r->checkpoints.diagnostics = &run->found;
+    if (!result->rows || !result->frames || !result->diagnostics)
+        return error_failure(err, "out of memory");
+    return workspace_check_memory(r->workspace, r->plan, err);
 }
 
-static int reconstruct_frames(struct workspace *workspace, const struct plan *plan, json_t *frames,
-                              struct result *result, struct error *err)
+int reconstruct(struct reconstruction *r, struct result *result, struct error *err)
 {
-    for (int n = 0; n < plan->frames.count; n++) {
-        const int64_t count = count_part_values(plan, n);
-        const struct finished_part part = {result->volume.values + n * count, count, frames,
-                                           result};
-
-        if (obtain_part(workspace, plan, n, &part, err))
-            return -1;
-    }
-    if (workspace_prepare(workspace, plan, err))
-        return -1;
-    return trace_outline(&workspace->inputs, &plan->system.grid, result, err);
-}
-
-static int blend_beds(struct workspace *workspace, struct blend *blend, json_t *frames,
-                      struct result *result, struct error *err)
-{
-    int rc = 0;
-
-    for (int n = 0; n < blend->whole->bed_count && rc == 0; n++) {
-        const int64_t count = count_part_values(blend->whole, n);
-        struct pool pool = {0};
-        const struct finished_part part = {pool_host(&pool, count, sizeof(float), err), count,
-                                           frames, result};
-
-        rc = part.values ? obtain_part(workspace, blend->whole, n, &part, err) : -1;
-        if (rc == 0)
-            blend_add(blend, n, part.values);
-        pool_release(&pool);
-    }
-    return rc;
-}
-
-static int reconstruct_beds(struct workspace *workspace, const struct plan *whole, json_t *frames,
-                            struct result *result, struct error *err)
-{
-    const int last = whole->bed_count - 1;
-    const struct grid grid = beds_whole_grid(whole, last);
-    /* The whole image, its filtered copy and the filter's own. */
-    const int64_t needed_bytes = 3 * grid_voxels(&grid) * (int64_t)sizeof(float);
-    struct pool pool = {.backend = workspace->backend};
-    struct blend blend;
-    const bool failed = blend_start(whole, &pool, &blend, err) ||
-                        blend_beds(workspace, &blend, frames, result, err) ||
-                        workspace_prepare(workspace, &whole->beds[last].plan, err) ||
-                        trace_outline(&workspace->inputs, &grid, result, err);
-
-    /* Ranks may differ in their free memory, but not in what they have loaded. */
-    if (workspace->ranks.count > 1 || backend_available_bytes(workspace->backend) < needed_bytes)
-        workspace_drop(workspace, STAGE_GEOMETRY);
-
-    const float *image =
-        failed ? NULL : pool_upload(&pool, blend.image, grid_voxels(&grid), sizeof *image, err);
-    const int rc = image ? store(workspace, whole, image, &result->volume, err) : -1;
-    pool_release(&pool);
-    return rc;
-}
-
-/* The last frames may lie beyond the data. */
-static void check_activity(const struct plan *plan, const struct result *result)
-{
-    const struct frames *frames = &plan->frames;
-    const int64_t voxels = volume_voxels(&result->volume);
-    int last = frames->count - 1;
-
-    while (last > 0 && frames->items[last].events == 0)
-        last--;
-
-    const float *values = result->volume.values + last * voxels;
-    if (result->outline)
-        map_check_activity(values, result->outline, voxels);
-    if (!plan_is_pet_fbp(plan))
-        image_grid_check_width(plan->settings, &plan->system, values);
-}
-
-/* Frames and beds each have their own epsilon, which the sidecar lists. */
-static void resolve_epsilon(const struct workspace *workspace, const struct plan *plan)
-{
-    struct settings *settings = plan->settings;
-
-    if (plan->frames.count > 1 || plan->beds || !(workspace->solution.epsilon > 0) ||
-        settings_given(settings, &settings->prior.epsilon) || settings->prior.relative_epsilon > 0)
-        return;
-    settings->prior.epsilon = workspace->solution.epsilon;
-    settings_resolved(settings, &settings->prior.epsilon);
-}
-
-static int pet_reconstruct(struct workspace *workspace, const struct plan *plan,
-                           const json_t *provenance, struct result *result, struct error *err)
-{
-    const struct grid *grid = &plan->system.grid;
-    const bool fbp = plan_is_pet_fbp(plan);
-    json_t *frames = json_array();
-    json_t *details =
-        json_pack("{s:o, s:o}", "FieldOfViewRadiusMM",
-                  plan->system.fov_radius_mm > 0 ? json_real(plan->system.fov_radius_mm)
-                                                 : json_string("STIR's disc"),
-                  "Frames", frames);
+    const struct settings *settings = r->plan->settings;
+    json_t *details = NULL;
+    struct run run;
     int rc = -1;
 
-    result->volume = placement_describe(&plan->scan.placement, grid, plan->frames.count);
-    result->columns = plan->settings->recon.algorithm == ALGORITHM_SVRG
-                          ? "frame,iteration,log_likelihood,penalty,objective,change,time_s"
-                          : "frame,iteration,log_likelihood,penalty,objective,held_voxels,time_s";
-    result->rows = json_array();
-    if (!details)
-        return error_failure(err, "out of memory");
-    if (volume_allocate(&result->volume, err) ||
-        (plan->beds ? reconstruct_beds : reconstruct_frames)(workspace, plan, frames, result,
-                                                             err) ||
-        calibration_derive(plan, &result->volume, details, err) ||
-        bids_complete_data_set(plan->settings->output.image, &result->outputs, err))
+    if (start_run(r, result, &run, err) || metrics_input_load(r->metrics, r->plan, err))
         goto done;
-    check_activity(plan, result);
-    resolve_epsilon(workspace, plan);
-    result->sidecar = bids_describe(plan, frames, err);
-    if (result->sidecar && !(fbp && analytic_name_method(plan->settings, result->sidecar, err)))
-        rc = provenance_sign(plan->settings, provenance, workspace->backend, &workspace->timings,
-                             details, result, err);
+    diagnostics_to_json(&r->plan->diagnostics, settings, result->diagnostics);
+    if (assemble(&run, err) || (settings_have_maps(settings) && trace_outline(&run, err)))
+        goto done;
+    if (!plan_is_ct(r->plan) &&
+        bids_complete_data_set(settings->output.image, &result->outputs, err))
+        goto done;
+    details = list_details(&run);
+    if (describe(&run, details, err) == 0)
+        rc = provenance_check_unchanged(r->checkpoints.input_files, err);
 done:
+    publish_found(&run);
     json_decref(details);
     return rc;
 }
 
-int reconstruct(struct workspace *workspace, const struct plan *plan, const json_t *provenance,
-                struct result *result, struct error *err)
+int reconstruct_part(struct reconstruction *r, int index, struct error *err)
 {
-    if (metrics_prepare(workspace, plan, err) ||
-        (plan_is_ct(plan) ? ct_reconstruct : pet_reconstruct)(workspace, plan, provenance, result,
-                                                              err))
-        return -1;
-    return metrics_add(workspace, plan, result, err);
+    const struct part *part = &r->plan->parts[index];
+    const int64_t count = count_part_values(r->plan, part);
+    struct result result;
+    struct run run;
+    int rc = start_run(r, &result, &run, err);
+    float *values = rc == 0 ? pool_host(&result.pool, count, sizeof *values, err) : NULL;
+
+    /* Check the reference first: changing it later invalidates the checkpoints. */
+    if (rc == 0 && index == 0)
+        rc = metrics_input_load(r->metrics, r->plan, err);
+    if (rc == 0)
+        rc = values ? obtain_part(&run, part, values, err) : -1;
+    if (rc == 0)
+        rc = checkpoint_save_part(&r->checkpoints, values, count, &result, err);
+    publish_found(&run);
+    result_release(&result);
+    return rc;
 }

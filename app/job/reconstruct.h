@@ -1,16 +1,19 @@
-/* From a plan to its result, frame by frame. */
-#ifndef PETRECON_APP_JOB_RECONSTRUCT_H
-#define PETRECON_APP_JOB_RECONSTRUCT_H
+/* From a plan to its result, part by part. */
+#pragma once
 
 #include "app/job/workspace.h"
-#include "app/report/result.h"
+#include "app/plan/metrics_input.h"
+
+struct reconstruction {
+    const struct plan *plan;
+    struct workspace *workspace;
+    struct metrics_input *metrics;
+    struct log *log;
+    struct checkpoints checkpoints; /* with the provenance and the stopwatch; no part or list yet */
+};
 
 /* Fills a zeroed result, which the caller releases in any case. */
-int reconstruct(struct workspace *workspace, const struct plan *plan, const json_t *provenance,
-                struct result *result, struct error *err);
+int reconstruct(struct reconstruction *reconstruction, struct result *result, struct error *err);
 
-/* Leaves one of several frames or beds in a checkpoint, where `reconstruct` will find it. */
-int reconstruct_part(struct workspace *workspace, const struct plan *plan, int index,
-                     struct error *err);
-
-#endif
+/* Leaves one of several parts in a checkpoint, where `reconstruct` will find it. */
+int reconstruct_part(struct reconstruction *reconstruction, int index, struct error *err);

@@ -1,9 +1,9 @@
 #include "app/job/runner.h"
 
-#include "app/job/checkpoint.h"
+#include "app/files/text.h"
 #include "app/job/reconstruct.h"
 #include "app/job/stop.h"
-#include "app/report/log.h"
+#include "app/report/describe.h"
 
 static bool leads(const struct runner *runner)
 {
@@ -16,8 +16,8 @@ static void record_failure(struct runner *runner, struct point *point, struct er
     if (!leads(runner))
         return;
     runner->failure = *err;
-    runner->tally.failed++;
-    runner->tally.failed_by_input += err->kind == ERROR_INPUT;
+    runner->outcomes.failed++;
+    runner->outcomes.failed_by_input += err->kind == ERROR_INPUT;
     if (config_is_sweep(point->config)) {
         point_note_failure(point, err);
         error_add_context(err, "%s", point_name(point).text);
@@ -37,118 +37,117 @@ static void await_writer(struct runner *runner)
         return;
     }
     point->status = POINT_DONE;
-    runner->tally.written++;
+    runner->outcomes.written++;
     if (!config_is_sweep(point->config))
-        log_info("wrote %s", point->settings->output.image);
+        log_info(runner->log, "wrote %s", point->settings->output.image);
 }
 
-static const char *part_name(const struct point *point)
+/* Such as "bed 2 of 3, frame 1 of 4". */
+static struct point_name name_part(const struct plan *plan, int index)
 {
-    return point->settings->beds.count > 0 ? "bed" : "frame";
+    const struct part *part = &plan->parts[index];
+    struct point_name name = {""};
+
+    if (plan->scan_count > 1)
+        text_append(name.text, sizeof name.text, "bed %d of %d", part->scan->bed + 1,
+                    plan->scan_count);
+    if (plan->frames.count > 1)
+        text_append(name.text, sizeof name.text, "%sframe %d of %d", *name.text ? ", " : "",
+                    part->volume + 1, plan->frames.count);
+    return name;
 }
 
 /* Only the first task has its geometry logged. */
 static void announce(struct runner *runner, const struct task *task)
 {
     const struct point *point = task->point;
-    char part[48] = "";
+    const bool is_sweep = config_is_sweep(point->config);
 
     if (!runner->described)
-        plan_describe(point->plan, log_info);
+        plan_describe(point->plan, runner->log);
     runner->described = true;
-    if (point->parts > 1)
-        snprintf(part, sizeof part, "%s%s %d of %d", config_is_sweep(point->config) ? ", " : "",
-                 part_name(point), task->part + 1, point->parts);
-    if (config_is_sweep(point->config) || point->parts > 1)
-        log_info("%s%s", config_is_sweep(point->config) ? point_name(point).text : "", part);
+    if (is_sweep || point->parts > 1)
+        log_info(runner->log, "%s%s%s", is_sweep ? point_name(point).text : "",
+                 is_sweep && point->parts > 1 ? ", " : "", name_part(point->plan, task->part).text);
 }
 
 /* Parts wait in checkpoints, whoever made them, until the last of a point is there. */
-static int keep_part(struct runner *runner, const struct task *task, bool *complete,
-                     struct error *err)
+static int keep_part(struct runner *runner, const struct task *task, struct reconstruction *r,
+                     bool *complete, struct error *err)
 {
     const struct point *point = task->point;
-    struct workspace *workspace = &runner->workspace;
-    bool kept = checkpoint_has_part(workspace);
+    const char *image = point->settings->output.image;
+    bool kept = checkpoint_has_part(&r->checkpoints);
 
     if (cluster_all(runner->team, &kept, err))
         return -1;
     if (kept) {
-        log_info("%s %d of %s is finished; skipped", part_name(point), task->part + 1,
-                 point->settings->output.image);
+        log_info(runner->log, "%s of %s is finished; skipped",
+                 name_part(point->plan, task->part).text, image);
     } else {
         announce(runner, task);
-        if (reconstruct_part(workspace, point->plan, task->part, err))
+        if (reconstruct_part(r, task->part, err))
             return -1;
-        workspace->timings = (struct timings){0};
+        runner->stopwatch.timings = (struct timings){0};
     }
     *complete = point->tasks_left == 0;
     for (int n = 0; n < point->parts && *complete && leads(runner) && !point->was_begun; n++) {
-        workspace->checkpoint.part = n;
-        *complete = checkpoint_has_part(workspace);
+        r->checkpoints.part = n;
+        *complete = checkpoint_has_part(&r->checkpoints);
         if (!*complete)
-            log_info("%s will be written by the shard or rank that ends its last %s",
-                     point->settings->output.image, part_name(point));
+            log_info(runner->log, "%s will be written by the shard or rank that ends its last part",
+                     image);
     }
     return cluster_all(runner->team, complete, err);
-}
-
-static int plan_again(struct runner *runner, struct point *point, struct error *err)
-{
-    log_set_repeating(true);
-
-    const int rc = plan_create(point->settings, runner->events, &point->plan, err);
-    log_set_repeating(false);
-    return rc;
 }
 
 /* Leaves the result empty while parts are missing. */
 static int compute(struct runner *runner, const struct task *task, struct result *result,
                    struct error *err)
 {
-    struct workspace *workspace = &runner->workspace;
     struct point *point = task->point;
     bool complete = true;
 
-    workspace->checkpoint = (struct checkpoint_target){.origin = point->provenance,
-                                                       .image_path = point->settings->output.image,
-                                                       .part = task->part,
-                                                       .parts = point->parts};
-    if (!point->plan && plan_again(runner, point, err))
+    if (!point->plan && point_plan(point, runner->events, err))
         return -1;
-    /* A rank needs memory only for its share of the data. */
-    point->plan->workload.system.ranks = workspace->ranks;
+
+    struct reconstruction r = {.plan = point->plan,
+                               .workspace = runner->workspace,
+                               .metrics = &runner->metrics,
+                               .log = runner->log,
+                               .checkpoints = {.origin = point->provenance,
+                                               .input_files = point->input_files,
+                                               .image_path = point->settings->output.image,
+                                               .part = task->part,
+                                               .parts = point->parts,
+                                               .interval_s = point->settings->recon.checkpoint_s,
+                                               .ranks = runner->ranks,
+                                               .stopwatch = &runner->stopwatch}};
     if (point->parts == 1)
         announce(runner, task);
-    else if (keep_part(runner, task, &complete, err))
+    else if (keep_part(runner, task, &r, &complete, err))
         return -1;
-    return complete ? reconstruct(workspace, point->plan, point->provenance, result, err) : 0;
-}
-
-static void drop_plan(struct point *point)
-{
-    plan_destroy(point->plan);
-    point->plan = NULL;
+    return complete ? reconstruct(&r, result, err) : 0;
 }
 
 static int attempt(struct runner *runner, const struct task *task, struct result *result,
                    struct error *err)
 {
-    log_set_subject(point_subject(task->point));
+    runner->log->subject = point_subject(task->point);
 
     const int rc = cluster_agree(runner->team, compute(runner, task, result, err), err);
-    log_set_subject(0);
-    runner->workspace.timings = (struct timings){0};
+    runner->log->subject = 0;
+    runner->stopwatch.timings = (struct timings){0};
     if (rc != 0) {
         result_release(result);
-        workspace_drop(&runner->workspace, STAGE_GEOMETRY);
+        workspace_clear(runner->workspace);
     }
     return rc;
 }
 
 static void run_task(struct runner *runner, const struct task *task)
 {
-    const bool inherits = runner->workspace.layout || runner->workspace.ct.integrals;
+    const bool inherits = !workspace_is_empty(runner->workspace);
     struct point *point = task->point;
     struct result result = {0};
     struct error err = {0};
@@ -157,7 +156,7 @@ static void run_task(struct runner *runner, const struct task *task)
     /* What earlier points have loaded may leave no room for one that would fit on its own. */
     if (rc != 0 && inherits && err.kind == ERROR_FAILURE &&
         cluster_agree(runner->team, stop_check(0, &err), &err) == 0) {
-        log_info("%s; trying again from the start", err.message);
+        log_info(runner->log, "%s; trying again from the start", err.message);
         rc = attempt(runner, task, &result, &err);
     }
     if (result.sidecar && leads(runner)) {
@@ -188,13 +187,11 @@ void runner_run(struct runner *runner, struct schedule schedule)
         task->point->tasks_left--;
         if (task->point->status == POINT_MISSING)
             run_task(runner, task);
-        /* A plan of beds has its own events, which would all be read again. Others borrow them. */
-        if (task->point->tasks_left == 0 ||
-            (task[1].point != task->point && task->point->settings->beds.count == 0))
-            drop_plan(task->point);
+        if (task->point->tasks_left == 0)
+            point_drop_plan(task->point);
     }
-    workspace_drop(&runner->workspace, STAGE_GEOMETRY);
-    for (int n = 0; n < schedule.count; n++)
-        drop_plan(schedule.tasks[n].point);
+    workspace_destroy(runner->workspace);
+    runner->workspace = NULL;
+    metrics_input_release(&runner->metrics);
     await_writer(runner);
 }

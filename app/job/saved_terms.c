@@ -2,6 +2,7 @@
 
 #include "app/files/file.h"
 #include "app/files/path.h"
+#include "app/files/text.h"
 #include "app/formats/interfile/acquisition.h"
 #include "app/job/term_output.h"
 
@@ -17,45 +18,35 @@ enum saved_term {
 static const char *const keys[SAVED_TERMS] = {"output.save.randoms", "output.save.scatter",
                                               "output.save.acf"};
 
-/* The frames share their attenuation factors. */
-static int count_parts(const struct settings *settings, enum saved_term term)
+/* The frames of a bed share their attenuation factors. */
+static int files_for_each_bed(const struct settings *settings, enum saved_term term)
 {
     const bool wanted[SAVED_TERMS] = {settings->output.save.randoms, settings->output.save.scatter,
                                       settings->output.save.acf};
-    const int frames = term == SAVED_ACF ? 1 : settings->frames.durations_s.count;
 
-    return wanted[term] ? max_int(1, max_int(settings->beds.count, frames)) : 0;
+    return !wanted[term]       ? 0
+           : term == SAVED_ACF ? 1
+                               : max_int(1, settings->frames.durations_s.count);
 }
 
-static int name_file(const struct settings *settings, enum saved_term term, int part,
+static int count_files(const struct settings *settings, enum saved_term term)
+{
+    return max_int(1, settings->beds.count) * files_for_each_bed(settings, term);
+}
+
+static int name_file(const struct settings *settings, enum saved_term term, int index,
                      const char *extension, char path[PATH_MAX], struct error *err)
 {
-    const char *name = strrchr(keys[term], '.') + 1;
-    char suffix[64];
+    const int frames = files_for_each_bed(settings, term);
+    char suffix[64] = "";
 
-    if (count_parts(settings, term) > 1)
-        snprintf(suffix, sizeof suffix, "_%s_%s%d%s", name,
-                 settings->beds.count > 0 ? "bed" : "frame", part + 1, extension);
-    else
-        snprintf(suffix, sizeof suffix, "_%s%s", name, extension);
+    text_append(suffix, sizeof suffix, "_%s", strrchr(keys[term], '.') + 1);
+    if (settings->beds.count > 1)
+        text_append(suffix, sizeof suffix, "_bed%d", index / frames + 1);
+    if (frames > 1)
+        text_append(suffix, sizeof suffix, "_frame%d", index % frames + 1);
+    text_append(suffix, sizeof suffix, "%s", extension);
     return path_with_suffix(settings->output.image, suffix, path, err);
-}
-
-int saved_terms_check(const struct settings *settings, struct error *err)
-{
-    const struct output_settings *output = &settings->output;
-    const struct data_settings *data = &settings->data;
-
-    if (output->save.randoms && settings->corrections.randoms == RANDOMS_NONE)
-        return settings_error(settings, &output->save.randoms, err,
-                              "none are estimated; set corrections.randoms = \"delayeds\"");
-    if (output->save.scatter && settings->corrections.scatter == SCATTER_NONE)
-        return settings_error(settings, &output->save.scatter, err,
-                              "none is estimated; set corrections.scatter = \"sss\"");
-    if (output->save.acf && data->mu_map.count == 0 && !data->ct.file)
-        return settings_error(settings, &output->save.acf, err,
-                              "none are computed; set data.mu_map or data.ct");
-    return 0;
 }
 
 int saved_terms_visit(const struct settings *settings, settings_file_visitor *visit, void *context,
@@ -64,7 +55,7 @@ int saved_terms_visit(const struct settings *settings, settings_file_visitor *vi
     char path[PATH_MAX];
 
     for (enum saved_term term = 0; term < SAVED_TERMS; term++)
-        for (int n = 0; n < 2 * count_parts(settings, term); n++)
+        for (int n = 0; n < 2 * count_files(settings, term); n++)
             if (name_file(settings, term, n / 2, n % 2 == 0 ? ".hs" : ".s", path, err) ||
                 visit(context, keys[term], path, err))
                 return -1;
@@ -94,28 +85,29 @@ int saved_terms_find(const struct settings *settings, bool *complete, struct err
     return saved_terms_visit(settings, find_file, complete, err);
 }
 
-int saved_terms_write(const struct settings *settings, int part, const struct plan *plan,
-                      struct workspace *workspace, struct outputs *outputs, struct error *err)
+int saved_terms_write(const struct plan *plan, const struct part *part,
+                      struct computed_terms computed, const struct steps *steps,
+                      struct outputs *outputs, struct error *err)
 {
-    const struct frame *frame = &plan->frames.items[workspace->frame.index];
-    const struct acquisition acquisition = {.position = plan->scan.placement.position,
-                                            .start_s = frame->start_s,
-                                            .duration_s = frame->duration_s};
-    struct term *const terms[SAVED_TERMS] = {workspace->backgrounds.randoms,
-                                             workspace->backgrounds.scatter,
-                                             workspace->inputs.map_attenuation};
+    const struct acquisition acquisition = {.position = plan->placement.position,
+                                            .start_s = part->frame->start_s,
+                                            .duration_s = part->frame->duration_s};
+    struct term *const terms[SAVED_TERMS] = {computed.randoms, computed.scatter,
+                                             computed.attenuation};
 
     for (enum saved_term term = 0; term < SAVED_TERMS; term++) {
+        const int frames = files_for_each_bed(plan->settings, term);
         char path[PATH_MAX];
-        struct step step;
 
-        if (part >= count_parts(settings, term))
+        if (part->volume >= frames)
             continue;
-        step_begin(&step, &workspace->timings, "saving");
-        if (name_file(settings, term, part, ".hs", path, err) ||
-            (term == SAVED_ACF ? term_write_inverse : term_write)(outputs, path, terms[term],
+        steps_begin(steps, "saving");
+        if (name_file(plan->settings, term, part->scan->bed * frames + part->volume, ".hs", path,
+                      err))
+            return -1;
+        if ((term == SAVED_ACF ? term_write_inverse : term_write)(outputs, path, terms[term],
                                                                   &acquisition, err) ||
-            step_end(&step, NULL, err))
+            steps_end(steps, err))
             return -1;
     }
     return 0;

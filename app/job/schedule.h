@@ -1,7 +1,6 @@
 /* The order in which a config's points and frames are reconstructed, and who takes which. It
  * follows from the settings alone, so all shards and ranks arrive at the same. */
-#ifndef PETRECON_APP_JOB_SCHEDULE_H
-#define PETRECON_APP_JOB_SCHEDULE_H
+#pragma once
 
 #include "app/job/point.h"
 
@@ -26,5 +25,3 @@ int schedule_reconstructions(struct schedule schedule);
 
 /* Part `index` of `count`, which may be empty. It has whole reconstructions if there are enough. */
 struct schedule schedule_share(struct schedule schedule, int index, int count);
-
-#endif

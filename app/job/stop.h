@@ -1,6 +1,5 @@
 /* SIGINT and SIGTERM ask the run to stop where nothing is left half done. */
-#ifndef PETRECON_APP_JOB_STOP_H
-#define PETRECON_APP_JOB_STOP_H
+#pragma once
 
 #include "core/error.h"
 
@@ -16,5 +15,3 @@ void stop_request(void);
 bool stop_requested(void);
 /* Fails once a stop was requested at least `patience_s` ago. */
 int stop_check(double patience_s, struct error *err);
-
-#endif

@@ -5,7 +5,6 @@
 #include "app/files/path.h"
 #include "app/job/summary_point.h"
 #include "app/job/summary_slices.h"
-#include "app/report/log.h"
 
 #include <string.h>
 
@@ -74,8 +73,8 @@ static bool is_outdated(const struct point *points, const struct sweep_report *r
     return outdated;
 }
 
-static int write_once(const struct point *points, struct pool *pool, struct sweep_report *report,
-                      struct error *err)
+static int write_once(const struct log *log, const struct point *points, struct pool *pool,
+                      struct sweep_report *report, struct error *err)
 {
     const struct config *config = points->config;
     struct point_result *results = pool_host(pool, config->point_count, sizeof *results, err);
@@ -94,12 +93,12 @@ static int write_once(const struct point *points, struct pool *pool, struct swee
         if (results[n].status == POINT_DONE)
             report->units = results[n].units;
     }
-    return summary_read_slices(points, report, results, pool, err)
+    return summary_read_slices(log, points, report, results, pool, err)
                ? -1
                : write_files(config, report, err);
 }
 
-int summary_write(const struct point *points, struct error *err)
+int summary_write(const struct point *points, const struct log *log, struct error *err)
 {
     struct sweep_report report = {0};
     struct pool pool = {0};
@@ -110,7 +109,7 @@ int summary_write(const struct point *points, struct error *err)
      * again settles that without a lock, which not every cluster's file system has. */
     do {
         pool_release(&pool);
-        rc = write_once(points, &pool, &report, err);
+        rc = write_once(log, points, &pool, &report, err);
     } while (rc == 0 && is_outdated(points, &report));
     for (int n = 0; rc == 0 && n < report.point_count; n++)
         missing += report.points[n].status == POINT_MISSING;
@@ -119,8 +118,8 @@ int summary_write(const struct point *points, struct error *err)
     if (rc != 0 || summary_path(points->config, SUMMARY_TABLE, table, err) ||
         summary_path(points->config, SUMMARY_PAGE, page, err))
         return -1;
-    log_info("wrote %s and %s", table, path_name(page));
+    log_info(log, "wrote %s and %s", table, path_name(page));
     if (missing > 0)
-        log_info("%d of their %d points are still to be run", missing, report.point_count);
+        log_info(log, "%d of their %d points are still to be run", missing, report.point_count);
     return 0;
 }

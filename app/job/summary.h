@@ -1,7 +1,6 @@
 /* A sweep's table and page. They are made from the points' files alone, so any shard can write
  * them, and they show what all shards have done. */
-#ifndef PETRECON_APP_JOB_SUMMARY_H
-#define PETRECON_APP_JOB_SUMMARY_H
+#pragma once
 
 #include "app/job/point.h"
 
@@ -18,6 +17,4 @@ int summary_path(const struct config *config, enum summary_file file, char path[
 int summary_check(const struct config *config, struct error *err);
 
 /* `points` are all of the config's. */
-int summary_write(const struct point *points, struct error *err);
-
-#endif
+int summary_write(const struct point *points, const struct log *log, struct error *err);

@@ -170,6 +170,25 @@ static int read_metrics(const json_t *metrics, struct pool *pool, struct point_r
     return 0;
 }
 
+static int read_warnings(const json_t *diagnostics, struct pool *pool, struct point_result *result,
+                         struct error *err)
+{
+    struct text_list texts = {0};
+
+    for (size_t n = 0; n < json_array_size(diagnostics); n++) {
+        const char *level = "", *text = "", *id = "";
+
+        json_unpack(json_array_get(diagnostics, n), "{s:s, s:s, s?s}", "Level", &level, "Id", &id,
+                    "Text", &text);
+        if (strcmp(level, "warning") == 0 &&
+            text_list_add(&texts, text_format(pool, err, "%s [%s]", text, id), pool, err))
+            return -1;
+    }
+    result->warnings = texts.items;
+    result->warning_count = texts.count;
+    return 0;
+}
+
 static int read_sidecar(const struct point *point, const json_t *sidecar, struct pool *pool,
                         struct point_result *result, struct error *err)
 {
@@ -183,8 +202,10 @@ static int read_sidecar(const struct point *point, const json_t *sidecar, struct
     result->objective = sum_of(json_object_get(made, "Frames"), "Objective");
     read_holdout(json_object_get(made, "Frames"), result);
     result->plane = (int)json_integer_value(json_object_get(made, "PreviewPlane"));
-    if (!result->image || !result->units || read_table(point, pool, result, err) ||
-        read_metrics(json_object_get(made, "Metrics"), pool, result, err))
+    if (!result->image || !result->units || read_table(point, pool, result, err))
+        return -1;
+    if (read_metrics(json_object_get(made, "Metrics"), pool, result, err) ||
+        read_warnings(json_object_get(made, "Diagnostics"), pool, result, err))
         return -1;
     if (isnan(result->time_s))
         result->time_s = result_number_at(json_object_get(made, "Seconds"), "backprojection");

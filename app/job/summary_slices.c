@@ -1,7 +1,6 @@
 #include "app/job/summary_slices.h"
 
 #include "app/formats/nifti/nifti.h"
-#include "app/report/log.h"
 #include "app/report/preview.h"
 #include "app/report/sweep/columns.h"
 
@@ -95,8 +94,8 @@ static int cut_slice(const struct volume *plane, const struct window *window, st
     return 0;
 }
 
-static int read_slice(const struct point *point, struct window *window, struct pool *pool,
-                      struct point_result *result, struct error *err)
+static int read_slice(const struct log *log, const struct point *point, struct window *window,
+                      struct pool *pool, struct point_result *result, struct error *err)
 {
     const char *path = point->settings->output.image;
     struct error why = {0};
@@ -106,7 +105,7 @@ static int read_slice(const struct point *point, struct window *window, struct p
         nifti_read_plane(path,
                          window->chosen ? nearest_index(&plane, 2, window->z_mm) : result->plane,
                          &plane, &why)) {
-        log_warning("%s; the page has no slice of it", why.message);
+        log_note(log, "%s; the page has no slice of it", why.message);
         return 0;
     }
     if (!window->chosen)
@@ -119,8 +118,9 @@ static int read_slice(const struct point *point, struct window *window, struct p
     return rc;
 }
 
-int summary_read_slices(const struct point *points, const struct sweep_report *report,
-                        struct point_result *results, struct pool *pool, struct error *err)
+int summary_read_slices(const struct log *log, const struct point *points,
+                        const struct sweep_report *report, struct point_result *results,
+                        struct pool *pool, struct error *err)
 {
     const int count = report->point_count;
     struct window *windows = pool_host(pool, count, sizeof *windows, err);
@@ -137,13 +137,13 @@ int summary_read_slices(const struct point *points, const struct sweep_report *r
             continue;
         waiting[n] = window->chosen;
         if (!waiting[n])
-            rc = read_slice(&points[n], window, pool, &results[n], err);
+            rc = read_slice(log, &points[n], window, pool, &results[n], err);
     }
     /* A compressed image has to be inflated up to its plane. */
 #pragma omp parallel for schedule(dynamic) reduction(| : rc)
     for (int n = 0; n < count; n++)
         if (waiting[n])
-            rc |= read_slice(&points[n], &windows[points[n].first_alike[STAGE_DATA]], pool,
+            rc |= read_slice(log, &points[n], &windows[points[n].first_alike[STAGE_DATA]], pool,
                              &results[n], err);
     return rc;
 }

@@ -1,6 +1,5 @@
 /* Saving a term as a sinogram that STIR reads. */
-#ifndef PETRECON_APP_JOB_TERM_OUTPUT_H
-#define PETRECON_APP_JOB_TERM_OUTPUT_H
+#pragma once
 
 #include "app/formats/interfile/sinogram_writer.h"
 #include "recon/model/term.h"
@@ -11,5 +10,3 @@ int term_write(struct outputs *outputs, const char *path, struct term *term,
 /* The same for 1 / term, which makes correction factors of attenuation. */
 int term_write_inverse(struct outputs *outputs, const char *path, struct term *term,
                        const struct acquisition *acquisition, struct error *err);
-
-#endif

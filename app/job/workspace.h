@@ -1,79 +1,46 @@
-/* What is on the device for a reconstruction. It is built in stages, and each stage is kept for the
- * next plan, or the next frame, for as long as the settings that it came from stay the same. */
-#ifndef PETRECON_APP_JOB_WORKSPACE_H
-#define PETRECON_APP_JOB_WORKSPACE_H
+/* What is on the device for a reconstruction. It is built in stages. Each stage is kept for the
+ * next part, of this plan or another, while its settings and the part's keys stay the same. */
+#pragma once
 
-#include "app/job/backgrounds.h"
-#include "app/job/ct_solution.h"
-#include "app/plan/ct/projections.h"
-#include "app/plan/metrics_input.h"
-#include "recon/data/likelihood.h"
-#include "recon/solvers/svrg.h"
+#include "app/job/checkpoint.h"
+#include "app/report/part_report.h"
 
-/* One frame, ready for a solver. */
-struct frame_data {
-    int index;
-    struct measurement *measurement;
-    struct likelihood *likelihood;
-    struct measurement *held_out; /* with data.holdout */
-    int iteration_factor;         /* above 1 where "auto" took fewer subsets than usual */
-    double events_outside;        /* of the histogram */
-    float *pilot;                 /* see workspace_pilot */
-    struct ct_problem rebinned;   /* for FBP, in place of the measurement and the likelihood */
-    double rebinned_counts;
-    struct pool pool;
+struct workspace;
+
+/* The stopwatch has the backend, and must outlive the workspace. `free_bytes` is this process's
+ * share of the device. */
+int workspace_create(struct stopwatch *stopwatch, struct ranks ranks, int64_t free_bytes,
+                     struct workspace **out, struct error *err);
+void workspace_destroy(struct workspace *workspace);
+/* Call it after any failure. */
+void workspace_clear(struct workspace *workspace);
+bool workspace_is_empty(const struct workspace *workspace);
+
+/* Explains a lack of memory before the result or anything else is allocated. */
+int workspace_check_memory(struct workspace *workspace, const struct plan *plan, struct error *err);
+
+/* The first starts the report, and the second completes it. */
+int workspace_load(struct workspace *workspace, const struct plan *plan, const struct part *part,
+                   struct part_report *report, struct error *err);
+int workspace_solve(struct workspace *workspace, const struct plan *plan, const struct part *part,
+                    struct checkpoints *checkpoints, struct part_report *report, struct error *err);
+
+/* What was found while a stage was built. */
+struct diagnostics *workspace_diagnostics(struct workspace *workspace, enum stage stage);
+
+/* These fill host arrays on the solved part's grid. The image gets a Gaussian filter. */
+int workspace_image(struct workspace *workspace, const struct plan *plan, const double fwhm_mm[3],
+                    float *image, struct error *err);
+int workspace_sensitivity(struct workspace *workspace, float *sensitivity, struct error *err);
+
+/* Of the loaded part; NULL for one that was not computed. */
+struct computed_terms {
+    struct term *randoms, *scatter, *attenuation;
 };
+struct computed_terms workspace_terms(const struct workspace *workspace);
 
-/* How far a solver has come. */
-struct solution {
-    float *image; /* on the device */
-    struct iteration_report *reports;
-    double *report_times_s; /* since the solver began */
-    int iterations;
-    double epsilon;          /* of the relative difference prior */
-    struct svrg_state *svrg; /* NULL for another solver */
-    struct ct_solution ct;   /* for CT data, in place of all the above */
-    struct pool pool;
-};
-
-/* The result in the making, as app/job/checkpoint.h needs it. */
-struct checkpoint_target {
-    const struct json_t *origin; /* its provenance */
-    const char *image_path;
-    int part, parts; /* frames or beds */
-    double saved_s;  /* when the solver began, or was last saved */
-};
-
-/* Start with the backend and the ranks set, and the rest zeroed. */
-struct workspace {
-    struct backend *backend;
-    struct ranks ranks;
-    struct timings timings;
-    int64_t free_bytes; /* on the device, before anything was put there */
-    struct checkpoint_target checkpoint;
-
-    uint64_t fingerprints[STAGE_NONE];
-    struct layout *layout;
-    struct model_inputs inputs;
-    struct backgrounds backgrounds; /* of the frame */
-    struct system *system;
-    struct sensitivity *sensitivity;
-    struct memory_plan memory;
-    struct metrics_input metrics;
-    struct frame_data frame;
-    struct solution solution;
-    struct ct_projections ct; /* all that is kept of CT data */
-};
-
-/* Drops what the plan's settings invalidate, and builds the layout, inputs and system. */
-int workspace_prepare(struct workspace *workspace, const struct plan *plan, struct error *err);
-/* Then makes `frame` that of this index, with its sensitivity. */
-int workspace_load_frame(struct workspace *workspace, const struct plan *plan, int index,
-                         struct error *err);
-/* Drops a stage and all later ones. After a failure, drop STAGE_GEOMETRY. */
-void workspace_drop(struct workspace *workspace, enum stage first);
-
-/* The loaded frame after one pass of OSEM from a uniform image; it sets scales, and is kept. */
-const float *workspace_pilot(struct workspace *workspace, struct error *err);
-
-#endif
+/* For host arrays on the output's grid: the post-filter, in place, and survey_outline. */
+int workspace_filter(struct workspace *workspace, const struct plan *plan, float *image,
+                     struct error *err);
+int workspace_outline(struct workspace *workspace, const struct plan *plan, float *inside,
+                      struct error *err);

@@ -1,6 +1,5 @@
 /* Writes one point's result in the background while the next is computed. */
-#ifndef PETRECON_APP_JOB_WRITER_H
-#define PETRECON_APP_JOB_WRITER_H
+#pragma once
 
 #include "app/job/point.h"
 
@@ -20,5 +19,3 @@ int writer_start(struct writer *writer, struct point *point, struct result *resu
                  struct error *err);
 /* Leaves the writer idle, and tells how it went for the point that it had. */
 int writer_finish(struct writer *writer, struct error *err);
-
-#endif

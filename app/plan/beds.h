@@ -1,27 +1,19 @@
-/* A whole-body scan. Each bed position has a plan of its own, whose grid is a run of the planes of
- * the whole image; the whole image is centred between the two outermost positions. */
-#ifndef PETRECON_APP_PLAN_BEDS_H
-#define PETRECON_APP_PLAN_BEDS_H
+/* The steps of planning that a whole-body scan adds, in their order. The whole image is centred
+ * between the two outermost positions. */
+#pragma once
 
 #include "app/plan/plan.h"
 
-struct bed {
-    struct plan plan;
-    int first_plane; /* of the whole image; the bed's planes may reach beyond its ends */
+int beds_check_settings(const struct plan *plan, struct error *err);
+int beds_check_alike(const struct scan *first, const struct scan *scan, struct error *err);
 
-    struct settings settings; /* as for a scan of this bed alone */
-    struct event_cache events;
-};
+/* Gives the headers of all beds one tracer and one clock. */
+void beds_synchronise(struct plan *plan);
+/* Makes each of the output's frames span that frame of all beds. */
+int beds_join_frames(struct plan *plan, struct error *err);
 
-/* Fills a plan that has only its settings so far. It gets one frame, which spans all beds. */
-int beds_plan(struct plan *whole, struct error *err);
-void beds_release(struct plan *whole);
-
-/* Warns of beds that will not match. */
-void beds_warn(const struct plan *whole);
-void beds_describe(const struct plan *whole, void (*print)(const char *format, ...));
-
-/* The whole image's grid, in the scanner of a bed position. */
-struct grid beds_whole_grid(const struct plan *whole, int bed);
-
-#endif
+double beds_middle_mm(const struct bed_list *beds);
+/* A grid that no volume gives is that of one position, and grows to hold the others. */
+int beds_lengthen_grid(struct plan *plan, struct error *err);
+/* Gives a bed all the planes that its lines touch, whether or not the whole image has them. */
+int beds_place(const struct plan *plan, struct scan *scan, struct error *err);

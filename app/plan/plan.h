@@ -1,49 +1,55 @@
-/* A reconstruction whose settings and headers have all been checked. Making a plan computes
- * nothing and writes nothing. */
-#ifndef PETRECON_APP_PLAN_PLAN_H
-#define PETRECON_APP_PLAN_PLAN_H
+/* A reconstruction whose settings and headers have all been checked, as a flat list of parts.
+ * Making a plan computes nothing and writes nothing, and a plan does not change once it is made. */
+#pragma once
 
-#include "app/plan/frames.h"
-#include "recon/data/memory.h"
-#include "recon/solvers/analytic/fbp.h"
+#include "app/plan/scan.h"
+#include "recon/solvers/method.h"
+
+/* What is reconstructed on its own: a frame, a bed, or a frame of a bed. The parts of one volume
+ * are blended. Within a plan, parts with equal keys share what is on the device. */
+struct part {
+    const struct scan *scan; /* NULL for CT */
+    const struct frame *frame;
+    int index;           /* in the plan: bed by bed, and within a bed frame by frame */
+    int volume;          /* of the output */
+    uint64_t factor_key; /* for the layout, the factors and the sensitivity */
+    uint64_t data_key;   /* for the counts and their backgrounds */
+};
 
 struct plan {
-    struct settings *settings;
-    struct scan scan;
+    const struct settings *settings; /* its own copy, with what the data have resolved */
+    const struct method *method;
+    struct scan *scans; /* one for each bed; none for CT */
+    struct part *parts;
+    int scan_count, part_count;
+
+    /* The output. With beds, a frame spans that frame of all of them. */
     struct frames frames;
     struct system_options system;
-    struct ct_problem ct;     /* of CT data, whose plan has of the rest only a grid and one frame */
-    struct workload workload; /* less the device, the lines and the subsets */
-    /* Of the settings up to each stage, before a reconstruction resolves any more of them. */
-    uint64_t fingerprints[STAGE_NONE];
-    uint64_t corrections_fingerprint; /* which, unlike those, is the same in any folder */
-    struct bed *beds;                 /* of a whole-body scan: see beds.h */
-    int bed_count;
+    struct placement placement;
+    struct ct_problem ct; /* for CT, without its projections */
+
+    uint64_t fingerprints[STAGE_NONE]; /* of the settings up to each stage */
+    uint64_t corrections_fingerprint;  /* which, unlike those, is the same in any folder */
+    struct diagnostics diagnostics;
+    struct event_cache *events;
     struct pool pool;
 };
 
-/* The settings are borrowed, and so is the cache until it serves another plan. */
-int plan_create(struct settings *settings, struct event_cache *cache, struct plan **out,
+/* The config of the settings, and the cache, must outlive the plan. */
+int plan_create(const struct settings *settings, struct event_cache *events, struct plan **out,
                 struct error *err);
 void plan_destroy(struct plan *plan);
-
-/* The last step of making a PET plan, which has its scan, frames and system by then. */
-int plan_check_inputs(struct plan *plan, struct error *err);
 
 static inline bool plan_is_ct(const struct plan *plan)
 {
     return plan->settings->ct.projections;
 }
 
-/* What recon.subsets = "auto" takes when counts are plentiful; else the setting itself. */
-int plan_usual_subsets(const struct plan *plan);
+static inline bool plan_has_beds(const struct plan *plan)
+{
+    return plan->settings->beds.count > 0;
+}
 
-/* For a device with `available_bytes` free, which recon.memory_limit_mb may lower. It is an input
- * error if even streaming cannot make do with that. */
-int plan_memory(const struct plan *plan, const struct backend_info *device, int64_t available_bytes,
-                int subsets, struct memory_plan *memory, struct error *err);
-
-/* Tells the user the geometry and the units; for a dry run, on standard output. */
-void plan_describe(const struct plan *plan, void (*print)(const char *format, ...));
-
-#endif
+/* The options that the settings give the method. */
+struct solver_problem plan_solver_problem(const struct plan *plan);

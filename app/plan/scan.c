@@ -2,13 +2,6 @@
 
 #include "app/formats/sinogram_file.h"
 #include "app/plan/scan_binning.h"
-#include "app/report/log.h"
-
-void event_cache_release(struct event_cache *cache)
-{
-    listmode_close(cache->file);
-    *cache = (struct event_cache){0};
-}
 
 /* A header's own numbers win, as they do in STIR; the preset adds what headers leave out. */
 static void take_header_scanner(const struct scanner *described, struct scanner_model *model)
@@ -70,7 +63,7 @@ static int choose_scanner(const struct settings *settings, struct pool *pool, st
             settings, &settings->scanner.like, err,
             "%s does not describe its scanner; set `scanner` to a preset (petrecon "
             "info lists them), a file or a group",
-            settings->data.prompts);
+            scan->paths[ROLE_PROMPTS]);
     add_details(&settings->scanner, scan);
     return 0;
 }
@@ -84,7 +77,7 @@ static int choose_conventions(struct settings *settings, struct scan *scan, stru
         return settings_error(settings, &settings->projector.convention, err,
                               "\"stir\" is defined for sinograms of a cylinder with evenly spaced "
                               "rings; use \"physical\"");
-    scan->convention = stir ? LINES_STIR : LINES_PHYSICAL;
+    scan->convention = convention_of(stir ? LINES_STIR : LINES_PHYSICAL);
 
     if (!settings_given(settings, &settings->study.position)) {
         const enum patient_position position = scan->header.acquisition.position;
@@ -98,69 +91,23 @@ static int choose_conventions(struct settings *settings, struct scan *scan, stru
     return 0;
 }
 
-static int describe_sinogram(struct settings *settings, struct scan *scan, struct error *err)
+static int describe_sinogram(const struct planning *planning, struct scan *scan, struct error *err)
 {
+    const struct settings *settings = planning->settings;
+    const struct dataset *prompts = scan->datasets[ROLE_PROMPTS];
     struct sinogram_file *file = NULL;
 
-    if (scan->prompts->format->open_sinogram(scan->prompts, &scan->model.geometry, SINOGRAM_PROMPTS,
-                                             &file, err))
+    if (prompts->format->open_sinogram(prompts, &scan->model.geometry, SINOGRAM_PROMPTS, &file,
+                                       err))
         return settings_context(settings, &settings->data.prompts, err);
     scan->shape = *file->shape;
     file->close(file);
-    return scan_choose_tof(settings, scan, scan->header.tof.bins, err);
+    return scan_choose_tof(planning, scan, scan->header.tof.bins, err);
 }
 
-static int open_events(const struct settings *settings, struct event_cache *cache,
-                       struct scan *scan, int tof_bins, struct error *err)
+static int describe_events(const struct planning *planning, struct scan *scan, struct error *err)
 {
-    /* The file's name belongs to a later stage than the scanner, whose crystals it is checked
-     * against. */
-    const uint64_t fingerprint = settings_fingerprint(settings, STAGE_DATA);
-
-    if (!cache->file || cache->fingerprint != fingerprint) {
-        event_cache_release(cache);
-        if (listmode_open(scan->prompts, &scan->model.geometry, tof_bins, &cache->file, err))
-            return settings_context(settings, &settings->data.prompts, err);
-    }
-    scan->events = cache->file;
-    return 0;
-}
-
-/* Not refused, so that one config can be run in both modes and with either kind of scanner. */
-static void report_unused_binning(const struct settings *settings, const struct scan *scan)
-{
-    const struct data_settings *data = &settings->data;
-
-    if (scan->listmode &&
-        ((settings_given(settings, &data->span) && data->span > 1) ||
-         (settings_given(settings, &data->view_mashing) && data->view_mashing > 1)))
-        log_note("data.span and data.view_mashing have no effect in list mode");
-    if (!scan_has_sinograms(scan) && (settings_given(settings, &data->max_ring_difference) ||
-                                      settings_given(settings, &data->tangential_bins)))
-        log_warning("data.max_ring_difference and data.tangential_bins have no effect on a table "
-                    "of crystals: the sensitivity covers all pairs; if the events do not, give "
-                    "data.sensitivity");
-}
-
-/* A scan lasts from its least time tag to its greatest, so either fault gives a wrong activity. */
-static void check_time_tags(const char *path, const struct listmode_summary *summary)
-{
-    const int64_t noticeable_ms = max_int64(1000, (summary->end_ms - summary->start_ms) / 200);
-
-    if (-summary->steps.least_ms > noticeable_ms)
-        log_warning(
-            "the time tags of %s run back by %g s, as in files that were joined, so the "
-            "duration is too short and the activity too high; reconstruct each part on its own",
-            path, (double)-summary->steps.least_ms / 1e3);
-    if (summary->steps.most_ms > noticeable_ms)
-        log_warning("the time tags of %s skip %g s; if the events of that time are lost too, the "
-                    "activity is too low. Choose frames that leave the gap out",
-                    path, (double)summary->steps.most_ms / 1e3);
-}
-
-static int describe_events(struct settings *settings, struct event_cache *cache, struct scan *scan,
-                           struct error *err)
-{
+    struct settings *settings = planning->settings;
     const bool stated = scan->header.has_binning;
     const bool given = settings_given(settings, &settings->tof.bins);
     const int usual_bins = stated ? scan->header.tof.bins : scan->model.tof.bins;
@@ -169,8 +116,10 @@ static int describe_events(struct settings *settings, struct event_cache *cache,
         return settings_error(settings, &settings->data.mode, err,
                               "a scanner that is a table of "
                               "crystals has no sinograms; set data.mode = \"listmode\"");
-    if (open_events(settings, cache, scan, given ? settings->tof.bins : usual_bins, err))
-        return -1;
+    if (event_cache_borrow(planning->events, scan->datasets[ROLE_PROMPTS], &scan->model.geometry,
+                           given ? settings->tof.bins : usual_bins,
+                           settings_fingerprint(settings, STAGE_GEOMETRY), &scan->events, err))
+        return settings_context(settings, &settings->data.prompts, err);
 
     const struct listmode_summary *summary = listmode_summary(scan->events);
     if (summary->max_tof_bin > 0 && !given && usual_bins == 0)
@@ -178,46 +127,85 @@ static int describe_events(struct settings *settings, struct event_cache *cache,
                               "%s has TOF bins, but the scanner "
                               "has no time of flight; set tof.bins, tof.bin_ps and tof.fwhm_ps, or "
                               "tof.bins = 0 to leave them out",
-                              settings->data.prompts);
+                              scan->paths[ROLE_PROMPTS]);
     const int data_bins = stated ? usual_bins : summary->has_tof ? -1 : 0;
-    if (scan_choose_tof(settings, scan, data_bins, err))
+    if (scan_choose_tof(planning, scan, data_bins, err))
         return -1;
-    if (scan_has_sinograms(scan) && scan_choose_binning(settings, scan, err))
-        return -1;
-    report_unused_binning(settings, scan);
-    check_time_tags(settings->data.prompts, summary);
-    if (!stated && scan->tof.bins > 1 && summary->max_tof_bin == 0 &&
-        summary->events[EVENT_PROMPT] > 0)
-        log_warning("every event in %s is in TOF bin 0, which draws the activity to the middle; "
-                    "if that column is only a filler, set tof.bins = 0",
-                    settings->data.prompts);
-    cache->fingerprint = settings_fingerprint(settings, STAGE_DATA);
+    return scan_has_sinograms(scan) ? scan_choose_binning(settings, scan, err) : 0;
+}
+
+const char *const *role_field(const struct settings *settings, enum term_role role)
+{
+    const struct data_settings *data = &settings->data;
+    const char *const *const fields[ROLE_COUNT] = {
+        &data->prompts, &data->prompts,    &data->normalisation, &data->multiplicative,
+        &data->acf,     &data->background, &data->randoms,       &data->additive};
+
+    return fields[role];
+}
+
+/* A bed's own files take the place of those in `data`. */
+static void name_files(const struct settings *settings, struct scan *scan)
+{
+    const struct bed_settings bed =
+        settings->beds.count > 0 ? settings->beds.items[scan->bed] : (struct bed_settings){0};
+    const char *const own[ROLE_COUNT] = {
+        [ROLE_PROMPTS] = bed.prompts, [ROLE_DELAYEDS] = bed.prompts,
+        [ROLE_ACF] = bed.acf,         [ROLE_BACKGROUND] = bed.background,
+        [ROLE_RANDOMS] = bed.randoms, [ROLE_ADDITIVE] = bed.additive};
+
+    for (enum term_role role = 0; role < ROLE_COUNT; role++)
+        scan->paths[role] = own[role] ? own[role] : *role_field(settings, role);
+    scan->stated_duration_s = bed.prompts ? bed.duration_s : settings->data.duration_s;
+}
+
+static int open_files(const struct planning *planning, struct scan *scan, struct error *err)
+{
+    for (enum term_role role = 0; role < ROLE_COUNT; role++) {
+        const unsigned wanted = role == ROLE_PROMPTS
+                                    ? CONTENT_SCAN
+                                    : CONTENT_SINOGRAM | CONTENT_VECTOR |
+                                          (role == ROLE_NORMALISATION ? CONTENT_NORMALISATION : 0);
+
+        if (!scan->paths[role])
+            continue;
+        scan->datasets[role] = role == ROLE_DELAYEDS
+                                   ? scan->datasets[ROLE_PROMPTS]
+                                   : dataset_open(scan->paths[role], wanted, planning->pool, err);
+        if (!scan->datasets[role])
+            return settings_context(planning->settings, role_field(planning->settings, role), err);
+    }
     return 0;
 }
 
-int scan_of_prompts(struct settings *settings, struct event_cache *cache, struct pool *pool,
-                    struct scan *scan, struct error *err)
+int scan_open(const struct planning *planning, int bed, struct scan *scan, struct error *err)
 {
-    *scan = (struct scan){.listmode = settings->data.mode == MODE_LISTMODE};
-    if (!settings->data.prompts)
+    struct settings *settings = planning->settings;
+
+    *scan = (struct scan){.bed = bed, .listmode = settings->data.mode == MODE_LISTMODE};
+    name_files(settings, scan);
+    if (open_files(planning, scan, err))
+        return -1;
+    if (!scan->datasets[ROLE_PROMPTS])
         return settings_error(settings, &settings->data.prompts, err,
                               "name the measured counts here");
-    scan->prompts = dataset_open(settings->data.prompts, CONTENT_SCAN, pool, err);
-    if (!scan->prompts)
-        return settings_context(settings, &settings->data.prompts, err);
-    scan->header = scan->prompts->header;
-    if (choose_scanner(settings, pool, scan, err) || choose_conventions(settings, scan, err))
+    scan->header = scan->datasets[ROLE_PROMPTS]->header;
+    if (choose_scanner(settings, planning->pool, scan, err) ||
+        choose_conventions(settings, scan, err))
         return -1;
-    return scan->header.has_events ? describe_events(settings, cache, scan, err)
-                                   : describe_sinogram(settings, scan, err);
+    return scan->header.has_events ? describe_events(planning, scan, err)
+                                   : describe_sinogram(planning, scan, err);
 }
 
-int scan_to_simulate(struct settings *settings, struct scan *scan, struct error *err)
+int scan_to_simulate(const struct planning *planning, struct scan *scan, struct error *err)
 {
+    struct settings *settings = planning->settings;
     const bool events = settings->simulate.format != SIMULATE_SINOGRAM;
 
-    *scan =
-        (struct scan){.header.has_events = events, .model = settings->scanner, .listmode = events};
+    *scan = (struct scan){.header.has_events = events,
+                          .model = settings->scanner,
+                          .listmode = events,
+                          .stated_duration_s = settings->data.duration_s};
     if (scan->model.geometry.rings == 0)
         return settings_error(settings, &settings->scanner.like, err,
                               "a simulation needs a "
@@ -226,7 +214,7 @@ int scan_to_simulate(struct settings *settings, struct scan *scan, struct error 
         return settings_error(settings, &settings->simulate.format, err,
                               "a scanner that is a table "
                               "of crystals has no sinograms; set simulate.format = \"events\"");
-    if (choose_conventions(settings, scan, err) || scan_choose_tof(settings, scan, -1, err))
+    if (choose_conventions(settings, scan, err) || scan_choose_tof(planning, scan, -1, err))
         return -1;
     return scan_has_sinograms(scan) ? scan_choose_binning(settings, scan, err) : 0;
 }
@@ -236,19 +224,4 @@ int scan_create_layout(const struct scan *scan, struct backend *backend, struct 
 {
     return layout_create(backend, &scan->model.geometry, &scan->shape, &scan->tof, scan->convention,
                          out, err);
-}
-
-void scan_read_events(const struct scan *scan, const struct listmode_selection *selection,
-                      int64_t first, int64_t count, struct event *events)
-{
-    const int mashing = scan->tof_mashing;
-
-    listmode_read(selection, first, count, events, NULL);
-    if (mashing == 1)
-        return;
-#pragma omp parallel for
-    for (int64_t i = 0; i < count; i++) {
-        const int bin = events[i].tof_bin;
-        events[i].tof_bin = (bin + (bin < 0 ? -(mashing / 2) : mashing / 2)) / mashing;
-    }
 }

@@ -1,50 +1,75 @@
-/* The geometry of a scan, from the settings and the headers. Nothing here needs a device. */
-#ifndef PETRECON_APP_PLAN_SCAN_H
-#define PETRECON_APP_PLAN_SCAN_H
+/* What was recorded at one bed position, from the settings and the headers. Nothing here needs a
+ * device. */
+#pragma once
 
-#include "app/config/settings.h"
-#include "app/formats/listmode.h"
 #include "app/formats/placement.h"
-#include "recon/model/layout.h"
+#include "app/plan/frames.h"
+#include "recon/data/memory.h"
+
+/* What a file is to the model. */
+enum term_role {
+    ROLE_PROMPTS,
+    ROLE_DELAYEDS, /* the second block of the prompts' sinogram */
+    ROLE_NORMALISATION,
+    ROLE_MULTIPLICATIVE,
+    ROLE_ACF,
+    ROLE_BACKGROUND,
+    ROLE_RANDOMS,
+    ROLE_ADDITIVE,
+    ROLE_COUNT,
+};
+
+/* The role's key in `data`. */
+const char *const *role_field(const struct settings *settings, enum term_role role);
 
 struct scan {
-    const struct dataset *prompts; /* NULL in a simulation */
-    struct scan_header header;     /* a copy of theirs */
+    /* scan_open fills these. A role without a file has NULL. */
+    int bed; /* from 0 */
+    const char *paths[ROLE_COUNT];
+    const struct dataset *datasets[ROLE_COUNT];
+    double stated_duration_s;  /* by the settings; or 0 */
+    struct scan_header header; /* that of the prompts; beds are then put on one clock */
     struct scanner_model model;
     struct sinogram_shape shape; /* as in recon/model/layout.h */
     struct tof tof;              /* after mashing */
     int tof_mashing;
     double tof_dropped; /* the share of the data's TOF bins that fills no mashed one */
-    enum line_convention convention;
+    struct convention convention;
     struct placement placement;
-    const struct listmode_file *events; /* NULL for a sinogram; borrowed */
+    const struct listmode_file *events; /* NULL for a sinogram; borrowed from the cache */
     bool listmode;                      /* the events are not histogrammed */
+
+    /* The later steps of a plan fill these. */
+    struct frames frames;
+    struct system_options system; /* a bed's grid is a run of the whole image's planes */
+    int first_plane;              /* of that run, which may reach beyond the image's ends */
+    struct workload workload;     /* as struct forecast_request takes it, less the device */
 };
 
-/* Keeps a list-mode file open while the points of a sweep name the same one. Start it zeroed. */
-struct event_cache {
-    struct listmode_file *file;
-    uint64_t fingerprint;
-};
-
-void event_cache_release(struct event_cache *cache);
-
-/* Both resolve in the settings what the data or the scanner decide. The dataset and strings come
- * from `pool`. */
-int scan_of_prompts(struct settings *settings, struct event_cache *cache, struct pool *pool,
-                    struct scan *scan, struct error *err);
-int scan_to_simulate(struct settings *settings, struct scan *scan, struct error *err);
+/* Return the scan's events to the cache in any case. */
+int scan_open(const struct planning *planning, int bed, struct scan *scan, struct error *err);
+int scan_to_simulate(const struct planning *planning, struct scan *scan, struct error *err);
 
 static inline bool scan_has_sinograms(const struct scan *scan)
 {
     return scan->model.geometry.shape != SCANNER_TABLE;
 }
 
+static inline bool scan_holds_delayeds(const struct scan *scan)
+{
+    return scan->events ? listmode_summary(scan->events)->events[EVENT_DELAYED] > 0
+                        : scan->header.has_randoms;
+}
+
+/* The first file of the roles `first` to `last` that has a value for each event; or NULL. */
+static inline const char *scan_per_event_file(const struct scan *scan, enum term_role first,
+                                              enum term_role last)
+{
+    for (enum term_role role = first; role <= last; role++)
+        if (scan->datasets[role] && scan->datasets[role]->content == CONTENT_VECTOR)
+            return scan->paths[role];
+    return NULL;
+}
+
 int scan_create_layout(const struct scan *scan, struct backend *backend, struct layout **out,
                        struct error *err);
-
-/* Decodes some of a selection's events to the host, with the scan's TOF mashing. */
-void scan_read_events(const struct scan *scan, const struct listmode_selection *selection,
-                      int64_t first, int64_t count, struct event *events);
-
-#endif

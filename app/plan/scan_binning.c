@@ -1,7 +1,6 @@
 #include "app/plan/scan_binning.h"
 
-#include "app/report/log.h"
-#include "projectors/geometry/tof.h"
+#include "recon/study/tof_mashing.h"
 
 #include <stdio.h>
 
@@ -11,28 +10,6 @@ static void resolve_int(struct settings *settings, int *field, int value)
         return;
     *field = value;
     settings_resolved(settings, field);
-}
-
-static const char *const *first_sinogram_of_corrections(const struct data_settings *data)
-{
-    const char *const *fields[] = {&data->normalisation, &data->multiplicative, &data->acf,
-                                   &data->background,    &data->randoms,        &data->additive};
-
-    for (int n = 0; n < COUNT_OF(fields); n++)
-        if (*fields[n] && path_holds(*fields[n], CONTENT_SINOGRAM))
-            return fields[n];
-    return NULL;
-}
-
-static int read_shape(const char *path, const struct scanner *scanner, struct sinogram_shape *shape,
-                      struct error *err)
-{
-    struct pool pool = {0};
-    const struct dataset *dataset = dataset_open(path, CONTENT_SINOGRAM, &pool, err);
-    const int status = dataset ? dataset->format->shape(dataset, scanner, shape, err) : -1;
-
-    pool_release(&pool);
-    return status;
 }
 
 static struct sinogram_binning binning_of_shape(const struct sinogram_shape *shape)
@@ -53,18 +30,19 @@ static int keep_within_recorded(struct settings *settings, struct scan *scan,
                                 struct sinogram_binning *usual, struct error *err)
 {
     struct data_settings *data = &settings->data;
+    const struct dataset *prompts = scan->datasets[ROLE_PROMPTS];
 
-    if (scan->prompts->format->shape(scan->prompts, &scan->model.geometry, &scan->shape, err))
+    if (prompts->format->shape(prompts, &scan->model.geometry, &scan->shape, err))
         return settings_context(settings, &data->prompts, err);
 
     const struct sinogram_binning recorded = binning_of_shape(&scan->shape);
     if (data->max_ring_difference > recorded.max_ring_difference)
         return settings_error(settings, &data->max_ring_difference, err,
-                              "%s records ring differences only up to %d", data->prompts,
+                              "%s records ring differences only up to %d", prompts->path,
                               recorded.max_ring_difference);
     if (data->tangential_bins > recorded.tangential_bins)
         return settings_error(settings, &data->tangential_bins, err,
-                              "%s records only %d tangential bins", data->prompts,
+                              "%s records only %d tangential bins", prompts->path,
                               recorded.tangential_bins);
     usual->max_ring_difference = min_int(usual->max_ring_difference, recorded.max_ring_difference);
     usual->tangential_bins = min_int(usual->tangential_bins, recorded.tangential_bins);
@@ -75,13 +53,17 @@ int scan_choose_binning(struct settings *settings, struct scan *scan, struct err
 {
     struct data_settings *data = &settings->data;
     const struct scanner *scanner = &scan->model.geometry;
-    const char *const *corrections = first_sinogram_of_corrections(data);
     struct sinogram_binning usual = scan->model.binning;
 
-    if (corrections) {
-        if (read_shape(*corrections, scanner, &scan->shape, err))
-            return settings_context(settings, corrections, err);
+    for (enum term_role role = ROLE_NORMALISATION; role < ROLE_COUNT; role++) {
+        const struct dataset *correction = scan->datasets[role];
+
+        if (!correction || correction->content != CONTENT_SINOGRAM)
+            continue;
+        if (correction->format->shape(correction, scanner, &scan->shape, err))
+            return settings_context(settings, role_field(settings, role), err);
         usual = binning_of_shape(&scan->shape);
+        break;
     }
     if (scan->events && scan->header.has_binning &&
         keep_within_recorded(settings, scan, &usual, err))
@@ -111,16 +93,18 @@ struct tof_time {
     char source[PATH_MAX + 32];   /* what to mend, once it is resolved */
 };
 
-static int resolve_time(struct settings *settings, struct tof_time *time, struct error *err)
+static int resolve_time(const struct planning *planning, const char *prompts, struct tof_time *time,
+                        struct error *err)
 {
+    struct settings *settings = planning->settings;
+
     snprintf(time->source, sizeof time->source, "%s", time->key);
     if (settings_given(settings, time->field_ps))
         return 0;
     if (time->header_mm > 0) {
         /* A header's picoseconds went through a float in mm. */
         *time->field_ps = round(time->header_mm / TOF_MM_PER_PS * 1e3) / 1e3;
-        snprintf(time->source, sizeof time->source, "%s from %s", time->key,
-                 settings->data.prompts);
+        snprintf(time->source, sizeof time->source, "%s from %s", time->key, prompts);
     } else if (time->scanner_ps > 0) {
         *time->field_ps = time->scanner_ps;
         snprintf(time->source, sizeof time->source, "scanner.%s", time->key);
@@ -131,9 +115,9 @@ static int resolve_time(struct settings *settings, struct tof_time *time, struct
     }
     if (time->scanner_is_given && time->scanner_ps > 0 &&
         fabs(time->scanner_ps - *time->field_ps) > 1e-3 * time->scanner_ps)
-        log_warning("scanner.%s is %g, but %s gives %g, which is used; to override it, set %s",
-                    time->key, time->scanner_ps, settings->data.prompts, *time->field_ps,
-                    time->key);
+        diagnostics_warn(planning->diagnostics, "tof-from-header", time->key,
+                         "scanner.%s is %g, but %s gives %g, which is used; to override it, set %s",
+                         time->key, time->scanner_ps, prompts, *time->field_ps, time->key);
     settings_resolved(settings, time->field_ps);
     return 0;
 }
@@ -142,7 +126,8 @@ static int mash_tof(const struct settings *settings, struct scan *scan, bool eve
                     struct error *err)
 {
     const struct tof_settings *tof = &settings->tof;
-    struct tof_timing timing = {tof->fwhm_ps, tof->bin_ps * tof->mashing, tof->bins / tof->mashing};
+    struct tof_timing timing = {tof->fwhm_ps, tof->bin_ps * tof->mashing,
+                                tof_mashed_bins(tof->bins, tof->mashing, events)};
 
     if (events && tof->bins % 2 == 0)
         return settings_error(settings, &tof->bins, err,
@@ -152,8 +137,6 @@ static int mash_tof(const struct settings *settings, struct scan *scan, bool eve
     if (timing.bins == 0 || (events ? tof->mashing % 2 == 0 : tof->bins % tof->mashing != 0))
         return settings_error(settings, &tof->mashing, err, "it must %s the %d TOF bins",
                               events ? "be odd and no more than" : "divide", tof->bins);
-    if (events && timing.bins % 2 == 0)
-        timing.bins--;
     scan->tof = tof_from_timing(&timing, tof->sigmas);
     scan->tof_mashing = tof->mashing;
     scan->tof_dropped = 1 - (double)(timing.bins * tof->mashing) / tof->bins;
@@ -161,10 +144,11 @@ static int mash_tof(const struct settings *settings, struct scan *scan, bool eve
 }
 
 /* Times in nanoseconds or seconds pass as picoseconds, and give a wrong image. */
-static int check_time_units(const struct settings *settings, const struct tof *model,
+static int check_time_units(const struct planning *planning, const struct tof *model,
                             const struct tof_time *fwhm, const struct tof_time *bin,
                             struct error *err)
 {
+    const struct settings *settings = planning->settings;
     const struct tof_settings *tof = &settings->tof;
     const double least_ps = 10, window_ps = tof->bins * tof->bin_ps;
 
@@ -175,16 +159,21 @@ static int check_time_units(const struct settings *settings, const struct tof *m
                               "ps; give %s and %s in picoseconds",
                               tof->fwhm_ps, tof->bin_ps, fwhm->source, bin->source);
     if (tof->fwhm_ps < least_ps)
-        log_warning("%s is %g, far finer than any scanner's; give it in picoseconds", fwhm->source,
-                    tof->fwhm_ps);
+        diagnostics_warn(planning->diagnostics, "tof-fwhm-unit", fwhm->key,
+                         "%s is %g, far finer than any scanner's; give it in picoseconds",
+                         fwhm->source, tof->fwhm_ps);
     if (window_ps < least_ps)
-        log_warning("%s is %g, so all TOF bins together cover only %.2g mm; give it in picoseconds",
-                    bin->source, tof->bin_ps, window_ps * TOF_MM_PER_PS);
+        diagnostics_warn(
+            planning->diagnostics, "tof-bin-unit", bin->key,
+            "%s is %g, so all TOF bins together cover only %.2g mm; give it in picoseconds",
+            bin->source, tof->bin_ps, window_ps * TOF_MM_PER_PS);
     return 0;
 }
 
-int scan_choose_tof(struct settings *settings, struct scan *scan, int data_bins, struct error *err)
+int scan_choose_tof(const struct planning *planning, struct scan *scan, int data_bins,
+                    struct error *err)
 {
+    struct settings *settings = planning->settings;
     struct tof_settings *tof = &settings->tof;
     const struct tof *header = &scan->header.tof;
     const bool events = scan->header.has_events;
@@ -197,7 +186,7 @@ int scan_choose_tof(struct settings *settings, struct scan *scan, int data_bins,
         return settings_error(settings, &tof->bins, err,
                               "%s has %d TOF bins, not %d; remove the "
                               "setting, or set it to 0 to leave time of flight out",
-                              settings->data.prompts, data_bins, tof->bins);
+                              scan->paths[ROLE_PROMPTS], data_bins, tof->bins);
 
     const struct tof_timing *scanner = &scan->model.tof;
     struct tof_time fwhm = {.key = "tof.fwhm_ps",
@@ -212,13 +201,14 @@ int scan_choose_tof(struct settings *settings, struct scan *scan, int data_bins,
         .header_mm = header->bin_mm,
         .scanner_ps = tof->bins == scanner->bins || data_bins < 0 ? scanner->bin_ps : 0,
         .scanner_is_given = settings_given(settings, &settings->scanner.tof.bin_ps)};
-    if (resolve_time(settings, &bin, err) || resolve_time(settings, &fwhm, err))
+    if (resolve_time(planning, scan->paths[ROLE_PROMPTS], &bin, err) ||
+        resolve_time(planning, scan->paths[ROLE_PROMPTS], &fwhm, err))
         return -1;
-    if (scan->convention == LINES_STIR && !settings_given(settings, &tof->sigmas)) {
-        tof->sigmas = 4;
-        settings_resolved(settings, &tof->sigmas);
+    if (scan->convention.tof_sigmas > 0 && !settings_given(settings, &tof->sigmas)) {
+        tof->sigmas = scan->convention.tof_sigmas;
+        settings_defaulted(settings, &tof->sigmas);
     }
-    return mash_tof(settings, scan, events, err)
-               ? -1
-               : check_time_units(settings, &scan->tof, &fwhm, &bin, err);
+    if (mash_tof(settings, scan, events, err))
+        return -1;
+    return check_time_units(planning, &scan->tof, &fwhm, &bin, err);
 }

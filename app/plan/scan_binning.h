@@ -1,6 +1,5 @@
 /* The bins into which a scan's events are counted. */
-#ifndef PETRECON_APP_PLAN_SCAN_BINNING_H
-#define PETRECON_APP_PLAN_SCAN_BINNING_H
+#pragma once
 
 #include "app/plan/scan.h"
 
@@ -9,6 +8,5 @@
 int scan_choose_binning(struct settings *settings, struct scan *scan, struct error *err);
 
 /* Sets scan->tof for data that have `data_bins` TOF bins: -1 for as many as the scanner. */
-int scan_choose_tof(struct settings *settings, struct scan *scan, int data_bins, struct error *err);
-
-#endif
+int scan_choose_tof(const struct planning *planning, struct scan *scan, int data_bins,
+                    struct error *err);

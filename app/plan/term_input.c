@@ -1,35 +1,33 @@
 #include "app/plan/term_input.h"
 
 #include "app/formats/sinogram_file.h"
-#include "app/report/log.h"
 #include "recon/corrections/component_efficiency.h"
 #include "recon/model/stored_term.h"
+#include "recon/study/tof_mashing.h"
 
 #include <stdlib.h>
 
 static const struct role {
     const char *key;
-    size_t offset;
     struct stored_meaning meaning;
     bool is_factor;
     bool is_estimate; /* interpolated or fitted, so that it may dip below zero */
 } roles[ROLE_COUNT] = {
-#define FIELD(name) .key = "data." #name, .offset = offsetof(struct data_settings, name)
-    [ROLE_PROMPTS] = {FIELD(prompts)},
-    [ROLE_DELAYEDS] = {FIELD(prompts)},
-    [ROLE_NORMALISATION] = {FIELD(normalisation), .meaning.divides = true, .is_factor = true},
-    [ROLE_MULTIPLICATIVE] = {FIELD(multiplicative), .is_factor = true},
-    [ROLE_ACF] = {FIELD(acf), .meaning = {.divides = true, .is_mean = true}, .is_factor = true},
-    [ROLE_BACKGROUND] = {FIELD(background), .is_estimate = true},
-    [ROLE_RANDOMS] = {FIELD(randoms), .is_estimate = true},
-    [ROLE_ADDITIVE] = {FIELD(additive), .meaning.is_mean = true, .is_estimate = true},
-#undef FIELD
+    [ROLE_PROMPTS] = {"data.prompts"},
+    [ROLE_DELAYEDS] = {"data.prompts"},
+    [ROLE_NORMALISATION] = {"data.normalisation", .meaning.divides = true, .is_factor = true},
+    [ROLE_MULTIPLICATIVE] = {"data.multiplicative", .is_factor = true},
+    [ROLE_ACF] = {"data.acf", .meaning = {.divides = true, .is_mean = true}, .is_factor = true},
+    [ROLE_BACKGROUND] = {"data.background", .is_estimate = true},
+    [ROLE_RANDOMS] = {"data.randoms", .is_estimate = true},
+    [ROLE_ADDITIVE] = {"data.additive", .meaning.is_mean = true, .is_estimate = true},
 };
 
 struct term_input {
     const struct role *role;
     const char *path;
-    const struct dataset *dataset;
+    const struct dataset *dataset; /* until the term is made */
+    struct diagnostics *diagnostics;
     bool has_tof, warned, sampled;
     struct sinogram_file *sinogram;
     int summed_slices; /* how many of the file's TOF bins make one of the scan's */
@@ -37,23 +35,6 @@ struct term_input {
     struct term *term;
     struct pool pool;
 };
-
-static const char *const *field_of(const struct settings *settings, enum term_role role)
-{
-    return (const char *const *)((const char *)&settings->data + roles[role].offset);
-}
-
-const char *term_input_path(const struct settings *settings, enum term_role role)
-{
-    return *field_of(settings, role);
-}
-
-bool term_input_is_per_event(const struct settings *settings, enum term_role role)
-{
-    const char *path = term_input_path(settings, role);
-
-    return role > ROLE_DELAYEDS && path && path_holds(path, CONTENT_VECTOR);
-}
 
 static bool holds_all_pairs(const struct sinogram_shape *shape, const struct sinogram_shape *pairs)
 {
@@ -140,13 +121,8 @@ static int open_vector(struct term_input *input, const struct scan *scan, struct
 static int open_file(struct term_input *input, const struct settings *settings,
                      const struct scan *scan, enum term_role role, struct error *err)
 {
-    const unsigned wanted = CONTENT_SINOGRAM | (role > ROLE_DELAYEDS ? CONTENT_VECTOR : 0) |
-                            (role == ROLE_NORMALISATION ? CONTENT_NORMALISATION : 0);
-    const struct dataset *dataset = dataset_open(input->path, wanted, &input->pool, err);
+    const struct dataset *dataset = input->dataset;
 
-    if (!dataset)
-        return -1;
-    input->dataset = dataset;
     if (dataset->content == CONTENT_VECTOR)
         return open_vector(input, scan, err);
     if (dataset->content == CONTENT_NORMALISATION)
@@ -171,10 +147,11 @@ int term_input_open(const struct settings *settings, const struct scan *scan, en
     if (!input)
         return error_failure(err, "out of memory");
     input->role = &roles[role];
-    input->path = term_input_path(settings, role);
+    input->path = scan->paths[role];
+    input->dataset = scan->datasets[role];
     if (open_file(input, settings, scan, role, err)) {
         term_input_close(input);
-        return settings_context(settings, field_of(settings, role), err);
+        return settings_context(settings, role_field(settings, role), err);
     }
     *out = input;
     return 0;
@@ -209,8 +186,9 @@ static int handle_negatives(struct term_input *input, float minimum, float *valu
                                : "give the counts before any subtraction, and the "
                                  "randoms as data.randoms");
     if (!input->warned)
-        log_warning("%s: %s has negative values, such as %g; they count as 0", input->role->key,
-                    input->path, minimum);
+        diagnostics_warn(input->diagnostics, "negative-values", input->role->key,
+                         "%s: %s has negative values, such as %g; they count as 0",
+                         input->role->key, input->path, minimum);
     input->warned = true;
     for (int64_t i = 0; i < count; i++)
         values[i] = fmaxf(values[i], 0);
@@ -229,7 +207,8 @@ static int check_sample(struct term_input *input, const float *values, int64_t c
         largest = values[i] > largest ? values[i] : largest;
     }
     if (!input->sampled && input->sinogram && input->sinogram->is_doubled)
-        log_warning(
+        diagnostics_warn(
+            input->diagnostics, "data-doubled", input->role->key,
             "the data of %s are twice as long as it describes; if they are doubles, set its "
             "\"number of bytes per pixel\" to 8",
             input->path);
@@ -282,12 +261,7 @@ static int read_views(void *context, struct view_range views, float *values, str
     for (int n = 0; n < views.count && rc == 0; n++, values += rows * planes) {
         rc = read_unsummed(input, (struct view_range){views.first + n * views.stride, 1, 1}, fine,
                            err);
-#pragma omp parallel for
-        for (int64_t row = 0; row < rows; row++)
-            for (int64_t k = 0; k < group; k++)
-                for (int64_t i = row * planes; i < (row + 1) * planes; i++)
-                    values[i] =
-                        (k > 0 ? values[i] : 0) + fine[i + (row * (group - 1) + k) * planes];
+        tof_mash_rows(fine, rows, planes, input->summed_slices, values);
     }
     pool_release(&pool);
     return rc;
@@ -311,8 +285,9 @@ static int create_vector_term(struct term_input *input, const struct layout *lay
 }
 
 struct term *term_input_term(struct term_input *input, const struct layout *layout,
-                             struct error *err)
+                             struct diagnostics *diagnostics, struct error *err)
 {
+    input->diagnostics = diagnostics;
     if (input->sinogram) {
         const struct sinogram_source source = {input->sinogram->shape, input->has_tof, read_views,
                                                input};

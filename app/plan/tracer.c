@@ -32,3 +32,10 @@ int tracer_identify(const struct settings *settings, const struct acquisition *h
         snprintf(tracer->radionuclide, sizeof tracer->radionuclide, "%s", header->isotope);
     return 0;
 }
+
+bool time_of_day_read(const char *text, struct tm *clock)
+{
+    const char *end = strptime(text, "%H:%M:%S", clock);
+
+    return end && !*end;
+}

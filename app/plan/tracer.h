@@ -1,8 +1,9 @@
 /* What is known of the tracer, from the `study` settings or else the scan's header. */
-#ifndef PETRECON_APP_PLAN_TRACER_H
-#define PETRECON_APP_PLAN_TRACER_H
+#pragma once
 
 #include "app/config/settings.h"
+
+#include <time.h>
 
 /* Whatever is not known is zero, empty or false. */
 struct tracer {
@@ -17,4 +18,5 @@ struct tracer {
 int tracer_identify(const struct settings *settings, const struct acquisition *header,
                     struct tracer *tracer, struct error *err);
 
-#endif
+/* Whether the text is "hh:mm:ss". */
+bool time_of_day_read(const char *text, struct tm *clock);

@@ -1,7 +1,5 @@
 #include "app/plan/volume_input.h"
 
-#include "app/report/log.h"
-
 #include <string.h>
 
 static int place(const struct volume_input *input, const struct volume *volume,
@@ -25,37 +23,40 @@ int volume_input_locate(const struct volume_input *input, struct placed_volume *
     return place(input, &volume, placed, err);
 }
 
-static float *reorder_frame(const struct placed_volume *placed, const struct volume *volume,
-                            int frame, struct pool *pool, struct affine_image *image,
-                            struct error *err)
+struct affine_image volume_input_affine(const struct volume_input *input,
+                                        const struct volume *header, const float *values)
 {
-    float *values = pool_host(pool, volume_voxels(volume), sizeof *values, err);
+    const struct placed_volume placed =
+        placement_locate(input->placement, header, input->volume->align == ALIGN_CENTRE);
+    struct affine_image image = {.values = values};
 
-    if (values) {
-        placement_to_image(placed, volume, frame, values);
-        memcpy(image->size, placed->grid.size, sizeof image->size);
-        memcpy(image->to_scanner_mm, placed->to_scanner_mm, sizeof image->to_scanner_mm);
-        image->values = values;
-    }
-    return values;
+    memcpy(image.size, placed.grid.size, sizeof image.size);
+    memcpy(image.to_scanner_mm, placed.to_scanner_mm, sizeof image.to_scanner_mm);
+    return image;
 }
 
-float *volume_input_read(const struct volume_input *input, struct pool *pool,
-                         struct affine_image *image, struct error *err)
+void read_volume_release(struct read_volume *read)
 {
-    struct volume volume;
+    pool_release(&read->pool);
+    *read = (struct read_volume){0};
+}
+
+int volume_input_read(const struct volume_input *input, struct read_volume *read, struct error *err)
+{
     struct placed_volume placed;
 
-    if (volume_read(input->volume->file, &volume, err)) {
-        settings_add_context(input->settings, input->field, err);
-        return NULL;
-    }
-
-    float *values = place(input, &volume, &placed, err)
-                        ? NULL
-                        : reorder_frame(&placed, &volume, 0, pool, image, err);
-    volume_release(&volume);
-    return values;
+    if (read->values && strcmp(read->path, input->volume->file) == 0)
+        return 0;
+    read_volume_release(read);
+    read->path = input->volume->file;
+    if (volume_read(read->path, &read->header, err))
+        return settings_context(input->settings, input->field, err);
+    if (place(input, &read->header, &placed, err) == 0)
+        read->values = pool_host(&read->pool, volume_voxels(&read->header), sizeof(float), err);
+    if (read->values)
+        placement_to_image(&placed, &read->header, 0, read->values);
+    volume_release(&read->header);
+    return read->values ? 0 : -1;
 }
 
 int volume_input_largest(const struct volume_input *input, double *largest, struct error *err)
@@ -123,53 +124,50 @@ int volume_input_check_cover(const struct volume_input *input, const struct grid
         return settings_error(input->settings, input->field, err,
                               "%s lies wholly outside the image; %s", input->volume->file, cure);
     if (lacks_affine(own, grid))
-        log_warning("%s has the image's shape but voxels of 1 mm, so it does not lie on the image; "
-                    "save it with the image's affine",
-                    input->volume->file);
+        diagnostics_warn(
+            input->diagnostics, "volume-affine", settings_key(input->settings, input->field),
+            "%s has the image's shape but voxels of 1 mm, so it does not lie on the image; "
+            "save it with the image's affine",
+            input->volume->file);
     else if (share < 0.7)
-        log_warning("%s and the image overlap by only %.0f %%; %s", input->volume->file,
-                    100 * share, cure);
+        diagnostics_warn(
+            input->diagnostics, "volume-overlap", settings_key(input->settings, input->field),
+            "%s and the image overlap by only %.0f %%; %s", input->volume->file, 100 * share, cure);
     return 0;
 }
 
-int volume_input_place_frame(const struct volume_input *input, const struct volume *volume,
-                             int frame, const struct grid *grid, enum resample_method method,
-                             float *image, struct error *err)
+int volume_input_resample(const struct volume_input *input, const struct volume *header,
+                          const float *values, const struct grid *grid, enum resample_method method,
+                          float *image, struct error *err)
 {
     const struct placed_volume placed =
-        placement_locate(input->placement, volume, input->volume->align == ALIGN_CENTRE);
-    struct pool pool = {0};
-    struct affine_image own;
+        placement_locate(input->placement, header, input->volume->align == ALIGN_CENTRE);
+    const struct affine_image own = volume_input_affine(input, header, values);
 
-    if (!placed.oblique && same_grid(&placed.grid, grid)) {
-        placement_to_image(&placed, volume, frame, image);
-        return 0;
-    }
-
-    int rc = reorder_frame(&placed, volume, frame, &pool, &own, err) ? 0 : -1;
-    if (rc == 0 && resample(&own, grid, method, image, NULL, err))
-        rc = settings_context(input->settings, input->field, err);
-    pool_release(&pool);
-    return rc;
+    if (!placed.oblique && same_grid(&placed.grid, grid))
+        memcpy(image, values, (size_t)grid_voxels(grid) * sizeof *image);
+    else if (resample(&own, grid, method, image, NULL, err))
+        return settings_context(input->settings, input->field, err);
+    return 0;
 }
 
 float *volume_input_on_grid(const struct volume_input *input, const struct grid *grid,
                             enum resample_method method, struct pool *pool, struct error *err)
 {
-    struct volume volume;
+    struct read_volume once = {0}, *read = input->kept ? input->kept : &once;
     struct placed_volume placed;
     float *image = NULL;
 
-    if (volume_read(input->volume->file, &volume, err)) {
-        settings_add_context(input->settings, input->field, err);
-        return NULL;
-    }
-    if (place(input, &volume, &placed, err) == 0 &&
-        volume_input_check_cover(input, &placed.grid, grid, err) == 0)
-        image = pool_host(pool, grid_voxels(grid), sizeof *image, err);
-    if (image && volume_input_place_frame(input, &volume, 0, grid, method, image, err))
+    if (volume_input_read(input, read, err) || place(input, &read->header, &placed, err))
+        goto done;
+    if (volume_input_check_cover(input, &placed.grid, grid, err))
+        goto done;
+    image = pool_host(pool, grid_voxels(grid), sizeof *image, err);
+    if (image &&
+        volume_input_resample(input, &read->header, read->values, grid, method, image, err))
         image = NULL;
-    volume_release(&volume);
+done:
+    read_volume_release(&once);
     return image;
 }
 

@@ -3,7 +3,6 @@
 #include "app/files/file.h"
 #include "app/files/path.h"
 #include "app/files/text.h"
-#include "app/report/log.h"
 
 #include <fnmatch.h>
 #include <string.h>
@@ -17,6 +16,7 @@ struct sidecar {
     const struct plan *plan;
     const json_t *parts;
     json_t *fields;
+    struct diagnostics *diagnostics;
     char missing[1024]; /* the required fields that are not known, with their settings */
     int status;
 };
@@ -40,8 +40,9 @@ static bool put_text(struct sidecar *sidecar, const char *name, const char *key,
     if (value)
         put(sidecar, name, value);
     else if (text && text[0])
-        log_warning("%s is not valid UTF-8, so the sidecar leaves it out; save the config as UTF-8",
-                    key);
+        diagnostics_warn(
+            sidecar->diagnostics, "not-utf8", key,
+            "%s is not valid UTF-8, so the sidecar leaves it out; save the config as UTF-8", key);
     return value != NULL;
 }
 
@@ -68,7 +69,7 @@ static void describe_tracer(struct sidecar *sidecar)
     const struct tracer *tracer = &sidecar->plan->frames.tracer;
 
     require_text(sidecar, "TracerName", "study.tracer",
-                 study->tracer ? study->tracer : sidecar->plan->scan.header.acquisition.tracer);
+                 study->tracer ? study->tracer : sidecar->plan->scans->header.acquisition.tracer);
     require_text(sidecar, "TracerRadionuclide", "study.isotope", tracer->radionuclide);
     if (tracer->injected_mbq > 0)
         put_amount(sidecar, "InjectedRadioactivity", tracer->injected_mbq, "MBq");
@@ -103,23 +104,16 @@ static void describe_infusion(struct sidecar *sidecar)
         put(sidecar, "InfusionSpeedUnits", json_string("mL/s"));
 }
 
-static bool read_clock(const char *text, struct tm *clock)
-{
-    const char *end = strptime(text, "%H:%M:%S", clock);
-
-    return end && !*end;
-}
-
 static void describe_clock(struct sidecar *sidecar)
 {
     const struct study_settings *study = &sidecar->plan->settings->study;
-    const struct acquisition *header = &sidecar->plan->scan.header.acquisition;
+    const struct acquisition *header = &sidecar->plan->scans->header.acquisition;
     const struct tracer *tracer = &sidecar->plan->frames.tracer;
     const time_t zero_s = llround(fmod(header->scan_clock_s - study->scan_start_s, DAY_S));
     struct tm clock = {0};
     char text[16] = "";
 
-    if (study->time_zero ? read_clock(study->time_zero, &clock)
+    if (study->time_zero ? time_of_day_read(study->time_zero, &clock)
                          : header->has_scan_clock && gmtime_r(&zero_s, &clock))
         strftime(text, sizeof text, "%H:%M:%S", &clock);
     require_text(sidecar, "TimeZero", "study.time_zero", text);
@@ -135,7 +129,7 @@ static void describe_frames(struct sidecar *sidecar)
     const struct settings *settings = sidecar->plan->settings;
     const struct frames *frames = &sidecar->plan->frames;
     json_t *starts = json_array(), *durations = json_array(), *factors = json_array();
-    bool known = frames->timed;
+    bool known = frames->quantitation.timed;
 
     for (int n = 0; n < frames->count; n++) {
         sidecar->status |= json_array_append_new(starts, json_real(frames->items[n].start_s));
@@ -148,10 +142,10 @@ static void describe_frames(struct sidecar *sidecar)
         put(sidecar, "FrameDuration", json_incref(durations));
     else
         note_missing(sidecar, "FrameDuration", "data.duration_s");
-    put(sidecar, "ImageDecayCorrected", json_boolean(frames->decay_corrected));
+    put(sidecar, "ImageDecayCorrected", json_boolean(frames_correct_decay(frames)));
     put(sidecar, "ImageDecayCorrectionTime", json_real(settings->corrections.decay_time_s));
     /* Beds each have their own. */
-    if (frames->decay_corrected && settings->beds.count == 0)
+    if (frames_correct_decay(frames) && settings->beds.count == 0)
         put(sidecar, "DecayCorrectionFactor", json_incref(factors));
     json_decref(durations);
     json_decref(factors);
@@ -159,7 +153,8 @@ static void describe_frames(struct sidecar *sidecar)
 
 static void describe_scatter(struct sidecar *sidecar)
 {
-    if (sidecar->plan->settings->corrections.scatter == SCATTER_NONE || sidecar->plan->beds)
+    if (sidecar->plan->settings->corrections.scatter == SCATTER_NONE ||
+        plan_has_beds(sidecar->plan))
         return;
 
     json_t *percentages = json_array();
@@ -184,28 +179,53 @@ static int count_of_fullest_part(const json_t *parts, const char *name)
     return max_int(1, (int)json_integer_value(json_object_get(fullest, name)));
 }
 
+static void put_parameter(struct sidecar *sidecar, const char *label, const char *units,
+                          json_t *value)
+{
+    const json_t *fields = sidecar->fields;
+
+    sidecar->status |= json_array_append_new(json_object_get(fields, "ReconMethodParameterLabels"),
+                                             json_string(label));
+    sidecar->status |= json_array_append_new(json_object_get(fields, "ReconMethodParameterUnits"),
+                                             json_string(units));
+    sidecar->status |=
+        json_array_append_new(json_object_get(fields, "ReconMethodParameterValues"), value);
+}
+
+static json_t *name_method(const struct plan *plan)
+{
+    static const char *const filters[] = {
+        [RAMP_PLAIN] = "ramp", [RAMP_SHEPP_LOGAN] = "Shepp-Logan", [RAMP_HANN] = "Hann"};
+
+    if (method_is(plan->method, METHOD_ITERATIVE))
+        return json_string(plan->method->title);
+    return json_sprintf("%s%s, %s filter", plan_is_ct(plan) ? "" : "SSRB-", plan->method->title,
+                        filters[plan->settings->recon.filter]);
+}
+
 static void describe_method(struct sidecar *sidecar)
 {
-    static const char *const names[] = {
-        [ALGORITHM_OSEM] = "OSEM", [ALGORITHM_OSL] = "MAP-OSL", [ALGORITHM_SVRG] = "MAP-SVRG",
-        [ALGORITHM_FBP] = "FBP",   [ALGORITHM_FDK] = "FDK",     [ALGORITHM_SIRT] = "SIRT"};
     const struct settings *settings = sidecar->plan->settings;
+    const struct method *method = sidecar->plan->method;
     const double *fwhm_mm = settings->output.filter_fwhm_mm;
     const bool filtered = fwhm_mm[0] + fwhm_mm[1] + fwhm_mm[2] > 0;
-    json_t *labels = json_pack("[ss]", "iterations", "subsets");
-    json_t *units = json_pack("[ss]", "none", "none");
-    json_t *values = json_pack("[ii]", count_of_fullest_part(sidecar->parts, "Iterations"),
-                               count_of_fullest_part(sidecar->parts, "Subsets"));
 
-    if (settings->prior.potential) {
-        sidecar->status |= json_array_append_new(labels, json_string("beta"));
-        sidecar->status |= json_array_append_new(units, json_string("none"));
-        sidecar->status |= json_array_append_new(values, json_real(settings->prior.beta));
+    put(sidecar, "ReconMethodName", name_method(sidecar->plan));
+    put(sidecar, "ReconMethodParameterLabels", json_array());
+    put(sidecar, "ReconMethodParameterUnits", json_array());
+    put(sidecar, "ReconMethodParameterValues", json_array());
+    if (method_is(method, METHOD_STATISTICAL)) {
+        put_parameter(sidecar, "iterations", "none",
+                      json_integer(count_of_fullest_part(sidecar->parts, "Iterations")));
+        put_parameter(sidecar, "subsets", "none",
+                      json_integer(count_of_fullest_part(sidecar->parts, "Subsets")));
+    } else if (method_is(method, METHOD_ITERATIVE)) {
+        put_parameter(sidecar, "iterations", "none", json_integer(settings->recon.iterations));
+    } else {
+        put_parameter(sidecar, "cutoff", "Nyquist frequency", json_real(settings->recon.cutoff));
     }
-    put(sidecar, "ReconMethodName", json_string(names[settings->recon.algorithm]));
-    put(sidecar, "ReconMethodParameterLabels", labels);
-    put(sidecar, "ReconMethodParameterUnits", units);
-    put(sidecar, "ReconMethodParameterValues", values);
+    if (method_is(method, METHOD_PENALISED))
+        put_parameter(sidecar, "beta", "none", json_real(settings->prior.beta));
     put(sidecar, "ReconMethodImplementationVersion", json_string("petrecon " PETRECON_VERSION));
     put(sidecar, "ReconFilterType", json_string(filtered ? "Gaussian" : "none"));
     put(sidecar, "ReconFilterSize",
@@ -231,28 +251,16 @@ static const char *attenuation_method(const struct settings *settings)
 static void describe_scan(struct sidecar *sidecar)
 {
     const struct settings *settings = sidecar->plan->settings;
-    const struct scan *scan = &sidecar->plan->scan;
+    const struct scan *scan = sidecar->plan->scans;
 
     require_text(sidecar, "Manufacturer", "scanner.manufacturer", scan->model.manufacturer);
     require_text(sidecar, "ManufacturersModelName", "scanner.model", scan->model.model);
-    put_text(sidecar, "BodyPart", "study.body_part", settings->study.body_part);
-    put(sidecar, "Units", json_string(sidecar->plan->frames.units));
     put(sidecar, "AcquisitionMode", json_string(scan->events ? "list mode" : "sinogram"));
     put(sidecar, "AttenuationCorrection", json_string(attenuation_method(settings)));
     if (settings->corrections.calibration > 0)
         put(sidecar, "DoseCalibrationFactor", json_real(settings->corrections.calibration));
     if (sidecar->plan->frames.suv_per_bq_per_ml > 0)
         put(sidecar, "SUVPerBqPerML", json_real(sidecar->plan->frames.suv_per_bq_per_ml));
-}
-
-int bids_check(const struct settings *settings, struct error *err)
-{
-    const char *const *time_zero = &settings->study.time_zero;
-
-    if (*time_zero && !read_clock(*time_zero, &(struct tm){0}))
-        return settings_error(settings, time_zero, err,
-                              "write a time of day as \"hh:mm:ss\", such as \"13:05:00\"");
-    return 0;
 }
 
 /* Whether the image lies where a data set would have it; `root` then gets that set's folder. */
@@ -274,16 +282,24 @@ static bool find_root(const char *image_path, char root[PATH_MAX])
     return false;
 }
 
-json_t *bids_describe(const struct plan *plan, const json_t *parts, struct error *err)
+json_t *bids_describe(const struct plan *plan, const json_t *parts, struct diagnostics *diagnostics,
+                      struct error *err)
 {
-    struct sidecar sidecar = {.plan = plan, .parts = parts, .fields = json_object()};
+    struct sidecar sidecar = {
+        .plan = plan, .parts = parts, .fields = json_object(), .diagnostics = diagnostics};
 
-    describe_scan(&sidecar);
-    describe_tracer(&sidecar);
-    describe_infusion(&sidecar);
-    describe_clock(&sidecar);
-    describe_frames(&sidecar);
-    describe_scatter(&sidecar);
+    put(&sidecar, "Units", json_string(plan->frames.units));
+    put_text(&sidecar, "BodyPart", "study.body_part", plan->settings->study.body_part);
+    if (plan_is_ct(plan)) {
+        put(&sidecar, "Modality", json_string("CT"));
+    } else {
+        describe_scan(&sidecar);
+        describe_tracer(&sidecar);
+        describe_infusion(&sidecar);
+        describe_clock(&sidecar);
+        describe_frames(&sidecar);
+        describe_scatter(&sidecar);
+    }
     describe_method(&sidecar);
     if (sidecar.status != 0) {
         json_decref(sidecar.fields);
@@ -294,7 +310,9 @@ json_t *bids_describe(const struct plan *plan, const json_t *parts, struct error
     const bool wanted = plan->settings->study.tracer || plan->frames.tracer.radionuclide[0] ||
                         fnmatch("sub-*", path_name(plan->settings->output.image), 0) == 0;
     if (sidecar.missing[0])
-        (wanted ? log_warning : log_note)("for BIDS the sidecar still lacks %s", sidecar.missing);
+        diagnostics_add(diagnostics, wanted ? DIAGNOSTIC_WARNING : DIAGNOSTIC_NOTE,
+                        "bids-incomplete", "study", "for BIDS the sidecar still lacks %s",
+                        sidecar.missing);
     return sidecar.fields;
 }
 

@@ -1,21 +1,16 @@
 /* The fields of a BIDS-PET sidecar, and the files that make a folder a BIDS data set. */
-#ifndef PETRECON_APP_REPORT_BIDS_H
-#define PETRECON_APP_REPORT_BIDS_H
+#pragma once
 
 #include "app/files/output.h"
 #include "app/plan/plan.h"
 
 #include <jansson.h>
 
-/* Refuses `study` settings that BIDS does not allow. */
-int bids_check(const struct settings *settings, struct error *err);
-
 /* `parts` has the entry that the sidecar's own member holds for each frame or bed. It warns of
  * required fields that it cannot fill. */
-json_t *bids_describe(const struct plan *plan, const json_t *parts, struct error *err);
+json_t *bids_describe(const struct plan *plan, const json_t *parts, struct diagnostics *diagnostics,
+                      struct error *err);
 
 /* If the image is in ROOT/sub-X[/ses-Y]/pet, adds those of ROOT/dataset_description.json and
  * ROOT/.bidsignore that do not exist. */
 int bids_complete_data_set(const char *image_path, struct outputs *outputs, struct error *err);
-
-#endif

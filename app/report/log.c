@@ -1,8 +1,6 @@
 #include "app/report/log.h"
 
-#include <jansson.h>
 #include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -10,93 +8,60 @@
 #define ERASE_LINE "\r\033[K"
 
 enum {
-    LINE_BYTES = 4096
+    LINE_BYTES = 4200
 };
 
-/* As much a property of the process as stderr is. */
-static bool quiet_process, mute_process;
-static _Thread_local int subject;
-static _Thread_local bool repeating_thread;
-static _Thread_local json_t *held_warnings; /* for each text, its subjects in rising order */
-
-void log_set_quiet(bool quiet)
+void log_release(struct log *log)
 {
-    quiet_process = quiet;
+    json_decref(log->told);
+    json_decref(log->gathered);
+    log->told = log->gathered = NULL;
 }
 
-void log_set_mute(bool mute)
-{
-    mute_process = mute;
-}
-
-void log_set_subject(int point)
-{
-    subject = point;
-}
-
-void log_set_repeating(bool repeating)
-{
-    repeating_thread = repeating;
-}
-
-bool log_is_quiet(void)
-{
-    return quiet_process || mute_process;
-}
-
-bool log_is_terminal(void)
+bool log_is_terminal(const struct log *log)
 {
     const char *terminal = getenv("TERM");
 
-    return isatty(STDERR_FILENO) && terminal && strcmp(terminal, "dumb") != 0;
+    return isatty(fileno(log->stream)) && terminal && strcmp(terminal, "dumb") != 0;
 }
 
 /* One write a line, so that the lines of threads and of ranks do not mix. */
-static void write_line(const char *prefix, const char *text, const char *end)
+static void write_line(const struct log *log, const char *prefix, const char *text, const char *end)
 {
-    fprintf(stderr, "%s%s%s%s", log_is_terminal() ? ERASE_LINE : "", prefix, text, end);
+    fprintf(log->stream, "%s%s%s%s", log_is_terminal(log) ? ERASE_LINE : "", prefix, text, end);
 }
 
-#define FORMAT_TEXT(text, format)                                                                  \
+#define WRITE_UNLESS_QUIET(log, prefix, format, end)                                               \
     do {                                                                                           \
+        char text[LINE_BYTES];                                                                     \
         va_list args;                                                                              \
+        if ((log)->quiet || (log)->mute)                                                           \
+            break;                                                                                 \
         va_start(args, format);                                                                    \
-        vsnprintf(text, sizeof(text), format, args);                                               \
+        vsnprintf(text, sizeof text, format, args);                                                \
         va_end(args);                                                                              \
+        write_line(log, prefix, text, end);                                                        \
     } while (0)
 
-void log_info(const char *format, ...)
+void log_info(const struct log *log, const char *format, ...)
 {
-    char text[LINE_BYTES];
-
-    if (log_is_quiet())
-        return;
-    FORMAT_TEXT(text, format);
-    write_line("", text, "\n");
+    WRITE_UNLESS_QUIET(log, "", format, "\n");
 }
 
-/* The points of a sweep, and beds as they are checked, would each repeat what holds for all. */
-static bool is_news(const char *note)
+void log_note(const struct log *log, const char *format, ...)
 {
-    static _Thread_local uint64_t latest[32], count;
-    uint64_t hash = 1;
-
-    for (; *note; note++)
-        hash = hash * 1099511628211U + (unsigned char)*note;
-    for (int n = 0; n < COUNT_OF(latest); n++)
-        if (latest[n] == hash)
-            return false;
-    latest[count++ % COUNT_OF(latest)] = hash;
-    return true;
+    WRITE_UNLESS_QUIET(log, "note: ", format, "\n");
 }
 
-void log_note(const char *format, ...)
+void log_status(const struct log *log, const char *format, ...)
 {
-    char text[LINE_BYTES];
+    if (log_is_terminal(log))
+        WRITE_UNLESS_QUIET(log, "", format, "");
+}
 
-    FORMAT_TEXT(text, format);
-    if (!log_is_quiet() && !repeating_thread && ((subject == 0 && !held_warnings) || is_news(text)))
-        write_line("note: ", text, "\n");
+void log_error(const struct error *err)
+{
+    write_line(&(struct log){.stream = stderr}, "error: ", err->message, "\n");
 }
 
 static int point_at(const json_t *points, size_t n)
@@ -104,41 +69,60 @@ static int point_at(const json_t *points, size_t n)
     return (int)json_integer_value(json_array_get(points, n));
 }
 
-static void hold(const char *text)
+/* `*points_of` maps texts to their points, in rising order. Says whether this one is new. */
+static bool add_point(json_t **points_of, const char *text, int point)
 {
-    if (!json_object_get(held_warnings, text))
-        json_object_set_new_nocheck(held_warnings, text, json_array());
+    if (!*points_of)
+        *points_of = json_object();
+    if (!json_object_get(*points_of, text))
+        json_object_set_new_nocheck(*points_of, text, json_array());
 
-    json_t *points = json_object_get(held_warnings, text);
+    json_t *points = json_object_get(*points_of, text);
     size_t n = json_array_size(points);
-    while (n > 0 && point_at(points, n - 1) > subject)
+    while (n > 0 && point_at(points, n - 1) > point)
         n--;
-    if (n == 0 || point_at(points, n - 1) < subject)
-        json_array_insert_new(points, n, json_integer(subject));
+    if (n > 0 && point_at(points, n - 1) == point)
+        return false;
+    json_array_insert_new(points, n, json_integer(point));
+    return true;
 }
 
-void log_warning(const char *format, ...)
+static void tell(struct log *log, struct diagnostics *list, bool gathers)
 {
     char prefix[48] = "warning: ", text[LINE_BYTES];
 
-    if (repeating_thread)
-        return;
-    FORMAT_TEXT(text, format);
-    if (subject > 0)
-        snprintf(prefix, sizeof prefix, "warning: point %d: ", subject);
-    if (held_warnings)
-        hold(text);
-    else if (!mute_process)
-        write_line(prefix, text, "\n");
+    if (log->subject > 0)
+        snprintf(prefix, sizeof prefix, "warning: point %d: ", log->subject);
+    for (struct diagnostic *item = list->first; item; item = item->next) {
+        const bool warns = item->level == DIAGNOSTIC_WARNING;
+
+        if (item->is_told)
+            continue;
+        item->is_told = true;
+        snprintf(text, sizeof text, "%s [%s]", item->text, item->id);
+        if (!add_point(&log->told, text, warns ? log->subject : 0))
+            continue;
+        if (!warns)
+            log_note(log, "%s", text);
+        else if (gathers)
+            add_point(&log->gathered, text, log->subject);
+        else if (!log->mute)
+            write_line(log, prefix, text, "\n");
+    }
 }
 
-void log_hold_warnings(void)
+void log_diagnostics(struct log *log, struct diagnostics *list)
 {
-    held_warnings = json_object();
+    tell(log, list, false);
+}
+
+void log_gather(struct log *log, struct diagnostics *list)
+{
+    tell(log, list, true);
 }
 
 /* Such as "warning: points 1-6, 9: ". */
-static void write_warning_of(const json_t *points, const char *text)
+static void write_warning_of(const struct log *log, const json_t *points, const char *text)
 {
     enum {
         LONGEST_LIST = 200
@@ -160,29 +144,13 @@ static void write_warning_of(const json_t *points, const char *text)
     if (n < count)
         length += sprintf(prefix + length, " and %zu more", count - n);
     sprintf(prefix + length, ": ");
-    write_line(point_at(points, 0) > 0 ? prefix : "warning: ", text, "\n");
+    write_line(log, point_at(points, 0) > 0 ? prefix : "warning: ", text, "\n");
 }
 
-void log_release_warnings(void)
+void log_gathered(struct log *log)
 {
-    for (void *at = json_object_iter(held_warnings); at;
-         at = json_object_iter_next(held_warnings, at))
-        write_warning_of(json_object_iter_value(at), json_object_iter_key(at));
-    json_decref(held_warnings);
-    held_warnings = NULL;
-}
-
-void log_error(const struct error *err)
-{
-    write_line("error: ", err->message, "\n");
-}
-
-void log_status(const char *format, ...)
-{
-    char text[LINE_BYTES];
-
-    if (log_is_quiet() || !log_is_terminal())
-        return;
-    FORMAT_TEXT(text, format);
-    write_line("", text, "");
+    for (void *at = json_object_iter(log->gathered); at;
+         at = json_object_iter_next(log->gathered, at))
+        write_warning_of(log, json_object_iter_value(at), json_object_iter_key(at));
+    json_object_clear(log->gathered);
 }

@@ -1,37 +1,38 @@
-/* Messages for the user: a line each, on stderr. Any thread may call these. */
-#ifndef PETRECON_APP_REPORT_LOG_H
-#define PETRECON_APP_REPORT_LOG_H
+/* Messages for the user, a line each. */
+#pragma once
 
-#include "core/error.h"
+#include "core/diagnostics.h"
 
-/* For --quiet, which leaves only warnings and errors. main calls it once, before any thread. */
-void log_set_quiet(bool quiet);
-bool log_is_quiet(void);
+#include <jansson.h>
+#include <stdio.h>
 
-/* For a rank whose notes and warnings would repeat another's: it leaves only errors. */
-void log_set_mute(bool mute);
-/* The point of a sweep, from 1, that this thread's warnings are about; or 0. */
-void log_set_subject(int point);
-/* While this thread's notes and warnings would repeat its own, or another process's. */
-void log_set_repeating(bool repeating);
+/* Start with the stream, and the rest zeroed. Any thread may call log_info and log_note. */
+struct log {
+    FILE *stream;
+    bool quiet;  /* leaves only warnings and errors */
+    bool mute;   /* leaves only errors: for a rank that would repeat another */
+    int subject; /* the point of a sweep, from 1, that warnings are about; or 0 */
+    json_t *told, *gathered;
+};
 
-/* Between these, this thread's warnings are held back. Then each is given once, even by a mute
- * rank, with all the points that drew it. */
-void log_hold_warnings(void);
-void log_release_warnings(void);
+void log_release(struct log *log);
 
 /* What is being done, and what came of it. */
-void log_info(const char *format, ...) PRINTF_LIKE(1);
-/* "note: ...": a choice that was made for the user. Points of a sweep do not repeat one. */
-void log_note(const char *format, ...) PRINTF_LIKE(1);
-/* "warning: ...": the result may not be what the user wants. */
-void log_warning(const char *format, ...) PRINTF_LIKE(1);
-/* "error: ...": for main, and for a failure that does not end the program. */
+void log_info(const struct log *log, const char *format, ...) PRINTF_LIKE(2);
+/* "note: ...", about the job. What concerns a result is a diagnostic. */
+void log_note(const struct log *log, const char *format, ...) PRINTF_LIKE(2);
+/* "error: ...", on stderr. */
 void log_error(const struct error *err);
 
-/* Whether stderr is a terminal that can rewrite a line. */
-bool log_is_terminal(void);
-/* On such a terminal, a line that the next status or message replaces. */
-void log_status(const char *format, ...) PRINTF_LIKE(1);
+/* Prints those that are new, as "warning: point 2: TEXT [ID]". A warning is given once for each
+ * point, and a note once for all. */
+void log_diagnostics(struct log *log, struct diagnostics *list);
+/* The same, but warnings wait for log_gathered. It gives each once, even on a mute rank, with all
+ * the points that drew it. */
+void log_gather(struct log *log, struct diagnostics *list);
+void log_gathered(struct log *log);
 
-#endif
+/* Whether the stream is a terminal that can rewrite a line. */
+bool log_is_terminal(const struct log *log);
+/* On such a terminal, a line that the next status or message replaces. */
+void log_status(const struct log *log, const char *format, ...) PRINTF_LIKE(2);

@@ -1,8 +1,7 @@
 /* Three planes of a volume side by side: transaxial, coronal and sagittal. As radiologists see
  * them: the patient's right is on the left, and the front and the head are up or to the left. The
  * volume's axes must run along x, y and z, as those of every output do. Frames are averaged. */
-#ifndef PETRECON_APP_REPORT_PREVIEW_H
-#define PETRECON_APP_REPORT_PREVIEW_H
+#pragma once
 
 #include "app/files/picture.h"
 #include "app/formats/volume.h"
@@ -20,5 +19,3 @@ struct preview_view preview_choose(const struct volume *volume);
 int preview_draw(const struct volume *volume, const uint8_t *outline,
                  const struct preview_view *view, struct pool *pool, struct picture *picture,
                  struct error *err);
-
-#endif

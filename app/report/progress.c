@@ -1,6 +1,5 @@
 #include "app/report/progress.h"
 
-#include "app/report/log.h"
 #include "core/clock.h"
 
 #include <stdio.h>
@@ -32,13 +31,14 @@ static struct duration_text format_duration(double seconds)
     return out;
 }
 
-void progress_start(struct progress *progress, const char *label, int64_t total)
+void progress_start(struct progress *progress, const struct log *log, const char *label,
+                    int64_t total)
 {
     const double now_s = clock_now_s();
 
-    *progress = (struct progress){.total = total, .start_s = now_s, .shown_s = now_s};
+    *progress = (struct progress){.log = log, .total = total, .start_s = now_s, .shown_s = now_s};
     snprintf(progress->label, sizeof progress->label, "%s", label);
-    log_status("%.*s ...", LABEL_WIDTH, label);
+    log_status(progress->log, "%.*s ...", LABEL_WIDTH, label);
 }
 
 void progress_update(struct progress *progress, int64_t done)
@@ -47,7 +47,7 @@ void progress_update(struct progress *progress, int64_t done)
 
     if (done <= 0 || done >= progress->total || now_s - progress->shown_s < terminal_interval_s)
         return;
-    const bool terminal = log_is_terminal();
+    const bool terminal = log_is_terminal(progress->log);
     if (!terminal && now_s - progress->shown_s < log_interval_s)
         return;
     progress->shown_s = now_s;
@@ -57,13 +57,14 @@ void progress_update(struct progress *progress, int64_t done)
     const struct duration_text left =
         format_duration((now_s - progress->start_s) * (1 - fraction) / fraction);
     if (terminal)
-        log_status("%.*s [%-*.*s] %2d %%, %s left", LABEL_WIDTH, progress->label, BAR_WIDTH, filled,
-                   "####################", percent, left.text);
+        log_status(progress->log, "%.*s [%-*.*s] %2d %%, %s left", LABEL_WIDTH, progress->label,
+                   BAR_WIDTH, filled, "####################", percent, left.text);
     else
-        log_info("%s: %d %%, %s left", progress->label, percent, left.text);
+        log_info(progress->log, "%s: %d %%, %s left", progress->label, percent, left.text);
 }
 
 void progress_finish(struct progress *progress)
 {
-    log_info("%s: %s", progress->label, format_duration(clock_now_s() - progress->start_s).text);
+    log_info(progress->log, "%s: %s", progress->label,
+             format_duration(clock_now_s() - progress->start_s).text);
 }

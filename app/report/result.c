@@ -103,6 +103,8 @@ void result_release(struct result *result)
     outputs_discard(&result->outputs);
     volume_release(&result->volume);
     json_decref(result->rows);
+    json_decref(result->frames);
+    json_decref(result->diagnostics);
     json_decref(result->sidecar);
     pool_release(&result->pool);
     *result = (struct result){0};

@@ -1,6 +1,5 @@
 /* A finished reconstruction on the host, and the five files that it becomes. */
-#ifndef PETRECON_APP_REPORT_RESULT_H
-#define PETRECON_APP_REPORT_RESULT_H
+#pragma once
 
 #include "app/files/output.h"
 #include "app/formats/volume.h"
@@ -28,6 +27,8 @@ struct result {
     const char *record;     /* the resolved settings */
     const char *columns;    /* of the table, with commas between them */
     json_t *rows;           /* arrays of numbers */
+    json_t *frames;         /* an object for each part */
+    json_t *diagnostics;    /* see app/report/diagnostics.h */
     json_t *sidecar;
     struct outputs outputs; /* further files, which appear together with the five */
     struct pool pool;
@@ -41,5 +42,3 @@ void result_release(struct result *result);
 json_t *result_number(double value);
 /* The reverse, for a member of an object; NaN if there is none. */
 double result_number_at(const json_t *object, const char *name);
-
-#endif

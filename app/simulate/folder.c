@@ -15,7 +15,8 @@
 static int make_stamp(const struct settings *settings, struct simulated_folder *folder,
                       struct error *err)
 {
-    json_t *known = json_object(), *provenance = provenance_create(settings, known, err);
+    json_t *known = json_object(), *files = json_object();
+    json_t *provenance = provenance_create(settings, known, files, err);
     char *text = provenance ? json_dumps(provenance, 0) : NULL;
     const int rc = text ? 0 : provenance ? error_failure(err, "out of memory") : -1;
 
@@ -25,6 +26,7 @@ static int make_stamp(const struct settings *settings, struct simulated_folder *
     free(text);
     json_decref(provenance);
     json_decref(known);
+    json_decref(files);
     return rc;
 }
 

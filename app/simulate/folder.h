@@ -1,6 +1,5 @@
 /* A simulated scan's files: their names, whether they are there already, and their writing. */
-#ifndef PETRECON_APP_SIMULATE_FOLDER_H
-#define PETRECON_APP_SIMULATE_FOLDER_H
+#pragma once
 
 #include "app/files/output.h"
 #include "app/simulate/plan.h"
@@ -53,10 +52,8 @@ int folder_claim(const void *context, struct error *err);
 
 /* Writes the counts, the truth and a config that reconstructs them: everything or nothing. */
 int folder_write(const struct simulated_folder *folder, const struct acquired *acquired,
-                 struct error *err);
+                 const struct steps *steps, struct error *err);
 /* The counts of one bed, and the corrections of its format. `written` gets its part of a config. */
 int folder_write_bed(const struct acquired *acquired, int bed,
                      const struct simulated_folder *folder, struct outputs *outputs,
                      struct bed_settings *written, struct error *err);
-
-#endif

@@ -3,14 +3,13 @@
 #include "app/files/text.h"
 #include "app/formats/siemens/petlink_writer.h"
 #include "app/plan/image_grid.h"
-#include "app/report/log.h"
 
 enum {
     MAX_DURATION_S = 86400, /* every source has arrays of milliseconds */
 };
 
 /* One file may serve both commands, and name what `run` is to read. */
-static void set_aside_other_data(struct settings *s)
+static void set_aside_other_data(struct settings *s, struct diagnostics *diagnostics)
 {
     void *const fields[] = {&s->data.prompts,
                             &s->data.normalisation,
@@ -36,7 +35,9 @@ static void set_aside_other_data(struct settings *s)
             text_append(names, sizeof names, "%s%s", names[0] ? ", " : "", name);
     }
     if (names[0])
-        log_note("%s: no effect here; the config that is written has the simulation's own", names);
+        diagnostics_note(diagnostics, "set-aside", "data",
+                         "%s: no effect here; the config that is written has the simulation's own",
+                         names);
 }
 
 static int check_physics(const struct settings *s, const struct scan *scan, struct error *err)
@@ -122,7 +123,7 @@ static int describe_protocol(struct simulation *simulation, struct pool *pool, s
 {
     static const double one_bed_mm = 0;
     const struct settings *s = simulation->settings;
-    const struct frames *frames = &simulation->frames;
+    const struct frames *frames = &simulation->scan.frames;
     const struct number_list *offsets_mm = &s->simulate.bed_offsets_mm;
     const struct number_list *factors = &s->corrections.dead_time;
     const int beds = max_int(1, offsets_mm->count), parts = beds * frames->count;
@@ -143,7 +144,7 @@ static int describe_protocol(struct simulation *simulation, struct pool *pool, s
                           .offsets_mm = offsets_mm->count > 0 ? offsets_mm->values : &one_bed_mm,
                           .edges_ms = edges_ms,
                           .dead_time = dead_time,
-                          .timed = frames->timed,
+                          .timed = frames->quantitation.timed,
                           .start_s = s->study.scan_start_s,
                           .decay_time_s = s->corrections.decay_time_s,
                           .half_life_s = frames->tracer.half_life_s,
@@ -157,19 +158,24 @@ static int describe_protocol(struct simulation *simulation, struct pool *pool, s
     return 0;
 }
 
-int simulation_plan(struct settings *settings, struct pool *pool, struct simulation *simulation,
+int simulation_plan(const struct settings *loaded, struct pool *pool, struct simulation *simulation,
                     struct error *err)
 {
     struct scan *scan = &simulation->scan;
+    struct settings *settings = pool_host(pool, 1, sizeof *settings, err);
+    const struct planning planning = {settings, NULL, &simulation->diagnostics, pool};
 
-    set_aside_other_data(settings);
+    if (!settings)
+        return -1;
+    *settings = *loaded;
+    set_aside_other_data(settings, &simulation->diagnostics);
     simulation->settings = settings;
-    if (scan_to_simulate(settings, scan, err) || check_physics(settings, scan, err))
+    if (scan_to_simulate(&planning, scan, err) || check_physics(settings, scan, err))
         return -1;
     if (check_format(settings, scan, err) || check_times(settings, err))
         return -1;
-    if (image_grid_choose(settings, scan, &simulation->protocol.system, err) ||
-        frames_cut(settings, scan, pool, &simulation->frames, err))
+    if (image_grid_choose(&planning, scan, &simulation->protocol.system, err) ||
+        frames_plan(&planning, scan, err))
         return -1;
     return describe_protocol(simulation, pool, err);
 }

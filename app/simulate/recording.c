@@ -23,7 +23,7 @@ struct recording {
 static struct acquisition describe(const struct simulation *s, int bed)
 {
     const struct study_settings *study = &s->settings->study;
-    const struct tracer *tracer = &s->frames.tracer;
+    const struct tracer *tracer = &s->scan.frames.tracer;
     struct acquisition header = {.position = s->scan.placement.position,
                                  .half_life_s = tracer->half_life_s,
                                  .branching_ratio = tracer->branching_ratio,

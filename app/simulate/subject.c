@@ -1,6 +1,6 @@
 #include "app/simulate/plan.h"
 
-#include "app/checks/map_checks.h"
+#include "app/plan/maps_input.h"
 #include "app/plan/volume_input.h"
 #include "recon/corrections/attenuation.h"
 #include "recon/simulation/phantom.h"
@@ -106,11 +106,14 @@ static int draw_phantom(const struct simulate_settings *simulate, const struct p
     return 0;
 }
 
-static int read_phantom(const struct settings *settings, const struct placement *placement,
-                        struct pool *pool, struct subject *subject, struct error *err)
+static int read_phantom(struct simulation *simulation, const struct placement *placement,
+                        struct pool *pool, struct error *err)
 {
+    const struct settings *settings = simulation->settings;
+    struct subject *subject = &simulation->subject;
     const struct simulate_settings *simulate = &settings->simulate;
-    const struct volume_input input = volume_input_of(settings, &simulate->phantom, placement);
+    const struct volume_input input =
+        volume_input_of(settings, &simulate->phantom, placement, &simulation->diagnostics);
     const int64_t voxels = grid_voxels(&subject->grid);
     double largest = 0;
 
@@ -127,11 +130,14 @@ static int read_phantom(const struct settings *settings, const struct placement 
 }
 
 /* Moves the voxels whose regions have a curve to its source. */
-static int read_regions(const struct settings *settings, const struct placement *placement,
-                        struct pool *pool, struct subject *subject, struct error *err)
+static int read_regions(struct simulation *simulation, const struct placement *placement,
+                        struct pool *pool, struct error *err)
 {
+    const struct settings *settings = simulation->settings;
+    struct subject *subject = &simulation->subject;
     const struct simulate_settings *simulate = &settings->simulate;
-    const struct volume_input input = volume_input_of(settings, &simulate->regions, placement);
+    const struct volume_input input =
+        volume_input_of(settings, &simulate->regions, placement, &simulation->diagnostics);
     float *regions = volume_input_on_grid(&input, &subject->grid, RESAMPLE_NEAREST, pool, err);
 
     if (!regions)
@@ -152,16 +158,19 @@ static int read_regions(const struct settings *settings, const struct placement 
     return 0;
 }
 
-static int read_map(const struct settings *settings, const struct placement *placement,
-                    struct pool *pool, struct subject *subject, struct error *err)
+static int read_map(struct simulation *simulation, const struct placement *placement,
+                    struct pool *pool, struct error *err)
 {
+    const struct settings *settings = simulation->settings;
+    struct subject *subject = &simulation->subject;
     const struct volume_setting *map = &settings->simulate.mu_map;
-    const struct volume_input input = volume_input_of(settings, map, placement);
+    const struct volume_input input =
+        volume_input_of(settings, map, placement, &simulation->diagnostics);
 
     subject->mu_per_cm = volume_input_on_grid(&input, &subject->grid, RESAMPLE_LINEAR, pool, err);
     if (!subject->mu_per_cm)
         return -1;
-    if (map_check_unit(map->file, &(struct mu_map){subject->grid, subject->mu_per_cm}, true, err))
+    if (map_check_values(&input, &(struct mu_map){subject->grid, subject->mu_per_cm}, true, err))
         return settings_context(settings, map, err);
     return 0;
 }
@@ -189,12 +198,12 @@ int simulation_load_subject(struct simulation *simulation, struct pool *pool, st
                   pool_host(pool, grid_voxels(&subject->grid), sizeof(float), err)))
             return -1;
     }
-    if (simulate->phantom.file ? read_phantom(settings, &placement, pool, subject, err)
+    if (simulate->phantom.file ? read_phantom(simulation, &placement, pool, err)
                                : draw_phantom(simulate, &phantom, pool, subject, err))
         return -1;
-    if (simulate->regions.file && read_regions(settings, &placement, pool, subject, err))
+    if (simulate->regions.file && read_regions(simulation, &placement, pool, err))
         return -1;
-    if (simulate->mu_map.file && read_map(settings, &placement, pool, subject, err))
+    if (simulate->mu_map.file && read_map(simulation, &placement, pool, err))
         return -1;
     return check_curves(settings, &phantom, subject, err);
 }

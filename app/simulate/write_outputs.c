@@ -106,6 +106,7 @@ static void name_data(const struct writer *w, struct settings *s)
     }
     if (simulate->format == SIMULATE_EVENTS && !settings_given(s, &s->data.mode))
         RESOLVE(s, data.mode, MODE_LISTMODE);
+    s->prompts_are_sinogram = simulate->format == SIMULATE_SINOGRAM;
     /* The data hold the mashed bins. */
     s->tof.bins = w->folder->simulation->scan.tof.bins;
     s->tof.bin_ps *= s->tof.mashing;
@@ -153,30 +154,28 @@ static int write_config(struct writer *w, struct error *err)
     return 0;
 }
 
-static int write_all(struct writer *w, struct error *err)
+static int write_all(struct writer *w, const struct steps *steps, struct error *err)
 {
-    struct step step;
-
-    step_begin(&step, &(struct timings){0}, "data");
+    steps_begin(steps, "data");
     for (int bed = 0; bed < w->protocol->beds; bed++)
         if (folder_write_bed(w->acquired, bed, w->folder, &w->outputs, &w->beds[bed], err))
             return -1;
-    if (step_end(&step, NULL, err))
+    if (steps_end(steps, err))
         return -1;
-    step_begin(&step, &(struct timings){0}, "truth");
+    steps_begin(steps, "truth");
     if (write_truth(w, err) || write_volume(w, SIMULATED_MU_MAP, w->subject->mu_per_cm, err))
         return -1;
     if (write_volume(w, SIMULATED_REGIONS, w->subject->regions, err))
         return -1;
     if (w->folder->settings->simulate.ct && write_ct(w, err))
         return -1;
-    if (step_end(&step, NULL, err) || write_config(w, err))
+    if (steps_end(steps, err) || write_config(w, err))
         return -1;
     return outputs_commit(&w->outputs, err);
 }
 
 int folder_write(const struct simulated_folder *folder, const struct acquired *acquired,
-                 struct error *err)
+                 const struct steps *steps, struct error *err)
 {
     struct writer w = {.folder = folder,
                        .paths = folder->paths[0],
@@ -189,7 +188,7 @@ int folder_write(const struct simulated_folder *folder, const struct acquired *a
 
     w.beds = pool_host(&w.pool, w.protocol->beds, sizeof *w.beds, err);
 
-    const int rc = w.beds ? write_all(&w, err) : -1;
+    const int rc = w.beds ? write_all(&w, steps, err) : -1;
     outputs_discard(&w.outputs);
     pool_release(&w.pool);
     return rc;

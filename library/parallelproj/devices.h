@@ -1,6 +1,5 @@
 /* The devices that share the work. */
-#ifndef PETRECON_LIBRARY_PARALLELPROJ_DEVICES_H
-#define PETRECON_LIBRARY_PARALLELPROJ_DEVICES_H
+#pragma once
 
 #include <petrecon/base.h>
 
@@ -18,5 +17,3 @@ struct devices devices_required(void);
 
 _Noreturn void exit_with_message(const char *message);
 void exit_on_failure(enum petrecon_status status, const struct petrecon_error *error);
-
-#endif

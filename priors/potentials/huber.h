@@ -1,6 +1,5 @@
 /* f = d^2 / 2 for |d| <= delta, and delta (|d| - delta / 2) beyond, with d = a - b */
-#ifndef PETRECON_PRIORS_POTENTIALS_HUBER_H
-#define PETRECON_PRIORS_POTENTIALS_HUBER_H
+#pragma once
 
 #include "priors/potential.h"
 
@@ -21,5 +20,3 @@ static inline const char *huber_objection(const struct potential_parameters *par
 {
     return parameters->delta > 0 && isfinite(parameters->delta) ? NULL : "delta must be positive";
 }
-
-#endif

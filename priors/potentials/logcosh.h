@@ -1,6 +1,5 @@
 /* f = log(cosh(s (a - b))) / s^2 */
-#ifndef PETRECON_PRIORS_POTENTIALS_LOGCOSH_H
-#define PETRECON_PRIORS_POTENTIALS_LOGCOSH_H
+#pragma once
 
 #include "priors/potential.h"
 
@@ -40,5 +39,3 @@ static inline const char *logcosh_objection(const struct potential_parameters *p
     return parameters->scalar > 0 && isnormal(parameters->scalar) ? NULL
                                                                   : "scalar must be positive";
 }
-
-#endif

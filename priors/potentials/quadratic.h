@@ -1,6 +1,5 @@
 /* f = (a - b)^2 / 2 */
-#ifndef PETRECON_PRIORS_POTENTIALS_QUADRATIC_H
-#define PETRECON_PRIORS_POTENTIALS_QUADRATIC_H
+#pragma once
 
 #include "priors/potential.h"
 
@@ -19,5 +18,3 @@ static inline const char *quadratic_objection(const struct potential_parameters 
     (void)parameters;
     return NULL;
 }
-
-#endif

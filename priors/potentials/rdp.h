@@ -1,7 +1,6 @@
 /* The relative difference (Nuyts and others, 2002), for a, b >= 0:
  * f = (a - b)^2 / (a + b + gamma |a - b| + epsilon) */
-#ifndef PETRECON_PRIORS_POTENTIALS_RDP_H
-#define PETRECON_PRIORS_POTENTIALS_RDP_H
+#pragma once
 
 #include "priors/potential.h"
 
@@ -35,5 +34,3 @@ static inline const char *rdp_objection(const struct potential_parameters *param
         return "epsilon must be 0 or more";
     return NULL;
 }
-
-#endif

@@ -4,8 +4,7 @@
  * zeros around the detector, divided by the square of its depth (see struct ct_matrix). Voxels
  * behind the source gain nothing. Views are added in order, so the result does not depend on how
  * they are cut into batches, nor on how the volume is cut into sections. */
-#ifndef PETRECON_PROJECTORS_CT_CONE_H
-#define PETRECON_PROJECTORS_CT_CONE_H
+#pragma once
 
 #include "core/backend.h"
 #include "projectors/ct/geometry.h"
@@ -37,5 +36,3 @@ int cone_backproject(const struct cone_backprojector *backprojector, struct ct_r
                      struct error *err);
 
 END_C_DECLS
-
-#endif

@@ -1,7 +1,6 @@
 /* What the two cone-beam backprojectors share. Each works on one tile of voxels at a time, and for
  * each view copies the window of the detector in which the tile is seen to fast memory. */
-#ifndef PETRECON_PROJECTORS_CT_CONE_TILE_H
-#define PETRECON_PROJECTORS_CT_CONE_TILE_H
+#pragma once
 
 #include "projectors/ct/cone.h"
 
@@ -111,5 +110,3 @@ PORTABLE float cone_sample(const struct cone_job *job, const float *projection,
 }
 
 END_C_DECLS
-
-#endif

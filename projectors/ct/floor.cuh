@@ -1,9 +1,6 @@
 /* The floor of a small positive float at the speed of an addition: adding the bias, rounded down,
  * leaves it in the low bits. A conversion to int takes eight times as long. */
-#ifndef PETRECON_PROJECTORS_CT_FLOOR_CUH
-#define PETRECON_PROJECTORS_CT_FLOOR_CUH
+#pragma once
 
 constexpr float FLOOR_BIAS = 0x1p23f;
 constexpr unsigned FLOOR_BIAS_BITS = 0x4b000000;
-
-#endif

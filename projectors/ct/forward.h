@@ -1,6 +1,5 @@
 /* Joseph's projector along the line through each pixel's centre, in mm. */
-#ifndef PETRECON_PROJECTORS_CT_FORWARD_H
-#define PETRECON_PROJECTORS_CT_FORWARD_H
+#pragma once
 
 #include "core/backend.h"
 #include "projectors/ct/geometry.h"
@@ -13,5 +12,3 @@ int ct_forward(struct backend *backend, const struct ct_geometry *geometry, cons
                const float *volume, float *projections, struct error *err);
 
 END_C_DECLS
-
-#endif

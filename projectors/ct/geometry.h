@@ -1,7 +1,6 @@
 /* Where the source and the flat detector of a CT scan stand in each view.
  * Projections are stored [view][row][column], columns fastest. */
-#ifndef PETRECON_PROJECTORS_CT_GEOMETRY_H
-#define PETRECON_PROJECTORS_CT_GEOMETRY_H
+#pragma once
 
 #include "core/error.h"
 #include "core/grid.h"
@@ -72,5 +71,3 @@ PORTABLE void ct_pixel_mm(const struct ct_view *view, int columns, int rows, dou
 }
 
 END_C_DECLS
-
-#endif

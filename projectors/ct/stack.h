@@ -3,8 +3,7 @@
  * Neighbouring slices are packed into one texel, so that they share a load, a position and its
  * weights. A voxel is the sum, over the views, of its slice's row, interpolated linearly where the
  * voxel's centre is seen, with zeros beyond the ends. */
-#ifndef PETRECON_PROJECTORS_CT_STACK_H
-#define PETRECON_PROJECTORS_CT_STACK_H
+#pragma once
 
 #include "core/backend.h"
 #include "projectors/ct/geometry.h"
@@ -39,5 +38,3 @@ int64_t stack_bytes(enum backend_kind kind, const struct ct_geometry *geometry,
 int stack_backproject(const struct stack *stack, float *image, struct error *err);
 
 END_C_DECLS
-
-#endif

@@ -1,6 +1,5 @@
 /* A stack as its two backprojectors see it. */
-#ifndef PETRECON_PROJECTORS_CT_STACK_PRIVATE_H
-#define PETRECON_PROJECTORS_CT_STACK_PRIVATE_H
+#pragma once
 
 #include "projectors/ct/stack.h"
 
@@ -39,5 +38,3 @@ void stack_backproject_cpu(const struct stack_job *job);
 int stack_backproject_cuda(const struct stack_job *job, struct error *err);
 
 END_C_DECLS
-
-#endif

@@ -1,6 +1,5 @@
 /* Vectors of three doubles. */
-#ifndef PETRECON_PROJECTORS_CT_TRIPLE_H
-#define PETRECON_PROJECTORS_CT_TRIPLE_H
+#pragma once
 
 #include <math.h>
 
@@ -43,5 +42,3 @@ static inline struct triple triple_unit(struct triple a)
 {
     return triple_scale(a, 1 / triple_length(a));
 }
-
-#endif

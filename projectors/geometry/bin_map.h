@@ -1,6 +1,5 @@
 /* Tables with which a kernel goes from crystal pairs to sinogram bins and back. */
-#ifndef PETRECON_PROJECTORS_GEOMETRY_BIN_MAP_H
-#define PETRECON_PROJECTORS_GEOMETRY_BIN_MAP_H
+#pragma once
 
 #include "core/pool.h"
 #include "projectors/geometry/event.h"
@@ -117,5 +116,3 @@ PORTABLE int bin_real_pairs(const struct bin_map *map, struct bin bin)
 }
 
 END_C_DECLS
-
-#endif

@@ -1,5 +1,4 @@
-#ifndef PETRECON_PROJECTORS_GEOMETRY_EVENT_H
-#define PETRECON_PROJECTORS_GEOMETRY_EVENT_H
+#pragma once
 
 #include "core/portable.h"
 
@@ -24,5 +23,3 @@ PORTABLE struct event event_of_crystal_pair(int64_t n, int64_t k, int tof_bin)
 
     return event;
 }
-
-#endif

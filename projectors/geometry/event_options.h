@@ -1,6 +1,5 @@
 /* What a list-mode projector is made for: the image, the scanner and the TOF kernel. */
-#ifndef PETRECON_PROJECTORS_GEOMETRY_EVENT_OPTIONS_H
-#define PETRECON_PROJECTORS_GEOMETRY_EVENT_OPTIONS_H
+#pragma once
 
 #include "core/grid.h"
 #include "projectors/geometry/scanner.h"
@@ -13,5 +12,3 @@ struct event_projector_options {
     int64_t max_events;            /* in one batch; below 2^31 */
     bool plain_rays;               /* trace each event on its own: the reference for the slabs */
 };
-
-#endif

@@ -1,6 +1,5 @@
 /* Where a scanner's crystals are, in the frame of core/grid.h. */
-#ifndef PETRECON_PROJECTORS_GEOMETRY_SCANNER_H
-#define PETRECON_PROJECTORS_GEOMETRY_SCANNER_H
+#pragma once
 
 #include "core/error.h"
 
@@ -66,5 +65,3 @@ bool scanner_position_is_real(const struct scanner *scanner, int position);
 bool scanner_ring_is_real(const struct scanner *scanner, int ring);
 
 END_C_DECLS
-
-#endif

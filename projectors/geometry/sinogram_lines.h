@@ -1,6 +1,5 @@
 /* The line that stands for each sinogram bin. */
-#ifndef PETRECON_PROJECTORS_GEOMETRY_SINOGRAM_LINES_H
-#define PETRECON_PROJECTORS_GEOMETRY_SINOGRAM_LINES_H
+#pragma once
 
 #include "core/pool.h"
 #include "projectors/geometry/sinogram_shape.h"
@@ -29,5 +28,3 @@ int sinogram_lines_build(const struct scanner *scanner, const struct sinogram_sh
                          struct sinogram_lines *lines, struct error *err);
 
 END_C_DECLS
-
-#endif

@@ -1,6 +1,5 @@
 /* What a sinogram projector is made for: the image, the lines and the TOF kernel. */
-#ifndef PETRECON_PROJECTORS_GEOMETRY_SINOGRAM_OPTIONS_H
-#define PETRECON_PROJECTORS_GEOMETRY_SINOGRAM_OPTIONS_H
+#pragma once
 
 #include "core/grid.h"
 #include "projectors/geometry/sinogram_lines.h"
@@ -19,5 +18,3 @@ struct sinogram_projector_options {
      */
     int max_shared_bytes, max_lanes, max_batch_chords;
 };
-
-#endif

@@ -3,8 +3,7 @@
  * In memory a sinogram is [view][tangential][TOF bin][plane], planes fastest: the values of one
  * chord (a view and a tangential bin) are contiguous. Planes run through the segments, in order of
  * rising ring difference. The ring difference is that of the second crystal minus the first's. */
-#ifndef PETRECON_PROJECTORS_GEOMETRY_SINOGRAM_SHAPE_H
-#define PETRECON_PROJECTORS_GEOMETRY_SINOGRAM_SHAPE_H
+#pragma once
 
 #include "projectors/geometry/scanner.h"
 
@@ -100,5 +99,3 @@ PORTABLE struct chord chord_of_positions(int crystals_per_ring, int tangential_b
 }
 
 END_C_DECLS
-
-#endif

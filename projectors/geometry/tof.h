@@ -1,6 +1,5 @@
 /* Time-of-flight binning, and the weight that every projector gives a point in a bin. */
-#ifndef PETRECON_PROJECTORS_GEOMETRY_TOF_H
-#define PETRECON_PROJECTORS_GEOMETRY_TOF_H
+#pragma once
 
 #include "core/portable.h"
 
@@ -80,5 +79,3 @@ PORTABLE float tof_weight(const struct tof_kernel *kernel, float distance_mm)
 {
     return fabsf(distance_mm) < kernel->reach_mm ? tof_uncut_weight(kernel, distance_mm) : 0;
 }
-
-#endif

@@ -3,8 +3,7 @@
  * Interval k is the stretch from the centre of bin k to that of bin k + 1. A point in it reaches
  * `taps` bins, from k - taps / 2 + 1 on, and its weight in each is a quartic in its offset from the
  * interval's middle. So the samples of an interval act only through their first five moments. */
-#ifndef PETRECON_PROJECTORS_GEOMETRY_TOF_MOMENTS_H
-#define PETRECON_PROJECTORS_GEOMETRY_TOF_MOMENTS_H
+#pragma once
 
 #include "projectors/geometry/tof.h"
 
@@ -37,5 +36,3 @@ static inline float tof_moments_weight(const struct tof_moments *moments, int ta
 }
 
 END_C_DECLS
-
-#endif

@@ -6,8 +6,7 @@
  *     accumulator_finish(&accumulator, image, err);
  *
  * Neither call waits for the device. */
-#ifndef PETRECON_PROJECTORS_RAYS_ACCUMULATOR_H
-#define PETRECON_PROJECTORS_RAYS_ACCUMULATOR_H
+#pragma once
 
 #include "core/pool.h"
 
@@ -68,5 +67,3 @@ PORTABLE void accumulator_add(int64_t *sum, float units)
 }
 
 END_C_DECLS
-
-#endif

@@ -1,6 +1,5 @@
 /* The part of the accumulator that CUDA does its own way. */
-#ifndef PETRECON_PROJECTORS_RAYS_ACCUMULATOR_CUDA_H
-#define PETRECON_PROJECTORS_RAYS_ACCUMULATOR_CUDA_H
+#pragma once
 
 #include "projectors/rays/accumulator.h"
 
@@ -14,5 +13,3 @@ int accumulator_begin_cuda(const struct accumulator *accumulator, const float *v
                            int64_t count, double largest_weight, struct error *err);
 
 END_C_DECLS
-
-#endif

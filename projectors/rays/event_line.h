@@ -1,6 +1,5 @@
 /* From an event to its line through the grid. */
-#ifndef PETRECON_PROJECTORS_RAYS_EVENT_LINE_H
-#define PETRECON_PROJECTORS_RAYS_EVENT_LINE_H
+#pragma once
 
 #include "projectors/geometry/event.h"
 #include "projectors/rays/joseph.h"
@@ -30,5 +29,3 @@ PORTABLE float event_centre_mm(const struct event_geometry *geometry, struct eve
 {
     return (float)event.tof_bin * geometry->kernel.bin_mm;
 }
-
-#endif

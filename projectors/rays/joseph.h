@@ -3,8 +3,7 @@
  * The line is sampled where it crosses the voxel planes of its dominant axis, between its two ends.
  * A sample is bilinear, with zeros outside the grid. Forward and back projection share the samples,
  * so they are adjoint, and swapping the ends changes no sample. */
-#ifndef PETRECON_PROJECTORS_RAYS_JOSEPH_H
-#define PETRECON_PROJECTORS_RAYS_JOSEPH_H
+#pragma once
 
 #include "core/grid.h"
 #include "projectors/geometry/tof.h"
@@ -314,5 +313,3 @@ PORTABLE void joseph_back_bins(const struct joseph_ray *ray, const struct tof_ke
             joseph_spread(ray, plane, units, into->sums);
     }
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* The ray projector's CUDA kernels. */
-#ifndef PETRECON_PROJECTORS_RAYS_RAY_CUDA_H
-#define PETRECON_PROJECTORS_RAYS_RAY_CUDA_H
+#pragma once
 
 #include "projectors/rays/ray_line.h"
 
@@ -14,5 +13,3 @@ int ray_back_cuda(const struct ray_job *job, const float *values, const struct a
                   struct error *err);
 
 END_C_DECLS
-
-#endif

@@ -1,6 +1,5 @@
 /* From a line of struct rays to the terms of joseph.h. */
-#ifndef PETRECON_PROJECTORS_RAYS_RAY_LINE_H
-#define PETRECON_PROJECTORS_RAYS_RAY_LINE_H
+#pragma once
 
 #include "projectors/rays/joseph.h"
 #include "projectors/rays/ray_projector.h"
@@ -134,5 +133,3 @@ PORTABLE void ray_forward_line(const struct ray_job *job, enum ray_form form, in
         joseph_forward_bins(&line.ray, &line.kernel, line.bins, image,
                             values + i * line.bins.count);
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* Joseph's projector over lines with any end points, in mm. Results do not depend on the threads or
  * on the order of the lines: on one kind of device they repeat bit for bit. */
-#ifndef PETRECON_PROJECTORS_RAYS_RAY_PROJECTOR_H
-#define PETRECON_PROJECTORS_RAYS_RAY_PROJECTOR_H
+#pragma once
 
 #include "core/grid.h"
 #include "projectors/geometry/tof.h"
@@ -46,5 +45,3 @@ int rays_back(const struct accumulator *accumulator, const struct grid *grid,
               const struct rays *rays, const float *values, float *image, struct error *err);
 
 END_C_DECLS
-
-#endif

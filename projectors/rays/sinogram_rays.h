@@ -1,6 +1,5 @@
 /* Sinogram lines as rays of projectors/rays/joseph.h. */
-#ifndef PETRECON_PROJECTORS_RAYS_SINOGRAM_RAYS_H
-#define PETRECON_PROJECTORS_RAYS_SINOGRAM_RAYS_H
+#pragma once
 
 #include "projectors/geometry/sinogram_lines.h"
 #include "projectors/rays/joseph.h"
@@ -58,5 +57,3 @@ int sinogram_steep_cuda_back(const struct sinogram_rays *rays, struct view_range
                              struct error *err);
 
 END_C_DECLS
-
-#endif

@@ -1,7 +1,6 @@
 /* What the sheet method's CUDA kernels share. A block holds a piece of one sheet in shared memory,
  * and each of its threads follows a line through it. */
-#ifndef PETRECON_PROJECTORS_SHEETS_CUDA_CUH
-#define PETRECON_PROJECTORS_SHEETS_CUDA_CUH
+#pragma once
 
 #include "core/cuda.cuh"
 #include "projectors/sheets/method.h"
@@ -237,5 +236,3 @@ static __device__ sheet_walk sheet_walk_of(const sheet_geometry &geometry, const
     return {sheet_word_cursor(line, begin, piece, stride, sheet), offset, times.bin_step,
             fmaf((float)(line.end - begin) - 0.5f, times.bin_step, offset)};
 }
-
-#endif

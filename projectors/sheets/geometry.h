@@ -4,8 +4,7 @@
  * voxels at the same x and y. The chord's sheet holds the image interpolated there: a sample for
  * each crossing, and in it a row for each z. Joseph's method is then linear interpolation between
  * two rows. Samples run towards a line's first end, as TOF bins do. */
-#ifndef PETRECON_PROJECTORS_SHEETS_GEOMETRY_H
-#define PETRECON_PROJECTORS_SHEETS_GEOMETRY_H
+#pragma once
 
 #include "projectors/geometry/sinogram_options.h"
 #include "projectors/geometry/tof_moments.h"
@@ -160,5 +159,3 @@ PORTABLE struct sheet_times sheet_times_of(const struct sheet_geometry *geometry
 }
 
 END_C_DECLS
-
-#endif

@@ -1,7 +1,6 @@
 /* One chord on one CPU thread, with consecutive samples in the lanes of a vector. The build
  * compiles lanes.c once for each instruction set. */
-#ifndef PETRECON_PROJECTORS_SHEETS_LANES_H
-#define PETRECON_PROJECTORS_SHEETS_LANES_H
+#pragma once
 
 #include "projectors/sheets/method.h"
 
@@ -41,5 +40,3 @@ struct sheet_lanes {
 };
 
 extern const struct sheet_lanes sheet_lanes_portable, sheet_lanes_avx2, sheet_lanes_avx512;
-
-#endif

@@ -1,6 +1,5 @@
 /* What a backend supplies to project through sheets. Lines in which z dominates count as misses. */
-#ifndef PETRECON_PROJECTORS_SHEETS_METHOD_H
-#define PETRECON_PROJECTORS_SHEETS_METHOD_H
+#pragma once
 
 #include "projectors/sheets/geometry.h"
 
@@ -40,5 +39,3 @@ const struct sheet_method *sheet_method_cpu(void);
 const struct sheet_method *sheet_method_cuda(void);
 
 END_C_DECLS
-
-#endif

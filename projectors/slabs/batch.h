@@ -3,8 +3,7 @@
  * A slab is SLAB_PLANES consecutive planes across an event's dominant axis; u and v are the other
  * two axes, as in joseph.h. Events are sorted so that those which cross one tile of one slab lie
  * together. A job brings that tile close to the processor and streams those events past it. */
-#ifndef PETRECON_PROJECTORS_SLABS_BATCH_H
-#define PETRECON_PROJECTORS_SLABS_BATCH_H
+#pragma once
 
 #include "core/portable.h"
 
@@ -73,5 +72,3 @@ struct slab_batch {
     struct slab_chunk *chunks;
     struct slab_job *jobs;
 };
-
-#endif

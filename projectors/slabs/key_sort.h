@@ -1,6 +1,5 @@
 /* The stable sort of a batch's keys, on each backend. */
-#ifndef PETRECON_PROJECTORS_SLABS_KEY_SORT_H
-#define PETRECON_PROJECTORS_SLABS_KEY_SORT_H
+#pragma once
 
 #include "projectors/slabs/layout.h"
 
@@ -33,5 +32,3 @@ void slab_key_sort_cpu(const struct slab_key_sort *sort);
 int slab_key_sort_cuda(const struct slab_key_sort *sort, struct error *err);
 
 END_C_DECLS
-
-#endif

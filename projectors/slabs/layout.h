@@ -3,8 +3,7 @@
  * A tile seldom holds a whole plane, so events are grouped in beams. Along each of u and v, a beam
  * is a band of positions around a line of one slope, narrow enough for one tile to cover it in each
  * slab. Short TOF windows need few beams; whole lines need many. */
-#ifndef PETRECON_PROJECTORS_SLABS_LAYOUT_H
-#define PETRECON_PROJECTORS_SLABS_LAYOUT_H
+#pragma once
 
 #include "core/backend.h"
 #include "core/grid.h"
@@ -117,5 +116,3 @@ PORTABLE bool slab_find_beam(const struct slab_across *across, float at_zero, fl
 int slab_tile_origin(const struct slab_across *across, int beam_slope, int beam_band, int slab);
 
 END_C_DECLS
-
-#endif

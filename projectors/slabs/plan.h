@@ -1,6 +1,5 @@
 /* Cuts sorted events into chunks and jobs, on the host. */
-#ifndef PETRECON_PROJECTORS_SLABS_PLAN_H
-#define PETRECON_PROJECTORS_SLABS_PLAN_H
+#pragma once
 
 #include "projectors/slabs/layout.h"
 
@@ -22,5 +21,3 @@ struct slab_capacity slab_plan_capacity(const struct backend_info *device, const
 /* Fills the counts, chunks and jobs of `plan`, whose `events` is set. */
 void slab_plan(const struct backend_info *device, const struct slab_layout *layout,
                const struct slab_runs *runs, const struct slab_batch *plan);
-
-#endif

@@ -1,7 +1,6 @@
 /* The slab method for events: see batch.h. It is what event_projector.h uses, and its
  * functions mean the same. */
-#ifndef PETRECON_PROJECTORS_SLABS_SLABS_H
-#define PETRECON_PROJECTORS_SLABS_SLABS_H
+#pragma once
 
 #include "projectors/geometry/event_options.h"
 #include "projectors/rays/event_line.h"
@@ -68,5 +67,3 @@ int slabs_back_cuda(const struct slabs *slabs, const struct slab_batch *batch,
                     struct slab_capacity most, const float *values, struct error *err);
 
 END_C_DECLS
-
-#endif

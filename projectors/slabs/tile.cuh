@@ -4,8 +4,7 @@
  * lane takes the eight planes in an order of its own, and the two voxels around a position not as
  * near and far, but as even and odd. So at every access the 32 lanes are in 32 different banks,
  * whatever their events are. */
-#ifndef PETRECON_PROJECTORS_SLABS_TILE_CUH
-#define PETRECON_PROJECTORS_SLABS_TILE_CUH
+#pragma once
 
 #include "core/cuda.cuh"
 #include "projectors/slabs/slabs.h"
@@ -270,5 +269,3 @@ static int launch_on_tiles(void (*kernel)(Parameters...), const slabs &slabs, in
      : (weight).form == SLAB_WEIGHT_FLAT    ? function<SLAB_WEIGHT_FLAT>                           \
                                             : function<SLAB_WEIGHT_EXACT>)
 /* NOLINTEND(bugprone-macro-parentheses) */
-
-#endif

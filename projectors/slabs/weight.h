@@ -1,7 +1,6 @@
 /* The TOF weight of tof.h in the form that is quickest to evaluate. An event's window applies the
  * cut-off. */
-#ifndef PETRECON_PROJECTORS_SLABS_WEIGHT_H
-#define PETRECON_PROJECTORS_SLABS_WEIGHT_H
+#pragma once
 
 #include "core/fast_math.h"
 #include "projectors/geometry/tof.h"
@@ -40,5 +39,3 @@ SPECIALISED float slab_weight_at(enum slab_weight_form form, const struct slab_w
 }
 
 END_C_DECLS
-
-#endif

@@ -113,6 +113,17 @@ int mu_map_check(const struct mu_map *map, struct error *err)
     return 0;
 }
 
+struct plane_span mu_map_planes_within(const struct mu_map *map, double reach_mm)
+{
+    struct plane_span span = {0, map->grid.size[2]};
+
+    while (span.first < span.end && grid_position_mm(&map->grid, 2, span.first) < -reach_mm)
+        span.first++;
+    while (span.first < span.end && grid_position_mm(&map->grid, 2, span.end - 1) > reach_mm)
+        span.end--;
+    return span;
+}
+
 /* How far from the scanner's centre, along its axis, some line reaches. */
 static float axial_reach_mm(const struct layout *layout)
 {
@@ -131,15 +142,15 @@ static float axial_reach_mm(const struct layout *layout)
 static bool find_matter(const struct mu_map *map, float reach_mm, struct box *box)
 {
     const struct grid *grid = &map->grid;
+    const struct plane_span near = mu_map_planes_within(map, reach_mm + grid->voxel_mm[2]);
 
     *box = (struct box){{grid->size[0], grid->size[1], grid->size[2]}, {0, 0, 0}};
     for (int x = 0; x < grid->size[0]; x++)
         for (int y = 0; y < grid->size[1]; y++)
-            for (int z = 0; z < grid->size[2]; z++) {
+            for (int z = near.first; z < near.end; z++) {
                 const int voxel[3] = {x, y, z};
 
-                if (map->mu_per_cm[grid_index(grid, x, y, z)] == 0 ||
-                    fabsf(grid_position_mm(grid, 2, z)) > reach_mm + grid->voxel_mm[2])
+                if (map->mu_per_cm[grid_index(grid, x, y, z)] == 0)
                     continue;
                 for (int axis = 0; axis < 3; axis++) {
                     box->low[axis] = min_int(box->low[axis], voxel[axis]);
@@ -169,7 +180,8 @@ static int upload_box(const struct mu_map *map, const struct box *box, struct po
                    map->mu_per_cm +
                        grid_index(&map->grid, box->low[0] + x, box->low[1] + y, box->low[2]),
                    (size_t)grid->size[2] * sizeof *cropped);
-    out->mu_per_cm = pool_upload(pool, cropped, grid_voxels(grid), sizeof *cropped, err);
+    if (mu_map_check(&(struct mu_map){*grid, cropped}, err) == 0)
+        out->mu_per_cm = pool_upload(pool, cropped, grid_voxels(grid), sizeof *cropped, err);
     pool_release(&host);
     return out->mu_per_cm ? 0 : -1;
 }
@@ -179,8 +191,6 @@ static int add_map(struct attenuation *attenuation, const struct mu_map *map, st
     const struct layout *layout = attenuation->term.layout;
     struct box box;
 
-    if (mu_map_check(map, err))
-        return -1;
     if (!find_matter(map, axial_reach_mm(layout), &box))
         return 0;
     struct device_map *added = &attenuation->maps[attenuation->map_count++];

@@ -1,6 +1,5 @@
 /* The share of photon pairs that cross the patient, bed and coils, as a factor term. */
-#ifndef PETRECON_RECON_CORRECTIONS_ATTENUATION_H
-#define PETRECON_RECON_CORRECTIONS_ATTENUATION_H
+#pragma once
 
 #include "core/grid.h"
 #include "recon/model/term.h"
@@ -14,9 +13,13 @@ struct mu_map {
 /* Refuses, as an input error, values that cannot be in 1/cm. */
 int mu_map_check(const struct mu_map *map, struct error *err);
 
+/* The planes whose centres lie that near to z = 0: a bed need not walk a whole body's map. */
+struct plane_span {
+    int first, end;
+};
+struct plane_span mu_map_planes_within(const struct mu_map *map, double reach_mm);
+
 /* exp(-line integral): the inverse of the attenuation correction factor. The maps are copied, and
  * each is projected on its own grid whenever values are asked for. */
 int attenuation_create(const struct layout *layout, const struct mu_map *maps, int map_count,
                        struct term **out, struct error *err);
-
-#endif

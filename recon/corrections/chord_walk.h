@@ -1,7 +1,6 @@
 /* How the kernels of the corrections share out a sinogram. A CPU thread takes all planes of a
  * chord and a CUDA warp shares them, so that a chord is set up once and writes are contiguous. */
-#ifndef PETRECON_RECON_CORRECTIONS_CHORD_WALK_H
-#define PETRECON_RECON_CORRECTIONS_CHORD_WALK_H
+#pragma once
 
 #include "projectors/geometry/bin_map.h"
 
@@ -42,5 +41,3 @@ PORTABLE struct chord_share chord_walk_share(const struct chord_walk *walk, int6
 
     return share;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Detection efficiencies from a Siemens component normalisation, as a factor term. */
-#ifndef PETRECON_RECON_CORRECTIONS_COMPONENT_EFFICIENCY_H
-#define PETRECON_RECON_CORRECTIONS_COMPONENT_EFFICIENCY_H
+#pragma once
 
 #include "recon/model/term.h"
 
@@ -23,5 +22,3 @@ int component_efficiency_create(const struct layout *layout,
 /* Fills a host array with each crystal's own factor, which is 0 in the gaps. */
 void component_crystal_efficiencies(const struct efficiency_components *components,
                                     float *crystal_efficiency);
-
-#endif

@@ -1,6 +1,5 @@
 /* Isotopes, their decay over a frame, and standardised uptake values. */
-#ifndef PETRECON_RECON_CORRECTIONS_DECAY_H
-#define PETRECON_RECON_CORRECTIONS_DECAY_H
+#pragma once
 
 #include "core/error.h"
 
@@ -22,5 +21,3 @@ double decay_frame_mean(double half_life_s, double start_s, double duration_s);
 /* Turns Bq/mL at time 0 into SUV in g/mL, for a dose measured at `injection_s`. */
 double decay_suv_factor(double half_life_s, double injected_mbq, double injection_s,
                         double weight_kg);
-
-#endif

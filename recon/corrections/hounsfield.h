@@ -1,7 +1,6 @@
 /* From CT numbers to attenuation coefficients at 511 keV, by the bilinear scaling of Carney,
  * Townsend, Rappoport and Bendriem, Med. Phys. 33, 976-983 (2006). */
-#ifndef PETRECON_RECON_CORRECTIONS_HOUNSFIELD_H
-#define PETRECON_RECON_CORRECTIONS_HOUNSFIELD_H
+#pragma once
 
 #include "core/error.h"
 
@@ -12,5 +11,3 @@ int hounsfield_to_mu_per_cm(double kvp, float *values, int64_t count, struct err
 
 /* The inverse, at 120 kVp. */
 double hounsfield_of_mu_per_cm(double mu);
-
-#endif

@@ -1,7 +1,6 @@
 /* A term whose value for a crystal pair is a product of tabulated factors, and for a bin the sum
  * over its pairs of real crystals. Efficiencies and randoms both have this form. */
-#ifndef PETRECON_RECON_CORRECTIONS_PAIR_PRODUCT_H
-#define PETRECON_RECON_CORRECTIONS_PAIR_PRODUCT_H
+#pragma once
 
 #include "recon/model/term.h"
 
@@ -16,5 +15,3 @@ struct pair_factors {
 
 int pair_product_create(const struct layout *layout, const struct pair_factors *factors,
                         struct term **out, struct error *err);
-
-#endif

@@ -1,6 +1,5 @@
 /* Cuts views into chunks that keep a device busy without needing much memory. */
-#ifndef PETRECON_RECON_CORRECTIONS_VIEW_CHUNKS_H
-#define PETRECON_RECON_CORRECTIONS_VIEW_CHUNKS_H
+#pragma once
 
 #include "recon/model/layout.h"
 
@@ -28,5 +27,3 @@ static inline struct view_range view_chunk(const struct layout *layout, int slic
     return (struct view_range){views.first + done * views.stride, views.stride,
                                min_int(view_chunk_size(layout, slices), views.count - done)};
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* List-mode events as a sinogram. It keeps four bytes an event, sorted by view, and makes views as
  * they are read: a short frame of a large scanner never takes a whole sinogram's memory. */
-#ifndef PETRECON_RECON_DATA_HISTOGRAM_H
-#define PETRECON_RECON_DATA_HISTOGRAM_H
+#pragma once
 
 #include "recon/model/stored_term.h"
 
@@ -19,5 +18,3 @@ int histogram_add(struct histogram *histogram, const struct event *events, int64
 int64_t histogram_count(const struct histogram *histogram);
 
 struct sinogram_source histogram_source(struct histogram *histogram);
-
-#endif

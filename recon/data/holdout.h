@@ -1,8 +1,7 @@
 /* Sets counts aside, to judge an image by data that it has not seen. Each count is held out with
  * the same probability, so the two parts of Poisson data are independent and Poisson again, with
  * the means in that proportion. */
-#ifndef PETRECON_RECON_DATA_HOLDOUT_H
-#define PETRECON_RECON_DATA_HOLDOUT_H
+#pragma once
 
 #include "core/backend.h"
 #include "core/random.h"
@@ -49,5 +48,3 @@ struct likelihood_fit;
  * millionth as bright as in a uniform image. Leaving it out would reward an image for its zeros. */
 int holdout_evaluate(struct likelihood *likelihood, const float *image, struct likelihood_fit *fit,
                      struct error *err);
-
-#endif

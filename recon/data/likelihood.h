@@ -4,8 +4,7 @@
  *
  * and likewise for each subset. In list mode the total background is unknown and left out of L.
  * Images are on the device, and zero outside the field of view. */
-#ifndef PETRECON_RECON_DATA_LIKELIHOOD_H
-#define PETRECON_RECON_DATA_LIKELIHOOD_H
+#pragma once
 
 #include "recon/data/measurement.h"
 #include "recon/data/sensitivity.h"
@@ -57,5 +56,3 @@ int likelihood_curvature(struct likelihood *likelihood, const float *image, cons
 /* The same for one subset's share of L. */
 int likelihood_subset_curvature(struct likelihood *likelihood, int subset, const float *image,
                                 const float *input, float *out, struct error *err);
-
-#endif

@@ -1,7 +1,6 @@
 /* Measured counts with their corrections, cut into subsets and ready to be projected: a sinogram
  * or a list of events. It keeps nothing of the model or the source that it was made from. */
-#ifndef PETRECON_RECON_DATA_MEASUREMENT_H
-#define PETRECON_RECON_DATA_MEASUREMENT_H
+#pragma once
 
 #include "recon/data/holdout.h"
 #include "recon/data/store.h"
@@ -86,5 +85,3 @@ struct measurement_loader {
 
 int measurement_load(struct measurement *data, const struct measurement_options *options,
                      const struct measurement_loader *loader, struct error *err);
-
-#endif

@@ -3,7 +3,6 @@
 #include "projectors/event_projector.h"
 #include "recon/data/sensitivity.h"
 #include "recon/data/store.h"
-#include "recon/solvers/svrg.h"
 
 enum {
     FLOAT_BYTES = sizeof(float)
@@ -149,14 +148,12 @@ struct memory_plan memory_plan(const struct workload *w, int64_t available_bytes
     const struct blocks sensitivities = {
         w->listmode || w->subsets == 1 ? 0 : w->subsets * image_bytes, image_bytes};
     const int64_t fixed = system_bytes(&w->system) + image_bytes + table_bytes(w) + w->held_bytes;
-    const int64_t solver =
-        w->solver_bytes +
-        (w->svrg ? svrg_extra_bytes(&w->system.grid, w->subsets) + data.values_bytes : 0);
-    /* Held-out counts are loaded second, and then judge a filtered copy of the image. */
-    const int64_t judging = holdout ? held.solving_bytes - held.back_bytes + 2 * image_bytes : 0;
+    const int64_t solver = w->solver_bytes + (w->projects_twice ? data.values_bytes : 0);
+    /* Held-out counts are loaded second, and then assess a filtered copy of the image. */
+    const int64_t assessing = holdout ? held.solving_bytes - held.back_bytes + 2 * image_bytes : 0;
     const int64_t working =
         max_int64(max_int64(w->estimate_bytes, data.loading_bytes),
-                  data.solving_bytes + max_int64(held.loading_bytes, solver + judging));
+                  data.solving_bytes + max_int64(held.loading_bytes, solver + assessing));
     const int64_t least = least_bytes(data.blocks) + least_bytes(held.blocks);
     const int64_t preparation = preparation_bytes(w);
     /* The driver rounds allocations up, and kernels need room of their own. */

@@ -1,6 +1,5 @@
 /* How much device memory a reconstruction takes, and how it is shared out when there is less. */
-#ifndef PETRECON_RECON_DATA_MEMORY_H
-#define PETRECON_RECON_DATA_MEMORY_H
+#pragma once
 
 #include "recon/model/system.h"
 
@@ -11,11 +10,11 @@ struct workload {
     const struct sinogram_shape *shape; /* NULL for a table of crystals */
     const struct sinogram_lines *lines; /* likewise */
     struct tof tof;
-    enum line_convention convention;
+    struct convention convention;
     struct system_options system;
     int subsets;
     bool listmode;
-    bool svrg; /* adds its images, one for each subset among them, to solver_bytes */
+    bool projects_twice; /* the solver holds a second projection of each batch */
     int64_t events;
     double holdout_fraction;
     int flat_terms, tof_terms; /* arrays that the model's terms need at once, by kind */
@@ -37,5 +36,3 @@ struct memory_plan {
 };
 
 struct memory_plan memory_plan(const struct workload *workload, int64_t available_bytes);
-
-#endif

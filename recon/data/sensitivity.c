@@ -35,7 +35,8 @@ bool sensitivity_needs_tof(const struct layout *layout, float support_radius_mm,
 {
     if (layout->tof.bins == 0 || factor_has_tof)
         return factor_has_tof;
-    return layout->convention != LINES_STIR && !tof_bins_cover_image(layout, support_radius_mm);
+    return !layout->convention.sensitivity_ignores_tof &&
+           !tof_bins_cover_image(layout, support_radius_mm);
 }
 
 static int add_views(struct sinogram_projector *projector, struct term *factor, int slices,

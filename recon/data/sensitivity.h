@@ -1,7 +1,6 @@
 /* The back projection of the factors, G' A' m, for each subset of views and for all of them.
  * It leaves out what scales a whole frame, so the frames of a study can share it. */
-#ifndef PETRECON_RECON_DATA_SENSITIVITY_H
-#define PETRECON_RECON_DATA_SENSITIVITY_H
+#pragma once
 
 #include "recon/model/system.h"
 #include "recon/model/term.h"
@@ -33,5 +32,3 @@ int sensitivity_subsets(const struct sensitivity *sensitivity);
 const float *sensitivity_total(const struct sensitivity *sensitivity);
 /* Lasts until the next call. */
 const float *sensitivity_subset(struct sensitivity *sensitivity, int subset, struct error *err);
-
-#endif

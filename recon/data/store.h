@@ -1,8 +1,7 @@
 /* Blocks of data that are written once and then read many times, mostly in order. As many as a
  * budget allows stay on the device. The rest wait on the host, and each is copied over while the
  * kernels work on the one before it. */
-#ifndef PETRECON_RECON_DATA_STORE_H
-#define PETRECON_RECON_DATA_STORE_H
+#pragma once
 
 #include "core/backend.h"
 
@@ -25,5 +24,3 @@ static inline int64_t store_aligned(int64_t bytes)
 {
     return divide_up(bytes, 256) * 256;
 }
-
-#endif

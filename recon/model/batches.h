@@ -1,7 +1,6 @@
 /* How a subset's views or events are cut into batches. The cuts never depend on the memory that
  * is free, so neither does the result. */
-#ifndef PETRECON_RECON_MODEL_BATCHES_H
-#define PETRECON_RECON_MODEL_BATCHES_H
+#pragma once
 
 #include "core/backend.h"
 #include "recon/model/ranks.h"
@@ -37,5 +36,3 @@ static inline int64_t batching_subset_items(const struct batching *batching, int
 
 /* Batches are numbered subset by subset. */
 struct batch batching_batch(const struct batching *batching, int index);
-
-#endif

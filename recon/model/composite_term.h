@@ -1,6 +1,5 @@
 /* Terms made of other terms. */
-#ifndef PETRECON_RECON_MODEL_COMPOSITE_TERM_H
-#define PETRECON_RECON_MODEL_COMPOSITE_TERM_H
+#pragma once
 
 #include "recon/model/term.h"
 
@@ -25,5 +24,3 @@ int constant_term_create(const struct layout *layout, float value, struct term *
 
 /* The number of pairs of real crystals in each bin: the efficiency of an ideal scanner. */
 int pair_count_term_create(const struct layout *layout, struct term **out, struct error *err);
-
-#endif

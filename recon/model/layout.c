@@ -25,7 +25,7 @@ static int build_tables(struct layout *layout, const struct sinogram_shape *shap
     if (!layout_has_sinograms(layout))
         return 0;
     layout->shape = *shape;
-    if (sinogram_lines_build(&layout->scanner, shape, layout->convention, &layout->pool,
+    if (sinogram_lines_build(&layout->scanner, shape, layout->convention.lines, &layout->pool,
                              &layout->lines, err))
         return -1;
     return bin_map_build(&layout->scanner, shape, &layout->pool, &layout->map, err);
@@ -33,7 +33,7 @@ static int build_tables(struct layout *layout, const struct sinogram_shape *shap
 
 int layout_create(struct backend *backend, const struct scanner *scanner,
                   const struct sinogram_shape *shape, const struct tof *tof,
-                  enum line_convention convention, struct layout **out, struct error *err)
+                  struct convention convention, struct layout **out, struct error *err)
 {
     struct layout *layout = calloc(1, sizeof *layout);
 

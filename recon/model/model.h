@@ -4,8 +4,7 @@
  *
  * The terms are borrowed. One without TOF bins applies to every bin if it is the factor, and is
  * shared evenly over the bins otherwise. */
-#ifndef PETRECON_RECON_MODEL_MODEL_H
-#define PETRECON_RECON_MODEL_MODEL_H
+#pragma once
 
 #include "recon/model/model_values.h"
 #include "recon/model/term.h"
@@ -21,5 +20,3 @@ struct model {
 /* Evaluates the terms into arrays from `pool`. `length_gain` is that of recon/model/system.h. */
 int model_evaluate(const struct model *model, const struct term_query *query, double length_gain,
                    struct pool *pool, struct model_values *values, struct error *err);
-
-#endif

@@ -3,8 +3,7 @@
  *     expected = model_gain * (p + model_offset)
  *
  * The gain cancels in the ratio that EM back-projects, so iterations need only the offset. */
-#ifndef PETRECON_RECON_MODEL_MODEL_VALUES_H
-#define PETRECON_RECON_MODEL_MODEL_VALUES_H
+#pragma once
 
 #include "recon/model/slices.h"
 
@@ -32,5 +31,3 @@ PORTABLE bool model_is_live(const struct model_values *model, int64_t i, float g
 {
     return gain > 0 && isfinite(model_offset(model, i, gain));
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* The processes that share one reconstruction. Each projects its share of the data. */
-#ifndef PETRECON_RECON_MODEL_RANKS_H
-#define PETRECON_RECON_MODEL_RANKS_H
+#pragma once
 
 #include "core/error.h"
 
@@ -28,5 +27,3 @@ static inline int ranks_sum_numbers(const struct ranks *ranks, double *numbers, 
 {
     return ranks->count > 1 ? ranks->sum_numbers(ranks->context, numbers, count, err) : 0;
 }
-
-#endif

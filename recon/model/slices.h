@@ -1,6 +1,5 @@
 /* Reading a term's values for the bins of TOF data, whether or not the term has TOF bins itself. */
-#ifndef PETRECON_RECON_MODEL_SLICES_H
-#define PETRECON_RECON_MODEL_SLICES_H
+#pragma once
 
 #include "core/portable.h"
 
@@ -20,5 +19,3 @@ PORTABLE float sliced_value(const struct sliced *sliced, int64_t bin, float abse
     const int64_t row = bin / sliced->planes;
     return sliced->values[row / sliced->repeats * sliced->planes + (bin - row * sliced->planes)];
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Terms whose values come from outside: a sinogram, or a number for each event. */
-#ifndef PETRECON_RECON_MODEL_STORED_TERM_H
-#define PETRECON_RECON_MODEL_STORED_TERM_H
+#pragma once
 
 #include "recon/model/term.h"
 
@@ -29,5 +28,3 @@ int sinogram_term_create(const struct layout *layout, const struct sinogram_sour
 /* `values` is on the host and borrowed. Such a term has no views. */
 int event_vector_term_create(const struct layout *layout, const float *values, bool has_tof,
                              struct stored_meaning meaning, struct term **out, struct error *err);
-
-#endif

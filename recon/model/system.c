@@ -83,7 +83,7 @@ int system_create(const struct layout *layout, const struct system_options *opti
         .backend = layout->backend,
         .options = *options,
         .voxels = grid_voxels(&options->grid),
-        .length_gain = layout->convention == LINES_STIR ? 1.0 / options->grid.voxel_mm[0] : 1,
+        .length_gain = layout->convention.length_in_voxels ? 1.0 / options->grid.voxel_mm[0] : 1,
         .support_radius_mm = system_support_radius_mm(options),
         .pool = {.backend = layout->backend},
     };

@@ -1,6 +1,5 @@
 /* The image side of the model: the grid, the field of view and the point spread function G. */
-#ifndef PETRECON_RECON_MODEL_SYSTEM_H
-#define PETRECON_RECON_MODEL_SYSTEM_H
+#pragma once
 
 #include "core/filter.h"
 #include "projectors/sinogram_projector.h"
@@ -54,5 +53,3 @@ static inline struct view_range batch_views(struct batch batch)
 {
     return (struct view_range){(int)batch.first, (int)batch.stride, (int)batch.count};
 }
-
-#endif

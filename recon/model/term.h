@@ -3,8 +3,7 @@
  * A term gives its values a few views, or some events, at a time, so that no whole sinogram need
  * exist. It is created for one layout, which must outlive it. An implementation is a struct that
  * starts with a struct term. */
-#ifndef PETRECON_RECON_MODEL_TERM_H
-#define PETRECON_RECON_MODEL_TERM_H
+#pragma once
 
 #include "recon/model/layout.h"
 #include "recon/model/slices.h"
@@ -67,5 +66,3 @@ int term_evaluate(struct term *term, const struct term_query *query, float *valu
  * for each line. */
 int term_sliced(struct term *term, const struct term_query *query, int slices, struct pool *pool,
                 struct sliced *out, struct error *err);
-
-#endif

@@ -1,6 +1,5 @@
 /* Going through all the views of a term. */
-#ifndef PETRECON_RECON_MODEL_TERM_WALK_H
-#define PETRECON_RECON_MODEL_TERM_WALK_H
+#pragma once
 
 #include "recon/model/term.h"
 
@@ -11,5 +10,3 @@ int term_total(struct term *term, double *total, struct error *err);
 typedef int views_visitor(void *context, struct view_range views, const float *values,
                           struct error *err);
 int term_visit_views(struct term *term, views_visitor *visit, void *context, struct error *err);
-
-#endif

@@ -1,6 +1,5 @@
 /* The counts of a simulated scan: as terms for a frame, or as streams of events for a bed. */
-#ifndef PETRECON_RECON_SIMULATION_ACQUIRE_H
-#define PETRECON_RECON_SIMULATION_ACQUIRE_H
+#pragma once
 
 #include "recon/simulation/scene.h"
 #include "recon/simulation/stream.h"
@@ -65,5 +64,3 @@ int acquired_events(const struct acquired *acquired, int bed, struct event_strea
 /* Overwrites a host image with the true activity of a frame. In the mean of a curve each
  * moment counts by its decay, as it does in a decay-corrected image. */
 void acquired_truth(const struct acquired *acquired, int frame, float *image);
-
-#endif

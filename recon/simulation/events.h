@@ -1,7 +1,6 @@
 /* From simulated counts to events. Unlike recon/model/term_walk.h, this also serves a scanner that
  * is a table of crystals, whose bins are all its pairs in all TOF bins. */
-#ifndef PETRECON_RECON_SIMULATION_EVENTS_H
-#define PETRECON_RECON_SIMULATION_EVENTS_H
+#pragma once
 
 #include "recon/model/term.h"
 
@@ -25,5 +24,3 @@ int64_t event_set_count(const struct event_set *set);
 /* Copies events [first, first + count) to a host array. */
 int event_set_read(const struct event_set *set, int64_t first, int64_t count, struct event *events,
                    struct error *err);
-
-#endif

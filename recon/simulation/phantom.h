@@ -1,6 +1,5 @@
 /* Test objects made of simple solids, in the scanner's frame. */
-#ifndef PETRECON_RECON_SIMULATION_PHANTOM_H
-#define PETRECON_RECON_SIMULATION_PHANTOM_H
+#pragma once
 
 #include "core/grid.h"
 
@@ -37,5 +36,3 @@ struct phantom_fill {
 void phantom_draw(const struct phantom *phantom, const struct grid *grid,
                   const struct phantom_fill fills[PHANTOM_REGIONS], float *mu_per_cm,
                   float *regions);
-
-#endif

@@ -89,7 +89,7 @@ static int add_scatter(struct scene *scene, const struct mu_map *map, struct err
 static int build_factor(struct scene *scene, const struct layout *layout, const struct mu_map *map,
                         struct error *err)
 {
-    const int rc = layout->convention == LINES_STIR
+    const int rc = layout->convention.unit_efficiency
                        ? constant_term_create(layout, 1, &scene->pairs, err)
                        : pair_count_term_create(layout, &scene->pairs, err);
 

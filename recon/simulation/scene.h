@@ -2,8 +2,7 @@
  *
  * True and scattered counts are linear in the activity. So each source's scatter is simulated once,
  * and any moment or frame is a weighted sum of the sources. */
-#ifndef PETRECON_RECON_SIMULATION_SCENE_H
-#define PETRECON_RECON_SIMULATION_SCENE_H
+#pragma once
 
 #include "recon/model/system.h"
 #include "recon/model/term.h"
@@ -37,5 +36,3 @@ struct scene_counts {
  * randoms in all. With NULL weights there are only randoms. */
 int scene_expose(struct scene *scene, const double *weights, double randoms,
                  struct scene_counts *counts, struct error *err);
-
-#endif

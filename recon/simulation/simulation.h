@@ -1,6 +1,5 @@
 /* The counts that an image would give: terms that make up a simulated scan. */
-#ifndef PETRECON_RECON_SIMULATION_SIMULATION_H
-#define PETRECON_RECON_SIMULATION_SIMULATION_H
+#pragma once
 
 #include "recon/model/model.h"
 #include "recon/model/system.h"
@@ -13,5 +12,3 @@ int expected_term_create(const struct system *system, const struct model *model,
 /* A Poisson sample of a borrowed term. A count depends only on its mean, the seed, and the place of
  * its bin or the number of its event. */
 int poisson_term_create(struct term *mean, uint64_t seed, struct term **out, struct error *err);
-
-#endif

@@ -3,8 +3,7 @@
  * A stream merges sources, each with a fixed pattern over the bins and a rate that changes. Where
  * an event lies is then independent of when it comes, so a source is projected once, whatever the
  * frames, and its shuffled events are dealt out to the milliseconds. */
-#ifndef PETRECON_RECON_SIMULATION_STREAM_H
-#define PETRECON_RECON_SIMULATION_STREAM_H
+#pragma once
 
 #include "recon/model/term.h"
 
@@ -32,5 +31,3 @@ struct event_window {
 /* The events in [start_ms, end_ms). */
 int event_stream_read(struct event_stream *stream, int32_t start_ms, int32_t end_ms,
                       struct event_window *window, struct error *err);
-
-#endif

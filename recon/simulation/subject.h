@@ -1,6 +1,5 @@
 /* What a simulation scans: activity that changes in time, in attenuating matter. */
-#ifndef PETRECON_RECON_SIMULATION_SUBJECT_H
-#define PETRECON_RECON_SIMULATION_SUBJECT_H
+#pragma once
 
 #include "core/pool.h"
 #include "projectors/ct/geometry.h"
@@ -40,5 +39,3 @@ struct simulated_ct {
  * water is, which is right for soft tissue and lung but not bone. The arrays come from `pool`. */
 int subject_scan_ct(const struct grid *grid, float *mu_per_cm, struct pool *pool,
                     struct simulated_ct *ct, struct error *err);
-
-#endif

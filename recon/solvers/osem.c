@@ -36,7 +36,7 @@ static int update_subset(struct osem *osem, int subset, struct iteration_report 
         .sensitivity_factor = sensitivity.factor,
         .gradient_factor = 1.0f / (float)likelihood->subsets,
         /* A subset that misses a voxel says nothing about it, but STIR zeroes it for good. */
-        .unseen_factor = system->layout->convention == LINES_STIR ? 0 : 1,
+        .unseen_factor = system->layout->convention.zero_unseen_voxels ? 0 : 1,
     };
     if (em_update_run(system->backend, system->voxels, &args, &held, err))
         return -1;
@@ -83,7 +83,8 @@ int osem_run(struct likelihood *likelihood, const struct osem_options *options, 
         .back = pool_alloc(&pool, voxels, sizeof(float), err),
         .gradient = options->penalty ? pool_alloc(&pool, voxels, sizeof(float), err) : NULL,
         /* STIR's first gradient still sees what the start image has outside the field of view. */
-        .has_gradient = options->penalty && likelihood->system->layout->convention == LINES_STIR,
+        .has_gradient =
+            options->penalty && likelihood->system->layout->convention.penalises_outside,
     };
     int rc = 0;
 

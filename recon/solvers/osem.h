@@ -1,7 +1,6 @@
 /* Ordered-subsets EM (Hudson and Larkin, 1994), which is MLEM with one subset, and with a penalty
  * Green's one-step-late algorithm (1990). */
-#ifndef PETRECON_RECON_SOLVERS_OSEM_H
-#define PETRECON_RECON_SOLVERS_OSEM_H
+#pragma once
 
 #include "recon/solvers/solver.h"
 
@@ -24,5 +23,3 @@ int osem_uniform_start(const struct likelihood *likelihood, float *image, struct
  * level, whatever the field of view. 0 for an empty image. */
 int object_mean(const struct likelihood *likelihood, const float *image, double *mean,
                 struct error *err);
-
-#endif

@@ -1,6 +1,5 @@
 /* What the iterative solvers have in common. They maximise L(x) - penalty(x) over x >= 0. */
-#ifndef PETRECON_RECON_SOLVERS_SOLVER_H
-#define PETRECON_RECON_SOLVERS_SOLVER_H
+#pragma once
 
 #include "priors/gibbs.h"
 #include "recon/data/likelihood.h"
@@ -12,6 +11,8 @@ struct iteration_report {
     double log_likelihood, penalty;
     int64_t held_voxels; /* OSL: the most in one subset whose denominator reached a bound */
     double change;       /* SVRG: of the image, over its norm; NaN for a pass without steps */
+    double residual;     /* SIRT: see sirt_iterate */
+    double time_s;       /* since the solver began */
 };
 
 /* All zeros means that nobody watches. Either function stops the solver by failing. */
@@ -21,5 +22,3 @@ struct solver_monitor {
                      struct error *err);
     void *context;
 };
-
-#endif

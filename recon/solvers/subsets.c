@@ -7,7 +7,7 @@ static const double counts_per_voxel = 10;
 /* Objects are taken to be no wider than this, however wide the field of view. */
 static const double object_width_mm = 300;
 
-int subsets_bearable(const struct system *system, double counts)
+int max_subsets_for_counts(const struct system *system, double counts)
 {
     const struct grid *grid = &system->options.grid;
     const struct tof *tof = &system->layout->tof;

@@ -24,7 +24,7 @@ static float choose_momentum(const struct likelihood *likelihood)
     const double subsets = likelihood->subsets;
     const double by_views = 1.2 * (double)likelihood->data->batching.items / subsets;
     const double by_counts =
-        2.5 * sqrt(subsets_bearable(system, likelihood->data->totals.counts) / subsets);
+        2.5 * sqrt(max_subsets_for_counts(system, likelihood->data->totals.counts) / subsets);
 
     return (float)(1 - 1 / fmax(1, fmin(9, fmin(by_views, fmax(3, by_counts)))));
 }
@@ -33,7 +33,7 @@ static float choose_momentum(const struct likelihood *likelihood)
 static bool has_stiff_lines(const struct likelihood *likelihood)
 {
     return !likelihood->data->has_background ||
-           subsets_bearable(likelihood->system, likelihood->data->totals.counts) / 2 <
+           max_subsets_for_counts(likelihood->system, likelihood->data->totals.counts) / 2 <
                likelihood->subsets;
 }
 
@@ -60,7 +60,7 @@ struct svrg_state *svrg_start(struct likelihood *likelihood, float *image, struc
     if (!state || find_level(likelihood, image, &level, err))
         return NULL;
     *state = (struct svrg_state){
-        .careful = has_stiff_lines(likelihood),
+        .measures_curvature = has_stiff_lines(likelihood),
         .change = NAN,
         .step = 1,
         .momentum = choose_momentum(likelihood),
@@ -139,8 +139,8 @@ static int project(struct svrg *svrg, int turn, int subset, float *back,
 
 /* An objective that has fallen since the last snapshot stops the momentum. Unless few steps lie
  * between, so that older momentum may be to blame, the steps were too long as well. */
-static int heed_objective(struct svrg *svrg, const struct iteration_report *report,
-                          struct error *err)
+static int check_objective(struct svrg *svrg, const struct iteration_report *report,
+                           struct error *err)
 {
     const struct likelihood *likelihood = svrg->likelihood;
     struct svrg_state *state = svrg->state;
@@ -151,8 +151,8 @@ static int heed_objective(struct svrg *svrg, const struct iteration_report *repo
                                      state->log_likelihood - state->penalty - rounding;
 
     if (setback && (state->from_rest || pow(state->momentum, 2 * likelihood->subsets) < 0.05)) {
-        state->step /= state->careful ? 2 : 1;
-        state->careful = true;
+        state->step /= state->measures_curvature ? 2 : 1;
+        state->measures_curvature = true;
     }
     state->log_likelihood = report->log_likelihood;
     state->penalty = report->penalty;
@@ -191,9 +191,9 @@ static int take_snapshot(struct svrg *svrg, struct iteration_report *report, str
         if (project(svrg, n, n, snapshot_of(svrg, n), report, err) ||
             vector_add(backend, voxels, state->snapshot_sum, 1, snapshot_of(svrg, n), err))
             return -1;
-    if (heed_objective(svrg, report, err) || estimate_curvature(svrg, err))
+    if (check_objective(svrg, report, err) || estimate_curvature(svrg, err))
         return -1;
-    return state->careful ? 0 : take_step(svrg, NULL, 0, err);
+    return state->measures_curvature ? 0 : take_step(svrg, NULL, 0, err);
 }
 
 /* A count on a line that expects few is far stiffer than the estimate, and its subset weighs it K
@@ -273,7 +273,7 @@ static int pass_over_subsets(struct svrg *svrg, struct iteration_report *report,
 
 static enum svrg_pass following_pass(const struct svrg_state *state)
 {
-    if (state->next == SVRG_SNAPSHOT && !state->careful)
+    if (state->next == SVRG_SNAPSHOT && !state->measures_curvature)
         return SVRG_FIRST_STEPS;
     return state->next == SVRG_SECOND_STEPS ? SVRG_SNAPSHOT : state->next + 1;
 }

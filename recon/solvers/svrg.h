@@ -7,14 +7,13 @@
  *     S - [K (b_n(x) - b~_n) + sum of b~] + gradient of the penalty
  *
  * docs/svrg.md has the rest. No step depends on how many iterations are asked for. */
-#ifndef PETRECON_RECON_SOLVERS_SVRG_H
-#define PETRECON_RECON_SOLVERS_SVRG_H
+#pragma once
 
 #include "recon/solvers/solver.h"
 
 enum svrg_pass {
     SVRG_SNAPSHOT,
-    SVRG_CURVATURE, /* only if the state is `careful` */
+    SVRG_CURVATURE, /* only if the state `measures_curvature` */
     SVRG_FIRST_STEPS,
     SVRG_SECOND_STEPS,
 };
@@ -25,7 +24,7 @@ struct svrg_state {
     int iterations; /* done */
     enum svrg_pass next;
     bool converged;                 /* the tolerance was met, and no more will be done */
-    bool careful;                   /* the data's curvature is measured, not estimated */
+    bool measures_curvature;        /* of the data, and does not just estimate it */
     double change;                  /* of the image in the last pass of steps, over its norm */
     double log_likelihood, penalty; /* at the last snapshot */
     bool from_rest;                 /* there was no momentum then */
@@ -57,5 +56,3 @@ int svrg_run(struct likelihood *likelihood, const struct svrg_options *options,
 /* The device memory that it takes beyond what OSL does, but for a second array of a batch's values.
  */
 int64_t svrg_extra_bytes(const struct grid *grid, int subsets);
-
-#endif

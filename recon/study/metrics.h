@@ -1,7 +1,6 @@
 /* How good an image is: against a reference, and in labelled regions. All arrays are on the host,
  * in any one order. A figure that is not defined is NaN. */
-#ifndef PETRECON_RECON_STUDY_METRICS_H
-#define PETRECON_RECON_STUDY_METRICS_H
+#pragma once
 
 #include "core/pool.h"
 
@@ -49,5 +48,3 @@ struct metrics {
 
 int metrics_compute(const struct metrics_request *request, struct pool *pool,
                     struct metrics *metrics, struct error *err);
-
-#endif

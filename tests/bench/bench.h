@@ -1,6 +1,5 @@
 /* What every benchmark needs. A workload checks its result, then times it, and prints to stdout. */
-#ifndef PETRECON_TESTS_BENCH_BENCH_H
-#define PETRECON_TESTS_BENCH_BENCH_H
+#pragma once
 
 #include "core/pool.h"
 
@@ -30,5 +29,3 @@ int bench_check_arrays(struct bench *bench, const char *label, int64_t count, co
 
 /* A device array of uniform random numbers, from the bench's pool; NULL on failure. */
 float *bench_random(struct bench *bench, int64_t count, uint64_t seed, float low, float high);
-
-#endif

@@ -61,7 +61,8 @@ static int set_up(struct study *study, struct scanner scanner, struct sinogram_b
     scanner.energy_window_kev[1] = 610;
     scanner.energy_resolution = 0.145;
     if (!crystal || sinogram_shape_from_binning(&scanner, &binning, &shape, err) ||
-        layout_create(pool->backend, &scanner, &shape, &tof, LINES_PHYSICAL, &study->layout, err))
+        layout_create(pool->backend, &scanner, &shape, &tof, convention_of(LINES_PHYSICAL),
+                      &study->layout, err))
         return -1;
     for (int n = 0; n < scanner_crystals(&scanner); n++)
         crystal[n] = 1 + 0.3f * sinf((float)n);

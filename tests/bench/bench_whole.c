@@ -76,7 +76,8 @@ static int load(struct bench *bench, struct iteration *it)
     it->image = pool_alloc(&bench->pool, grid_voxels(&options.grid), sizeof *it->image, err);
     it->model.scale = 0.02;
     if (!it->truth || !it->image || sinogram_shape_from_binning(&scanner, &binning, shape, err) ||
-        layout_create(bench->backend, &scanner, shape, &tof, LINES_PHYSICAL, &it->layout, err) ||
+        layout_create(bench->backend, &scanner, shape, &tof, convention_of(LINES_PHYSICAL),
+                      &it->layout, err) ||
         system_create(it->layout, &options, &it->system, err) ||
         pair_count_term_create(it->layout, &it->model.factor, err) ||
         constant_term_create(it->layout, 0.27f, &it->model.background, err) ||

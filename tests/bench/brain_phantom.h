@@ -1,6 +1,5 @@
 /* A head for FDG, from the MNI152 template's tissue maps. */
-#ifndef PETRECON_TESTS_BENCH_BRAIN_PHANTOM_H
-#define PETRECON_TESTS_BENCH_BRAIN_PHANTOM_H
+#pragma once
 
 #include "core/grid.h"
 #include "core/pool.h"
@@ -25,5 +24,3 @@ struct brain_phantom {
 /* The folder holds gm_2mm.nii.gz and wm_2mm.nii.gz. The arrays belong to `pool`. */
 int brain_phantom_draw(const char *folder, const struct grid *grid, struct pool *pool,
                        struct brain_phantom *phantom, struct error *err);
-
-#endif

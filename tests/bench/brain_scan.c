@@ -76,8 +76,8 @@ static int build(struct brain_scan *s, const struct brain_scan_options *options,
     if (s->pool.failed ||
         brain_phantom_draw(options->folder, &options->system.grid, &s->pool, &s->phantom, err) ||
         sinogram_shape_from_binning(&options->scanner, &options->binning, shape, err) ||
-        layout_create(s->pool.backend, &options->scanner, shape, &(struct tof){0}, LINES_PHYSICAL,
-                      &s->layout, err) ||
+        layout_create(s->pool.backend, &options->scanner, shape, &(struct tof){0},
+                      convention_of(LINES_PHYSICAL), &s->layout, err) ||
         system_create(s->layout, &options->system, &s->system, err) || simulate(s, options, err))
         return -1;
 

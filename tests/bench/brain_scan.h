@@ -1,7 +1,6 @@
 /* A simulated FDG scan of the MNI152 brain with two lesions, on which SVRG is held against the
  * thresholds of the PETRIC challenge. */
-#ifndef PETRECON_TESTS_BENCH_BRAIN_SCAN_H
-#define PETRECON_TESTS_BENCH_BRAIN_SCAN_H
+#pragma once
 
 #include "recon/solvers/solver.h"
 
@@ -50,5 +49,3 @@ struct svrg_outcome {
  * defaults. */
 int brain_scan_compare(struct brain_scan *scan, double beta, double tolerance,
                        struct svrg_outcome *outcome, struct error *err);
-
-#endif

@@ -1,6 +1,5 @@
 /* The scanner and image of workloads W1 to W3: a GE Discovery MI with four rings of blocks. */
-#ifndef PETRECON_TESTS_BENCH_DISCOVERY_H
-#define PETRECON_TESTS_BENCH_DISCOVERY_H
+#pragma once
 
 #include "core/grid.h"
 #include "projectors/geometry/sinogram_shape.h"
@@ -24,5 +23,3 @@ struct grid discovery_grid(void);
 /* A device image, random between 0 and 1 within `radius_mm` of the axis and 0 beyond, from the
  * bench's pool; NULL on failure. */
 float *random_cylinder(struct bench *bench, const struct grid *grid, float radius_mm);
-
-#endif

@@ -1,6 +1,5 @@
 /* The order of events in which a thread for each makes the best use of caches. */
-#ifndef PETRECON_TESTS_BENCH_MORTON_EVENTS_H
-#define PETRECON_TESTS_BENCH_MORTON_EVENTS_H
+#pragma once
 
 #include "projectors/event_projector.h"
 #include "tests/bench/bench.h"
@@ -11,5 +10,3 @@ struct event *morton_sorted_events(struct bench *bench,
                                    const struct event_projector_options *options,
                                    const float *crystal_mm, const struct event *events,
                                    int64_t count);
-
-#endif

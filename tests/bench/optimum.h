@@ -1,7 +1,6 @@
 /* The MAP image by a method that has nothing but the objective in common with recon/solvers/svrg.c:
  * projected L-BFGS on whole gradients, run on the host. */
-#ifndef PETRECON_TESTS_BENCH_OPTIMUM_H
-#define PETRECON_TESTS_BENCH_OPTIMUM_H
+#pragma once
 
 #include "recon/solvers/solver.h"
 
@@ -18,5 +17,3 @@ struct optimality {
 int optimum_find(struct likelihood *likelihood, struct gibbs *penalty, double tolerance,
                  int most_gradients, float *image, struct optimality *optimality,
                  struct error *err);
-
-#endif

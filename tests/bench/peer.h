@@ -1,8 +1,7 @@
 /* A libparallelproj that the user names by path: 1.x's libparallelproj_c for the CPU backend, or
  * 2.x built for the backend in use. It takes the same lines, conventions and device arrays as
  * projectors/rays/ray_projector.h, but applies its own rule. */
-#ifndef PETRECON_TESTS_BENCH_PEER_H
-#define PETRECON_TESTS_BENCH_PEER_H
+#pragma once
 
 #include "projectors/rays/ray_projector.h"
 
@@ -22,5 +21,3 @@ int peer_set_lines(struct peer *peer, const struct grid *grid, const struct rays
  * image. Only CUDA reads `block_threads`. */
 void peer_forward(const struct peer *peer, const float *image, float *values, int block_threads);
 void peer_back(const struct peer *peer, const float *values, float *image, int block_threads);
-
-#endif

@@ -1,6 +1,5 @@
 /* The peer's side of a comparison. */
-#ifndef PETRECON_TESTS_BENCH_PEER_TIMING_H
-#define PETRECON_TESTS_BENCH_PEER_TIMING_H
+#pragma once
 
 #include "tests/bench/bench.h"
 #include "tests/bench/peer.h"
@@ -12,5 +11,3 @@ int peer_time_forward(struct bench *bench, const struct peer *peer, const float 
                       float *values, struct timing *timing);
 int peer_time_back(struct bench *bench, const struct peer *peer, const float *values, float *image,
                    struct timing *timing);
-
-#endif

@@ -1,7 +1,6 @@
 /* The usual parallel-beam backprojector, to compare with: a thread for each voxel, and one float32
  * texture fetch for each update. CUDA only. */
-#ifndef PETRECON_TESTS_BENCH_PLAIN_TEXTURE_H
-#define PETRECON_TESTS_BENCH_PLAIN_TEXTURE_H
+#pragma once
 
 #include "projectors/ct/geometry.h"
 
@@ -16,5 +15,3 @@ void plain_texture_destroy(struct plain_texture *plain);
 int plain_texture_backproject(const struct plain_texture *plain, float *image, struct error *err);
 
 END_C_DECLS
-
-#endif

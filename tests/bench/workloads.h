@@ -1,6 +1,5 @@
 /* Each of these is in a bench_*.c, and has a row in the table of main.c. */
-#ifndef PETRECON_TESTS_BENCH_WORKLOADS_H
-#define PETRECON_TESTS_BENCH_WORKLOADS_H
+#pragma once
 
 #include "tests/bench/bench.h"
 
@@ -28,5 +27,3 @@ int bench_svrg_few_counts(struct bench *bench);
 int bench_svrg_many_counts(struct bench *bench);
 int bench_write_discovery_events(struct bench *bench);
 int bench_write_quadra_events(struct bench *bench);
-
-#endif

@@ -1,5 +1,5 @@
 /* The input is a .npy file or a text table. */
-#include "app/files/table.h"
+#include "app/formats/table.h"
 #include "tests/fuzz/scratch.h"
 #include "tests/support/formats.h"
 

@@ -1,6 +1,5 @@
 /* Our parsers read files, so a fuzz target saves its input first. */
-#ifndef PETRECON_TESTS_FUZZ_SCRATCH_H
-#define PETRECON_TESTS_FUZZ_SCRATCH_H
+#pragma once
 
 #include "core/error.h"
 
@@ -18,5 +17,3 @@ const char *scratch_save_two(const char *name, const char *second_name, const ui
 bool accepted(int status, const struct error *err);
 
 #define require(condition) ((condition) ? (void)0 : abort())
-
-#endif

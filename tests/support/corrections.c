@@ -13,7 +13,7 @@ struct layout *make_layout(struct fixture *f, struct scanner scanner,
 
     assert_ok(f, sinogram_shape_from_binning(&scanner, &binning, &shape, &f->err));
     assert_ok(f, layout_create(f->backend, &scanner, &shape, tof ? tof : &(struct tof){0},
-                               LINES_PHYSICAL, &layout, &f->err));
+                               convention_of(LINES_PHYSICAL), &layout, &f->err));
     return layout;
 }
 

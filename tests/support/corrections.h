@@ -1,6 +1,5 @@
 /* What the tests of the corrections share. Host arrays come from the fixture's pool. */
-#ifndef PETRECON_TESTS_SUPPORT_CORRECTIONS_H
-#define PETRECON_TESTS_SUPPORT_CORRECTIONS_H
+#pragma once
 
 #include "recon/model/term.h"
 #include "tests/support/suite.h"
@@ -38,5 +37,3 @@ struct reference_bin *read_reference_bins(struct fixture *f, const char *name,
                                           const struct sinogram_shape *shape, int *count);
 
 double sum_of(const float *values, int64_t count);
-
-#endif

@@ -1,6 +1,5 @@
 /* Backprojection by the book, in double precision and without the projectors' matrices. */
-#ifndef PETRECON_TESTS_SUPPORT_CT_REFERENCE_H
-#define PETRECON_TESTS_SUPPORT_CT_REFERENCE_H
+#pragma once
 
 #include "projectors/ct/geometry.h"
 #include "projectors/ct/triple.h"
@@ -63,5 +62,3 @@ static inline void ct_reference_roll(struct ct_view *view, double angle_rad)
         view->row_step_mm[k] = cos(angle_rad) * v - sin(angle_rad) * u / aspect;
     }
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Reads and writes data files in one call. */
-#ifndef PETRECON_TESTS_SUPPORT_FORMATS_H
-#define PETRECON_TESTS_SUPPORT_FORMATS_H
+#pragma once
 
 #include "app/formats/listmode.h"
 #include "app/formats/numpy/npy.h"
@@ -22,5 +21,3 @@ int npy_write_vector(struct outputs *outputs, const char *path, const float *val
 /* Times, which may be NULL, bring the TOF column with them. */
 int npy_write_events(struct outputs *outputs, const char *path, const struct event *events,
                      int64_t count, bool with_tof, const int32_t *times_ms, struct error *err);
-
-#endif

@@ -1,6 +1,5 @@
 /* Runs of the program in the background, and what tests of sweeps and clusters share. */
-#ifndef PETRECON_TESTS_SUPPORT_JOB_H
-#define PETRECON_TESTS_SUPPORT_JOB_H
+#pragma once
 
 #include "tests/support/study.h"
 
@@ -36,5 +35,3 @@ int job_count(const char *text, const char *part);
 /* How often the messages say that a step has ended. A slow one also reports its progress. */
 int job_count_steps(const char *messages, const char *step);
 const char *job_read(struct fixture *f, const char *name);
-
-#endif

@@ -1,6 +1,5 @@
 /* The Siemens mMR, for tests and benchmarks that read no preset. */
-#ifndef PETRECON_TESTS_SUPPORT_MMR_H
-#define PETRECON_TESTS_SUPPORT_MMR_H
+#pragma once
 
 #include "projectors/geometry/scanner.h"
 
@@ -17,5 +16,3 @@ static inline struct scanner mmr_scanner(void)
         .virtual_crystals = 1,
     };
 }
-
-#endif

@@ -3,8 +3,7 @@
  *
  * The patient is a long rod of 100 mm diameter, whose axis lies at R = 15 mm. Above S = -40 mm it
  * is water; below, it does not attenuate and may have another activity. Nothing scatters. */
-#ifndef PETRECON_TESTS_SUPPORT_PHOTON_SCAN_H
-#define PETRECON_TESTS_SUPPORT_PHOTON_SCAN_H
+#pragma once
 
 #include "app/formats/acquisition.h"
 #include "tests/support/study.h"
@@ -29,5 +28,3 @@ double photon_scan_calibration(void);
 
 /* The mean of a frame in the rod's core, between two values of S. */
 double photon_scan_mean(const struct volume *image, int frame, double low_mm, double high_mm);
-
-#endif

@@ -1,6 +1,5 @@
 /* Runs the built program as a user would. */
-#ifndef PETRECON_TESTS_SUPPORT_PROGRAM_H
-#define PETRECON_TESTS_SUPPORT_PROGRAM_H
+#pragma once
 
 #include "tests/support/suite.h"
 
@@ -19,5 +18,3 @@ struct program_result test_shell(struct fixture *f, const char *script);
 
 void check_contains(const char *text, const char *part, const char *file, int line);
 #define assert_contains(text, part) check_contains(text, part, __FILE__, __LINE__)
-
-#endif

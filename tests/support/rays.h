@@ -1,6 +1,5 @@
 /* Lines for the tests of the ray projector and of what is built on it. */
-#ifndef PETRECON_TESTS_SUPPORT_RAYS_H
-#define PETRECON_TESTS_SUPPORT_RAYS_H
+#pragma once
 
 #include "projectors/rays/ray_projector.h"
 #include "tests/support/suite.h"
@@ -33,5 +32,3 @@ float *test_forward_rays(struct fixture *f, struct backend *backend, const struc
                          const struct rays *rays, const float *image);
 float *test_back_rays(struct fixture *f, struct backend *backend, const struct grid *grid,
                       const struct rays *rays, const float *values);
-
-#endif

@@ -1,6 +1,5 @@
 /* A region of interest in the shape of a cylinder along the axis, in the patient's RAS. */
-#ifndef PETRECON_TESTS_SUPPORT_ROD_H
-#define PETRECON_TESTS_SUPPORT_ROD_H
+#pragma once
 
 #include "app/formats/volume.h"
 
@@ -10,5 +9,3 @@ struct rod {
 
 /* Over the voxels whose centres lie in it; NaN if there are none. The volume is not oblique. */
 double test_rod_mean(const struct volume *volume, int frame, struct rod rod);
-
-#endif

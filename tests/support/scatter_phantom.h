@@ -1,6 +1,5 @@
 /* The scan for which tests/data holds STIR's single scatter: see the README there. */
-#ifndef PETRECON_TESTS_SUPPORT_SCATTER_PHANTOM_H
-#define PETRECON_TESTS_SUPPORT_SCATTER_PHANTOM_H
+#pragma once
 
 #include "recon/corrections/attenuation.h"
 #include "tests/support/suite.h"
@@ -30,5 +29,3 @@ float *scatter_scan_prompts(struct fixture *f, const struct scatter_scan *scan, 
 /* Prompts as events, in an order that does not follow their lines. */
 struct event *scatter_scan_events(struct fixture *f, const struct layout *layout,
                                   const float *prompts, int64_t *count);
-
-#endif

@@ -1,6 +1,5 @@
 /* Small sinogram projections for tests, from host arrays to host arrays. */
-#ifndef PETRECON_TESTS_SUPPORT_SINOGRAM_CASE_H
-#define PETRECON_TESTS_SUPPORT_SINOGRAM_CASE_H
+#pragma once
 
 #include "projectors/sinogram_projector.h"
 #include "tests/support/suite.h"
@@ -26,5 +25,3 @@ bool sinogram_case_uses_sheets(struct fixture *f, const struct sinogram_case *c)
 float *sinogram_case_forward(struct fixture *f, const struct sinogram_case *c, const float *image);
 /* Into an image of zeros. */
 float *sinogram_case_back(struct fixture *f, const struct sinogram_case *c, const float *values);
-
-#endif

@@ -85,8 +85,8 @@ static struct small_scan *describe(struct fixture *f, struct small_scan_options 
         system.psf_fwhm_mm[axis] = options.psf_fwhm_mm;
     assert_ok(f, sinogram_shape_from_binning(&scanner, &(struct sinogram_binning){1, 3, 1, 33},
                                              shape, &f->err));
-    assert_ok(f, layout_create(options.backend, &scanner, shape, &tof, LINES_PHYSICAL,
-                               &scan->layout, &f->err));
+    assert_ok(f, layout_create(options.backend, &scanner, shape, &tof,
+                               convention_of(LINES_PHYSICAL), &scan->layout, &f->err));
     assert_ok(f, system_create(scan->layout, &system, &scan->system, &f->err));
     scan->truth = draw_object(f, &system.grid, 1, 4);
 

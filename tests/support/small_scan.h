@@ -1,7 +1,6 @@
 /* A simulated scan that reconstructs in a fraction of a second: an off-centre object with
  * attenuation, uneven efficiencies, gaps and randoms, on a grid with unequal sides. */
-#ifndef PETRECON_TESTS_SUPPORT_SMALL_SCAN_H
-#define PETRECON_TESTS_SUPPORT_SMALL_SCAN_H
+#pragma once
 
 #include "recon/data/histogram.h"
 #include "recon/data/likelihood.h"
@@ -35,5 +34,3 @@ void small_scan_destroy(struct small_scan *scan);
 /* Replaces the scan's likelihood. A budget of 0 streams all that can be. */
 struct likelihood *small_scan_likelihood(struct fixture *f, struct small_scan *scan, bool listmode,
                                          int subsets, int64_t budget_bytes);
-
-#endif

@@ -1,6 +1,5 @@
 /* Exact CT projections of a few unequal spheres, and what an image of them must show. */
-#ifndef PETRECON_TESTS_SUPPORT_SPHERES_H
-#define PETRECON_TESTS_SUPPORT_SPHERES_H
+#pragma once
 
 #include "projectors/ct/geometry.h"
 #include "tests/support/suite.h"
@@ -16,5 +15,3 @@ void spheres_check(const struct grid *grid, const float *image, double fraction,
 /* Evenly spaced views, from the fixture's pool. */
 struct ct_view *spheres_orbit(struct fixture *f, struct ct_geometry *geometry,
                               const struct ct_orbit *orbit, double first_deg, double step_deg);
-
-#endif

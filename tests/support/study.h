@@ -1,6 +1,5 @@
 /* For tests that reconstruct with the built program. Names are those of scratch files. */
-#ifndef PETRECON_TESTS_SUPPORT_STUDY_H
-#define PETRECON_TESTS_SUPPORT_STUDY_H
+#pragma once
 
 #include "app/formats/volume.h"
 #include "projectors/geometry/event.h"
@@ -33,5 +32,3 @@ double test_sidecar_number(struct fixture *f, const char *name, const char *key)
 const char *test_sidecar_field(struct fixture *f, const char *name, const char *key);
 /* The same as a number; of a list, the first. */
 double test_sidecar_value(struct fixture *f, const char *name, const char *key);
-
-#endif

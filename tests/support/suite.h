@@ -1,6 +1,5 @@
 /* What every test file needs: the suite's entry point, a fixture and checks that NaN fails. */
-#ifndef PETRECON_TESTS_SUPPORT_SUITE_H
-#define PETRECON_TESTS_SUPPORT_SUITE_H
+#pragma once
 
 #include "core/pool.h"
 
@@ -78,5 +77,3 @@ char *test_read_file(struct fixture *f, const char *path, size_t *size);
 /* On host arrays. */
 double test_dot(const float *a, const float *b, int64_t count);
 double test_relative_l2(const float *values, const float *reference, int64_t count);
-
-#endif

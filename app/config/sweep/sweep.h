@@ -1,6 +1,5 @@
 /* The `sweep` setting: a grid whose axes are lists, ranges or the rows of tables. */
-#ifndef PETRECON_APP_CONFIG_SWEEP_SWEEP_H
-#define PETRECON_APP_CONFIG_SWEEP_SWEEP_H
+#pragma once
 
 #include "app/config/loader.h"
 
@@ -38,5 +37,3 @@ static inline int sweep_row(const struct sweep_column *column, int point)
 
 /* Gives each point of the config its values as text, and an output.image of its own. */
 int sweep_name_points(const struct sweep *sweep, struct config *config, struct error *err);
-
-#endif

@@ -1,6 +1,5 @@
 /* The Interfile keys that describe an acquisition. */
-#ifndef PETRECON_APP_FORMATS_INTERFILE_ACQUISITION_H
-#define PETRECON_APP_FORMATS_INTERFILE_ACQUISITION_H
+#pragma once
 
 #include "app/formats/acquisition.h"
 #include "app/formats/interfile/interfile.h"
@@ -17,5 +16,3 @@ void interfile_read_acquisition(struct interfile *header, struct acquisition *ac
 void interfile_print_preamble(FILE *stream, const char *data_path, enum patient_position position);
 /* All but the position, which the preamble has. */
 void interfile_print_acquisition(FILE *stream, const struct acquisition *acquisition);
-
-#endif

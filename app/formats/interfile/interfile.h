@@ -5,8 +5,7 @@
  *
  * A getter that meets a bad value sets `failed`, keeps the first message and returns something
  * harmless: test `failed` once, after several. */
-#ifndef PETRECON_APP_FORMATS_INTERFILE_INTERFILE_H
-#define PETRECON_APP_FORMATS_INTERFILE_INTERFILE_H
+#pragma once
 
 #include "app/files/numbers.h"
 #include "app/formats/format.h"
@@ -67,5 +66,3 @@ int interfile_map_data(struct interfile *header, char path[PATH_MAX], struct map
 int64_t interfile_data_offset(struct interfile *header, int part, int64_t previous_end);
 void interfile_data(struct interfile *header, int part, int64_t previous_end,
                     struct interfile_data *data);
-
-#endif

@@ -1,6 +1,5 @@
 /* The Interfile headers of scans, which sinograms and PETLINK list mode share. */
-#ifndef PETRECON_APP_FORMATS_INTERFILE_SCAN_H
-#define PETRECON_APP_FORMATS_INTERFILE_SCAN_H
+#pragma once
 
 #include "app/formats/interfile/interfile.h"
 
@@ -44,5 +43,3 @@ int sinogram_storage_parse(struct interfile *header, const struct scan_header *s
 /* Puts the segments in the order 0, -1, +1, ... and the TOF bins in 0, +1, -1, ..., planes outside
  * views. The shape and an odd number of slices must be set. */
 void sinogram_storage_order_as_siemens(struct sinogram_storage *storage);
-
-#endif

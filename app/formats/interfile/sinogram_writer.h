@@ -1,6 +1,5 @@
 /* Writes Interfile sinograms that STIR reads. What STIR has no key for is kept in extra ones. */
-#ifndef PETRECON_APP_FORMATS_INTERFILE_SINOGRAM_WRITER_H
-#define PETRECON_APP_FORMATS_INTERFILE_SINOGRAM_WRITER_H
+#pragma once
 
 #include "app/files/output.h"
 #include "app/formats/acquisition.h"
@@ -31,5 +30,3 @@ void sinogram_writer_destroy(struct sinogram_writer *writer);
  * not finite is a failure. */
 int sinogram_writer_put_views(struct sinogram_writer *writer, struct view_range views,
                               const float *host, struct error *err);
-
-#endif

@@ -1,6 +1,5 @@
 /* NIfTI files. Read them through app/formats/volume.h. */
-#ifndef PETRECON_APP_FORMATS_NIFTI_NIFTI_H
-#define PETRECON_APP_FORMATS_NIFTI_NIFTI_H
+#pragma once
 
 #include "app/files/output.h"
 #include "app/formats/volume.h"
@@ -13,5 +12,3 @@ int nifti_write(struct outputs *outputs, const char *path, const struct volume *
 /* One plane of constant z, averaged over the frames, as a volume. It reads no more of the file than
  * it must. On failure there is nothing to release. */
 int nifti_read_plane(const char *path, int plane, struct volume *volume, struct error *err);
-
-#endif

@@ -1,6 +1,5 @@
 /* The syntax of NumPy's .npy files. */
-#ifndef PETRECON_APP_FORMATS_NUMPY_NPY_H
-#define PETRECON_APP_FORMATS_NUMPY_NPY_H
+#pragma once
 
 #include "app/files/file.h"
 #include "app/files/numbers.h"
@@ -34,5 +33,3 @@ struct output_file *npy_open_events(struct outputs *outputs, const char *path, i
                                     int columns, struct error *err);
 int npy_append_events(struct output_file *file, const struct event *events, const int32_t *times_ms,
                       int64_t count, int columns, struct error *err);
-
-#endif

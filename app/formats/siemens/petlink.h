@@ -1,8 +1,7 @@
 /* The 32-bit words of Siemens' PETLINK list mode. Their top bits are 00 for a delayed event and 01
  * for a prompt, each with a bin's address; 100 for a time in ms; anything else for other tags. The
  * address counts the bins of a Siemens sinogram of span 1. */
-#ifndef PETRECON_APP_FORMATS_SIEMENS_PETLINK_H
-#define PETRECON_APP_FORMATS_SIEMENS_PETLINK_H
+#pragma once
 
 #include <stdint.h>
 
@@ -11,5 +10,3 @@
 #define PETLINK_ADDRESSES (UINT32_C(1) << 30)
 #define PETLINK_TIME_TAG (UINT32_C(1) << 31)
 #define PETLINK_TIMES (UINT32_C(1) << 29)
-
-#endif

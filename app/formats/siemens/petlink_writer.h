@@ -1,6 +1,5 @@
 /* Writes 32-bit PETLINK list mode for any scanner whose bins fit the 30-bit address. */
-#ifndef PETRECON_APP_FORMATS_SIEMENS_PETLINK_WRITER_H
-#define PETRECON_APP_FORMATS_SIEMENS_PETLINK_WRITER_H
+#pragma once
 
 #include "app/files/output.h"
 #include "app/formats/interfile/sinogram_writer.h"
@@ -29,5 +28,3 @@ void petlink_writer_destroy(struct petlink_writer *writer);
  * millisecond, followed by its events. Events outside the shape or the TOF bins are left out. */
 int petlink_writer_append(struct petlink_writer *writer, struct timed_events prompts,
                           struct timed_events delayeds, int32_t end_ms, struct error *err);
-
-#endif

@@ -68,25 +68,25 @@ void cluster_leave(struct cluster *cluster)
     pool_release(&cluster->pool);
 }
 
-static int meet(struct cluster *cluster, int status, int64_t *value, struct error *err)
+static int exchange_status(struct cluster *cluster, int status, int64_t *value, struct error *err)
 {
     const struct rank_place *place = &cluster->place;
 
     if (!cluster->mpi)
         return status;
     if (cluster->failure.kind == ERROR_NONE) {
-        int64_t news[] = {status == 0 ? place->count : place->index, !stop_requested(), *value};
+        int64_t minima[] = {status == 0 ? place->count : place->index, !stop_requested(), *value};
 
-        cluster->mpi->least(news, COUNT_OF(news));
-        if (!news[1])
+        cluster->mpi->least(minima, COUNT_OF(minima));
+        if (!minima[1])
             stop_request();
-        *value = news[2];
-        if (news[0] == place->count)
+        *value = minima[2];
+        if (minima[0] == place->count)
             return 0;
         cluster->failure = *err;
-        cluster->mpi->broadcast(&cluster->failure, sizeof cluster->failure, (int)news[0]);
-        if (news[0] > 0 && !stop_requested())
-            error_add_context(&cluster->failure, "rank %d", (int)news[0]);
+        cluster->mpi->broadcast(&cluster->failure, sizeof cluster->failure, (int)minima[0]);
+        if (minima[0] > 0 && !stop_requested())
+            error_add_context(&cluster->failure, "rank %d", (int)minima[0]);
     }
     *err = cluster->failure;
     return -1;
@@ -94,14 +94,14 @@ static int meet(struct cluster *cluster, int status, int64_t *value, struct erro
 
 int cluster_agree(struct cluster *cluster, int status, struct error *err)
 {
-    status = meet(cluster, status, &(int64_t){0}, err);
+    status = exchange_status(cluster, status, &(int64_t){0}, err);
     cluster->failure.kind = ERROR_NONE;
     return status;
 }
 
 int cluster_least(struct cluster *cluster, int64_t *value, struct error *err)
 {
-    return meet(cluster, 0, value, err);
+    return exchange_status(cluster, 0, value, err);
 }
 
 int cluster_all(struct cluster *cluster, bool *holds, struct error *err)
@@ -115,7 +115,7 @@ int cluster_all(struct cluster *cluster, bool *holds, struct error *err)
 
 int cluster_sum(struct cluster *cluster, double *numbers, int count, struct error *err)
 {
-    if (meet(cluster, 0, &(int64_t){0}, err))
+    if (exchange_status(cluster, 0, &(int64_t){0}, err))
         return -1;
     if (cluster->mpi)
         cluster->mpi->sum_doubles(numbers, count);
@@ -133,7 +133,7 @@ static int sum_piece(struct cluster *cluster, float *values, int count, struct e
     float *host = cluster->staging ? cluster->staging : values;
 
     if ((host != values && backend_download(backend, host, values, count, sizeof *host, err)) ||
-        meet(cluster, 0, &(int64_t){0}, err))
+        exchange_status(cluster, 0, &(int64_t){0}, err))
         return -1;
 
     const double start_s = clock_now_s();

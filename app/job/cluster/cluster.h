@@ -3,8 +3,7 @@
  * Every exchange begins with the ranks telling each other whether they have failed. A rank that
  * fails goes straight to cluster_agree, which answers the exchange that the others are waiting in.
  * That fails too, and brings them to the same cluster_agree: nobody is left waiting. */
-#ifndef PETRECON_APP_JOB_CLUSTER_CLUSTER_H
-#define PETRECON_APP_JOB_CLUSTER_CLUSTER_H
+#pragma once
 
 #include "app/job/cluster/mpi/calls.h"
 #include "core/pool.h"
@@ -33,5 +32,3 @@ int cluster_sum(struct cluster *cluster, double *numbers, int count, struct erro
 
 /* For ranks that split one reconstruction, each on its own backend. */
 struct ranks cluster_ranks(struct cluster *cluster, struct backend *backend);
-
-#endif

@@ -1,8 +1,7 @@
 #include "app/plan/ct/geometry.h"
 
-#include "app/files/table.h"
+#include "app/formats/table.h"
 #include "app/formats/volume.h"
-#include "app/report/log.h"
 
 /* No scan covers only 13 degrees, or turns 14 times: two turns and 90 degrees in the other unit. */
 enum {
@@ -10,7 +9,7 @@ enum {
     MOST_RADIANS = 90,
 };
 
-const void *ct_acquisition_source(const struct settings *settings)
+const void *ct_geometry_source(const struct settings *settings)
 {
     const struct ct_settings *ct = &settings->ct;
 
@@ -68,8 +67,8 @@ static int views_of_vectors(const struct settings *settings, struct pool *pool,
     return 0;
 }
 
-static int check_unit(const struct settings *settings, const struct table *angles,
-                      struct error *err)
+static int check_unit(const struct settings *settings, struct diagnostics *diagnostics,
+                      const struct table *angles, struct error *err)
 {
     const struct ct_settings *ct = &settings->ct;
     double low = INFINITY, high = -INFINITY;
@@ -84,20 +83,21 @@ static int check_unit(const struct settings *settings, const struct table *angle
                               "radians; set ct.angle_unit = \"radians\" (or \"degrees\")",
                               ct->angles, low, high);
     if (ct->angle_unit == ANGLES_IN_RADIANS && high - low >= MOST_RADIANS)
-        log_warning("the angles in %s run from %g to %g; are they really in radians?", ct->angles,
-                    low, high);
+        diagnostics_warn(diagnostics, "ct-angle-unit", "ct.angle_unit",
+                         "the angles in %s run from %g to %g; are they really in radians?",
+                         ct->angles, low, high);
     return 0;
 }
 
-static double *read_angles_rad(const struct settings *settings, struct pool *pool,
-                               struct ct_geometry *geometry, struct error *err)
+static double *read_angles_rad(const struct settings *settings, struct diagnostics *diagnostics,
+                               struct pool *pool, struct ct_geometry *geometry, struct error *err)
 {
     const struct ct_settings *ct = &settings->ct;
     struct table table;
 
     if (ct->angles) {
         if (read_table(settings, &ct->angles, 1, geometry, pool, &table, err) ||
-            check_unit(settings, &table, err))
+            check_unit(settings, diagnostics, &table, err))
             return NULL;
         for (int n = 0; n < geometry->view_count && ct->angle_unit == ANGLES_IN_DEGREES; n++)
             table.values[n] *= M_PI / 180;
@@ -109,7 +109,8 @@ static double *read_angles_rad(const struct settings *settings, struct pool *poo
         return NULL;
     }
     if (fabs(ct->arc_deg) < FEWEST_DEGREES)
-        log_warning("ct.arc_deg is only %g; it is in degrees, not radians", ct->arc_deg);
+        diagnostics_warn(diagnostics, "ct-arc-unit", "ct.arc_deg",
+                         "ct.arc_deg is only %g; it is in degrees, not radians", ct->arc_deg);
     take_as_sinogram(geometry, geometry->rows);
 
     double *angles_rad = pool_host(pool, geometry->view_count, sizeof *angles_rad, err);
@@ -126,11 +127,14 @@ static void resolve(struct settings *settings, double *field, double value)
     settings_resolved(settings, field);
 }
 
-static int views_of_orbit(struct settings *settings, struct pool *pool,
-                          struct ct_geometry *geometry, struct error *err)
+static int views_of_orbit(const struct planning *planning, struct ct_geometry *geometry,
+                          struct error *err)
 {
+    struct settings *settings = planning->settings;
+    struct pool *pool = planning->pool;
     struct ct_settings *ct = &settings->ct;
-    const double *angles_rad = read_angles_rad(settings, pool, geometry, err);
+    const double *angles_rad =
+        read_angles_rad(settings, planning->diagnostics, pool, geometry, err);
     struct ct_view *views =
         angles_rad ? pool_host(pool, geometry->view_count, sizeof *views, err) : NULL;
 
@@ -177,9 +181,10 @@ static int keep_views(struct settings *settings, struct ct_geometry *geometry, s
     return 0;
 }
 
-int ct_acquisition_read(struct settings *settings, struct pool *pool, struct ct_geometry *geometry,
-                        struct error *err)
+int ct_geometry_read(const struct planning *planning, struct ct_geometry *geometry,
+                     struct error *err)
 {
+    struct settings *settings = planning->settings;
     const struct ct_settings *ct = &settings->ct;
     struct volume stack;
 
@@ -192,10 +197,10 @@ int ct_acquisition_read(struct settings *settings, struct pool *pool, struct ct_
     *geometry =
         (struct ct_geometry){ct->beam == BEAM_CONE ? CT_BEAM_CONE : CT_BEAM_PARALLEL, stack.size[0],
                              stack.size[1], stack.size[2] * stack.frames, NULL};
-    if (ct->vectors ? views_of_vectors(settings, pool, geometry, err)
-                    : views_of_orbit(settings, pool, geometry, err))
+    if (ct->vectors ? views_of_vectors(settings, planning->pool, geometry, err)
+                    : views_of_orbit(planning, geometry, err))
         return -1;
     if (ct_geometry_check(geometry, err))
-        return settings_context(settings, ct_acquisition_source(settings), err);
+        return settings_context(settings, ct_geometry_source(settings), err);
     return keep_views(settings, geometry, err);
 }

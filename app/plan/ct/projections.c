@@ -1,7 +1,5 @@
 #include "app/plan/ct/projections.h"
 
-#include "app/report/log.h"
-
 int ct_projections_check(const struct settings *settings, const struct ct_geometry *geometry,
                          struct error *err)
 {
@@ -64,21 +62,12 @@ static int convert_counts(const struct settings *settings, const struct ct_geome
     else if (transmission_to_integrals(geometry, &field, values, faults, err))
         rc = settings_context(settings, &ct->flats, err);
     pool_release(&pool);
-    if (faults->dead_pixels > 0)
-        log_warning("%lld pixel(s) of the flats are at or below the dark level; they are "
-                    "interpolated from their neighbours in every view",
-                    (long long)faults->dead_pixels);
-    if (faults->dark_values > 0)
-        log_warning("%lld counts (%.2g %%) are at or below the dark level; they are interpolated "
-                    "from their neighbours, so the densest parts may come out too low",
-                    (long long)faults->dark_values,
-                    100.0 * (double)faults->dark_values / (double)(pixels * geometry->view_count));
     return rc;
 }
 
 /* Line integrals are small at the detector's ends, where counts are large. */
 static int check_integrals(const struct settings *settings, const struct ct_geometry *geometry,
-                           const float *values, struct error *err)
+                           const float *values, struct diagnostics *diagnostics, struct error *err)
 {
     const int64_t rows = (int64_t)geometry->rows * geometry->view_count;
     double ends = 0, middle = 0;
@@ -94,18 +83,22 @@ static int check_integrals(const struct settings *settings, const struct ct_geom
                               "be counts, not line integrals; give ct.flats",
                               ends);
     if (middle < -0.05 && middle < 2 * ends)
-        log_warning("%s is negative in the detector's middle, and so will the image be; a line "
-                    "integral is -ln(counts / flat)",
-                    settings->ct.projections);
+        diagnostics_warn(
+            diagnostics, "ct-negative", "ct.projections",
+            "%s is negative in the detector's middle, and so will the image be; a line "
+            "integral is -ln(counts / flat)",
+            settings->ct.projections);
     if (ends > middle && ends > 0.5)
-        log_warning("%s is larger at the detector's ends than in its middle; if it holds "
-                    "transmissions and not line integrals, give ct.flats",
-                    settings->ct.projections);
+        diagnostics_warn(diagnostics, "ct-transmissions", "ct.flats",
+                         "%s is larger at the detector's ends than in its middle; if it holds "
+                         "transmissions and not line integrals, give ct.flats",
+                         settings->ct.projections);
     return 0;
 }
 
 int ct_projections_read(const struct settings *settings, const struct ct_geometry *geometry,
-                        struct ct_projections *projections, struct error *err)
+                        struct ct_projections *projections, struct diagnostics *diagnostics,
+                        struct error *err)
 {
     const struct ct_settings *ct = &settings->ct;
     const int skipped = settings_given(settings, ct->views) ? ct->views[0] - 1 : 0;
@@ -115,7 +108,7 @@ int ct_projections_read(const struct settings *settings, const struct ct_geometr
 
     float *values = projections->file.values + skipped * ct_view_pixels(geometry);
     if (ct->flats ? convert_counts(settings, geometry, values, &projections->faults, err)
-                  : check_integrals(settings, geometry, values, err))
+                  : check_integrals(settings, geometry, values, diagnostics, err))
         return -1;
     projections->integrals = values;
     return 0;

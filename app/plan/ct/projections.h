@@ -1,9 +1,9 @@
 /* The files of a CT scan, as line integrals. */
-#ifndef PETRECON_APP_PLAN_CT_PROJECTIONS_H
-#define PETRECON_APP_PLAN_CT_PROJECTIONS_H
+#pragma once
 
 #include "app/config/settings.h"
 #include "app/formats/volume.h"
+#include "core/diagnostics.h"
 #include "recon/solvers/analytic/transmission.h"
 
 struct ct_projections {
@@ -18,8 +18,7 @@ int ct_projections_check(const struct settings *settings, const struct ct_geomet
 
 /* Release `projections` in any case. */
 int ct_projections_read(const struct settings *settings, const struct ct_geometry *geometry,
-                        struct ct_projections *projections, struct error *err);
+                        struct ct_projections *projections, struct diagnostics *diagnostics,
+                        struct error *err);
 /* Accepts a zeroed struct, and leaves one. */
 void ct_projections_release(struct ct_projections *projections);
-
-#endif

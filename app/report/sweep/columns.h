@@ -1,6 +1,5 @@
 /* What a sweep's table and page share: the columns of numbers, and which points are best. */
-#ifndef PETRECON_APP_REPORT_SWEEP_COLUMNS_H
-#define PETRECON_APP_REPORT_SWEEP_COLUMNS_H
+#pragma once
 
 #include "app/report/sweep/report.h"
 #include "core/pool.h"
@@ -29,5 +28,3 @@ const char *point_status_name(enum point_status status);
 /* Writes the page's plots. */
 int sweep_plots_write(FILE *stream, const struct sweep_columns *table, struct pool *pool,
                       struct error *err);
-
-#endif

@@ -1,6 +1,5 @@
 /* Writes users' text into HTML, SVG and CSV so that it stays text. */
-#ifndef PETRECON_APP_REPORT_SWEEP_MARKUP_H
-#define PETRECON_APP_REPORT_SWEEP_MARKUP_H
+#pragma once
 
 #include "core/portable.h"
 
@@ -19,5 +18,3 @@ void markup_csv_path(FILE *stream, const char *path);
 
 /* NaN unless all of the text is one finite number. */
 double markup_number(const char *text);
-
-#endif

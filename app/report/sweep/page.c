@@ -184,6 +184,9 @@ static int write_slices(FILE *stream, const struct sweep_columns *table, struct 
         fprintf(stream, "<figcaption><b>%d</b>%s<br>", n + 1,
                 table->best[n] ? " <b class='star'>&#9733; best</b>" : "");
         write_values(stream, report, n, "<br>");
+        if (point->warning_count > 0)
+            fprintf(stream, "<br><b class='star'>%d warning%s</b>", point->warning_count,
+                    point->warning_count > 1 ? "s" : "");
         fputs("</figcaption></figure>\n", stream);
     }
     fputs("</div>\n", stream);
@@ -267,6 +270,18 @@ static void write_summary(FILE *stream, const struct sweep_columns *table)
     fputs("</p>\n", stream);
 }
 
+static void write_warnings(FILE *stream, const struct sweep_report *report)
+{
+    const char *heading = "<h2>Warnings</h2>\n";
+
+    for (int n = 0; n < report->point_count; n++)
+        for (int k = 0; k < report->points[n].warning_count; k++, heading = "") {
+            fprintf(stream, "%s<p class='warning'><b>Point %d:</b> ", heading, n + 1);
+            markup_html(stream, report->points[n].warnings[k]);
+            fputs("</p>\n", stream);
+        }
+}
+
 static int write_page(FILE *stream, const struct sweep_report *report, struct pool *pool,
                       struct error *err)
 {
@@ -289,6 +304,7 @@ static int write_page(FILE *stream, const struct sweep_report *report, struct po
         return -1;
     fputs("</div>\n", stream);
     write_table(stream, &table);
+    write_warnings(stream, report);
     fputs("<p class='quiet'>petrecon " PETRECON_VERSION ". For research, not for diagnosis.</p>\n"
           "</body></html>\n",
           stream);

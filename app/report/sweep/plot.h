@@ -1,6 +1,5 @@
 /* Line plots as inline SVG, with a legend in HTML. */
-#ifndef PETRECON_APP_REPORT_SWEEP_PLOT_H
-#define PETRECON_APP_REPORT_SWEEP_PLOT_H
+#pragma once
 
 #include "core/portable.h"
 
@@ -36,5 +35,3 @@ extern const char plot_style[];
 
 /* Writes a <figure>; or nothing, and returns false, if there is no point to draw. */
 bool plot_write(FILE *stream, const struct plot *plot);
-
-#endif

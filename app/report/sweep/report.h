@@ -1,7 +1,6 @@
 /* The results of a sweep, as a table and as a page that needs no other file. A number that is not
  * known is NaN. */
-#ifndef PETRECON_APP_REPORT_SWEEP_REPORT_H
-#define PETRECON_APP_REPORT_SWEEP_REPORT_H
+#pragma once
 
 #include "core/error.h"
 
@@ -54,7 +53,8 @@ struct point_result {
     double noise; /* the background region's deviation over its mean */
     const struct region_result *regions;
     const struct iteration_result *iterations;
-    int region_count, iteration_count;
+    const char *const *warnings;
+    int region_count, iteration_count, warning_count;
     struct slice slice;
 };
 
@@ -85,5 +85,3 @@ bool sweep_page_draws(int point, int point_count);
 /* Both leave it to the caller to check the stream. */
 int sweep_report_csv(FILE *stream, const struct sweep_report *report, struct error *err);
 int sweep_report_html(FILE *stream, const struct sweep_report *report, struct error *err);
-
-#endif

@@ -1,7 +1,6 @@
 /* Random coincidences from the delayed window, smoothed by fitting a singles rate to each crystal.
  * One estimator serves frame after frame: add a frame's delayeds, then take its term. */
-#ifndef PETRECON_RECON_CORRECTIONS_RANDOMS_RANDOMS_H
-#define PETRECON_RECON_CORRECTIONS_RANDOMS_RANDOMS_H
+#pragma once
 
 #include "recon/model/term.h"
 
@@ -32,5 +31,3 @@ int randoms_from_sinogram(struct randoms *randoms, struct term *delayeds, struct
  * that hold it are 0. */
 int randoms_find_dead_crystals(struct term *efficiency, float *crystal_efficiency,
                                struct error *err);
-
-#endif

@@ -1,7 +1,6 @@
 /* Fits a singles rate to each crystal, such that the randoms of a pair are the product of its two
  * rates. All arrays are on the host and have a value for each crystal. */
-#ifndef PETRECON_RECON_CORRECTIONS_RANDOMS_SINGLES_FIT_H
-#define PETRECON_RECON_CORRECTIONS_RANDOMS_SINGLES_FIT_H
+#pragma once
 
 #include "projectors/geometry/sinogram_shape.h"
 
@@ -21,5 +20,3 @@ const float *singles_fit_live(const struct singles_fit *fit);
  * the mean of the crystal's neighbourhood, and that to the scanner's. The rates of live crystals
  * are positive, unless there are no delayeds at all, and reproduce the total. */
 void singles_fit_solve(struct singles_fit *fit, const double *fan_sums, float *singles);
-
-#endif

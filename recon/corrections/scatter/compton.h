@@ -1,6 +1,5 @@
 /* What one Compton scattering does to the chance that a 511 keV photon is counted. */
-#ifndef PETRECON_RECON_CORRECTIONS_SCATTER_COMPTON_H
-#define PETRECON_RECON_CORRECTIONS_SCATTER_COMPTON_H
+#pragma once
 
 #include "projectors/geometry/scanner.h"
 
@@ -25,5 +24,3 @@ struct compton_table {
 /* A scanner without an energy resolution, or a window around 511 keV, is an input error. */
 int compton_table_build(const struct scanner *scanner, struct compton_table *table,
                         struct error *err);
-
-#endif

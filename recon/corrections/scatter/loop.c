@@ -109,7 +109,7 @@ void scatter_loop_add_memory(struct workload *workload)
 
     coarse.system = coarse_system(workload->scanner, workload->shape, workload->system.ranks);
     coarse.subsets = 1; /* which has the largest batches */
-    coarse.svrg = false;
+    coarse.projects_twice = false;
     coarse.holdout_fraction = 0;
     coarse.mu_maps = 0;
     coarse.held_bytes = 0;
@@ -141,7 +141,7 @@ static int choose_subsets(const struct scatter_loop *loop, bool listmode)
 {
     const int views = loop->system->layout->shape.views;
     int subsets =
-        min_int(MAX_SUBSETS, subsets_bearable(loop->system, scatter_prompts(loop->scatter)));
+        min_int(MAX_SUBSETS, max_subsets_for_counts(loop->system, scatter_prompts(loop->scatter)));
 
     while (!listmode && subsets > 1 && (views % subsets != 0 || views / subsets < MIN_SUBSET_VIEWS))
         subsets--;

@@ -1,7 +1,6 @@
 /* Estimates a frame's scatter, by turns reconstructing a coarse image and simulating from it.
  * One loop serves all frames that have the same mu-maps and factors. */
-#ifndef PETRECON_RECON_CORRECTIONS_SCATTER_LOOP_H
-#define PETRECON_RECON_CORRECTIONS_SCATTER_LOOP_H
+#pragma once
 
 #include "recon/corrections/scatter/scatter.h"
 #include "recon/data/measurement.h"
@@ -41,5 +40,3 @@ int scatter_loop_run(struct scatter_loop *loop, const struct scatter_loop_frame 
 
 /* The last frame's scatter, in counts, to add to the background. The term belongs to the loop. */
 struct term *scatter_loop_counts(struct scatter_loop *loop);
-
-#endif

@@ -33,14 +33,18 @@ static void add_extent(const struct mu_map *map, double radius_mm, double half_l
 {
     const struct grid *grid = &map->grid;
     const float *size_mm = grid->voxel_mm;
+    const struct plane_span near =
+        mu_map_planes_within(map, half_length_mm + overhang_share * radius_mm);
+    const struct grid walked = {.size = {grid->size[0], grid->size[1], near.end - near.first}};
 
-    for (int64_t i = 0; i < grid_voxels(grid); i++) {
+    for (int64_t i = 0; i < grid_voxels(&walked); i++) {
         float xyz_mm[3];
         int voxel[3];
 
-        if (map->mu_per_cm[i] < matter_per_cm)
+        grid_voxel(&walked, i, voxel);
+        voxel[2] += near.first;
+        if (map->mu_per_cm[grid_index(grid, voxel[0], voxel[1], voxel[2])] < matter_per_cm)
             continue;
-        grid_voxel(grid, i, voxel);
         for (int axis = 0; axis < 3; axis++)
             xyz_mm[axis] = grid_position_mm(grid, axis, voxel[axis]);
         if (!in_bore(xyz_mm, radius_mm, half_length_mm))
@@ -71,13 +75,8 @@ static struct grid enclosing_grid(const struct extent *extent, double voxel_mm)
 static int add_resampled(const struct mu_map *map, struct scatter_medium *medium, float *scratch,
                          struct error *err)
 {
-    struct affine_image source = {.values = map->mu_per_cm};
+    const struct affine_image source = affine_image_of_grid(&map->grid, map->mu_per_cm);
 
-    for (int axis = 0; axis < 3; axis++) {
-        source.size[axis] = map->grid.size[axis];
-        source.to_scanner_mm[axis][axis] = map->grid.voxel_mm[axis];
-        source.to_scanner_mm[axis][3] = map->grid.origin_mm[axis];
-    }
     if (resample(&source, &medium->grid, RESAMPLE_LINEAR, scratch, NULL, err))
         return -1;
     for (int64_t i = 0; i < grid_voxels(&medium->grid); i++)
@@ -168,11 +167,8 @@ int scatter_medium_build(const struct mu_map *maps, int map_count, double radius
 {
     struct extent extent = {{INFINITY, INFINITY, INFINITY}, {-INFINITY, -INFINITY, -INFINITY}, 0};
 
-    for (int n = 0; n < map_count; n++) {
-        if (mu_map_check(&maps[n], err))
-            return -1;
+    for (int n = 0; n < map_count; n++)
         add_extent(&maps[n], radius_mm, half_length_mm, &extent);
-    }
     if (extent.volume_mm3 == 0)
         extent = (struct extent){{0}, {0}, 0};
     const double voxel_mm =

@@ -1,6 +1,5 @@
 /* The attenuating matter as the scatter estimate sees it: coarse, and near the detectors. */
-#ifndef PETRECON_RECON_CORRECTIONS_SCATTER_MEDIUM_H
-#define PETRECON_RECON_CORRECTIONS_SCATTER_MEDIUM_H
+#pragma once
 
 #include "core/grid.h"
 #include "core/pool.h"
@@ -28,5 +27,3 @@ struct scatter_medium {
 int scatter_medium_build(const struct mu_map *maps, int map_count, double radius_mm,
                          double half_length_mm, int points, struct pool *pool,
                          struct scatter_medium *medium, struct error *err);
-
-#endif

@@ -3,8 +3,7 @@
  * One estimator serves a study: what depends on the mu-maps alone is computed when it is created.
  * For each frame, call scatter_begin_frame (and scatter_add_prompts in list mode), and then in turn
  * reconstruct with scatter_counts in the background and call scatter_update. */
-#ifndef PETRECON_RECON_CORRECTIONS_SCATTER_SCATTER_H
-#define PETRECON_RECON_CORRECTIONS_SCATTER_SCATTER_H
+#pragma once
 
 #include "recon/corrections/attenuation.h"
 
@@ -72,5 +71,3 @@ struct scatter_fit {
  * scatter, the scale goes to that of physics. */
 int scatter_update(struct scatter *scatter, const struct grid *grid, const float *image,
                    struct scatter_fit *fit, struct error *err);
-
-#endif

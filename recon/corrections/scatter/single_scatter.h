@@ -1,7 +1,6 @@
 /* Single-scatter simulation between coarse detectors (Watson, IEEE Trans. Nucl. Sci. 47, 1587,
  * 2000; with time of flight, 54, 1679, 2007). */
-#ifndef PETRECON_RECON_CORRECTIONS_SCATTER_SINGLE_SCATTER_H
-#define PETRECON_RECON_CORRECTIONS_SCATTER_SINGLE_SCATTER_H
+#pragma once
 
 #include "recon/corrections/scatter/medium.h"
 #include "recon/corrections/scatter/table.h"
@@ -28,5 +27,3 @@ int single_scatter_scale(struct single_scatter *simulation, const float *gains, 
 /* With a slice for each of the layout's TOF bins, and summed over them. Zero until simulated. */
 const struct scatter_table *single_scatter_bins(const struct single_scatter *simulation);
 const struct scatter_table *single_scatter_lines(const struct single_scatter *simulation);
-
-#endif

@@ -1,6 +1,5 @@
 /* Scatter between the detectors of a coarse cylinder, and its interpolation to the data's lines. */
-#ifndef PETRECON_RECON_CORRECTIONS_SCATTER_TABLE_H
-#define PETRECON_RECON_CORRECTIONS_SCATTER_TABLE_H
+#pragma once
 
 #include "core/portable.h"
 
@@ -34,5 +33,3 @@ PORTABLE int64_t scatter_table_size(const struct scatter_table *table)
 {
     return scatter_table_index(table, table->detectors.positions, 0, 0);
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* Sums over the tails: the lines that pass the body by, and so hold no true pairs. Lines without
  * efficiency are left out of every sum. */
-#ifndef PETRECON_RECON_CORRECTIONS_SCATTER_TAILS_H
-#define PETRECON_RECON_CORRECTIONS_SCATTER_TAILS_H
+#pragma once
 
 #include "recon/corrections/scatter/medium.h"
 #include "recon/model/term.h"
@@ -32,5 +31,3 @@ int scatter_tails_count(struct scatter_tails *tails, struct term *efficiency,
 
 /* What scatter_tails_sum takes on the device beside its chunks of views. */
 int64_t scatter_tails_sums_bytes(int planes, int requests);
-
-#endif

@@ -1,6 +1,5 @@
 /* A table of coarse scatter as a term, interpolated at both ends of each line. */
-#ifndef PETRECON_RECON_CORRECTIONS_SCATTER_TERM_H
-#define PETRECON_RECON_CORRECTIONS_SCATTER_TERM_H
+#pragma once
 
 #include "recon/corrections/scatter/table.h"
 #include "recon/model/term.h"
@@ -19,5 +18,3 @@ int scatter_term_create(const struct layout *layout, const struct scatter_table 
 /* Makes such a term give counts, by multiplying it by a borrowed efficiency; NULL stands for ones.
  * An efficiency with TOF needs a table with TOF. */
 int scatter_term_set_efficiency(struct term *term, struct term *efficiency, struct error *err);
-
-#endif

@@ -1,6 +1,5 @@
 /* Which planes of data make up each slice of a grid. */
-#ifndef PETRECON_RECON_SOLVERS_ANALYTIC_AXIAL_H
-#define PETRECON_RECON_SOLVERS_ANALYTIC_AXIAL_H
+#pragma once
 
 #include "core/grid.h"
 #include "core/pool.h"
@@ -26,5 +25,3 @@ int axial_map_build(const struct grid *grid, const double *plane_mm, int planes,
                     struct pool *pool, struct axial_map *map, struct error *err);
 
 END_C_DECLS
-
-#endif

@@ -280,3 +280,20 @@ void ct_problem_mask(const struct ct_problem *problem, float *image)
                 problem->fov_radius_mm)
                 memset(image + grid_index(grid, x, y, 0), 0, sizeof *image * (size_t)grid->size[2]);
 }
+
+struct ct_problem ct_problem_least(const struct ct_problem *problem)
+{
+    struct ct_problem least = *problem;
+
+    least.grid.size[0] = min_int(least.grid.size[0], CONE_SECTION_STEP);
+    least.geometry.view_count = 1;
+    return least;
+}
+
+/* A quarter of the memory goes to more views. */
+int64_t ct_problem_least_bytes(const struct ct_problem *problem, int64_t section_bytes)
+{
+    return section_bytes / 3 * 4 +
+           cone_backprojector_bytes(&problem->geometry, problem->supersampling) +
+           problem->geometry.view_count * (int64_t)sizeof(struct ct_view);
+}

@@ -1,8 +1,7 @@
 /* Filtered backprojection: of a parallel beam slice by slice, and of a cone beam by the method of
  * Feldkamp, Davis and Kress. The host filters and the backend backprojects, in slabs if the volume
  * is larger than its free memory. Slabs change no bit of the result. */
-#ifndef PETRECON_RECON_SOLVERS_ANALYTIC_FBP_H
-#define PETRECON_RECON_SOLVERS_ANALYTIC_FBP_H
+#pragma once
 
 #include "projectors/ct/stack.h"
 #include "recon/model/watcher.h"
@@ -32,7 +31,10 @@ int fbp_reconstruct(struct backend *backend, const struct ct_problem *problem,
 int64_t fbp_bytes(enum backend_kind kind, const struct ct_problem *problem,
                   const struct fbp_options *options);
 
+/* For a method that works in sections along x: the thinnest one with one view, and the least memory
+ * for the whole problem if that section takes `section_bytes`. */
+struct ct_problem ct_problem_least(const struct ct_problem *problem);
+int64_t ct_problem_least_bytes(const struct ct_problem *problem, int64_t section_bytes);
+
 /* Zeroes what lies outside the field of view, in a host image. */
 void ct_problem_mask(const struct ct_problem *problem, float *image);
-
-#endif

@@ -1,7 +1,6 @@
 /* The circle that a scan's views lie on, and how much of it they cover. Everything is found from
  * the views' vectors, so they may come in any order and at uneven angles. */
-#ifndef PETRECON_RECON_SOLVERS_ANALYTIC_ORBIT_H
-#define PETRECON_RECON_SOLVERS_ANALYTIC_ORBIT_H
+#pragma once
 
 #include "core/pool.h"
 #include "projectors/ct/geometry.h"
@@ -45,5 +44,3 @@ double orbit_aside(const struct orbit *orbit, const struct ct_geometry *geometry
 
 /* Of the cylinder that the views cover. */
 double orbit_field_radius_mm(const struct orbit *orbit);
-
-#endif

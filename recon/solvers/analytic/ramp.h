@@ -1,6 +1,5 @@
 /* The ramp filter of filtered backprojection, for pixels of unit pitch. */
-#ifndef PETRECON_RECON_SOLVERS_ANALYTIC_RAMP_H
-#define PETRECON_RECON_SOLVERS_ANALYTIC_RAMP_H
+#pragma once
 
 #include "core/error.h"
 
@@ -19,5 +18,3 @@ struct ramp_options {
  * `rows_per_view` rows is filtered alike whatever else is in the call. */
 int ramp_filter(const struct ramp_options *options, float *rows, int columns, int rows_per_view,
                 int views, struct error *err);
-
-#endif

@@ -3,8 +3,7 @@
  * Counts are corrected by the model and summed over TOF bins. Each line then goes to the slices at
  * its middle (single-slice rebinning), weighted by its efficiency. Last, each view is interpolated
  * onto evenly spaced rays, which corrects the arc and fills the gaps. */
-#ifndef PETRECON_RECON_SOLVERS_ANALYTIC_REBIN_H
-#define PETRECON_RECON_SOLVERS_ANALYTIC_REBIN_H
+#pragma once
 
 #include "recon/model/model.h"
 #include "recon/solvers/analytic/fbp.h"
@@ -24,5 +23,3 @@ int rebin_sinogram(struct term *prompts, const struct model *model,
 
 /* About the device memory that it takes with room for that many views at once. */
 int64_t rebin_bytes(const struct sinogram_shape *shape, const struct tof *tof, int views);
-
-#endif

@@ -4,8 +4,7 @@
  *
  * A is Joseph's projector and B the voxel-driven backprojector. What does not fit on the device
  * waits on the host, and comes over in slabs and batches of views. */
-#ifndef PETRECON_RECON_SOLVERS_ANALYTIC_SIRT_H
-#define PETRECON_RECON_SOLVERS_ANALYTIC_SIRT_H
+#pragma once
 
 #include "recon/solvers/analytic/fbp.h"
 
@@ -28,5 +27,3 @@ const float *sirt_image(struct sirt *sirt, struct error *err);
 double sirt_data_norm(const struct sirt *sirt);
 /* Takes a copy of such a state. */
 void sirt_resume(struct sirt *sirt, const float *host_image, double data_norm);
-
-#endif

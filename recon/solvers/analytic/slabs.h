@@ -1,6 +1,5 @@
 /* Cutting a CT problem to fit a device. */
-#ifndef PETRECON_RECON_SOLVERS_ANALYTIC_SLABS_H
-#define PETRECON_RECON_SOLVERS_ANALYTIC_SLABS_H
+#pragma once
 
 #include "projectors/ct/cone.h"
 
@@ -33,5 +32,3 @@ static inline struct grid slabs_grid(const struct grid *grid, int axis, struct c
     part.size[axis] = slab.count;
     return part;
 }
-
-#endif

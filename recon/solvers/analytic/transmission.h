@@ -1,6 +1,5 @@
 /* From the counts of a CT detector to line integrals: -ln((counts - dark) / (flat - dark)). */
-#ifndef PETRECON_RECON_SOLVERS_ANALYTIC_TRANSMISSION_H
-#define PETRECON_RECON_SOLVERS_ANALYTIC_TRANSMISSION_H
+#pragma once
 
 #include "projectors/ct/geometry.h"
 
@@ -20,5 +19,3 @@ struct transmission_faults {
  * is an input error if that would make up most of the detector, or most of a view. */
 int transmission_to_integrals(const struct ct_geometry *geometry, const struct flat_field *field,
                               float *values, struct transmission_faults *faults, struct error *err);
-
-#endif

@@ -1,7 +1,6 @@
 /* What a projection is multiplied by before the ramp filter, so that the plain sum of the
  * backprojectors is the image in 1/mm. */
-#ifndef PETRECON_RECON_SOLVERS_ANALYTIC_WEIGHTS_H
-#define PETRECON_RECON_SOLVERS_ANALYTIC_WEIGHTS_H
+#pragma once
 
 #include "recon/solvers/analytic/orbit.h"
 
@@ -13,5 +12,3 @@ void weights_of_columns(const struct orbit *orbit, const struct ct_geometry *geo
 /* Multiplies one row by those and, in a cone beam, by the cosine of each ray. */
 void weights_apply(const struct orbit *orbit, const struct ct_geometry *geometry, int view, int row,
                    const float *column_weights, float *values);
-
-#endif

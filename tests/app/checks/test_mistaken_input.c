@@ -187,8 +187,6 @@ static void doubtful_facts_of_a_study_are_named(void **state)
     assert_contains(test_run_with(f, "study.isotope=F-18"), "header gives a half-life of 1221");
     assert_null(strstr(test_run_with(f, test_format(f, suv, -600)), "SUV takes"));
     assert_contains(test_run_with(f, test_format(f, suv, 600)), "after the scan has ended");
-    assert_null(strstr(test_run_with(f, "corrections.dead_time=1.1,1.2"), "decimal comma"));
-    assert_contains(test_run_with(f, "corrections.dead_time=1,2"), "decimal comma");
 }
 
 static void times_of_flight_in_other_units_are_named(void **state)

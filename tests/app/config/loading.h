@@ -1,6 +1,5 @@
 /* Loads configs in a scratch folder that holds empty files with the usual names. */
-#ifndef PETRECON_TESTS_APP_CONFIG_LOADING_H
-#define PETRECON_TESTS_APP_CONFIG_LOADING_H
+#pragma once
 
 #include "app/config/settings.h"
 #include "tests/support/program.h"
@@ -79,5 +78,3 @@ static inline void check_refusals(struct fixture *f, const char *before,
         assert_config_refused(f, test_format(f, "%s%s", before, cases[n].text), NULL,
                               cases[n].message);
 }
-
-#endif

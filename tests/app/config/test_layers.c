@@ -61,7 +61,7 @@ static void overrides_are_read_as_people_type_them(void **state)
             test_format(f, "image.initial=%s", mu), "image.initial.align=centre"));
     char here[PATH_MAX];
 
-    assert_that(s->recon.algorithm == ALGORITHM_SVRG && s->prior.only_2d && s->prior.beta == 0.5);
+    assert_that(settings_method(s) == &method_svrg && s->prior.only_2d && s->prior.beta == 0.5);
     assert_string_equal(s->prior.potential, "huber");
     assert_string_equal(s->study.tracer, "18");
     assert_that(s->output.filter_fwhm_mm[2] == 4 && s->prior.kappa.keyword == VOLUME_AUTO);

@@ -1,6 +1,5 @@
 /* Makes sample files byte by byte, without the writers under test. */
-#ifndef PETRECON_TESTS_APP_FORMATS_SAMPLES_H
-#define PETRECON_TESTS_APP_FORMATS_SAMPLES_H
+#pragma once
 
 #include "tests/support/suite.h"
 
@@ -72,5 +71,3 @@ static inline const char *sample_npy(struct fixture *f, const char *type, bool b
                          by_column ? column * rows + row : row * columns + column);
     return test_write_file(f, "sample.npy", bytes, (size_t)size);
 }
-
-#endif

@@ -1,5 +1,5 @@
-#include "app/files/table.h"
 #include "app/formats/siemens/petlink_writer.h"
+#include "app/formats/table.h"
 #include "tests/app/formats/samples.h"
 #include "tests/support/formats.h"
 

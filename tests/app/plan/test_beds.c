@@ -140,7 +140,6 @@ static void what_cannot_be_joined_is_refused(void **state)
     struct fixture *f = *state;
 
     scan_body(f, POSITION_HFS, 0.001);
-    assert_run_refused(f, "--set frames.durations_s=1,1", "remove `frames`");
     assert_run_refused(f, "--set recon.algorithm=fbp", "use \"osem\"");
     assert_run_refused(f, "--set corrections.dead_time=1,1", "2 factors for 3");
 

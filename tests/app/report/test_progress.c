@@ -11,18 +11,21 @@
 static void report_to(int descriptor, bool quiet)
 {
     const int saved = dup(STDERR_FILENO);
+    struct log log = {.stream = stderr, .quiet = quiet};
+    struct diagnostics found = {0};
     struct progress progress;
 
     assert_that(saved >= 0 && descriptor >= 0 && dup2(descriptor, STDERR_FILENO) >= 0);
-    log_set_quiet(quiet);
-    progress_start(&progress, "OSEM", 100);
+    progress_start(&progress, &log, "OSEM", 100);
     progress.start_s -= 60;
     progress.shown_s -= 60;
     progress_update(&progress, 25);
-    log_note("%d subsets", 3);
-    log_warning("few counts");
+    log_note(&log, "%d subsets", 3);
+    diagnostics_warn(&found, "few", "recon.subsets", "few counts");
+    log_diagnostics(&log, &found);
     progress_finish(&progress);
-    log_set_quiet(false);
+    diagnostics_release(&found);
+    log_release(&log);
     assert_that(dup2(saved, STDERR_FILENO) >= 0);
     close(saved);
 }
@@ -42,9 +45,9 @@ static void a_log_gets_plain_lines_and_quiet_leaves_warnings(void **state)
     const char *log = report_to_file(*state, false);
 
     assert_contains(log, "OSEM: 25 %, 3 min ");
-    assert_contains(log, " s left\nnote: 3 subsets\nwarning: few counts\nOSEM: 6");
+    assert_contains(log, " s left\nnote: 3 subsets\nwarning: few counts [few]\nOSEM: 6");
     assert_null(strpbrk(log, "\r\033"));
-    assert_string_equal(report_to_file(*state, true), "warning: few counts\n");
+    assert_string_equal(report_to_file(*state, true), "warning: few counts [few]\n");
 }
 
 static void a_terminal_gets_a_bar_that_messages_replace(void **state)

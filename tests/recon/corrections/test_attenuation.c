@@ -100,8 +100,8 @@ static void a_measured_map_gives_the_factors_of_stir(void **state)
 
     assert_ok(f, sinogram_shape_from_binning(&mmr, &(struct sinogram_binning){11, 60, 1, 344},
                                              &shape, &f->err));
-    assert_ok(
-        f, layout_create(f->backend, &mmr, &shape, &(struct tof){0}, LINES_STIR, &layout, &f->err));
+    assert_ok(f, layout_create(f->backend, &mmr, &shape, &(struct tof){0},
+                               convention_of(LINES_STIR), &layout, &f->err));
     assert_ok(f, attenuation_create(layout, &map, 1, &term, &f->err));
     const struct reference_bin *rows =
         read_reference_bins(f, "stir-reference/mmr/acf_span11.csv", &shape, &count);

@@ -25,8 +25,8 @@ static struct layout *create_layout(struct fixture *f, int tof_bins)
 
     assert_ok(f, sinogram_shape_from_binning(&scanner, &(struct sinogram_binning){1, 3, 1, 21},
                                              &shape, &f->err));
-    assert_ok(f,
-              layout_create(f->backend, &scanner, &shape, &tof, LINES_PHYSICAL, &layout, &f->err));
+    assert_ok(f, layout_create(f->backend, &scanner, &shape, &tof, convention_of(LINES_PHYSICAL),
+                               &layout, &f->err));
     return layout;
 }
 

@@ -193,8 +193,9 @@ static void bearable_subsets_keep_voxels_that_more_would_lose(void **state)
     struct fixture *f = *state;
     struct small_scan *scan =
         small_scan_create(f, (struct small_scan_options){f->backend, false, 1500, 0, 0});
-    struct recipe recipe = {
-        .subsets = subsets_bearable(scan->system, 1500), .iterations = 1, .budget_bytes = plenty};
+    struct recipe recipe = {.subsets = max_subsets_for_counts(scan->system, 1500),
+                            .iterations = 1,
+                            .budget_bytes = plenty};
 
     assert_that(recipe.subsets > 1);
     assert_at_most(lost_share(scan, reconstruct(f, scan, recipe)), 0.02);

@@ -1,7 +1,6 @@
 /* All that petrecon asks of MPI. It is a module of its own, loaded only under mpirun, so that the
  * program starts fast, and on machines without MPI. A call that fails ends the whole job. */
-#ifndef PETRECON_APP_JOB_CLUSTER_MPI_CALLS_H
-#define PETRECON_APP_JOB_CLUSTER_MPI_CALLS_H
+#pragma once
 
 #include <stdint.h>
 
@@ -25,5 +24,3 @@ struct mpi_calls {
     void (*sum_doubles)(double *values, int count);
     void (*broadcast)(void *bytes, int size, int from);
 };
-
-#endif

@@ -1,6 +1,5 @@
 /* What the tests of the program's CT and FBP runs share. */
-#ifndef PETRECON_TESTS_APP_PLAN_CT_RUNNING_H
-#define PETRECON_TESTS_APP_PLAN_CT_RUNNING_H
+#pragma once
 
 #include "tests/support/study.h"
 
@@ -16,5 +15,3 @@ static inline void assert_run_refused(struct fixture *f, const char *arguments, 
 {
     test_refuse(f, test_format(f, "run %s --set output.image=refused.nii", arguments), text);
 }
-
-#endif

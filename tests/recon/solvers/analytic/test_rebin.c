@@ -126,7 +126,8 @@ static void check_scanner(struct fixture *f, const struct scanner *scanner,
     struct layout *layout = NULL;
 
     assert_ok(f, sinogram_shape_from_binning(scanner, &binning, shape, &f->err));
-    assert_ok(f, layout_create(f->backend, scanner, shape, &tof, LINES_PHYSICAL, &layout, &f->err));
+    assert_ok(f, layout_create(f->backend, scanner, shape, &tof, convention_of(LINES_PHYSICAL),
+                               &layout, &f->err));
     const float *image = reconstruct(f, layout, max_ring_difference, &problem);
     for (int z = 0; z < problem.grid.size[2]; z++)
         check_slice(&problem.grid, image, z);

@@ -1,0 +1,136 @@
+/* Corrections that are missing, misplaced or poorly fitted. */
+#include "app/checks/checks.h"
+
+void check_given_terms(const struct facts *facts, struct diagnostics *out)
+{
+    const struct settings *settings = facts->settings;
+    const struct scan *scan = facts->scan;
+    const enum term_role offsets[] = {ROLE_BACKGROUND, ROLE_ADDITIVE};
+    const bool counts_pairs = !scan->paths[ROLE_NORMALISATION] &&
+                              !scan->paths[ROLE_MULTIPLICATIVE] && !scan->listmode &&
+                              sinogram_shape_is_compressed(&scan->shape);
+
+    for (int n = 0; n < COUNT_OF(offsets); n++)
+        if (scan_per_event_file(scan, offsets[n], offsets[n]) && scan->tof.bins == 0 &&
+            listmode_summary(scan->events)->max_tof_bin > 0)
+            diagnostics_warn(
+                out, "background-of-tof-bin", "tof.bins",
+                "with tof.bins = 0, %s must hold the sum over all TOF bins of each event's "
+                "line; values for the event's own bin correct far too little",
+                scan->paths[offsets[n]]);
+    if (settings->data.sensitivity.file && !scan->listmode && settings->recon.subsets != 1)
+        diagnostics_warn(
+            out, "sensitivity-shared", "data.sensitivity",
+            "data.sensitivity only approximates that of each subset of views; remove it, "
+            "as a sinogram's own are computed, or set recon.subsets = 1");
+    /* A file cannot tell whether it is in counts, as STIR's is, or in the image's units. */
+    if (scan->paths[ROLE_ADDITIVE] && !scan->convention.additive_in_counts &&
+        (scan->frames.items->scale != 1 || counts_pairs))
+        diagnostics_warn(
+            out, "additive-units", "data.additive",
+            "%s is taken to be in the image's units, so the frame's scale (%.4g)%s multiplies it. "
+            "If it is in counts, as STIR's additive term is, the image will be wrong: give the "
+            "randoms and scatter as data.background, or set projector.convention = \"stir\"",
+            scan->paths[ROLE_ADDITIVE], scan->frames.items->scale,
+            counts_pairs ? " times a bin's crystal pairs" : "");
+}
+
+static bool count_rates_differ(const struct frames *frames)
+{
+    double least = INFINITY, most = 0;
+
+    for (const struct frame *frame = frames->items; frame < frames->items + frames->count; frame++)
+        if (frame->events > 0 && frame->duration_s > 0) {
+            least = fmin(least, (double)frame->events / frame->duration_s);
+            most = fmax(most, (double)frame->events / frame->duration_s);
+        }
+    return most > 1.1 * least;
+}
+
+/* The fit to the tails takes an error in the randoms for scatter, and so multiplies it. */
+void check_randoms(const struct facts *facts, struct diagnostics *out)
+{
+    const struct settings *settings = facts->settings;
+    const char *const *paths = facts->scan->paths;
+    const bool fits_tails = settings->corrections.scatter != SCATTER_NONE;
+    const bool corrected = settings->corrections.randoms != RANDOMS_NONE || paths[ROLE_RANDOMS] ||
+                           paths[ROLE_BACKGROUND] || paths[ROLE_ADDITIVE];
+
+    if (!corrected && scan_holds_delayeds(facts->scan) &&
+        (fits_tails || !settings_given(settings, &settings->corrections.randoms)))
+        diagnostics_warn(
+            out, "randoms-uncorrected", "corrections.randoms",
+            "%s holds delayeds, but randoms are not corrected; set corrections.randoms = "
+            "\"delayeds\"",
+            paths[ROLE_PROMPTS]);
+    if (fits_tails && paths[ROLE_RANDOMS] && count_rates_differ(&facts->scan->frames))
+        diagnostics_warn(
+            out, "randoms-shared", "data.randoms",
+            "the frames' count rates differ, so their shares of data.randoms are inexact, "
+            "and the scatter fit multiplies that error; run each frame with its own randoms");
+}
+
+void check_bed_terms(const struct facts *facts, struct diagnostics *out)
+{
+    for (enum term_role role = ROLE_ACF; role < ROLE_COUNT; role++) {
+        const char *given = NULL;
+        int lacking = 0;
+
+        for (int n = facts->plan->scan_count - 1; n >= 0; n--) {
+            const char *path = facts->plan->scans[n].paths[role];
+
+            given = path ? path : given;
+            lacking = path ? lacking : n + 1;
+        }
+        if (given && lacking > 0)
+            diagnostics_warn(
+                out, "bed-lacks-term", "beds",
+                "bed %d has no correction like %s, so the beds will not match; give each "
+                "its own",
+                lacking, given);
+    }
+}
+
+/* In Monte Carlo scans of heads and bodies, multiple scatter makes the scale 1.2 to 1.6. */
+void check_scatter_fit(const struct facts *facts, struct diagnostics *out)
+{
+    const struct scatter_fit *fit = &facts->report->scatter;
+
+    if (!facts->report->has_scatter)
+        return;
+    if (fit->limited || fit->scale > 1.7)
+        diagnostics_warn(
+            out, "tails-too-full", "corrections.scatter",
+            "the tails hold far more counts than scatter explains, which makes the image too "
+            "low; are the randoms missing or too few, or is the attenuation map truncated "
+            "or misplaced?");
+    else if (fit->scale < 2.0 / 3)
+        diagnostics_warn(
+            out, "tails-too-empty", "corrections.scatter",
+            "the tails hold far fewer counts than scatter explains; are the randoms too "
+            "many, scanner.energy_window_kev wrong, or the data already corrected?");
+    else if (fit->tail_weight < 0.1 && fit->fraction > 0.35)
+        diagnostics_warn(
+            out, "tails-too-narrow", "corrections.scatter",
+            "the tails are too narrow or too empty to fit, so multiple scatter is missed; "
+            "in a body this large that makes the image too high");
+}
+
+void check_background(const struct facts *facts, struct diagnostics *out)
+{
+    const double counts = facts->report->totals.counts,
+                 background = facts->report->totals.background;
+
+    /* Neither noise nor a poor estimate makes it this much too large, or this exact. */
+    if (counts > 0 && background > 1.5 * counts + 5 * sqrt(background))
+        diagnostics_warn(
+            out, "background-too-large", "data.background",
+            "the background is %.3g times the counts, which leaves little for the image; "
+            "check its units, its duration and its header's byte order",
+            background / counts);
+    else if (counts > 1e3 && fabs(background / counts - 1) < 1e-5)
+        diagnostics_warn(
+            out, "background-is-prompts", "data.background",
+            "the background equals the counts, which leaves nothing for the image; does "
+            "data.randoms or data.background name the prompts?");
+}

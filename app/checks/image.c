@@ -1,0 +1,62 @@
+/* A PET image that does not cover the patient, or does not lie on the map. */
+#include "app/checks/checks.h"
+#include "app/plan/image_grid.h"
+#include "recon/study/field.h"
+#include "recon/study/survey.h"
+
+void check_image_length(const struct facts *facts, struct diagnostics *out)
+{
+    const struct plan *plan = facts->plan;
+    const struct scanner *scanner = &plan->scans->model.geometry;
+    const double short_mm = fmax(field_shortfall_mm(&plan->system.grid, scanner, 0),
+                                 field_shortfall_mm(&plan->system.grid, scanner, 1));
+
+    if (short_mm > 0 && !plan_has_beds(plan) && method_is(plan->method, METHOD_STATISTICAL))
+        diagnostics_warn(
+            out, "image-short", "image.size",
+            "the scanner sees %.3g mm beyond an end of the image, and any activity there "
+            "piles up in the last planes; give the image more planes, or name the prompts "
+            "as the only one of `beds`, which solves on all planes and keeps these",
+            short_mm);
+}
+
+void check_activity(const struct facts *facts, struct diagnostics *out)
+{
+    const struct plan *plan = facts->plan;
+    const struct volume *volume = &facts->result->volume;
+    const bool is_statistical = method_is(plan->method, METHOD_STATISTICAL);
+    int last = plan->frames.count - 1;
+
+    if (plan_is_ct(plan))
+        return;
+    /* The last frames may lie beyond the data. */
+    while (last > 0 && plan->frames.items[last].events == 0)
+        last--;
+
+    const struct activity_survey survey =
+        survey_activity(&plan->system, &plan->scans->tof,
+                        volume->values + last * volume_voxels(volume), facts->result->outline);
+    /* Uncorrected scatter and randoms put up to half there. */
+    if (survey.outside > 0.8)
+        diagnostics_warn(
+            out, "activity-outside-map", "data.mu_map",
+            "%.0f %% of the activity lies outside the attenuation map's tissue; check the "
+            "map's voxel size and position in the preview",
+            100 * survey.outside);
+    /* A background explains the lines that miss the image, so only the rim shows it too narrow. */
+    if (is_statistical && survey.rim_is_hot)
+        diagnostics_warn(
+            out, "image-narrow", "image.size",
+            "%.0f %% of the activity lies in the image's outermost voxels; if the patient "
+            "is wider than the image, %s or image.fov_radius_mm; otherwise correct the "
+            "randoms, scatter and attenuation",
+            100 * survey.on_rim,
+            image_grid_model(facts->settings) ? "widen the volume that gives its grid,"
+                                              : "raise image.size, image.voxel_mm");
+    if (!is_statistical && survey.beyond_tof > 0.05)
+        diagnostics_warn(
+            out, "tof-window-narrow", "recon.algorithm",
+            "the TOF bins hold all counts only within %.0f mm of the axis, and %.0f %% of "
+            "the activity lies beyond, so FBP comes out low; OSEM allows for that",
+            survey.tof_reach_mm, 100 * survey.beyond_tof);
+}

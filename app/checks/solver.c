@@ -1,0 +1,85 @@
+/* What the solver was given, and how it ended. */
+#include "app/checks/checks.h"
+
+void check_subsets(const struct facts *facts, struct diagnostics *out)
+{
+    const struct part_report *report = facts->report;
+    const struct method *method = facts->plan->method;
+    const bool loses_voxels = method_is(method, METHOD_MULTIPLICATIVE);
+
+    if (!facts->scan)
+        return;
+    const int views = facts->scan->shape.views;
+    if (report->totals.counts == 0)
+        diagnostics_warn(out, "no-counts", "data.prompts",
+                         "frame %d has no counts; its image is zero", facts->part->volume + 1);
+    else if (facts->settings->recon.subsets == SUBSETS_AUTO &&
+             method_is(method, METHOD_STATISTICAL))
+        diagnostics_note(out, "subsets-chosen", "recon.subsets",
+                         "recon.subsets = \"auto\" takes %d subsets and %s%d iterations",
+                         report->subsets, method_is(method, METHOD_CONVERGENT) ? "at most " : "",
+                         report->planned_iterations);
+    else if (loses_voxels && report->subsets > 2.0 * report->max_subsets)
+        diagnostics_warn(
+            out, "subsets-too-many", "recon.subsets",
+            "%.0f counts are few for %d subsets: voxels may fall to zero for good, and the "
+            "mean with them; use about %d, or recon.subsets = \"auto\"",
+            report->totals.counts, report->subsets, report->max_subsets);
+    else if (loses_voxels && !facts->scan->listmode && report->subsets > max_int(1, views / 2))
+        diagnostics_warn(out, "subsets-of-one-view", "recon.subsets",
+                         "with single views as subsets the image swings from one iteration to the "
+                         "next, whatever the counts; use at most %d subsets",
+                         max_int(1, views / 3));
+}
+
+void check_memory(const struct facts *facts, struct diagnostics *out)
+{
+    const struct memory_plan *memory = &facts->report->memory;
+
+    if (memory->planned_bytes < memory->resident_bytes)
+        diagnostics_note(
+            out, "streamed", "recon.memory_limit_mb",
+            facts->scan ? "the data need %.1f MB on the device, so some are streamed from the host"
+                        : "the whole volume needs %.1f MB on the device, so it goes in sections",
+            (double)memory->resident_bytes / 1e6);
+}
+
+void check_solution(const struct facts *facts, struct diagnostics *out)
+{
+    const struct part_report *report = facts->report;
+    const struct method *method = facts->plan->method;
+    const struct likelihood_fit *fit = &report->objective.fit;
+    const int64_t held = report->reports[report->iterations - 1].held_voxels;
+    const double lost = report->objective.lost_counts;
+
+    /* A clamped update did not feel the whole penalty, so the lost counts say nothing then. */
+    if (held > 0)
+        diagnostics_warn(
+            out, "osl-clamped", "prior.beta",
+            "the prior is too strong for OSL: the last update was clamped in %lld voxels, and the "
+            "image may oscillate; lower prior.beta or use recon.algorithm = \"svrg\"",
+            (long long)held);
+    else if (lost > 0.05 * (fit->trues + lost))
+        diagnostics_warn(out, "penalty-lowers-activity", "prior.beta",
+                         "the penalty takes about %.0f %% of the counts out of the image, so its "
+                         "activity is too low; lower prior.beta",
+                         100 * lost / (fit->trues + lost));
+    if (fit->unexplained > 0.05 * report->totals.counts)
+        diagnostics_warn(
+            out, "counts-unexplained", "image.size",
+            "%.0f %% of the counts lie where the model expects none, and were not used; is the "
+            "image too small, or a background missing?",
+            100 * fit->unexplained / report->totals.counts);
+    if (method_is(method, METHOD_CONVERGENT) && !report->converged &&
+        facts->settings->recon.tolerance > 0)
+        diagnostics_warn(out, "not-converged", "recon.iterations",
+                         "%s has not reached recon.tolerance after %d pass%s; for the MAP image, "
+                         "raise recon.iterations",
+                         method->title, report->iterations, report->iterations == 1 ? "" : "es");
+    if (report->holdout.fit.unexplained > 1e-3 * report->holdout.counts)
+        diagnostics_warn(
+            out, "holdout-unexplained", "data.holdout.fraction",
+            "%.0f held-out counts lie where the model expects none, and weigh heavily on "
+            "their likelihood; is a background missing?",
+            report->holdout.fit.unexplained);
+}

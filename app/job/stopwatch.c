@@ -1,0 +1,54 @@
+#include "app/job/stopwatch.h"
+
+#include "app/job/stop.h"
+#include "core/clock.h"
+
+#include <assert.h>
+#include <string.h>
+
+void timings_add(struct timings *timings, const char *name, double seconds)
+{
+    int n = 0;
+
+    while (n < timings->count && strcmp(timings->names[n], name) != 0)
+        n++;
+    assert(n < TIMINGS_MAX);
+    snprintf(timings->names[n], sizeof timings->names[n], "%s", name);
+    timings->seconds[n] += seconds;
+    timings->count = max_int(timings->count, n + 1);
+}
+
+static int report(void *context, int64_t done, int64_t total, struct error *err)
+{
+    struct stopwatch *stopwatch = context;
+
+    stopwatch->progress.total = total;
+    progress_update(&stopwatch->progress, done);
+    return stop_check(stopwatch->patience_s, err);
+}
+
+static struct watcher begin(void *context, const char *name)
+{
+    struct stopwatch *stopwatch = context;
+
+    stopwatch->patience_s = 0;
+    progress_start(&stopwatch->progress, stopwatch->log, name, 1);
+    return (struct watcher){report, stopwatch};
+}
+
+static int end(void *context, struct error *err)
+{
+    struct stopwatch *stopwatch = context;
+    struct progress *progress = &stopwatch->progress;
+
+    if (stopwatch->backend && backend_synchronize(stopwatch->backend, err))
+        return -1;
+    timings_add(&stopwatch->timings, progress->label, clock_now_s() - progress->start_s);
+    progress_finish(progress);
+    return 0;
+}
+
+struct steps stopwatch_steps(struct stopwatch *stopwatch)
+{
+    return (struct steps){begin, end, stopwatch};
+}

@@ -1,0 +1,270 @@
+/* Reads a part's files, and hands them to recon/study stage by stage. */
+#include "app/job/workspace_private.h"
+
+#include "app/plan/counts_input.h"
+#include "app/plan/memory.h"
+#include "recon/solvers/subsets.h"
+#include "recon/study/field.h"
+
+struct loading {
+    struct workspace *w;
+    const struct plan *plan;
+    const struct part *part;
+    struct part_report *report;
+    struct diagnostics *diagnostics; /* of the part's data */
+};
+
+static int plan_for(const struct loading *l, int subsets, struct error *err)
+{
+    struct workspace *w = l->w;
+    const struct memory_question question = {backend_info(w->backend), w->free_bytes, w->ranks,
+                                             l->part->scan, subsets};
+
+    return plan_memory(l->plan, question, &w->memory, err);
+}
+
+int workspace_check_memory(struct workspace *w, const struct plan *plan, struct error *err)
+{
+    const struct memory_question question = {backend_info(w->backend), w->free_bytes, w->ranks,
+                                             NULL, plan_usual_subsets(plan)};
+
+    workspace_adopt(w, plan, NULL);
+    return w->system ? 0 : plan_memory(plan, question, &w->memory, err);
+}
+
+static int load_model(const struct loading *l, struct error *err)
+{
+    struct workspace *w = l->w;
+    const struct settings *settings = l->plan->settings;
+    const struct scan *scan = l->part->scan;
+    struct diagnostics *diagnostics = &w->diagnostics[STAGE_CORRECTIONS];
+    struct system_options system = scan->system;
+
+    if (!w->layout && scan_create_layout(scan, w->backend, &w->layout, err))
+        return -1;
+    if (!w->inputs.factors.product)
+        steps_begin(&w->steps, "corrections");
+    if (maps_input_load(&w->maps, l->plan, diagnostics, err) ||
+        maps_input_place(&w->maps, settings, &scan->placement, err))
+        return -1;
+    if (!w->inputs.factors.product &&
+        (model_inputs_load(settings, scan, w->layout, &w->maps, &w->inputs, diagnostics, err) ||
+         steps_end(&w->steps, err)))
+        return -1;
+    if (w->system)
+        return 0;
+    if (maps_input_check_cover(&w->maps, settings, scan, &w->diagnostics[STAGE_IMAGE], err))
+        return -1;
+    system.ranks = w->ranks;
+    return system_create(w->layout, &system, &w->system, err);
+}
+
+static int read_sensitivity(const struct loading *l, struct error *err)
+{
+    const struct settings *settings = l->plan->settings;
+    const struct system *system = l->w->system;
+    const struct grid *grid = &system->options.grid;
+    const struct volume_input input =
+        volume_input_of(settings, &settings->data.sensitivity, &l->plan->placement, l->diagnostics);
+    struct placed_volume placed;
+    struct pool pool = {0};
+
+    if (volume_input_locate(&input, &placed, err))
+        return -1;
+
+    const float gain = (float)field_sensitivity_gain(&placed.grid, grid,
+                                                     system->layout->convention.length_in_voxels);
+    float *image = volume_input_not_negative(&input, grid, &pool, err);
+    for (int64_t i = 0; image && i < system->voxels; i++)
+        image[i] *= gain;
+
+    const int rc = image ? sensitivity_from_image(system, image, &l->w->sensitivity, err) : -1;
+    pool_release(&pool);
+    return rc;
+}
+
+static int load_sensitivity(const struct loading *l, int subsets, struct error *err)
+{
+    struct workspace *w = l->w;
+    const bool given = l->plan->settings->data.sensitivity.file != NULL;
+    struct sensitivity_options options = {
+        .factor = w->inputs.factors.product,
+        .subsets = l->part->scan->listmode || given ? 1 : subsets,
+        .budget_bytes = w->memory.sensitivity_budget_bytes,
+    };
+
+    if (w->sensitivity && sensitivity_subsets(w->sensitivity) == options.subsets)
+        return 0;
+    sensitivity_destroy(w->sensitivity);
+    w->sensitivity = NULL;
+    options.watcher = steps_begin(&w->steps, "sensitivity");
+    if (given ? read_sensitivity(l, err)
+              : sensitivity_create(w->system, &options, &w->sensitivity, err))
+        return -1;
+    return steps_end(&w->steps, err);
+}
+
+static double given_share(const struct loading *l, enum term_role role)
+{
+    const struct scan *scan = l->part->scan;
+    const struct frame *frame = l->part->frame;
+    const struct dataset *file = scan->datasets[role];
+    const int64_t prompts = scan->events ? listmode_summary(scan->events)->events[EVENT_PROMPT] : 0;
+
+    if (!file || file->content != CONTENT_SINOGRAM || frame->events >= prompts)
+        return 1;
+
+    const double share = frame_background_share(frame, scan->frames.count, prompts,
+                                                file->header.acquisition.duration_s);
+    diagnostics_note(
+        l->diagnostics, "background-shared",
+        settings_key(l->plan->settings, role_field(l->plan->settings, role)),
+        "the frame has %.3g %% of the scan's prompts, and takes %.3g %% of the counts in %s",
+        100.0 * (double)frame->events / (double)prompts, 100 * share, scan->paths[role]);
+    return share;
+}
+
+static int load_backgrounds(const struct loading *l, const struct counts *prompts,
+                            struct error *err)
+{
+    struct workspace *w = l->w;
+    const struct corrections_settings *corrections = &l->plan->settings->corrections;
+    struct counts_input delayeds = {0};
+    struct backgrounds_request request = {
+        .factors = &w->inputs.factors,
+        .prompts = prompts,
+        .given = {w->inputs.terms[ROLE_BACKGROUND], w->inputs.terms[ROLE_RANDOMS]},
+        .given_share = {given_share(l, ROLE_BACKGROUND), given_share(l, ROLE_RANDOMS)},
+        .estimates_scatter = corrections->scatter != SCATTER_NONE,
+        .scale = l->part->frame->scale,
+        .tof_dropped = l->part->scan->tof_dropped,
+        .ranks = w->ranks,
+        .budget_bytes = w->memory.data_budget_bytes,
+        .steps = w->steps};
+    int rc = 0;
+
+    /* They depend on no setting of the image. */
+    if (w->has_backgrounds)
+        return 0;
+    if (corrections->randoms != RANDOMS_NONE) {
+        rc = counts_input_open(l->plan, l->part, ROLE_DELAYEDS, w->layout, &delayeds,
+                               l->diagnostics, err);
+        request.delayed_sinogram = delayeds.sinogram;
+        request.delayed_events = delayeds.sinogram ? NULL : &delayeds.events;
+    }
+    if (rc == 0)
+        rc = backgrounds_estimate(&w->backgrounds, &request, err);
+    counts_input_close(&delayeds);
+    w->has_backgrounds = l->report->has_new_backgrounds = rc == 0;
+    return rc;
+}
+
+static int load_data(const struct loading *l, const struct counts *counts, struct error *err)
+{
+    struct workspace *w = l->w;
+    const struct settings *settings = l->plan->settings;
+    const struct recon_settings *recon = &settings->recon;
+    const bool is_statistical = method_is(l->plan->method, METHOD_STATISTICAL);
+    const double held_out = settings->data.holdout.fraction;
+    struct subset_choice choice = {is_statistical ? recon->subsets : 1, 1};
+
+    if (choice.subsets == SUBSETS_AUTO &&
+        subsets_choose(w->system, counts, 1 - held_out, &choice, err))
+        return -1;
+    if (plan_for(l, choice.subsets, err))
+        return -1;
+    if (is_statistical && load_sensitivity(l, choice.subsets, err))
+        return -1;
+    if (load_backgrounds(l, counts, err))
+        return -1;
+
+    const struct part_data_request request = {
+        .system = w->system,
+        .counts = counts,
+        .model = {.factor = w->inputs.factors.product,
+                  .additive = w->inputs.terms[ROLE_ADDITIVE],
+                  .background = w->backgrounds.total,
+                  .scale = l->part->frame->scale,
+                  .additive_holds_scale = w->layout->convention.additive_in_counts},
+        .steps = w->steps,
+        .sensitivity = w->sensitivity,
+        .choice = choice,
+        .holdout = {held_out,
+                    (uint64_t)l->part->volume << 32 | (uint64_t)settings->data.holdout.seed, false},
+        .memory = &w->memory};
+    if (is_statistical)
+        return part_data_measure(&request, &w->data, err);
+    return part_data_rebin(&request,
+                           settings_given(settings, &recon->max_ring_difference)
+                               ? recon->max_ring_difference
+                               : SCANNER_MAX_RINGS,
+                           &w->data, err);
+}
+
+static int load_pet(const struct loading *l, struct error *err)
+{
+    struct workspace *w = l->w;
+    const bool has_events = l->part->scan->events != NULL;
+    struct counts_input input = {0};
+    struct counts counts = {0};
+    int rc = -1;
+
+    if (load_model(l, err))
+        return -1;
+    if (has_events)
+        steps_begin(&w->steps, "events");
+    if (counts_input_open(l->plan, l->part, ROLE_PROMPTS, w->layout, &input, l->diagnostics, err) ||
+        counts_input_load(l->plan, l->part, w->layout, &input, &counts, err))
+        goto done;
+    if (has_events && steps_end(&w->steps, err))
+        goto done;
+    rc = load_data(l, &counts, err);
+done:
+    counts_release(&counts);
+    counts_input_close(&input);
+    return rc;
+}
+
+static int load_ct(const struct loading *l, struct error *err)
+{
+    struct workspace *w = l->w;
+
+    if (plan_for(l, 1, err))
+        return -1;
+    if (w->memory.planned_bytes < w->memory.resident_bytes)
+        backend_limit_memory(w->backend, w->memory.planned_bytes);
+    if (w->ct.integrals)
+        return 0;
+    steps_begin(&w->steps, "data");
+    if (ct_projections_read(l->plan->settings, &l->plan->ct.geometry, &w->ct,
+                            &w->diagnostics[STAGE_DATA], err))
+        return -1;
+    return steps_end(&w->steps, err);
+}
+
+int workspace_load(struct workspace *w, const struct plan *plan, const struct part *part,
+                   struct part_report *report, struct error *err)
+{
+    const struct loading loading = {w, plan, part, report, &w->diagnostics[STAGE_SENSITIVITY]};
+
+    workspace_adopt(w, plan, part);
+    *report = (struct part_report){.has_new_data = !w->has_data};
+    if (plan_is_ct(plan) ? load_ct(&loading, err) : !w->has_data && load_pet(&loading, err))
+        return -1;
+    w->has_data = true;
+
+    report->memory = w->memory;
+    report->totals = w->data.totals;
+    report->planned_iterations =
+        plan_solver_problem(plan).iterations * max_int(1, w->data.iteration_factor);
+    report->has_randoms = w->backgrounds.randoms != NULL;
+    report->randoms_counts = w->backgrounds.randoms_counts;
+    report->has_scatter = w->backgrounds.scatter != NULL;
+    report->scatter = w->backgrounds.scatter_fit;
+    report->transmission = w->ct.faults;
+    if (w->data.likelihood) {
+        report->subsets = w->data.likelihood->subsets;
+        report->max_subsets = max_subsets_for_counts(w->system, w->data.totals.counts);
+    }
+    return 0;
+}

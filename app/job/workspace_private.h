@@ -1,0 +1,42 @@
+/* The inside of a workspace, for the files that load and solve a part. */
+#pragma once
+
+#include "app/job/workspace.h"
+#include "app/plan/ct/projections.h"
+#include "app/plan/model_inputs.h"
+#include "app/plan/prior_input.h"
+#include "recon/study/backgrounds.h"
+
+struct workspace {
+    struct backend *backend;
+    struct stopwatch *stopwatch;
+    struct steps steps;
+    struct ranks ranks;
+    int64_t free_bytes;
+
+    /* What the stages were built for. */
+    uint64_t fingerprints[STAGE_NONE], factor_key, data_key;
+    struct diagnostics diagnostics[STAGE_NONE];
+
+    /* Files that serve every part. */
+    struct ct_projections ct;
+    struct maps_input maps;
+    struct read_volume initial;
+    struct prior_volumes prior;
+
+    /* By the factor key. */
+    struct layout *layout;
+    struct model_inputs inputs;
+    struct system *system;
+    struct sensitivity *sensitivity;
+
+    /* By the data key. */
+    struct backgrounds backgrounds;
+    bool has_backgrounds, has_data;
+    struct memory_plan memory;
+    struct part_data data;
+    struct solver solver;
+};
+
+/* Drops what the plan's settings or the part's keys invalidate. `part` may be NULL. */
+void workspace_adopt(struct workspace *workspace, const struct plan *plan, const struct part *part);

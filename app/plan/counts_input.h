@@ -1,0 +1,25 @@
+/* The prompts or the delayeds of a part, from its sinogram or its events. */
+#pragma once
+
+#include "app/plan/plan.h"
+#include "app/plan/term_input.h"
+#include "recon/study/counts.h"
+
+/* Start it zeroed. */
+struct counts_input {
+    struct term *sinogram; /* if the scan is one; else there are events */
+    struct event_reader events;
+
+    struct term_input *file;
+    struct listmode_selection *selection;
+};
+
+/* `role` is ROLE_PROMPTS or ROLE_DELAYEDS. Close the input in any case. */
+int counts_input_open(const struct plan *plan, const struct part *part, enum term_role role,
+                      const struct layout *layout, struct counts_input *input,
+                      struct diagnostics *diagnostics, struct error *err);
+void counts_input_close(struct counts_input *input);
+
+/* Makes the prompts a term or a list, as the scan's mode asks. They may borrow the input. */
+int counts_input_load(const struct plan *plan, const struct part *part, const struct layout *layout,
+                      const struct counts_input *input, struct counts *counts, struct error *err);

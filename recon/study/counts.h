@@ -1,0 +1,37 @@
+/* The prompts of one part: a term in sinogram mode, a list of events in list mode. */
+#pragma once
+
+#include "recon/data/histogram.h"
+#include "recon/data/measurement.h"
+
+/* Events that are decoded on demand, in the order of acquisition. */
+struct event_reader {
+    int64_t count;
+    /* Fills a host array. */
+    void (*read)(const void *context, int64_t first, int64_t count, struct event *events);
+    const void *context;
+};
+
+/* For a sinogram, zero it and set `term`, which stays the caller's. */
+struct counts {
+    struct term *term;
+    struct event_list list;
+    int64_t outside; /* events that no bin of the histogram holds */
+
+    struct histogram *histogram;
+    struct pool pool;
+};
+
+/* Both start from a zeroed struct; release it in any case. `first` numbers the first event. */
+int counts_histogram(const struct layout *layout, const struct event_reader *reader,
+                     int tof_mashing, struct counts *counts, struct error *err);
+int counts_list(const struct event_reader *reader, int64_t first, int tof_mashing,
+                struct counts *counts, struct error *err);
+void counts_release(struct counts *counts);
+
+/* For a sinogram, this reads through it. */
+int counts_total(const struct counts *counts, double *total, struct error *err);
+
+int counts_measure(const struct counts *counts, const struct system *system,
+                   const struct measurement_options *options, struct measurement **out,
+                   struct error *err);

@@ -1,0 +1,97 @@
+#include "recon/study/cylinder.h"
+
+#include "core/pool.h"
+
+/* The share of the cylinder's diameter and length that is averaged, away from its blurred edges. */
+static const double inner_share = 0.7;
+
+struct plane {
+    double sum, x_sum, y_sum;
+};
+
+/* Frames count by their exposure, as their noise suggests. */
+static double mean_of_frames(const struct cylinder_scan *scan, int64_t voxel)
+{
+    double sum = 0, weights = 0;
+
+    for (int n = 0; n < scan->frame_count; n++) {
+        const double weight = scan->frames[n].duration_s > 0 ? scan->frames[n].exposure_s : 0;
+
+        sum += weight * scan->values[n * grid_voxels(&scan->grid) + voxel];
+        weights += weight;
+    }
+    return weights > 0 ? sum / weights : 0;
+}
+
+/* The longest run of planes with more than half the activity of the planes that hold most of it. */
+static void find_ends(const struct plane *planes, int count, int *first, int *last)
+{
+    double sum = 0, squares = 0;
+
+    for (int z = 0; z < count; z++) {
+        sum += planes[z].sum;
+        squares += planes[z].sum * planes[z].sum;
+    }
+    *first = 0;
+    *last = -1;
+    for (int z = 0, start = 0; z < count; z++)
+        if (!(planes[z].sum * sum > squares / 2)) {
+            start = z + 1;
+        } else if (z - start > *last - *first) {
+            *first = start;
+            *last = z;
+        }
+}
+
+static double inner_mean(const struct cylinder_scan *scan, struct plane *planes)
+{
+    const struct grid *grid = &scan->grid;
+    const double radius_mm = inner_share * scan->diameter_mm / 2;
+    const int64_t row = grid->size[0], plane_voxels = row * grid->size[1];
+    struct plane middle = {0};
+    double sum = 0, voxels = 0;
+    int first, last;
+
+    for (int64_t i = 0; i < grid_voxels(grid); i++) {
+        const double value = mean_of_frames(scan, i);
+        const int64_t x = i % row, y = i % plane_voxels / row;
+        struct plane *plane = &planes[i / plane_voxels];
+
+        plane->sum += value;
+        plane->x_sum += value * (double)x;
+        plane->y_sum += value * (double)y;
+    }
+    find_ends(planes, grid->size[2], &first, &last);
+
+    const int margin = (int)((1 - inner_share) / 2 * (last - first + 1));
+    for (int z = first + margin; z <= last - margin; z++)
+        middle = (struct plane){middle.sum + planes[z].sum, middle.x_sum + planes[z].x_sum,
+                                middle.y_sum + planes[z].y_sum};
+    for (int64_t i = (first + margin) * plane_voxels; i < (last - margin + 1) * plane_voxels; i++) {
+        const int64_t x = i % row, y = i % plane_voxels / row;
+
+        if (hypot(((double)x - middle.x_sum / middle.sum) * grid->voxel_mm[0],
+                  ((double)y - middle.y_sum / middle.sum) * grid->voxel_mm[1]) <= radius_mm) {
+            sum += mean_of_frames(scan, i);
+            voxels++;
+        }
+    }
+    return voxels > 0 ? sum / voxels : 0;
+}
+
+int cylinder_calibrate(const struct cylinder_scan *scan, double bq_per_ml, double used,
+                       double *factor, struct error *err)
+{
+    struct pool pool = {0};
+    struct plane *planes = pool_host(&pool, scan->grid.size[2], sizeof *planes, err);
+
+    if (!planes)
+        return -1;
+
+    const double mean = inner_mean(scan, planes);
+    pool_release(&pool);
+    if (!(mean > 0))
+        return error_input(err, "the image shows no cylinder");
+    *factor = used * bq_per_ml / mean;
+    return 0;
+}

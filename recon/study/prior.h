@@ -1,0 +1,31 @@
+/* A Gibbs penalty whose scales may come from the data. */
+#pragma once
+
+#include "priors/gibbs.h"
+#include "recon/study/part_data.h"
+
+struct prior {
+    struct gibbs_options options; /* its kappa and guide are on the host; it has no support */
+    bool auto_epsilon;            /* a thousandth of the object's mean */
+    bool auto_kappa;              /* from the data's curvature */
+};
+
+/* Refuses what prior_create would. Its arrays are only compared with NULL. `bytes` gets the device
+ * memory of the penalty and its gradient, and of the pilot image if the prior or the method needs
+ * one. */
+int prior_check(const struct prior *prior, const struct convention *convention,
+                bool method_needs_pilot, int64_t *bytes, struct error *err);
+
+/* Sets the prior's epsilon, if that is automatic. */
+int prior_create(struct prior *prior, struct part_data *data, struct gibbs **out,
+                 struct error *err);
+
+struct objective {
+    struct likelihood_fit fit;
+    double penalty;
+    double lost_counts; /* by which the penalty lowers the image, if it is at the optimum */
+};
+
+/* Of a device image. `penalty` may be NULL. */
+int objective_evaluate(const struct part_data *data, struct gibbs *penalty, const float *image,
+                       struct objective *objective, struct error *err);
