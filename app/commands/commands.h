@@ -2,6 +2,7 @@
 #pragma once
 
 #include "app/config/settings.h"
+#include "app/job/cluster/mpi/calls.h"
 #include "app/report/log.h"
 
 enum device_choice {
@@ -41,3 +42,10 @@ int command_info(const struct arguments *arguments, struct error *err);
 /* Loads the CONFIG that the arguments name, and prints its notes. */
 int command_load_config(const struct arguments *arguments, enum settings_command command,
                         const struct log *log, struct config **out, struct error *err);
+
+/* Picks the device, and says which: "auto" takes a GPU if there is one; "cuda" never falls back. A
+ * machine's ranks take its GPUs in turn unless --device names one. `sharers` receives the number of
+ * ranks on that device. */
+int device_describe(const struct arguments *arguments, const struct log *log,
+                    const struct rank_place *place, struct backend_info *info, int *sharers,
+                    struct error *err);

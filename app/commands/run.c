@@ -1,6 +1,5 @@
 #include "app/commands/commands.h"
 
-#include "app/commands/device.h"
 #include "app/files/output.h"
 #include "app/files/path.h"
 #include "app/job/provenance.h"

@@ -1,6 +1,5 @@
 #include "app/commands/commands.h"
 
-#include "app/commands/device.h"
 #include "app/files/output.h"
 #include "app/job/stopwatch.h"
 #include "app/simulate/folder.h"
@@ -43,9 +42,11 @@ static int scan_subject(const struct arguments *arguments, const struct log *log
     const struct steps steps = stopwatch_steps(&stopwatch);
     struct layout *layout = NULL;
     struct acquired acquired = {0};
+    struct backend_info device;
     int rc = -1;
 
-    if (device_open(arguments, log, &stopwatch.backend, err))
+    if (device_describe(arguments, log, &RANK_ALONE, &device, &(int){0}, err) ||
+        backend_create(device.kind, device.device, &stopwatch.backend, err))
         goto done;
     steps_begin(&steps, "expected counts");
     if (scan_create_layout(&s->scan, stopwatch.backend, &layout, err) ||

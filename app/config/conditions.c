@@ -31,36 +31,6 @@ static bool has_traits(const struct settings *s, unsigned traits)
     return method_is(methods[intended_algorithm(s)], traits);
 }
 
-static bool takes_cones(const struct settings *s)
-{
-    return has_traits(s, METHOD_FOR_CONE_BEAM);
-}
-
-static bool is_algebraic(const struct settings *s)
-{
-    return has_traits(s, METHOD_ITERATIVE) && !has_traits(s, METHOD_STATISTICAL);
-}
-
-static bool iterates(const struct settings *s)
-{
-    return has_traits(s, METHOD_ITERATIVE);
-}
-
-static bool is_fbp(const struct settings *s)
-{
-    return has_traits(s, METHOD_FOR_PARALLEL_BEAM) && !iterates(s);
-}
-
-static bool converges(const struct settings *s)
-{
-    return has_traits(s, METHOD_CONVERGENT);
-}
-
-static bool has_prior(const struct settings *s)
-{
-    return has_traits(s, METHOD_PENALISED);
-}
-
 static bool is_ct(const struct settings *s)
 {
     return s->ct.projections || !has_traits(s, METHOD_FOR_PET);
@@ -91,46 +61,43 @@ static bool has_rings(const struct settings *s)
     return is_pet(s) && s->scanner.geometry.shape != SCANNER_TABLE;
 }
 
-static bool has_ramp(const struct settings *s)
-{
-    return !iterates(s);
-}
-
-static bool is_pet_fbp(const struct settings *s)
-{
-    return is_pet(s) && is_fbp(s);
-}
-
 static bool has_cone_beam(const struct settings *s)
 {
     return is_ct(s) && has_cone(s);
 }
 
-static bool has_pet_solver(const struct settings *s)
+#define CONDITION(name, ...) const struct condition name = {__VA_ARGS__}
+
+CONDITION(with_pet, "PET data", .holds = is_pet);
+CONDITION(with_one_bed, "PET data without `beds`", .holds = has_one_bed);
+CONDITION(with_events, "prompts that are events", .holds = has_events);
+CONDITION(with_rings, "a PET scanner that is a cylinder or a polygon", .holds = has_rings);
+CONDITION(with_iterations, "an iterative `recon.algorithm`", .has = METHOD_ITERATIVE);
+CONDITION(with_pet_solver, "`recon.algorithm` \"osem\", \"osl\" or \"svrg\"", is_pet,
+          .has = METHOD_ITERATIVE);
+CONDITION(with_tolerance, "`recon.algorithm` \"svrg\"", .has = METHOD_CONVERGENT);
+CONDITION(with_prior, "`recon.algorithm` \"osl\" or \"svrg\"", .has = METHOD_PENALISED);
+CONDITION(with_ct, "CT data (`ct.projections`, or the algorithm \"fdk\" or \"sirt\")",
+          .holds = is_ct);
+CONDITION(with_cone_beam, "`ct.beam = \"cone\"`", .holds = has_cone_beam);
+CONDITION(with_ramp, "`recon.algorithm` \"fbp\" or \"fdk\"", .lacks = METHOD_ITERATIVE);
+CONDITION(with_fbp, "`recon.algorithm` \"fbp\"", .has = METHOD_FOR_PARALLEL_BEAM,
+          .lacks = METHOD_ITERATIVE);
+CONDITION(with_pet_fbp, "`recon.algorithm` \"fbp\" on PET data", is_pet,
+          .has = METHOD_FOR_PARALLEL_BEAM, .lacks = METHOD_ITERATIVE);
+CONDITION(with_fdk_or_sirt, "`recon.algorithm` \"fdk\" or \"sirt\"", .has = METHOD_FOR_CONE_BEAM);
+CONDITION(with_sirt, "`recon.algorithm` \"sirt\"", .has = METHOD_ITERATIVE,
+          .lacks = METHOD_STATISTICAL);
+CONDITION(with_simulate, "`petrecon simulate`", simulates, .harmless = true);
+
+bool condition_holds(const struct condition *condition, const struct settings *s)
 {
-    return is_pet(s) && iterates(s);
+    if (condition->has && !has_traits(s, condition->has))
+        return false;
+    if (condition->lacks && has_traits(s, condition->lacks))
+        return false;
+    return !condition->holds || condition->holds(s);
 }
-
-#define CONDITION(name, function, words)                                                           \
-    const struct condition name = {.holds = (function), .text = (words)}
-
-CONDITION(with_pet, is_pet, "PET data");
-CONDITION(with_one_bed, has_one_bed, "PET data without `beds`");
-CONDITION(with_events, has_events, "prompts that are events");
-CONDITION(with_rings, has_rings, "a PET scanner that is a cylinder or a polygon");
-CONDITION(with_iterations, iterates, "an iterative `recon.algorithm`");
-CONDITION(with_pet_solver, has_pet_solver, "`recon.algorithm` \"osem\", \"osl\" or \"svrg\"");
-CONDITION(with_tolerance, converges, "`recon.algorithm` \"svrg\"");
-CONDITION(with_prior, has_prior, "`recon.algorithm` \"osl\" or \"svrg\"");
-CONDITION(with_ct, is_ct, "CT data (`ct.projections`, or the algorithm \"fdk\" or \"sirt\")");
-CONDITION(with_cone_beam, has_cone_beam, "`ct.beam = \"cone\"`");
-CONDITION(with_ramp, has_ramp, "`recon.algorithm` \"fbp\" or \"fdk\"");
-CONDITION(with_fbp, is_fbp, "`recon.algorithm` \"fbp\"");
-CONDITION(with_pet_fbp, is_pet_fbp, "`recon.algorithm` \"fbp\" on PET data");
-CONDITION(with_fdk_or_sirt, takes_cones, "`recon.algorithm` \"fdk\" or \"sirt\"");
-CONDITION(with_sirt, is_algebraic, "`recon.algorithm` \"sirt\"");
-
-const struct condition with_simulate = {simulates, "`petrecon simulate`", .harmless = true};
 
 /* One word of a key's `needs`. */
 struct need {
@@ -174,7 +141,7 @@ bool key_has_effect(const struct key *key, const struct settings *settings)
     for (const char *needs = key->needs; next_need(&needs, &need);)
         if (is_met(&need, settings) == need.negated)
             return false;
-    return !key->when || key->when->holds(settings);
+    return !key->when || condition_holds(key->when, settings);
 }
 
 struct condition_text key_condition(const struct key *key)

@@ -46,10 +46,13 @@ extern const struct key_type type_curves;        /* struct curve_list */
 
 /* When a key has an effect, where its `needs` cannot say it. */
 struct condition {
-    bool (*holds)(const struct settings *settings);
-    const char *text; /* completes "it is used only with ..." */
-    bool harmless;    /* a key that fails it draws a note, never an error */
+    const char *text;                               /* completes "it is used only with ..." */
+    bool (*holds)(const struct settings *settings); /* NULL if the traits say it all */
+    unsigned has, lacks; /* a trait that the method must have, and one that it must not */
+    bool harmless;       /* a key that fails it draws a note, never an error */
 };
+
+bool condition_holds(const struct condition *condition, const struct settings *settings);
 
 extern const struct condition with_pet, with_one_bed, with_events, with_rings, with_simulate;
 extern const struct condition with_iterations, with_pet_solver, with_tolerance, with_prior;
@@ -124,7 +127,5 @@ struct printer {
 };
 
 void print_text(struct printer *printer, const char *text);
-void print_number(struct printer *printer, double number);
 void print_quoted(struct printer *printer, const char *text);
 void print_path(struct printer *printer, const char *path);
-void print_input(struct printer *printer, const char *path);

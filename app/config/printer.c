@@ -1,5 +1,4 @@
 #include "app/config/keys.h"
-#include "app/files/text.h"
 
 #include <string.h>
 #include <xxhash.h>
@@ -14,11 +13,6 @@ static void print_bytes(struct printer *printer, const char *bytes, size_t size)
 void print_text(struct printer *printer, const char *text)
 {
     print_bytes(printer, text, strlen(text));
-}
-
-void print_number(struct printer *printer, double number)
-{
-    print_text(printer, text_of_number(number).text);
 }
 
 static void print_escaped(struct printer *printer, const char *text)
@@ -60,6 +54,8 @@ void print_path(struct printer *printer, const char *path)
 {
     const size_t shared = printer->folder ? shared_length(printer->folder, path) : 0;
 
+    if (printer->visit && !printer->status && printer->key->type != &type_output)
+        printer->status = printer->visit(printer->context, printer->name, path, printer->err);
     print_text(printer, "\"");
     if (shared > 0) {
         for (const char *c = printer->folder + shared; *c; c++)
@@ -71,11 +67,4 @@ void print_path(struct printer *printer, const char *path)
     }
     print_escaped(printer, path);
     print_text(printer, "\"");
-}
-
-void print_input(struct printer *printer, const char *path)
-{
-    print_path(printer, path);
-    if (printer->visit && !printer->status)
-        printer->status = printer->visit(printer->context, printer->name, path, printer->err);
 }

@@ -20,7 +20,7 @@ static int check_complete(const struct settings *s, const char *path, struct err
         return settings_error(s, &s->simulate.ct, err, "a CT scan needs simulate.mu_map");
     if (s->command == SETTINGS_FOR_SIMULATE)
         return 0;
-    if (with_one_bed.holds(s) && !s->data.prompts)
+    if (condition_holds(&with_one_bed, s) && !s->data.prompts)
         return error_input(err,
                            "%s: data.prompts is missing; name the measured counts there, or make "
                            "some with petrecon simulate",
@@ -39,15 +39,6 @@ static int check_output(const struct settings *s, struct error *err)
         return settings_error(s, &s->output.image, err,
                               "the name must be like NAME.nii or NAME.nii.gz, but is \"%s\"",
                               path_name(image));
-    return 0;
-}
-
-static int check_frames(const struct settings *s, struct error *err)
-{
-    if (s->frames.durations_s.count > SETTINGS_MAX_FRAMES)
-        return settings_error(s, &s->frames.durations_s, err,
-                              "there are %d frames; the limit is %d", s->frames.durations_s.count,
-                              SETTINGS_MAX_FRAMES);
     return 0;
 }
 
@@ -76,7 +67,7 @@ static int check_corrections(const struct settings *s, struct error *err)
 
 static int choose_ct_method(struct settings *s, struct error *err)
 {
-    const bool cone = with_cone_beam.holds(s);
+    const bool cone = condition_holds(&with_cone_beam, s);
 
     if (!s->ct.projections)
         return 0;
@@ -100,11 +91,15 @@ int rules_apply(struct settings *s, const char *path, struct error *err)
     }
     if (s->scanner.geometry.shape == SCANNER_TABLE && !settings_given(s, &s->data.mode))
         s->data.mode = MODE_LISTMODE;
-    if (s->data.mode == MODE_LISTMODE && !with_events.holds(s))
+    if (s->data.mode == MODE_LISTMODE && !condition_holds(&with_events, s))
         return settings_error(s, &s->data.mode, err,
                               "list mode needs prompts that are events, not a sinogram");
-    if (check_complete(s, path, err) || check_output(s, err) || check_frames(s, err))
+    if (check_complete(s, path, err) || check_output(s, err))
         return -1;
+    if (s->frames.durations_s.count > SETTINGS_MAX_FRAMES)
+        return settings_error(s, &s->frames.durations_s, err,
+                              "there are %d frames; the limit is %d", s->frames.durations_s.count,
+                              SETTINGS_MAX_FRAMES);
     return check_corrections(s, err);
 }
 

@@ -19,69 +19,66 @@ void key_describe_range(const struct key *key, char *text, size_t size)
                  high.text);
 }
 
+static bool is_whole(const struct key *key)
+{
+    return key->type == &type_integer || key->type == &type_integers ||
+           key->type == &type_count_or_auto;
+}
+
+static size_t item_bytes(const struct key *key)
+{
+    return is_whole(key) ? sizeof(int) : sizeof(double);
+}
+
+/* Into an int or a double, as the key's type says. */
 static int read_number(const struct reader *in, const struct value *value, void *field)
 {
-    double *number = field;
+    const struct key *key = in->key;
+    double number = 0;
     char range[96];
 
-    if (value_to_number(value, number, in->err))
+    if (value_to_number(value, &number, in->err))
         return -1;
-    if (fabs(*number) > 1e30) /* much of the arithmetic is in single precision */
-        return error_input(in->err, "%g is too large", *number);
-    if (*number >= in->key->low && *number <= in->key->high &&
-        !(in->key->above_low && *number == in->key->low))
-        return 0;
-    key_describe_range(in->key, range, sizeof range);
-    return error_input(in->err, "%s is out of range; it must be %s", text_of_number(*number).text,
-                       range);
-}
-
-static void print_one_number(const void *field, struct printer *printer)
-{
-    print_number(printer, *(const double *)field);
-}
-
-const struct key_type type_number = {"number", read_number, print_one_number};
-
-static int read_integer(const struct reader *in, const struct value *value, void *field)
-{
-    double number = 0;
-
-    if (read_number(in, value, &number))
-        return -1;
-    if (number != rint(number))
+    if (fabs(number) > 1e30) /* much of the arithmetic is in single precision */
+        return error_input(in->err, "%g is too large", number);
+    if (number < key->low || number > key->high || (key->above_low && number == key->low)) {
+        key_describe_range(key, range, sizeof range);
+        return error_input(in->err, "%s is out of range; it must be %s",
+                           text_of_number(number).text, range);
+    }
+    if (is_whole(key) && number != rint(number))
         return value_mismatch(value, "a whole number", in->err);
-    *(int *)field = (int)number;
+    if (is_whole(key))
+        *(int *)field = (int)number;
+    else
+        *(double *)field = number;
     return 0;
 }
-
-static void print_integer(const void *field, struct printer *printer)
-{
-    print_number(printer, *(const int *)field);
-}
-
-const struct key_type type_integer = {"whole number", read_integer, print_integer};
 
 static int read_count_or_auto(const struct reader *in, const struct value *value, void *field)
 {
     *(int *)field = 0;
     if (!value_is_text(value) || strpbrk(value->text, "0123456789"))
-        return read_integer(in, value, field);
+        return read_number(in, value, field);
     if (strcasecmp(value->text, "auto") != 0)
         return value_mismatch(value, "a whole number or \"auto\"", in->err);
     return 0;
 }
 
-static void print_count_or_auto(const void *field, struct printer *printer)
+static void print_number(const void *field, struct printer *printer)
 {
-    if (*(const int *)field == 0)
+    const double number = is_whole(printer->key) ? *(const int *)field : *(const double *)field;
+
+    if (printer->key->type == &type_count_or_auto && number == 0)
         print_quoted(printer, "auto");
     else
-        print_integer(field, printer);
+        print_text(printer, text_of_number(number).text);
 }
 
+const struct key_type type_number = {"number", read_number, print_number};
+const struct key_type type_integer = {"whole number", read_number, print_number};
 const struct key_type type_count_or_auto = {"`\"auto\"` or whole number", read_count_or_auto,
-                                            print_count_or_auto};
+                                            print_number};
 
 static int read_boolean(const struct reader *in, const struct value *value, void *field)
 {
@@ -103,63 +100,50 @@ static void print_boolean(const void *field, struct printer *printer)
 
 const struct key_type type_boolean = {"true or false", read_boolean, print_boolean};
 
-/* An array in the key's field, whose length follows from the field's size. */
-struct array_form {
-    const struct key_type *item;
-    size_t item_bytes;
-    int count;
-    bool one_for_all;
-};
-
-static struct array_form form_of(const struct key *key)
+static bool takes_one_for_all(const struct key *key)
 {
-    const bool whole = key->type == &type_integers;
-    const size_t bytes = whole ? sizeof(int) : sizeof(double);
-
-    return (struct array_form){whole ? &type_integer : &type_number, bytes,
-                               (int)(key->size / bytes), !whole && key->type != &type_numbers};
+    return key->type == &type_one_or_two || key->type == &type_one_or_three;
 }
 
+/* The array's length follows from the field's size. */
 static int read_array(const struct reader *in, const struct value *value, void *field)
 {
-    const struct array_form form = form_of(in->key);
+    const int count = (int)(in->key->size / item_bytes(in->key));
     struct value list;
     char what[96];
 
     if (value_as_list(value, ",; x", in->pool, &list, in->err))
         return -1;
-    if (list.count != form.count && !(form.one_for_all && list.count == 1)) {
+    if (list.count != count && !(takes_one_for_all(in->key) && list.count == 1)) {
         snprintf(what, sizeof what, "%sa list of %d numbers%s",
-                 form.one_for_all ? "one number or " : "", form.count,
-                 list.count > 1 && form.item == &type_number ? " (with no decimal comma)" : "");
+                 takes_one_for_all(in->key) ? "one number or " : "", count,
+                 list.count > 1 && !is_whole(in->key) ? " (with no decimal comma)" : "");
         return value_mismatch(value, what, in->err);
     }
-    for (int n = 0; n < form.count; n++)
-        if (form.item->read(in, &list.items[n % list.count], (char *)field + n * form.item_bytes))
+    for (int n = 0; n < count; n++)
+        if (read_number(in, &list.items[n % list.count], (char *)field + n * item_bytes(in->key)))
             return -1;
     return 0;
 }
 
 static void print_items(const void *items, int count, struct printer *printer)
 {
-    const struct array_form form = form_of(printer->key);
-
     for (int n = 0; n < count; n++) {
         print_text(printer, n == 0 ? "(" : ", ");
-        form.item->print((const char *)items + n * form.item_bytes, printer);
+        print_number((const char *)items + n * item_bytes(printer->key), printer);
     }
     print_text(printer, ")");
 }
 
 static void print_array(const void *field, struct printer *printer)
 {
-    const struct array_form form = form_of(printer->key);
-    const double *numbers = field;
+    const int count = (int)(printer->key->size / item_bytes(printer->key));
+    const double *all = takes_one_for_all(printer->key) ? field : NULL;
 
-    if (form.one_for_all && numbers[0] == numbers[1] && numbers[0] == numbers[form.count - 1])
-        print_number(printer, numbers[0]);
+    if (all && all[0] == all[1] && all[0] == all[count - 1])
+        print_number(field, printer);
     else
-        print_items(field, form.count, printer);
+        print_items(field, count, printer);
 }
 
 const struct key_type type_integers = {"whole numbers", read_array, print_array};

@@ -7,29 +7,36 @@
 #include <ctype.h>
 #include <string.h>
 
+static void print_word(const void *field, struct printer *printer)
+{
+    const struct key *key = printer->key;
+
+    if (key->type == &type_choice)
+        print_quoted(printer, key->words[*(const int *)field]);
+    else
+        print_quoted(printer, key->type == &type_name ? field : *(const char *const *)field);
+}
+
+/* Paths are absolute; anything else is a scanner's preset. */
+static void print_file(const void *field, struct printer *printer)
+{
+    const char *path = *(const char *const *)field;
+
+    if (printer->key->type == &type_scanner && *path != '/')
+        print_quoted(printer, path);
+    else
+        print_path(printer, path);
+}
+
 static int read_choice(const struct reader *in, const struct value *value, void *field)
 {
     return value_to_choice(value, in->key->words, field, in->err);
 }
 
-static void print_choice(const void *field, struct printer *printer)
-{
-    print_quoted(printer, printer->key->words[*(const int *)field]);
-}
-
-const struct key_type type_choice = {"", read_choice, print_choice};
-
 static int read_text(const struct reader *in, const struct value *value, void *field)
 {
     return value_to_text(value, field, in->err);
 }
-
-static void print_string(const void *field, struct printer *printer)
-{
-    print_quoted(printer, *(const char *const *)field);
-}
-
-const struct key_type type_text = {"text", read_text, print_string};
 
 static int read_potential(const struct reader *in, const struct value *value, void *field)
 {
@@ -41,8 +48,6 @@ static int read_potential(const struct reader *in, const struct value *value, vo
     return 0;
 }
 
-const struct key_type type_potential = {"", read_potential, print_string};
-
 static int read_name(const struct reader *in, const struct value *value, void *field)
 {
     const char *text = NULL;
@@ -53,13 +58,6 @@ static int read_name(const struct reader *in, const struct value *value, void *f
         return error_input(in->err, "the name is longer than %d bytes", (int)in->key->size - 1);
     return 0;
 }
-
-static void print_name(const void *field, struct printer *printer)
-{
-    print_quoted(printer, field);
-}
-
-const struct key_type type_name = {"text", read_name, print_name};
 
 static int read_path(const struct reader *in, const struct value *value, void *field)
 {
@@ -77,19 +75,6 @@ static int read_output_path(const struct reader *in, const struct value *value, 
     return read_path(in, value, field);
 }
 
-static void print_input_path(const void *field, struct printer *printer)
-{
-    print_input(printer, *(const char *const *)field);
-}
-
-static void print_output_path(const void *field, struct printer *printer)
-{
-    print_path(printer, *(const char *const *)field);
-}
-
-const struct key_type type_input = {"file", read_path, print_input_path};
-const struct key_type type_output = {"path", read_output_path, print_output_path};
-
 static int read_scanner(const struct reader *in, const struct value *value, void *field)
 {
     const char *presets[64] = {0};
@@ -104,16 +89,6 @@ static int read_scanner(const struct reader *in, const struct value *value, void
     *(const char **)field = presets[index];
     return 0;
 }
-
-static void print_scanner(const void *field, struct printer *printer)
-{
-    if (**(const char *const *)field == '/')
-        print_input_path(field, printer);
-    else
-        print_string(field, printer);
-}
-
-const struct key_type type_scanner = {"preset or file", read_scanner, print_scanner};
 
 static const char *const alignments[] = {"affine", "centre", NULL};
 static const char *const keywords[] = {"", "auto", "nema", "cylinder", NULL};
@@ -162,17 +137,15 @@ static void print_volume(const void *field, struct printer *printer)
     if (!volume->file) {
         print_quoted(printer, keywords[volume->keyword]);
     } else if (volume->align == ALIGN_AFFINE) {
-        print_input(printer, volume->file);
+        print_path(printer, volume->file);
     } else {
         print_text(printer, "{ file = ");
-        print_input(printer, volume->file);
+        print_path(printer, volume->file);
         print_text(printer, "; align = ");
         print_quoted(printer, alignments[volume->align]);
         print_text(printer, "; }");
     }
 }
-
-const struct key_type type_volume = {"volume", read_volume, print_volume};
 
 static int read_volume_list(const struct reader *in, const struct value *value, void *field)
 {
@@ -208,5 +181,13 @@ static void print_volume_list(const void *field, struct printer *printer)
     print_text(printer, list->count == 1 ? "" : ")");
 }
 
+const struct key_type type_choice = {"", read_choice, print_word};
+const struct key_type type_text = {"text", read_text, print_word};
+const struct key_type type_potential = {"", read_potential, print_word};
+const struct key_type type_name = {"text", read_name, print_word};
+const struct key_type type_input = {"file", read_path, print_file};
+const struct key_type type_output = {"path", read_output_path, print_file};
+const struct key_type type_scanner = {"preset or file", read_scanner, print_file};
+const struct key_type type_volume = {"volume", read_volume, print_volume};
 const struct key_type type_volume_list = {"volume, or list of volumes", read_volume_list,
                                           print_volume_list};

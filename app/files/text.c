@@ -101,11 +101,9 @@ char *text_format(struct pool *pool, struct error *err, const char *format, ...)
 
 char *text_trimmed(const char *text, size_t length, struct pool *pool, struct error *err)
 {
-    for (; length > 0 && isspace((unsigned char)*text); length--)
-        text++;
-    while (length > 0 && isspace((unsigned char)text[length - 1]))
-        length--;
-    return text_format(pool, err, "%.*s", (int)length, text);
+    char *copy = text_format(pool, err, "%.*s", (int)length, text);
+
+    return copy ? text_trim(copy) : NULL;
 }
 
 void text_append(char *buffer, size_t size, const char *format, ...)

@@ -1,6 +1,6 @@
 #include "app/formats/placement.h"
 
-#include "app/files/reorder.h"
+#include "core/reorder.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 #include "app/formats/volume.h"
 
-#include "app/files/numbers.h"
 #include "app/formats/format.h"
+#include "core/numbers.h"
 
 #include <stdlib.h>
 

@@ -7,8 +7,8 @@
  * harmless: test `failed` once, after several. */
 #pragma once
 
-#include "app/files/numbers.h"
 #include "app/formats/format.h"
+#include "core/numbers.h"
 
 #include <limits.h>
 

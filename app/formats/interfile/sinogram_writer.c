@@ -1,9 +1,9 @@
 #include "app/formats/interfile/sinogram_writer.h"
 
 #include "app/files/path.h"
-#include "app/files/reorder.h"
 #include "app/formats/interfile/acquisition.h"
 #include "app/formats/interfile/scan.h"
+#include "core/reorder.h"
 
 #include <stdlib.h>
 

@@ -1,9 +1,9 @@
 /* niftilib lends its structs and arithmetic only. Its loader guesses file names, patches bad
  * headers, turns NaN into 0 and does not scale. */
 #include "app/files/file.h"
-#include "app/files/numbers.h"
 #include "app/formats/format.h"
 #include "app/formats/nifti/nifti.h"
+#include "core/numbers.h"
 
 #include <nifti2_io.h>
 #include <string.h>

@@ -1,8 +1,8 @@
 /* niftilib only makes the header: its writer reports no errors, and spoils NIfTI-2 files. */
 #include "app/formats/nifti/nifti.h"
 
-#include "app/files/numbers.h"
 #include "app/files/path.h"
+#include "core/numbers.h"
 
 #include <nifti2_io.h>
 #include <string.h>

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "app/files/file.h"
-#include "app/files/numbers.h"
 #include "app/files/output.h"
+#include "core/numbers.h"
 #include "projectors/geometry/event.h"
 
 #define NPY_MAGIC "\x93NUMPY"

@@ -1,4 +1,4 @@
-#include "app/files/reorder.h"
+#include "core/reorder.h"
 
 #include "core/portable.h"
 

@@ -1,4 +1,4 @@
-#include "app/files/numbers.h"
+#include "core/numbers.h"
 
 #include <string.h>
 
