@@ -5,14 +5,6 @@
 #include <stdio.h>
 #include <string.h>
 
-/* A template's first line is a comment that says what it is for. */
-static void list_templates(char *list, size_t size)
-{
-    for (const struct embedded_file *file = embedded_templates; file->name; file++)
-        text_append(list, size, "\n  %-12s%.*s", file->name, (int)strcspn(file->text + 2, "\n"),
-                    file->text + 2);
-}
-
 /* A scanner's preset is a template too: for a scanner of one's own. */
 int command_init(const struct arguments *arguments, struct error *err)
 {
@@ -27,7 +19,10 @@ int command_init(const struct arguments *arguments, struct error *err)
             }
         }
     }
-    list_templates(list, sizeof list);
+    /* A template's first line is a comment that says what it is for. */
+    for (const struct embedded_file *file = embedded_templates; file->name; file++)
+        text_append(list, sizeof list, "\n  %-12s%.*s", file->name,
+                    (int)strcspn(file->text + 2, "\n"), file->text + 2);
     if (!arguments->operand)
         return error_input(err, "init needs a template, as in petrecon init osem > scan.cfg:%s",
                            list);

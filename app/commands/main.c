@@ -1,5 +1,4 @@
 #include "app/commands/commands.h"
-#include "app/report/log.h"
 
 #include <errno.h>
 #include <signal.h>

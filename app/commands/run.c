@@ -226,24 +226,6 @@ static void remove_stale_files(const struct run *run)
         }
 }
 
-/* Counts the finished points. */
-static int survey(struct run *run, bool *any_missing, struct error *err)
-{
-    for (int n = 0; n < run->own.count; n++) {
-        struct point *point = run->own.tasks[n].point;
-        bool done = point->status == POINT_DONE;
-
-        if (cluster_all(run->runner.team, &done, err))
-            return -1;
-        point->status = done ? POINT_DONE : POINT_MISSING;
-        *any_missing |= !done;
-        run->skipped += done && run->own.tasks[n].part == 0 && run->runner.team->place.index == 0;
-        if (done && !config_is_sweep(run->config) && n == 0)
-            log_info(&run->log, "%s is up to date; skipped", point->settings->output.image);
-    }
-    return 0;
-}
-
 /* Ranks that split the data must plan their memory alike, or one would recompute a sensitivity that
  * another has kept. */
 static int open_device(struct run *run, struct error *err)
@@ -267,11 +249,24 @@ static int open_device(struct run *run, struct error *err)
     return workspace_create(&runner->stopwatch, runner->ranks, free_bytes, &runner->workspace, err);
 }
 
+/* Counts the finished points, and opens the device if any is missing. */
 static int start(struct run *run, struct error *err)
 {
     bool any_missing = false;
 
-    return survey(run, &any_missing, err) || (any_missing && open_device(run, err)) ? -1 : 0;
+    for (int n = 0; n < run->own.count; n++) {
+        struct point *point = run->own.tasks[n].point;
+        bool done = point->status == POINT_DONE;
+
+        if (cluster_all(run->runner.team, &done, err))
+            return -1;
+        point->status = done ? POINT_DONE : POINT_MISSING;
+        any_missing |= !done;
+        run->skipped += done && run->own.tasks[n].part == 0 && run->runner.team->place.index == 0;
+        if (done && !config_is_sweep(run->config) && n == 0)
+            log_info(&run->log, "%s is up to date; skipped", point->settings->output.image);
+    }
+    return any_missing ? open_device(run, err) : 0;
 }
 
 /* The first rank speaks for all. */

@@ -31,42 +31,34 @@ static const char *last_part(const char *name)
     return strrchr(name, '.') ? strrchr(name, '.') + 1 : name;
 }
 
-struct nearest {
-    const char *typed;
-    char name[96];
-    int distance;
-};
-
 /* Prefers a typing error within the right group to the same name in another group. */
-static void try_suggestion(struct nearest *nearest, const char *name, size_t length)
+static int name_distance(const char *typed, const char *valid)
 {
-    char candidate[sizeof nearest->name];
+    const int whole = text_distance(typed, valid);
+    const int moved = text_distance(last_part(typed), last_part(valid));
 
-    snprintf(candidate, sizeof candidate, "%.*s", (int)length, name);
-    const int whole = text_distance(nearest->typed, candidate);
-    const int moved = text_distance(last_part(nearest->typed), last_part(candidate));
-    const int distance = 100 * min_int(2 * whole, 3 * moved + 3) + whole;
-    if (distance < nearest->distance) {
-        nearest->distance = distance;
-        memcpy(nearest->name, candidate, sizeof candidate);
-    }
+    return 100 * min_int(2 * whole, 3 * moved + 3) + whole;
 }
 
 int assignments_check_name(const char *name, struct error *err)
 {
-    struct nearest nearest = {.typed = name, .distance = INT_MAX};
+    char nearest[96] = "extends", valid[96];
 
     if (key_find(name) >= 0 || is_group(name) || volume_of_member(name) >= 0)
         return 0;
     if (strcmp(name, "extends") == 0 || strcmp(name, "sweep") == 0)
         return error_input(err, "\"%s\" cannot be set here", name);
-    try_suggestion(&nearest, "extends", strlen("extends"));
-    try_suggestion(&nearest, "sweep", strlen("sweep"));
-    for (int k = 0; k < key_count; k++)
-        for (size_t length = 1; length <= strlen(keys[k].name); length++)
-            if (strchr(".", keys[k].name[length]))
-                try_suggestion(&nearest, keys[k].name, length);
-    return error_input(err, "unknown key \"%s\"; did you mean \"%s\"?", name, nearest.name);
+    for (int k = -1; k < key_count; k++) {
+        const char *key = k < 0 ? "sweep" : keys[k].name;
+
+        for (int length = 1; key[length - 1]; length++) { /* its groups, too */
+            snprintf(valid, sizeof valid, "%.*s", length, key);
+            if (strchr(".", key[length]) &&
+                name_distance(name, valid) < name_distance(name, nearest))
+                memcpy(nearest, valid, sizeof nearest);
+        }
+    }
+    return error_input(err, "unknown key \"%s\"; did you mean \"%s\"?", name, nearest);
 }
 
 static bool is_empty(const struct value *value)

@@ -3,13 +3,7 @@
 
 #include "core/pool.h"
 #include "projectors/geometry/sinogram_shape.h"
-#include "projectors/geometry/tof.h"
-
-/* `bins` is 0 without time of flight. */
-struct tof_timing {
-    double fwhm_ps, bin_ps;
-    int bins;
-};
+#include "projectors/geometry/tof_timing.h"
 
 struct scanner_model {
     const char *like;                 /* the preset, or the file, that it starts from; or NULL */
@@ -19,9 +13,6 @@ struct scanner_model {
     struct sinogram_binning binning; /* of its usual sinograms */
     struct tof_timing tof;           /* of those sinograms, after the scanner's own mashing */
 };
-
-/* In mm, as the projectors want it. */
-struct tof tof_from_timing(const struct tof_timing *timing, double sigmas);
 
 /* The presets' names, from index 0; NULL after the last. */
 const char *scanner_preset_name(int index);

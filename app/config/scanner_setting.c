@@ -257,13 +257,3 @@ int scanner_setting_read(const struct assignments *assignments, struct settings 
         return origin_context(&first->origin, "scanner", loader->err);
     return 0;
 }
-
-struct tof tof_from_timing(const struct tof_timing *timing, double sigmas)
-{
-    return (struct tof){
-        .bins = timing->bins,
-        .bin_mm = (float)(timing->bin_ps * TOF_MM_PER_PS),
-        .sigma_mm = (float)(timing->fwhm_ps * TOF_MM_PER_PS / FWHM_PER_SIGMA),
-        .sigmas = (float)sigmas,
-    };
-}

@@ -35,7 +35,15 @@ static int read_choice(const struct reader *in, const struct value *value, void 
 
 static int read_text(const struct reader *in, const struct value *value, void *field)
 {
-    return value_to_text(value, field, in->err);
+    const char *text = NULL;
+
+    if (value_to_text(value, &text, in->err))
+        return -1;
+    if (in->key->type == &type_text)
+        *(const char **)field = text;
+    else if (snprintf(field, in->key->size, "%s", text) >= (int)in->key->size)
+        return error_input(in->err, "the name is longer than %d bytes", (int)in->key->size - 1);
+    return 0;
 }
 
 static int read_potential(const struct reader *in, const struct value *value, void *field)
@@ -48,31 +56,15 @@ static int read_potential(const struct reader *in, const struct value *value, vo
     return 0;
 }
 
-static int read_name(const struct reader *in, const struct value *value, void *field)
-{
-    const char *text = NULL;
-
-    if (read_text(in, value, (void *)&text))
-        return -1;
-    if (snprintf(field, in->key->size, "%s", text) >= (int)in->key->size)
-        return error_input(in->err, "the name is longer than %d bytes", (int)in->key->size - 1);
-    return 0;
-}
-
+/* As an output, a Windows path would become one odd file name that nobody looks for. */
 static int read_path(const struct reader *in, const struct value *value, void *field)
 {
-    return value_to_path(value, in->pool, field, in->err);
-}
-
-/* A Windows path would become one odd file name that nobody looks for. */
-static int read_output_path(const struct reader *in, const struct value *value, void *field)
-{
-    const char *text = value_is_text(value) ? value->text : "";
+    const char *text = in->key->type == &type_output && value_is_text(value) ? value->text : "";
 
     if (strchr(text, '\\') || (isalpha((unsigned char)*text) && text_starts_with(text + 1, ":/")))
         return error_input(in->err, "\"%s\" is a path of Windows; write paths with / and no drive",
                            text);
-    return read_path(in, value, field);
+    return value_to_path(value, in->pool, field, in->err);
 }
 
 static int read_scanner(const struct reader *in, const struct value *value, void *field)
@@ -184,9 +176,9 @@ static void print_volume_list(const void *field, struct printer *printer)
 const struct key_type type_choice = {"", read_choice, print_word};
 const struct key_type type_text = {"text", read_text, print_word};
 const struct key_type type_potential = {"", read_potential, print_word};
-const struct key_type type_name = {"text", read_name, print_word};
+const struct key_type type_name = {"text", read_text, print_word};
 const struct key_type type_input = {"file", read_path, print_file};
-const struct key_type type_output = {"path", read_output_path, print_file};
+const struct key_type type_output = {"path", read_path, print_file};
 const struct key_type type_scanner = {"preset or file", read_scanner, print_file};
 const struct key_type type_volume = {"volume", read_volume, print_volume};
 const struct key_type type_volume_list = {"volume, or list of volumes", read_volume_list,

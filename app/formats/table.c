@@ -176,23 +176,18 @@ static int convert_array(const char *path, const struct npy_array *array, int co
     return 0;
 }
 
-static int read_array(const char *path, int columns, struct pool *pool, struct table *table,
-                      struct error *err)
-{
-    struct npy_array array;
-
-    const bool failed =
-        npy_map(path, &array, err) || convert_array(path, &array, columns, pool, table, err);
-    file_unmap(&array.file);
-    return failed ? -1 : 0;
-}
-
 int table_read(const char *path, int columns, struct pool *pool, struct table *table,
                struct error *err)
 {
+    struct npy_array array = {0};
+
     *table = (struct table){0};
-    if (path_ends_with(path, ".npy") ? read_array(path, columns, pool, table, err)
-                                     : read_text(path, columns, pool, table, err))
+    const bool failed =
+        path_ends_with(path, ".npy")
+            ? npy_map(path, &array, err) || convert_array(path, &array, columns, pool, table, err)
+            : read_text(path, columns, pool, table, err);
+    file_unmap(&array.file);
+    if (failed)
         return -1;
     return table->rows > 0 ? 0 : error_input(err, "%s holds no numbers", path);
 }

@@ -32,19 +32,13 @@ static const char **column_texts(const struct sweep_column *column, struct pool 
     return pool->failed ? NULL : texts;
 }
 
-static int find_column(const struct sweep *sweep, const char *key)
+/* An `axis` of -1 stands for any. */
+static bool has_on_axis(const struct sweep *sweep, int axis, const char *key)
 {
     for (int c = 0; c < sweep->column_count; c++)
         if (strcmp(sweep->columns[c].key, key) == 0)
-            return c;
-    return -1;
-}
-
-static bool has_on_axis(const struct sweep *sweep, int axis, const char *key)
-{
-    const int c = find_column(sweep, key);
-
-    return c >= 0 && sweep->columns[c].axis == axis;
+            return axis < 0 || sweep->columns[c].axis == axis;
+    return false;
 }
 
 static bool is_in_names(const struct sweep *sweep, const struct sweep_column *column)
@@ -247,10 +241,10 @@ int sweep_name_points(const struct sweep *sweep, struct config *config, struct e
 
         swept_keys[c] = column->key;
         columns[c].texts = column_texts(column, pool, err);
-        if (columns[c].texts && is_in_names(sweep, column))
-            columns[c].parts = column_parts(sweep, column, columns[c].texts, pool, err);
         if (!columns[c].texts)
             return -1;
+        if (is_in_names(sweep, column))
+            columns[c].parts = column_parts(sweep, column, columns[c].texts, pool, err);
     }
     if (!swept_keys || pool->failed)
         return -1;
@@ -259,7 +253,7 @@ int sweep_name_points(const struct sweep *sweep, struct config *config, struct e
     for (int n = 0; n < config->point_count; n++)
         if (name_point(sweep, columns, n, config, err))
             return -1;
-    if (find_column(sweep, "output.image") < 0 && separate_names(config, true, err))
+    if (!has_on_axis(sweep, -1, "output.image") && separate_names(config, true, err))
         return -1;
     return separate_names(config, false, err);
 }
