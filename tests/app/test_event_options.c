@@ -1,9 +1,8 @@
 /* Settings that change which counts take part, or how they are spread, must leave the image's level
  * alone. */
+#include "tests/support/diagnostics.h"
 #include "tests/support/rod.h"
 #include "tests/support/study.h"
-
-#include <string.h>
 
 static const char *run(struct fixture *f, const char *options)
 {
@@ -75,8 +74,8 @@ static void a_given_sensitivity_is_shared_by_the_number_of_views(void **state)
     assert_near(inner_mean(f, test_format(f, "%s=13", given)) /
                     inner_mean(f, test_format(f, "%s=12", given)),
                 1, 0.05);
-    assert_contains(run(f, test_format(f, "%s=2", given)), "only approximates");
-    assert_that(!strstr(run(f, test_format(f, "%s=1", given)), "only approximates"));
+    assert_diagnostic(run(f, test_format(f, "%s=2", given)), "sensitivity-shared");
+    assert_no_diagnostic(run(f, test_format(f, "%s=1", given)), "sensitivity-shared");
 }
 
 static void a_given_sensitivity_holds_for_other_voxels(void **state)
@@ -130,14 +129,14 @@ static void doubtful_tof_columns_draw_a_warning(void **state)
     const struct event events[2] = {{{0, 48}, 0}, {{20, 70}, 0}};
 
     test_simulate_tiny(f, "--set simulate.format=events");
-    assert_that(!strstr(run(f, ""), "TOF bin 0"));
-    assert_contains(run(f, "--set tof.bins=0 --set data.background=scan/randoms.npy"),
-                    "sum over all TOF bins");
+    assert_no_diagnostic(run(f, ""), "tof-filler");
+    assert_diagnostic(run(f, "--set tof.bins=0 --set data.background=scan/randoms.npy"),
+                      "background-of-tof-bin");
 
     test_write_events(f, "zeros.npy", events, 2, true, NULL);
     const char *zeros = "--dry-run --set data.prompts=zeros.npy --set data.randoms=";
-    assert_contains(run(f, zeros), "TOF bin 0");
-    assert_that(!strstr(run(f, test_format(f, "%s --set tof.bins=0", zeros)), "TOF bin 0"));
+    assert_diagnostic(run(f, zeros), "tof-filler");
+    assert_no_diagnostic(run(f, test_format(f, "%s --set tof.bins=0", zeros)), "tof-filler");
 }
 
 static void fbp_warns_of_tof_bins_that_end_inside_the_activity(void **state)
@@ -146,9 +145,9 @@ static void fbp_warns_of_tof_bins_that_end_inside_the_activity(void **state)
     const char *fbp = "--set recon.algorithm=fbp";
 
     test_simulate_tiny(f, "");
-    assert_that(!strstr(run(f, fbp), "comes out low"));
+    assert_no_diagnostic(run(f, fbp), "tof-window-narrow");
     test_simulate_tiny(f, "--force --set tof.bins=3");
-    assert_contains(run(f, fbp), "comes out low");
+    assert_diagnostic(run(f, fbp), "tof-window-narrow");
 }
 
 static void binning_that_is_not_used_is_reported(void **state)
@@ -162,9 +161,9 @@ static void binning_that_is_not_used_is_reported(void **state)
         f, "a.cfg",
         "scanner = { crystals = \"table.txt\"; }; data = { prompts = \"e.npy\"; };\n"
         "image = { size = (5, 5, 1); voxel_mm = 4; }; output = { image = \"b.nii\"; };");
-    assert_that(!strstr(run(f, "--dry-run"), "no effect"));
-    assert_contains(run(f, "--dry-run --set data.span=3"), "no effect in list mode");
-    assert_contains(run(f, "--dry-run --set data.max_ring_difference=2"), "covers all pairs");
+    assert_no_diagnostic(run(f, "--dry-run"), "binning-unused", "limits-unused");
+    assert_diagnostic(run(f, "--dry-run --set data.span=3"), "binning-unused");
+    assert_diagnostic(run(f, "--dry-run --set data.max_ring_difference=2"), "limits-unused");
 }
 
 SUITE(TEST(binning_that_is_not_used_is_reported),

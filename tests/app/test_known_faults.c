@@ -1,9 +1,8 @@
 /* Input that has tripped other PET programs, given to the whole program. Faults of the projectors
  * and of the penalty are provoked in their own suites. */
+#include "tests/support/diagnostics.h"
 #include "tests/support/rod.h"
 #include "tests/support/study.h"
-
-#include <string.h>
 
 static double radius_mm(const struct volume *image, int64_t voxel)
 {
@@ -44,7 +43,8 @@ static void subsets_need_not_divide_the_views(void **state)
         /* A shared sensitivity would be off by 4 % with 11 subsets, and by 13 % with 55. */
         assert_near(mean_between(&image, 0, 50) / mean_between(&truth, 0, 50), 1, 0.02);
     }
-    assert_contains(test_succeed(f, "run a.cfg --force --set recon.subsets=252"), "image swings");
+    assert_diagnostic(test_succeed(f, "run a.cfg --force --set recon.subsets=252"),
+                      "subsets-of-one-view");
     test_refuse(f, "run a.cfg --force --set recon.subsets=253", "252 views");
 }
 
@@ -75,9 +75,9 @@ static void a_huge_beta_is_reported_with_its_cure(void **state)
     struct fixture *f = *state;
 
     test_simulate_tiny(f, "");
-    assert_contains(test_succeed(f, "run a.cfg --set recon.algorithm=osl --set "
-                                    "prior.potential=quadratic --set prior.beta=1e12"),
-                    "\"svrg\"");
+    assert_diagnostic_says(test_succeed(f, "run a.cfg --set recon.algorithm=osl --set "
+                                           "prior.potential=quadratic --set prior.beta=1e12"),
+                           "osl-clamped", "\"svrg\"");
     assert_that(test_sidecar_number(f, "out/b.json", "HeldVoxels") > 0);
 }
 

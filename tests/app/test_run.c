@@ -1,5 +1,6 @@
 /* `simulate` and `run` from end to end, on a tiny scanner. */
 #include "app/files/file.h"
+#include "tests/support/diagnostics.h"
 #include "tests/support/study.h"
 
 #include <stdlib.h>
@@ -114,7 +115,8 @@ static void a_memory_limit_streams_with_the_same_result_as_predicted(void **stat
 
         const double limit_mb = predicted_mb(f, "", "at least ") + 0.15;
         const char *limit = test_format(f, "--set recon.memory_limit_mb=%g", limit_mb);
-        assert_contains(test_succeed(f, test_format(f, "run a.cfg --force %s", limit)), "streamed");
+        assert_diagnostic(test_succeed(f, test_format(f, "run a.cfg --force %s", limit)),
+                          "streamed");
         assert_same_bytes(f, "whole.nii", "out/b.nii");
 
         const double peak_mb = test_sidecar_number(f, "out/b.json", "PeakMemoryMB");

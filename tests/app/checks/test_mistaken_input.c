@@ -1,9 +1,9 @@
 /* Files that read well but hold something other than their setting asks for. */
 #include "app/files/file.h"
+#include "tests/support/diagnostics.h"
 #include "tests/support/job.h"
 #include "tests/support/study.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 /* The simulation's mu-map, times `scale` plus `shift`, with its lengths times `zoom`. */
@@ -51,13 +51,13 @@ static void maps_in_other_units_are_named(void **state)
                 "simulate.mu_map=per_mm.nii --set simulate.folder=other",
                 "1/mm");
 
-    assert_contains(test_run_with(f, "data.mu_map=scan/mu.nii.gz,per_mm.nii"), "is it in 1/mm?");
-    assert_contains(test_run_with(f, "data.mu_map=implant.nii"),
-                    "unless that is foam, is it in 1/mm?");
-    assert_contains(test_run_with(f, "data.mu_map=mask.nii"), "is it a mask?");
-    assert_contains(test_run_with(f, "data.mu_map=empty.nii"), "holds no matter");
-    assert_contains(test_run_with(f, "data.mu_map=cm.nii"), "outside the attenuation map's tissue");
-    assert_contains(test_run_with(f, "data.ct=hu.nii"), "counts twice");
+    assert_diagnostic_says(test_run_with(f, "data.mu_map=scan/mu.nii.gz,per_mm.nii"), "map-faint",
+                           "1/mm");
+    assert_diagnostic(test_run_with(f, "data.mu_map=implant.nii"), "map-foam");
+    assert_diagnostic(test_run_with(f, "data.mu_map=mask.nii"), "map-dense");
+    assert_diagnostic(test_run_with(f, "data.mu_map=empty.nii"), "map-empty");
+    assert_diagnostic(test_run_with(f, "data.mu_map=cm.nii"), "activity-outside-map");
+    assert_diagnostic(test_run_with(f, "data.ct=hu.nii"), "maps-overlap");
     assert_null(strstr(test_run_with(f, "data.mu_map= --set data.ct=hu.nii"), "warning"));
 }
 
@@ -85,12 +85,11 @@ static void sinograms_of_another_kind_are_named(void **state)
     for (size_t i = 0; i < size / sizeof *factors; i++)
         factors[i] = 100;
     test_write_file(f, "scan/randoms.s", factors, size);
-    assert_contains(test_run_with(f, "recon.iterations=1"),
-                    "times the counts, which leaves little");
-    assert_contains(test_run_with(f, "data.randoms= --set data.background=scan/prompts.hs"),
-                    "equals the counts");
+    assert_diagnostic(test_run_with(f, "recon.iterations=1"), "background-too-large");
+    assert_diagnostic(test_run_with(f, "data.randoms= --set data.background=scan/prompts.hs"),
+                      "background-is-prompts");
     test_shell(f, "cat scan/prompts.s scan/prompts.s >long.s; mv long.s scan/prompts.s");
-    assert_contains(test_run_with(f, "data.randoms="), "twice as long as it describes");
+    assert_diagnostic(test_run_with(f, "data.randoms="), "data-doubled");
 }
 
 static void volumes_that_are_shorter_than_the_scanner_are_named(void **state)
@@ -99,41 +98,41 @@ static void volumes_that_are_shorter_than_the_scanner_are_named(void **state)
 
     test_simulate_tiny(f, "");
     /* The rings lie at z = -15 to 15 mm. Three planes of 5 mm reach to 10. */
-    assert_contains(test_run_with(f, "image.size=33,31,3"), "sees 5 mm beyond an end of the image");
+    assert_diagnostic_says(test_run_with(f, "image.size=33,31,3"), "image-short", " 5 mm");
     assert_int_equal(test_shell(f, "mv out/b.nii short.nii").status, 0);
-    assert_contains(test_run_with(f, "image.initial=short.nii"), "absent in 4 planes");
+    assert_diagnostic_says(test_run_with(f, "image.initial=short.nii"), "initial-has-zeros",
+                           " 4 planes");
     test_run_with(f, "image.size=33,31,13");
     assert_int_equal(test_shell(f, "mv out/b.nii long.nii").status, 0);
-    assert_null(
-        strstr(test_run_with(f, "image.size=33,31,13 --set image.initial=long.nii"), "stay zero"));
-    assert_null(strstr(test_run_with(f, "image.size=33,31,5"), "beyond an end"));
+    assert_no_diagnostic(test_run_with(f, "image.size=33,31,13 --set image.initial=long.nii"),
+                         "initial-has-zeros");
+    assert_no_diagnostic(test_run_with(f, "image.size=33,31,5"), "image-short");
 
     struct volume map = test_volume(f, "short.nii");
     const int64_t plane = volume_voxels(&map) / 3;
     for (int64_t i = 0; i < 3 * plane; i++)
         map.values[i] = 0.096f;
     test_write_volume(f, "cut.nii", &map);
-    assert_contains(test_run_with(f, "data.mu_map=cut.nii"),
-                    "ends in tissue, and the scanner sees 5 mm");
+    assert_diagnostic_says(test_run_with(f, "data.mu_map=cut.nii"), "map-short", " 5 mm");
     for (int64_t i = 0; i < plane; i++)
         map.values[i] = map.values[2 * plane + i] = 0;
     test_write_volume(f, "disc.nii", &map);
-    assert_null(strstr(test_run_with(f, "data.mu_map=disc.nii"), "ends in tissue"));
+    assert_no_diagnostic(test_run_with(f, "data.mu_map=disc.nii"), "map-short");
 }
 
 static void an_image_that_is_narrower_than_the_patient_is_named(void **state)
 {
     struct fixture *f = *state;
-    const char *const warning = "in the image's outermost voxels";
+    const char *const id = "image-narrow";
     const char *const narrow[] = {"image.size=17,31,7", "image.size=33,15,7 --set tof.bins=0",
                                   "image.fov_radius_mm=70 --set output.filter_fwhm_mm=8"};
 
     test_simulate_tiny(f, "");
-    assert_null(strstr(test_run_with(f, "recon.iterations=3"), warning));
+    assert_no_diagnostic(test_run_with(f, "recon.iterations=3"), id);
     for (int n = 0; n < COUNT_OF(narrow); n++)
-        assert_contains(test_run_with(f, narrow[n]), warning);
+        assert_diagnostic(test_run_with(f, narrow[n]), id);
     /* This method reconstructs a part as it does the whole. */
-    assert_null(strstr(test_run_with(f, "image.size=17,31,7 --set recon.algorithm=fbp"), warning));
+    assert_no_diagnostic(test_run_with(f, "image.size=17,31,7 --set recon.algorithm=fbp"), id);
 }
 
 static void an_additive_term_in_counts_needs_stirs_convention(void **state)
@@ -145,8 +144,8 @@ static void an_additive_term_in_counts_needs_stirs_convention(void **state)
         f, "%s --set projector.convention=stir --set corrections.calibration", additive);
 
     test_simulate_tiny(f, "");
-    assert_contains(test_run_with(f, additive), "If it is in counts");
-    assert_null(strstr(test_run_with(f, test_format(f, "%s=1", stir)), "If it is in counts"));
+    assert_diagnostic(test_run_with(f, additive), "additive-units");
+    assert_no_diagnostic(test_run_with(f, test_format(f, "%s=1", stir)), "additive-units");
     const struct volume plain = test_volume(f, "out/b.nii");
 
     /* With the start in the same units, a calibration must only scale the image. */
@@ -171,9 +170,9 @@ static void a_volume_without_its_affine_is_named(void **state)
     for (int n = 0; n < 12; n++)
         labels.affine[n / 4][n % 4] = n / 4 == n % 4;
     test_write_volume(f, "bare.nii", &labels);
-    assert_contains(test_run_with(f, "metrics.regions=bare.nii"),
-                    "save it with the image's affine");
-    assert_null(strstr(test_run_with(f, "metrics.regions=scan/regions.nii.gz"), "affine"));
+    assert_diagnostic(test_run_with(f, "metrics.regions=bare.nii"), "volume-affine");
+    assert_no_diagnostic(test_run_with(f, "metrics.regions=scan/regions.nii.gz"), "volume-affine",
+                         "volume-overlap");
 }
 
 static void doubtful_facts_of_a_study_are_named(void **state)
@@ -183,10 +182,11 @@ static void doubtful_facts_of_a_study_are_named(void **state)
 
     test_simulate_tiny(f, "--set simulate.format=petlink --set study.isotope=C-11 "
                           "--set tof.bins=0 --set frames.durations_s=30,30");
-    assert_null(strstr(test_run_with(f, "study.isotope=c11"), "header gives"));
-    assert_contains(test_run_with(f, "study.isotope=F-18"), "header gives a half-life of 1221");
-    assert_null(strstr(test_run_with(f, test_format(f, suv, -600)), "SUV takes"));
-    assert_contains(test_run_with(f, test_format(f, suv, 600)), "after the scan has ended");
+    assert_no_diagnostic(test_run_with(f, "study.isotope=c11"), "isotope-differs");
+    assert_diagnostic_says(test_run_with(f, "study.isotope=F-18"), "isotope-differs", " 1221");
+    assert_no_diagnostic(test_run_with(f, test_format(f, suv, -600)), "injection-unknown",
+                         "injection-late");
+    assert_diagnostic(test_run_with(f, test_format(f, suv, 600)), "injection-late");
 }
 
 static void times_of_flight_in_other_units_are_named(void **state)
@@ -196,9 +196,11 @@ static void times_of_flight_in_other_units_are_named(void **state)
     test_simulate_tiny(f, "");
     refuse(f, "tof.fwhm_ps=5e-10", "tof.fwhm_ps: a timing resolution of 5e-10 ps");
     refuse(f, "tof.bin_ps=3e-10", "tof.bin_ps: a timing resolution of 500 ps");
-    assert_contains(test_run_with(f, "tof.fwhm_ps=0.5"), "tof.fwhm_ps is 0.5, far finer");
-    assert_contains(test_run_with(f, "tof.bin_ps=0.3"), "cover only 0.4 mm");
-    assert_null(strstr(test_run_with(f, "tof.fwhm_ps=10 --set tof.bin_ps=2"), "picoseconds"));
+    assert_diagnostic_says(test_run_with(f, "tof.fwhm_ps=0.5"), "tof-fwhm-unit", " tof.fwhm_ps",
+                           " 0.5");
+    assert_diagnostic_says(test_run_with(f, "tof.bin_ps=0.3"), "tof-bin-unit", " 0.4 mm");
+    assert_no_diagnostic(test_run_with(f, "tof.fwhm_ps=10 --set tof.bin_ps=2"), "tof-fwhm-unit",
+                         "tof-bin-unit");
 }
 
 static void a_time_of_flight_is_traced_to_its_source(void **state)
@@ -208,16 +210,16 @@ static void a_time_of_flight_is_traced_to_its_source(void **state)
 
     test_simulate_tiny(f, "");
     assert_null(strstr(test_run_with(f, test_format(f, "%s=500", unset)), "warning"));
-    assert_contains(test_run_with(f, test_format(f, "%s=250", unset)),
-                    "prompts.hs gives 500, which is used");
+    assert_diagnostic_says(test_run_with(f, test_format(f, "%s=250", unset)), "tof-from-header",
+                           "prompts.hs", " 500");
     assert_null(
         strstr(test_run_with(f, "scanner.tof.fwhm_ps=250 --set tof.fwhm_ps=250"), "warning"));
     test_shell(f, "sed -i '/timing resolution/s/:=.*/:= 0.5/I' scan/prompts.hs");
-    assert_contains(test_run_with(f, "tof="), "prompts.hs is 0.5, far finer");
+    assert_diagnostic_says(test_run_with(f, "tof="), "tof-fwhm-unit", "prompts.hs", " 0.5");
 
     test_simulate_tiny(f, "--force --set simulate.format=events");
-    assert_contains(test_run_with(f, test_format(f, "%s=0.5", unset)),
-                    "scanner.tof.fwhm_ps is 0.5, far finer");
+    assert_diagnostic_says(test_run_with(f, test_format(f, "%s=0.5", unset)), "tof-fwhm-unit",
+                           "scanner.tof.fwhm_ps", " 0.5");
 }
 
 static void randoms_that_would_spoil_the_scatter_are_named(void **state)
@@ -229,18 +231,19 @@ static void randoms_that_would_spoil_the_scatter_are_named(void **state)
                              "--set scanner.energy_window_kev=450,650 --set simulate.format";
 
     test_simulate_tiny(f, test_format(f, "%s=petlink", scan));
-    assert_null(strstr(test_run_with(f, "corrections.randoms=delayeds"), "the tails"));
+    assert_no_diagnostic(test_run_with(f, "corrections.randoms=delayeds"), "tails-too-full",
+                         "tails-too-empty", "tails-too-narrow");
 
     const char *messages = test_run_with(f, "corrections.randoms=none");
-    assert_contains(messages, "holds delayeds, but randoms are not corrected");
-    assert_contains(messages, "far more counts than scatter explains");
+    assert_diagnostic(messages, "randoms-uncorrected");
+    assert_diagnostic(messages, "tails-too-full");
 
     const char *const shared = "corrections.randoms=none --set data.randoms=whole/randoms.hs "
                                "--set frames.durations_s";
     test_succeed(
         f, test_format(f, "simulate simulate.cfg %s=sinogram --set simulate.folder=whole", scan));
-    assert_null(strstr(test_run_with(f, test_format(f, "%s=60", shared)), "count rates differ"));
-    assert_contains(test_run_with(f, test_format(f, "%s=30,30", shared)), "count rates differ");
+    assert_no_diagnostic(test_run_with(f, test_format(f, "%s=60", shared)), "randoms-shared");
+    assert_diagnostic(test_run_with(f, test_format(f, "%s=30,30", shared)), "randoms-shared");
 }
 
 static double total_activity(struct fixture *f)
@@ -260,8 +263,7 @@ static void data_without_scatter_are_named(void **state)
     test_simulate_tiny(
         f, "--set tof.bins=0 --set simulate.counts=1e8 --set simulate.randoms_fraction=0 "
            "--set scanner.energy_resolution=0.11 --set scanner.energy_window_kev=450,650");
-    assert_contains(test_run_with(f, "corrections.scatter=sss"),
-                    "far fewer counts than scatter explains");
+    assert_diagnostic(test_run_with(f, "corrections.scatter=sss"), "tails-too-empty");
 }
 
 static void a_body_that_leaves_no_tails_is_named(void **state)
@@ -271,9 +273,9 @@ static void a_body_that_leaves_no_tails_is_named(void **state)
     test_simulate_tiny(f, "--set tof.bins=0 --set simulate.scatter=true "
                           "--set scanner.energy_resolution=0.11 "
                           "--set scanner.energy_window_kev=300,650");
-    assert_null(strstr(test_run_with(f, "corrections.scatter=sss"), "too narrow or too empty"));
+    assert_no_diagnostic(test_run_with(f, "corrections.scatter=sss"), "tails-too-narrow");
     write_map(f, "wide.nii", 1, 0, 1.8);
-    assert_contains(test_run_with(f, "data.mu_map=wide.nii"), "too narrow or too empty");
+    assert_diagnostic(test_run_with(f, "data.mu_map=wide.nii"), "tails-too-narrow");
 }
 
 static void a_penalty_that_costs_activity_is_named_with_its_share(void **state)
@@ -282,16 +284,15 @@ static void a_penalty_that_costs_activity_is_named_with_its_share(void **state)
     const char *const penalised = "recon.algorithm=svrg --set recon.iterations=60 "
                                   "--set prior.potential=quadratic --set prior.kappa=auto "
                                   "--set prior.beta",
-                      *const warning = "the penalty takes about ";
+                      *const id = "penalty-lowers-activity";
 
     test_simulate_tiny(f, "");
-    assert_null(strstr(test_run_with(f, test_format(f, "%s=1e-4", penalised)), warning));
+    assert_no_diagnostic(test_run_with(f, test_format(f, "%s=1e-4", penalised)), id);
 
     const double whole = total_activity(f);
-    const char *found = strstr(test_run_with(f, test_format(f, "%s=0.3", penalised)), warning);
-    assert_that(found);
+    const char *messages = test_run_with(f, test_format(f, "%s=0.3", penalised));
     /* The warning counts events, and the sensitivity varies over the voxels. */
-    assert_near(strtod(found + strlen(warning), NULL), 100 * (1 - total_activity(f) / whole), 3);
+    assert_near(diagnostic_number(messages, id), 100 * (1 - total_activity(f) / whole), 3);
 }
 
 static void odd_paths_and_line_ends_change_no_bit(void **state)

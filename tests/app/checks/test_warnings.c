@@ -1,40 +1,45 @@
 /* Each warning of the checks reaches the user once, whichever point, bed, shard or rank draws it.
  */
+#include "tests/support/diagnostics.h"
 #include "tests/support/job.h"
-
-#include <string.h>
 
 static void a_doubt_is_told_once_and_a_sweep_names_its_point(void **state)
 {
     struct fixture *f = *state;
 
     test_simulate_tiny(f, "--set simulate.format=events");
-    assert_int_equal(job_count(test_run_with(f, "tof.fwhm_ps=9"), "far finer"), 1);
-    assert_int_equal(job_count(test_run_with(f, "data.mode=listmode --set data.span=3"),
-                               "no effect in list mode"),
+    assert_int_equal(diagnostic_count(test_run_with(f, "tof.fwhm_ps=9"), "tof-fwhm-unit"), 1);
+    assert_int_equal(diagnostic_count(test_run_with(f, "data.mode=listmode --set data.span=3"),
+                                      "binning-unused"),
                      1);
 
     test_write_text(f, "sweep.cfg",
                     "extends = \"a.cfg\";\n"
                     "sweep = ({ key = \"tof.fwhm_ps\"; values = (500, 9); });\n");
     const char *log = test_succeed(f, "run sweep.cfg --force");
-    assert_int_equal(job_count(log, "far finer"), 1);
-    assert_contains(log, "warning: point 2: tof.fwhm_ps is 9");
+    assert_int_equal(diagnostic_count(log, "tof-fwhm-unit"), 1);
+    assert_diagnostic_says(log, "tof-fwhm-unit", "warning: point 2: ", "tof.fwhm_ps", " 9");
+}
+
+static void assert_late_injection(const char *log)
+{
+    assert_int_equal(diagnostic_count(log, "injection-late"), 1);
+    assert_diagnostic_says(log, "injection-late", "warning: point 2: ", " 600 s");
 }
 
 static void every_point_of_a_sweep_has_its_study_checked(void **state)
 {
     struct fixture *f = *state;
-    const char *const warning = "warning: point 2: SUV takes the injection to be at 600 s";
 
     test_simulate_tiny(f, "--set study.isotope=F-18");
     test_write_text(f, "sweep.cfg",
                     "extends = \"a.cfg\";\n"
                     "study = { weight_kg = 70; injected_mbq = 200; };\n"
                     "sweep = ({ key = \"study.injection_start_s\"; values = (-600, 600); });\n");
-    assert_int_equal(job_count(test_succeed(f, "run sweep.cfg --dry-run"), warning), 1);
-    assert_null(strstr(test_succeed(f, "run sweep.cfg --shard 0/2"), "SUV takes"));
-    assert_int_equal(job_count(test_succeed(f, "run sweep.cfg --shard 1/2"), warning), 1);
+    assert_late_injection(test_succeed(f, "run sweep.cfg --dry-run"));
+    assert_no_diagnostic(test_succeed(f, "run sweep.cfg --shard 0/2"), "injection-unknown",
+                         "injection-late");
+    assert_late_injection(test_succeed(f, "run sweep.cfg --shard 1/2"));
 }
 
 static void points_that_share_a_doubt_are_listed(void **state)
@@ -49,16 +54,16 @@ static void points_that_share_a_doubt_are_listed(void **state)
     test_write_text(f, "s.cfg",
                     test_format(f, sweep, "tof.fwhm_ps", "9, 500", "recon.iterations", "3, 2, 1"));
     const char *log = test_succeed(f, "run s.cfg --dry-run");
-    assert_int_equal(job_count(log, "far finer"), 1);
-    assert_contains(log, "warning: points 1-3: tof.fwhm_ps is 9");
+    assert_int_equal(diagnostic_count(log, "tof-fwhm-unit"), 1);
+    assert_diagnostic_says(log, "tof-fwhm-unit", "warning: points 1-3: ", "tof.fwhm_ps", " 9");
 
     for (int n = 2; n <= 100; n++)
         many = test_format(f, "%s, %d", many, n);
     test_write_text(f, "s.cfg",
                     test_format(f, sweep, "recon.iterations", many, "tof.fwhm_ps", "9, 500"));
     log = test_succeed(f, "run s.cfg --dry-run");
-    assert_contains(log, "warning: points 1, 3, 5, ");
-    assert_contains(log, " more: tof.fwhm_ps is 9");
+    assert_diagnostic_says(log, "tof-fwhm-unit", "warning: points 1, 3, 5, ");
+    assert_diagnostic_says(log, "tof-fwhm-unit", " more: ", "tof.fwhm_ps", " 9");
 }
 
 static void beds_do_not_repeat_a_doubt(void **state)
@@ -66,13 +71,12 @@ static void beds_do_not_repeat_a_doubt(void **state)
     struct fixture *f = *state;
 
     test_simulate_tiny(f, "--set simulate.bed_offsets_mm=0,20,40");
-    assert_int_equal(job_count(test_run_with(f, "tof.fwhm_ps=9"), "far finer"), 1);
+    assert_int_equal(diagnostic_count(test_run_with(f, "tof.fwhm_ps=9"), "tof-fwhm-unit"), 1);
 }
 
 static void a_plans_warning_comes_once_from_any_rank(void **state)
 {
     struct fixture *f = *state;
-    const char *const warning = "frame 2 reaches beyond";
 
     job_write_study(f, "--set simulate.format=events");
     test_write_text(f, "s.cfg",
@@ -83,8 +87,10 @@ static void a_plans_warning_comes_once_from_any_rank(void **state)
     for (int n = 0; n < COUNT_OF(runs); n++) {
         const char *arguments =
             test_format(f, "run %s --force --set frames.durations_s=30,40", runs[n]);
+        const char *log = job_run_ranks(f, 2, 0, arguments).messages;
 
-        assert_int_equal(job_count(job_run_ranks(f, 2, 0, arguments).messages, warning), 1);
+        assert_int_equal(diagnostic_count(log, "frame-cut"), 1);
+        assert_diagnostic_says(log, "frame-cut", "frame 2 ");
     }
 }
 

@@ -1,5 +1,6 @@
 /* A job that is stopped or killed goes on, and ends with the bits of one that was not. */
 #include "app/files/file.h"
+#include "tests/support/diagnostics.h"
 #include "tests/support/job.h"
 
 #include <signal.h>
@@ -68,14 +69,17 @@ static void a_checkpoint_is_trusted_only_if_sound_and_its_own(void **state)
 
         bytes[faults[n].altered] ^= 2;
         test_write_file(f, "out/b.checkpoint", bytes, faults[n].kept);
-        assert_contains(test_succeed(f, "run a.cfg --force"), faults[n].note);
+        assert_diagnostic_says(test_succeed(f, "run a.cfg --force"), "checkpoint-unused",
+                               faults[n].note);
         job_assert_same_image(f, "out/b.nii", "whole.nii");
     }
     test_write_file(f, "out/b.checkpoint", sound, size);
-    assert_contains(test_succeed(f, "run a.cfg --force --set prior.beta=1e-4"), "other settings");
+    assert_diagnostic_says(test_succeed(f, "run a.cfg --force --set prior.beta=1e-4"),
+                           "checkpoint-unused", "other settings");
     test_write_file(f, "out/b.checkpoint", sound, size);
     job_write_study(f, "--set simulate.seed=2");
-    assert_contains(test_succeed(f, "run a.cfg --force"), "other settings or inputs");
+    assert_diagnostic_says(test_succeed(f, "run a.cfg --force"), "checkpoint-unused",
+                           "other settings or inputs");
 }
 
 static void a_signal_stops_between_frames(void **state)

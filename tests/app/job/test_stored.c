@@ -1,4 +1,5 @@
 /* What an earlier version stored still opens. */
+#include "tests/support/diagnostics.h"
 #include "tests/support/job.h"
 
 #include <stdlib.h>
@@ -27,7 +28,8 @@ static void a_stopped_job_goes_on(void **state)
     copy_stored_job(f);
 
     const char *messages = test_succeed(f, "run out/stopped.cfg");
-    assert_int_equal(job_count(messages, "is the work of petrecon 0.1.0"), 2);
+    assert_int_equal(diagnostic_count(messages, "checkpoint-version"), 2);
+    assert_diagnostic_says(messages, "checkpoint-version", " 0.1.0");
     assert_int_equal(job_count(messages, "is finished; skipped"), 1);
     assert_contains(messages, "checkpoint after iteration 4");
     assert_same_study(test_volume(f, "out/b.nii"), test_volume(f, "out/finished.nii"));

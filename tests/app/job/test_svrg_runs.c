@@ -1,4 +1,5 @@
 /* SVRG through the program. */
+#include "tests/support/diagnostics.h"
 #include "tests/support/job.h"
 
 #include <stdlib.h>
@@ -29,7 +30,7 @@ static void it_stops_at_the_tolerance_or_says_that_it_did_not(void **state)
     const double passes = test_sidecar_number(f, "out/b.json", "Iterations");
     assert_that(passes < 200 && test_sidecar_number(f, "out/b.json", "Change") < 1e-3);
     assert_contains(job_read(f, "out/b.csv"), "objective,change,time_s");
-    assert_contains(run(f, "--set recon.iterations=5"), "has not reached recon.tolerance");
+    assert_diagnostic(run(f, "--set recon.iterations=5"), "not-converged");
 
     run(f, "--set recon.iterations=200 --set recon.tolerance=1e-5");
     assert_that(test_sidecar_number(f, "out/b.json", "Iterations") > passes);
@@ -64,7 +65,7 @@ static void a_start_in_other_units_is_replaced(void **state)
 
     job_write_study(f, "");
     run(f, "--set output.image=plain.nii");
-    assert_contains(run(f, "--set image.initial=scan/regions.nii.gz"), "in the output's units?");
+    assert_diagnostic(run(f, "--set image.initial=scan/regions.nii.gz"), "initial-scale");
     job_assert_same_image(f, "out/b.nii", "plain.nii");
     run(f, "--set image.initial=scan/truth.nii.gz");
     assert_that(difference(f, "out/b.nii", "plain.nii") > 0.01);

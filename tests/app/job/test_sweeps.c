@@ -1,5 +1,6 @@
 /* A sweep's images against single runs, its table, and its shards. */
 #include "app/files/file.h"
+#include "tests/support/diagnostics.h"
 #include "tests/support/job.h"
 
 #include <stdlib.h>
@@ -256,7 +257,7 @@ static void a_point_that_fits_alone_fits_in_a_sweep(void **state)
     write_sweep(f, "a.cfg",
                 test_format(f, "{ key = \"recon.memory_limit_mb\"; values = (10000, %.2f); }",
                             strtod(least + strlen("at least "), NULL) + 0.05));
-    assert_contains(test_succeed(f, "run s.cfg"), "streamed");
+    assert_diagnostic(test_succeed(f, "run s.cfg"), "streamed");
     assert_rows_repeat(f, "a.cfg", 2, 1);
 }
 

@@ -1,5 +1,6 @@
 /* Whole-body scans of a rod whose activity and attenuation change at S = -40 mm. */
 #include "app/files/file.h"
+#include "tests/support/diagnostics.h"
 #include "tests/support/photon_scan.h"
 
 #include <string.h>
@@ -65,7 +66,7 @@ static void beds_join_in_the_patient_with_their_own_decay(void **state)
     struct fixture *f = *state;
 
     scan_body(f, POSITION_HFS, 1);
-    assert_null(strstr(test_succeed(f, "run a.cfg"), "outside the attenuation map"));
+    assert_no_diagnostic(test_succeed(f, "run a.cfg"), "activity-outside-map");
     assert_profile(f, "out/a.nii");
     assert_int_equal(test_volume(f, "out/a.nii").size[2], 15 + 21);
     assert_near(test_sidecar_value(f, "out/a.json", "FrameDuration"), 204, 1e-9);
@@ -124,7 +125,7 @@ static void a_misplaced_map_is_noticed_in_the_whole_image(void **state)
     struct volume map = test_volume(f, "mu.nii");
     map.affine[0][3] += 80;
     test_write_volume(f, "mu.nii", &map);
-    assert_contains(test_succeed(f, "run a.cfg"), "outside the attenuation map");
+    assert_diagnostic(test_succeed(f, "run a.cfg"), "activity-outside-map");
 }
 
 static void assert_run_refused(struct fixture *f, const char *options, const char *cause)

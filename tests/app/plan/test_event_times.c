@@ -1,4 +1,5 @@
 /* Frames and beds that take only a part of a scan's time. */
+#include "tests/support/diagnostics.h"
 #include "tests/support/photon_scan.h"
 
 #include <string.h>
@@ -29,7 +30,7 @@ static void a_stated_duration_includes_the_wait_for_the_first_event(void **state
     struct fixture *f = *state;
 
     write_scan(f, 18000, 54999);
-    assert_contains(test_succeed(f, "run a.cfg"), "frame 2 reaches beyond");
+    assert_diagnostic_says(test_succeed(f, "run a.cfg"), "frame-cut", "frame 2 ");
     assert_frames(f, "[0.0,18.0,30.0]", "[0.0,12.0,25.0]");
     test_succeed(f, "run a.cfg --force --set data.duration_s=60");
     assert_frames(f, "[0.0,10.0,30.0]", "[10.0,20.0,30.0]");
@@ -50,7 +51,7 @@ static void a_few_milliseconds_at_the_ends_draw_no_warning(void **state)
     struct fixture *f = *state;
 
     write_scan(f, 3, 59990);
-    assert_null(strstr(test_succeed(f, "run a.cfg"), "beyond the data"));
+    assert_no_diagnostic(test_succeed(f, "run a.cfg"), "frame-cut");
 }
 
 static void a_last_time_that_was_rounded_up_moves_no_frame(void **state)
@@ -69,16 +70,19 @@ static void times_in_other_units_are_pointed_out(void **state)
                *stated = "run a.cfg --dry-run --set data.duration_s=60";
 
     write_scan(f, 0, 60000);
-    assert_null(strstr(test_succeed(f, stated), "must be in ms"));
+    assert_no_diagnostic(test_succeed(f, stated), "events-outlast-duration", "event-time-unit",
+                         "events-short-of-duration");
     assert_contains(test_succeed(f, "run a.cfg"), "2 prompts in 60.001 s");
     write_scan(f, 0, 59999999);
-    assert_contains(test_succeed(f, stated), "span 60000 s, but only the 60 s");
-    assert_contains(test_succeed(f, plain), "span 60000 s; times must");
-    assert_null(strstr(test_succeed(f, test_format(f, "%s000", stated)), "must be in ms"));
+    assert_diagnostic_says(test_succeed(f, stated), "events-outlast-duration", " 60000 s", " 60 s");
+    assert_diagnostic_says(test_succeed(f, plain), "event-time-unit", " 60000 s");
+    assert_no_diagnostic(test_succeed(f, test_format(f, "%s000", stated)),
+                         "events-outlast-duration", "event-time-unit", "events-short-of-duration");
     write_scan(f, 0, 59);
-    assert_contains(test_succeed(f, stated), "span only 0.06 s");
-    assert_contains(test_succeed(f, test_format(f, "%s --set corrections.calibration=1", plain)),
-                    "span 0.06 s; times must");
+    assert_diagnostic_says(test_succeed(f, stated), "events-short-of-duration", " 0.06 s");
+    assert_diagnostic_says(
+        test_succeed(f, test_format(f, "%s --set corrections.calibration=1", plain)),
+        "event-time-unit", " 0.06 s");
 }
 
 /* The injection is at 10:00:00, and the beds begin 600 and 1200 s later. */
@@ -134,15 +138,15 @@ static void what_a_bed_lacks_is_pointed_out(void **state)
     const char *first = "prompts = \"bed1.l.hdr\";", *second = "prompts = \"bed2.l.hdr\";";
 
     write_beds(f, true);
-    assert_contains(run_beds(f, first, test_format(f, "%s start_s = 0.001;", second)),
-                    "beds 1 and 2 start at about the same time");
+    assert_diagnostic_says(run_beds(f, first, test_format(f, "%s start_s = 0.001;", second)),
+                           "beds-simultaneous", "beds 1 and 2 ");
     test_succeed(f, "run b.cfg --force --set output.save.acf=true");
     assert_int_equal(test_shell(f, "mv out saved").status, 0);
 
     const char *messages =
         run_beds(f, test_format(f, "%s randoms = \"saved/a_acf_bed1.hs\";", first), second);
-    assert_contains(messages, "bed 2 has no correction like");
-    assert_null(strstr(messages, "same time"));
+    assert_diagnostic_says(messages, "bed-lacks-term", "bed 2 ");
+    assert_no_diagnostic(messages, "beds-simultaneous");
 }
 
 static void time_tags_that_run_back_or_skip_are_pointed_out(void **state)
@@ -151,12 +155,12 @@ static void time_tags_that_run_back_or_skip_are_pointed_out(void **state)
     const char *run = "run site.cfg --dry-run --set data.prompts=bed1.l.hdr";
 
     write_beds(f, true);
-    assert_null(strstr(test_succeed(f, run), "time tags"));
+    assert_no_diagnostic(test_succeed(f, run), "time-runs-back", "time-gap");
     test_shell(f, "cp bed1.l whole.l; cat whole.l whole.l >bed1.l");
-    assert_contains(test_succeed(f, run), "run back by 3.999 s");
+    assert_diagnostic_says(test_succeed(f, run), "time-runs-back", " 3.999 s");
     /* The first and the last thousand words hold at most half of the tags. */
     test_shell(f, "{ head -c 4000 whole.l; tail -c 4000 whole.l; } >bed1.l");
-    assert_contains(test_succeed(f, run), " skip ");
+    assert_diagnostic(test_succeed(f, run), "time-gap");
 }
 
 static void a_late_clock_is_pointed_out(void **state)
@@ -165,7 +169,7 @@ static void a_late_clock_is_pointed_out(void **state)
     const char *run = "run a.cfg --dry-run --set frames= --set study.isotope=C-11";
 
     write_scan(f, 36000000, 36060000);
-    assert_contains(test_succeed(f, run), "corrections.decay_time_s = 36000");
+    assert_diagnostic_says(test_succeed(f, run), "clock-late", "corrections.decay_time_s = 36000");
     assert_null(
         strstr(test_succeed(f, test_format(f, "%s --set corrections.decay_time_s=36000", run)),
                "warning"));

@@ -1,4 +1,5 @@
 /* From a dynamic list-mode scan to Bq/mL and SUV. */
+#include "tests/support/diagnostics.h"
 #include "tests/support/photon_scan.h"
 
 static const double bq_per_ml = 3000;
@@ -115,8 +116,8 @@ static void frames_end_with_the_data(void **state)
     scan_rod(f, 1);
 
     const char *messages = test_succeed(f, "run a.cfg --set frames.durations_s=2,20,5");
-    assert_contains(messages, "warning: frame 2 reaches beyond the data");
-    assert_contains(messages, "warning: frame 3 has no counts");
+    assert_diagnostic_says(messages, "frame-cut", "warning: frame 2 ");
+    assert_diagnostic_says(messages, "no-counts", "warning: frame 3 ");
     assert_string_equal(test_sidecar_field(f, "out/a.json", "FrameDuration"), "[2.0,7.0,0.0]");
     assert_near(rod_mean(f, 1) / bq_per_ml, 1, 0.04);
 

@@ -1,5 +1,6 @@
 /* What the BIDS sidecar says, and what it must not. */
 #include "app/files/file.h"
+#include "tests/support/diagnostics.h"
 #include "tests/support/photon_scan.h"
 
 #include <string.h>
@@ -75,19 +76,22 @@ static void a_warning_names_the_settings_that_complete_it(void **state)
     scan_patient(f);
 
     const char *messages = test_succeed(f, "run a.cfg");
-    assert_contains(messages, "warning: for BIDS the sidecar still lacks");
+    assert_diagnostic_says(messages, "bids-incomplete", "warning: ");
     for (int n = 0; n < COUNT_OF(missing); n++) {
-        assert_contains(messages, test_format(f, "%s (%s)", missing[n][0], missing[n][1]));
+        assert_diagnostic_says(messages, "bids-incomplete",
+                               test_format(f, "%s (%s)", missing[n][0], missing[n][1]));
         assert_string_equal(test_sidecar_field(f, STEM ".json", missing[n][0]), "");
         options = test_format(f, "%s --set %s=%s", options, missing[n][1], missing[n][2]);
     }
-    assert_contains(test_succeed(f, test_format(f, "run a.cfg --force %s", options)),
-                    "lacks InjectedVolume (study.injected_ml), InfusionRadioactivity");
+    assert_diagnostic_says(test_succeed(f, test_format(f, "run a.cfg --force %s", options)),
+                           "bids-incomplete",
+                           "InjectedVolume (study.injected_ml), InfusionRadioactivity");
     options = test_format(f,
                           "%s --set study.injected_ml=8 --set study.infusion.mbq=100 "
                           "--set study.infusion.start_s=0 --set study.infusion.ml_per_s=0.01",
                           options);
-    assert_null(strstr(test_succeed(f, test_format(f, "run a.cfg --force %s", options)), "BIDS"));
+    assert_no_diagnostic(test_succeed(f, test_format(f, "run a.cfg --force %s", options)),
+                         "bids-incomplete");
     for (int n = 0; n < COUNT_OF(missing); n++)
         assert_string_not_equal(test_sidecar_field(f, STEM ".json", missing[n][0]), "");
     for (int n = 0; n < COUNT_OF(known); n++)

@@ -1,5 +1,6 @@
 /* What `simulate` writes, read back without a reconstruction where that can be done. */
 #include "app/files/file.h"
+#include "tests/support/diagnostics.h"
 #include "tests/support/formats.h"
 #include "tests/support/rod.h"
 #include "tests/support/study.h"
@@ -235,7 +236,7 @@ static void settings_for_other_data_stay_out_of_the_config(void **state)
                  "         sensitivity = \"other.nii\"; span = 3; };\n"
                  "corrections = { randoms = \"delayeds\"; scatter = \"sss\"; };",
                  "phantom = \"cylinder\";");
-    assert_contains(simulate(f, ""), "data.normalisation, data.multiplicative");
+    assert_diagnostic_says(simulate(f, ""), "set-aside", "data.normalisation, data.multiplicative");
 
     const char *config = test_read_file(f, test_scratch_path(f, "scan/reconstruct.cfg"), NULL);
     assert_that(!strstr(config, "other") && !strstr(config, "kvp"));

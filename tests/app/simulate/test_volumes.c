@@ -1,4 +1,5 @@
 /* Phantoms and attenuation maps from files. */
+#include "tests/support/diagnostics.h"
 #include "tests/support/rod.h"
 #include "tests/support/study.h"
 
@@ -87,8 +88,8 @@ static void check_small_source(struct fixture *f, double stray_fraction)
                        "--set simulate.randoms_fraction=%g --set scanner.energy_resolution=0.11 "
                        "--set scanner.energy_window_kev=450,650",
                        stray_fraction));
-    assert_null(strstr(test_succeed(f, "run a.cfg --set recon.iterations=8 --set data.randoms="),
-                       "the tails"));
+    assert_no_diagnostic(test_succeed(f, "run a.cfg --set recon.iterations=8 --set data.randoms="),
+                         "tails-too-full", "tails-too-empty", "tails-too-narrow");
 
     const struct volume image = test_volume(f, "out/b.nii");
     const struct rod all = {.radius_mm = 120, .length_mm = INFINITY};

@@ -2,6 +2,7 @@
 #include "app/files/file.h"
 #include "app/formats/placement.h"
 #include "tests/app/plan/ct/running.h"
+#include "tests/support/diagnostics.h"
 #include "tests/support/job.h"
 #include "tests/support/spheres.h"
 
@@ -126,7 +127,7 @@ static void a_shifted_detector_needs_a_whole_turn(void **state)
     /* The detector's ends are then 10 and 56 pixels of 1 mm from the axis. */
     write_scan(f, CT_BEAM_PARALLEL);
     assert_null(strstr(test_succeed(f, run), "warning"));
-    assert_contains(test_succeed(f, shifted), "is 20 mm across and not 112");
+    assert_diagnostic_says(test_succeed(f, shifted), "ct-shifted-detector", " 20 mm", " 112");
     write_angles(f, "angles.txt", VIEWS, 6);
     assert_null(strstr(test_succeed(f, shifted), "warning"));
 }
@@ -150,8 +151,8 @@ static void counts_at_the_dark_level_are_repaired_and_reported(void **state)
 
     const char *messages =
         test_succeed(f, test_format(f, "run %s --set output.image=a.nii", arguments));
-    assert_contains(messages, "warning: 200 counts (0.1 %) are at or below the dark level");
-    assert_contains(messages, "warning: 1 pixel");
+    assert_diagnostic_says(messages, "ct-dark-counts", "warning: 200 ", "0.1 %");
+    assert_diagnostic_says(messages, "ct-dead-pixels", "warning: 1 ");
     check_volume(f, test_volume(f, "a.nii"), 0.01);
     assert_run_refused(f, "scan.cfg", "seem to be counts");
     assert_run_refused(f, "scan.cfg --set ct.flats=darks.nii --set ct.darks=flats.nii", "swapped");
@@ -201,10 +202,10 @@ static void doubtful_units_draw_a_warning(void **state)
 {
     struct fixture *f = *state;
     const char *const cases[][2] = {
-        {"ct.projections=logarithms.nii", "a line integral is -ln"},
-        {"ct.water_per_mm=0.2", "in 1/cm"},
+        {"ct.projections=logarithms.nii", "ct-negative"},
+        {"ct.water_per_mm=0.2", "ct-only-air"},
         {"ct.angles= --set ct.arc_deg=6.28 --set recon.algorithm=sirt --set recon.iterations=1",
-         "not radians"},
+         "ct-arc-unit"},
     };
     float *values = write_scan(f, CT_BEAM_CONE);
 
@@ -215,8 +216,8 @@ static void doubtful_units_draw_a_warning(void **state)
     for (int n = 0; n < COUNT_OF(cases); n++) {
         const char *run = "run scan.cfg --force --set image.voxel_mm=3 --set output.image=a.nii";
 
-        assert_contains(test_succeed(f, test_format(f, "%s --set %s", run, cases[n][0])),
-                        cases[n][1]);
+        assert_diagnostic(test_succeed(f, test_format(f, "%s --set %s", run, cases[n][0])),
+                          cases[n][1]);
     }
 }
 
