@@ -97,11 +97,10 @@ int filter_create(struct backend *backend, const struct grid *grid, const double
         return error_input(err, "a filter takes at most %d planes, not %d", FILTER_MAX_PLANES,
                            grid->size[2]);
 
-    struct filter *filter = calloc(1, sizeof *filter);
+    struct filter *filter =
+        OBJECT_CREATE(err, struct filter, .pool.backend = backend, .grid = *grid);
     if (!filter)
-        return error_failure(err, "out of memory");
-    filter->pool.backend = backend;
-    filter->grid = *grid;
+        return -1;
     filter->scratch = pool_alloc(&filter->pool, grid_voxels(grid), sizeof(float), err);
     if (!filter->scratch || build_taps(filter, 0, fwhm_mm[0], err) ||
         build_taps(filter, 1, fwhm_mm[1], err) || build_taps(filter, 2, fwhm_mm[2], err)) {
@@ -114,10 +113,7 @@ int filter_create(struct backend *backend, const struct grid *grid, const double
 
 void filter_destroy(struct filter *filter)
 {
-    if (!filter)
-        return;
-    pool_release(&filter->pool);
-    free(filter);
+    OBJECT_DESTROY(filter);
 }
 
 int64_t filter_bytes(const struct grid *grid)

@@ -3,6 +3,7 @@
 #include "core/backend_private.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 struct pool_entry {
     struct pool_entry *next;
@@ -116,4 +117,20 @@ void pool_release(struct pool *pool)
         free(entry);
     }
     pool->failed = false;
+}
+
+void *object_copy(const void *object, size_t bytes, struct error *err)
+{
+    void *copy = malloc(bytes);
+
+    if (!copy)
+        error_failure(err, "out of memory");
+    return copy ? memcpy(copy, object, bytes) : NULL;
+}
+
+void object_destroy(void *object, struct pool *pool)
+{
+    if (object)
+        pool_release(pool);
+    free(object);
 }

@@ -30,4 +30,11 @@ void *pool_pinned(struct pool *pool, int64_t count, size_t item_bytes, struct er
 /* Leaves the pool empty and ready for use. */
 void pool_release(struct pool *pool);
 
+/* A new struct on the host from the initialisers given, to be freed; NULL on failure. */
+#define OBJECT_CREATE(err, type, ...) ((type *)object_copy(&(type){__VA_ARGS__}, sizeof(type), err))
+void *object_copy(const void *object, size_t bytes, struct error *err);
+/* Frees a struct, which may be NULL, with the arrays of its member `pool`. */
+#define OBJECT_DESTROY(object) object_destroy(object, (object) ? &(object)->pool : NULL)
+void object_destroy(void *object, struct pool *pool);
+
 END_C_DECLS

@@ -27,10 +27,10 @@ int petrecon_cuda_device_count(void)
 
 static int create_device(int index, struct petrecon_device **out, struct error *err)
 {
-    struct petrecon_device *device = calloc(1, sizeof *device);
+    struct petrecon_device *device = OBJECT_CREATE(err, struct petrecon_device, 0);
 
     if (!device)
-        return error_failure(err, "out of memory");
+        return -1;
     if (backend_create(index == PETRECON_CPU ? BACKEND_CPU : BACKEND_CUDA, index, &device->backend,
                        err)) {
         free(device);
@@ -71,11 +71,10 @@ struct backend *device_backend(const struct petrecon_device *device)
 
 static int create_array(struct petrecon_device *device, size_t bytes, void **out, struct error *err)
 {
-    struct array *array = calloc(1, sizeof *array);
+    struct array *array = OBJECT_CREATE(err, struct array, .pool.backend = device->backend);
 
     if (!array)
-        return error_failure(err, "out of memory");
-    array->pool.backend = device->backend;
+        return -1;
     array->memory = pool_alloc(&array->pool, (int64_t)bytes, 1, err);
     if (!array->memory) {
         free(array);
@@ -109,8 +108,7 @@ void petrecon_array_destroy(struct petrecon_device *device, void *array)
         struct array *entry = *link;
         if (entry->memory == array) {
             *link = entry->next;
-            pool_release(&entry->pool);
-            free(entry);
+            OBJECT_DESTROY(entry);
             return;
         }
     }

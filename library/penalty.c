@@ -49,12 +49,10 @@ static int set_up(struct call *call, const struct petrecon_penalty_options *give
 static int create(struct call *call, struct backend *backend,
                   const struct petrecon_penalty_options *options, struct petrecon_penalty **out)
 {
-    struct petrecon_penalty *penalty = calloc(1, sizeof *penalty);
+    struct petrecon_penalty *penalty =
+        OBJECT_CREATE(&call->err, struct petrecon_penalty, .backend = backend);
 
-    if (!penalty)
-        return error_failure(&call->err, "out of memory");
-    penalty->backend = backend;
-    if (call_begin(call, backend) || set_up(call, options, penalty)) {
+    if (!penalty || call_begin(call, backend) || set_up(call, options, penalty)) {
         petrecon_penalty_destroy(penalty);
         return -1;
     }

@@ -2,7 +2,6 @@
 #include "projectors/rays/ray_projector.h"
 
 #include <petrecon/projector.h>
-#include <stdlib.h>
 
 /* Lines on the host cross to the device in batches, so that they need not fit there. */
 enum {
@@ -31,16 +30,13 @@ static int create(struct call *call, struct backend *backend,
     if (options.cut_rule != PETRECON_CUT_DEFAULT && options.cut_rule != PETRECON_CUT_PARALLELPROJ_1)
         return error_input(&call->err, "there is no cut_rule %d", (int)options.cut_rule);
 
-    struct petrecon_projector *projector = malloc(sizeof *projector);
+    struct petrecon_projector *projector =
+        OBJECT_CREATE(&call->err, struct petrecon_projector, .pool.backend = backend, .grid = grid,
+                      .image_memory = options.image_memory,
+                      .rule = options.cut_rule == PETRECON_CUT_DEFAULT ? RAY_RULE_PETRECON
+                                                                       : RAY_RULE_PARALLELPROJ_1);
     if (!projector)
-        return error_failure(&call->err, "out of memory");
-    *projector = (struct petrecon_projector){
-        .pool = {.backend = backend},
-        .grid = grid,
-        .image_memory = options.image_memory,
-        .rule =
-            options.cut_rule == PETRECON_CUT_DEFAULT ? RAY_RULE_PETRECON : RAY_RULE_PARALLELPROJ_1,
-    };
+        return -1;
     *out = projector;
     return 0;
 }
@@ -59,9 +55,7 @@ enum petrecon_status petrecon_projector_create(struct petrecon_device *device,
 
 void petrecon_projector_destroy(struct petrecon_projector *projector)
 {
-    if (projector)
-        pool_release(&projector->pool);
-    free(projector);
+    OBJECT_DESTROY(projector);
 }
 
 /* The caller's lines, with the arrays still where the caller has them. */

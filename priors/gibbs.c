@@ -5,7 +5,6 @@
 #include "priors/gibbs_kernels.h"
 #include "priors/gibbs_pass.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 struct gibbs {
@@ -141,12 +140,9 @@ static int prepare(struct gibbs *gibbs, const struct gibbs_options *options, str
 int gibbs_create(struct backend *backend, const struct gibbs_options *options, struct gibbs **out,
                  struct error *err)
 {
-    struct gibbs *gibbs = calloc(1, sizeof *gibbs);
+    struct gibbs *gibbs = OBJECT_CREATE(err, struct gibbs, .pool.backend = backend);
 
-    if (!gibbs)
-        return error_failure(err, "out of memory");
-    gibbs->pool.backend = backend;
-    if (prepare(gibbs, options, err)) {
+    if (!gibbs || prepare(gibbs, options, err)) {
         gibbs_destroy(gibbs);
         return -1;
     }
@@ -156,10 +152,7 @@ int gibbs_create(struct backend *backend, const struct gibbs_options *options, s
 
 void gibbs_destroy(struct gibbs *gibbs)
 {
-    if (!gibbs)
-        return;
-    pool_release(&gibbs->pool);
-    free(gibbs);
+    OBJECT_DESTROY(gibbs);
 }
 
 static int run_pass(const struct gibbs *gibbs, enum gibbs_operation operation, const float *image,

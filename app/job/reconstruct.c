@@ -7,9 +7,7 @@
 #include "app/report/diagnostics.h"
 #include "app/report/metrics.h"
 #include "core/clock.h"
-#include "recon/study/blend.h"
-#include "recon/study/cylinder.h"
-#include "recon/study/postfilter.h"
+#include "recon/study/final_image.h"
 
 /* One call of reconstruct or reconstruct_part. */
 struct run {

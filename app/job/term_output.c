@@ -1,6 +1,6 @@
 #include "app/job/term_output.h"
 
-#include "recon/model/term_walk.h"
+#include "recon/model/term.h"
 
 #include <float.h>
 

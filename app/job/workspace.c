@@ -1,7 +1,7 @@
 /* What a workspace keeps and drops, and how results leave it. */
 #include "app/job/workspace_private.h"
 
-#include "recon/study/postfilter.h"
+#include "recon/study/final_image.h"
 #include "recon/study/survey.h"
 
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 #include "app/plan/maps_input.h"
 
-#include "recon/corrections/hounsfield.h"
+#include "recon/corrections/attenuation.h"
 #include "recon/study/survey.h"
 
 static int count_maps(const struct data_settings *data)

@@ -1,6 +1,6 @@
 #include "app/plan/scan_binning.h"
 
-#include "recon/study/tof_mashing.h"
+#include "recon/study/counts.h"
 
 #include <stdio.h>
 

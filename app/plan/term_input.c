@@ -3,7 +3,7 @@
 #include "app/formats/sinogram_file.h"
 #include "recon/corrections/component_efficiency.h"
 #include "recon/model/stored_term.h"
-#include "recon/study/tof_mashing.h"
+#include "recon/study/counts.h"
 
 #include <stdlib.h>
 

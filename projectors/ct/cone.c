@@ -4,7 +4,6 @@
 #include "projectors/ct/cone_tile.h"
 
 #include <assert.h>
-#include <stdlib.h>
 
 struct cone_backprojector {
     struct cone_job whole; /* all views and the whole grid, without arrays */
@@ -73,19 +72,16 @@ int cone_backprojector_create(struct backend *backend, const struct ct_geometry 
         return -1;
 
     const int points = supersampling * supersampling * supersampling;
-    struct cone_backprojector *backprojector = malloc(sizeof *backprojector);
-    if (!backprojector)
-        return error_failure(err, "out of memory");
-    *backprojector = (struct cone_backprojector){
-        .whole = {.passes = geometry->view_count * points,
-                  .passes_per_view = points,
-                  .upright = true,
-                  .columns = geometry->columns,
-                  .rows = geometry->rows,
-                  .size = {grid->size[0], grid->size[1], grid->size[2]}},
-        .pool = {.backend = backend},
-    };
-    if (upload_matrices(backprojector, geometry, grid, supersampling, err)) {
+    struct cone_backprojector *backprojector =
+        OBJECT_CREATE(err, struct cone_backprojector,
+                      .whole = {.passes = geometry->view_count * points,
+                                .passes_per_view = points,
+                                .upright = true,
+                                .columns = geometry->columns,
+                                .rows = geometry->rows,
+                                .size = {grid->size[0], grid->size[1], grid->size[2]}},
+                      .pool.backend = backend);
+    if (!backprojector || upload_matrices(backprojector, geometry, grid, supersampling, err)) {
         cone_backprojector_destroy(backprojector);
         return -1;
     }
@@ -95,9 +91,7 @@ int cone_backprojector_create(struct backend *backend, const struct ct_geometry 
 
 void cone_backprojector_destroy(struct cone_backprojector *backprojector)
 {
-    if (backprojector)
-        pool_release(&backprojector->pool);
-    free(backprojector);
+    OBJECT_DESTROY(backprojector);
 }
 
 int64_t cone_backprojector_bytes(const struct ct_geometry *geometry, int supersampling)

@@ -4,7 +4,6 @@
 #include "projectors/ct/stack_private.h"
 
 #include <assert.h>
-#include <stdlib.h>
 #include <string.h>
 
 struct stack {
@@ -172,20 +171,15 @@ int stack_create(struct backend *backend, const struct ct_geometry *geometry,
                  const struct grid *grid, enum stack_precision precision, const float *rows,
                  struct stack **out, struct error *err)
 {
-    struct stack *stack = malloc(sizeof *stack);
+    const struct stack_job job = {.precision = precision,
+                                  .view_count = geometry->view_count,
+                                  .columns = geometry->columns,
+                                  .size = {grid->size[0], grid->size[1], grid->size[2]}};
+    struct stack *stack = OBJECT_CREATE(err, struct stack, .job = job, .pool.backend = backend);
     struct pool scratch = {0};
 
     assert(geometry->beam == CT_BEAM_PARALLEL && geometry->rows == grid->size[2]);
-    if (!stack)
-        return error_failure(err, "out of memory");
-    *stack = (struct stack){
-        .job = {.precision = precision,
-                .view_count = geometry->view_count,
-                .columns = geometry->columns,
-                .size = {grid->size[0], grid->size[1], grid->size[2]}},
-        .pool = {.backend = backend},
-    };
-    const int status = fill(stack, geometry, grid, rows, &scratch, err);
+    const int status = stack ? fill(stack, geometry, grid, rows, &scratch, err) : -1;
     pool_release(&scratch);
     if (status)
         stack_destroy(stack);
@@ -196,9 +190,7 @@ int stack_create(struct backend *backend, const struct ct_geometry *geometry,
 
 void stack_destroy(struct stack *stack)
 {
-    if (stack)
-        pool_release(&stack->pool);
-    free(stack);
+    OBJECT_DESTROY(stack);
 }
 
 int stack_backproject(const struct stack *stack, float *image, struct error *err)

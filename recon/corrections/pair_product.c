@@ -3,8 +3,6 @@
 #include "core/vector.h"
 #include "recon/corrections/pair_product_kernels.h"
 
-#include <stdlib.h>
-
 struct pair_product {
     struct term term;
     struct pair_tables tables;
@@ -35,15 +33,8 @@ static int product_events(struct term *term, struct event_span span, float *valu
 
 static void product_destroy(struct term *term)
 {
-    pool_release(&((struct pair_product *)term)->pool);
-    free(term);
+    OBJECT_DESTROY((struct pair_product *)term);
 }
-
-static const struct term_ops product_ops = {
-    .views = product_views,
-    .events = product_events,
-    .destroy = product_destroy,
-};
 
 static const float *upload_or_ones(struct pool *pool, const float *host, int64_t count,
                                    struct error *err)
@@ -75,13 +66,13 @@ static const float *upload_crystals(const struct scanner *scanner, const float *
 int pair_product_create(const struct layout *layout, const struct pair_factors *factors,
                         struct term **out, struct error *err)
 {
+    static const struct term_ops ops = {product_views, product_events, product_destroy};
     const int64_t rings = layout->shape.rings, bins = layout->shape.tangential_bins;
-    struct pair_product *product = calloc(1, sizeof *product);
+    struct pair_product *product = OBJECT_CREATE(
+        err, struct pair_product, .pool.backend = layout->backend, .term = {&ops, layout, false});
 
     if (!product)
-        return error_failure(err, "out of memory");
-    product->term = (struct term){.ops = &product_ops, .layout = layout};
-    product->pool.backend = layout->backend;
+        return -1;
 
     struct pool *pool = &product->pool;
     struct pair_tables *tables = &product->tables;

@@ -1,48 +1,8 @@
-/* A batch's block holds its offsets and then its sorted events. */
 #include "recon/data/measurement.h"
 
 #include "projectors/event_projector.h"
 #include "recon/data/event_order_kernels.h"
 #include "recon/data/measurement_kernels.h"
-
-#include <stdlib.h>
-
-struct event_measurement {
-    struct measurement data;
-    struct event_projector *projector;
-};
-
-static int64_t offset_bytes(struct batch batch)
-{
-    return store_aligned(batch.count * (int64_t)sizeof(float));
-}
-
-static struct measured unpack(const struct measurement *data, struct batch batch, const void *block)
-{
-    (void)data;
-    return (struct measured){batch, batch.count, (const char *)block + offset_bytes(batch), NULL,
-                             block};
-}
-
-static int forward(struct measurement *data, const struct measured *measured, const float *image,
-                   float *values, struct error *err)
-{
-    return event_projector_forward(((struct event_measurement *)data)->projector, measured->lines,
-                                   measured->count, image, values, err);
-}
-
-static int back(struct measurement *data, const struct measured *measured, const float *values,
-                float *image, struct error *err)
-{
-    return event_projector_back(((struct event_measurement *)data)->projector, measured->lines,
-                                measured->count, values, image, err);
-}
-
-static void destroy(struct measurement *data)
-{
-    event_projector_destroy(((struct event_measurement *)data)->projector);
-    free(data);
-}
 
 /* Any event that every term can look up: the middle chord of the middle plane. */
 static struct event stand_in_event(const struct layout *layout)
@@ -125,7 +85,7 @@ static int take_share(const struct holdout *holdout, struct event_list *list, fl
 }
 
 struct loading {
-    struct event_measurement *measurement;
+    struct measurement *data;
     struct event_projector_options options;
     const struct event *all_events;
     float *all_offsets;
@@ -137,15 +97,15 @@ struct loading {
 static int64_t block_bytes(void *context, struct batch batch)
 {
     const struct loading *loading = context;
-    const struct backend_info *device = backend_info(loading->measurement->data.system->backend);
+    const struct backend_info *device = backend_info(loading->data->system->backend);
 
-    return offset_bytes(batch) + event_batch_bytes(device, &loading->options, batch.count);
+    return event_offset_bytes(batch) + event_batch_bytes(device, &loading->options, batch.count);
 }
 
 static int fill(void *context, struct batch batch, void *block, struct error *err)
 {
     const struct loading *l = context;
-    struct measurement *data = &l->measurement->data;
+    struct measurement *data = l->data;
     struct backend *backend = data->system->backend;
     int64_t live = 0;
 
@@ -160,17 +120,16 @@ static int fill(void *context, struct batch batch, void *block, struct error *er
 
     if (backend_upload(backend, l->events, l->pinned_events, batch.count, sizeof *l->events, err) ||
         backend_upload(backend, l->offsets, l->pinned_offsets, batch.count, sizeof(float), err) ||
-        event_projector_sort(l->measurement->projector, l->events, batch.count,
-                             (char *)block + offset_bytes(batch), l->order, err))
+        event_projector_sort(data->event_projector, l->events, batch.count,
+                             (char *)block + event_offset_bytes(batch), l->order, err))
         return -1;
     return reorder_values_run(backend, batch.count,
                               &(struct reorder_values_args){l->offsets, l->order, block}, err);
 }
 
-static int load(struct event_measurement *measurement, struct event_list list,
+static int load(struct measurement *data, struct event_list list,
                 const struct measurement_options *options, struct pool *pool, struct error *err)
 {
-    struct measurement *data = &measurement->data;
     const struct system *system = data->system;
     float *offsets = pool_host(pool, list.count, sizeof *offsets, err);
 
@@ -181,7 +140,7 @@ static int load(struct event_measurement *measurement, struct event_list list,
 
     const int64_t most = data->most_values = data->batching.most;
     struct loading l = {
-        .measurement = measurement,
+        .data = data,
         .options = {.grid = system->options.grid,
                     .scanner = &system->layout->scanner,
                     .tof = system->layout->tof,
@@ -196,7 +155,7 @@ static int load(struct event_measurement *measurement, struct event_list list,
     l.offsets = pool_alloc(pool, most, sizeof *l.offsets, err);
     l.order = pool_alloc(pool, most, sizeof *l.order, err);
     if (pool->failed ||
-        event_projector_create(system->backend, &l.options, &measurement->projector, err))
+        event_projector_create(system->backend, &l.options, &data->event_projector, err))
         return -1;
     return measurement_load(data, options, &(struct measurement_loader){block_bytes, fill, &l},
                             err);
@@ -206,17 +165,10 @@ int event_measurement_create(const struct system *system, struct event_list list
                              const struct measurement_options *options, struct measurement **out,
                              struct error *err)
 {
-    static const struct measurement_ops ops = {unpack, forward, back, destroy};
-    struct event_measurement *measurement = calloc(1, sizeof *measurement);
+    struct measurement *data = OBJECT_CREATE(err, struct measurement, .system = system);
     struct pool pool = {.backend = system->backend};
+    const int rc = data ? load(data, list, options, &pool, err) : -1;
 
-    if (!measurement)
-        return error_failure(err, "out of memory");
-
-    struct measurement *data = &measurement->data;
-    *data = (struct measurement){.ops = &ops, .system = system};
-
-    const int rc = load(measurement, list, options, &pool, err);
     pool_release(&pool);
     if (rc == 0)
         *out = data;

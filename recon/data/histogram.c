@@ -38,13 +38,11 @@ int histogram_create(const struct layout *layout, bool has_tof, struct histogram
                            "span, TOF mashing or list mode",
                            (long long)view_bins, UINT32_MAX);
 
-    struct histogram *histogram = calloc(1, sizeof *histogram);
+    struct histogram *histogram =
+        OBJECT_CREATE(err, struct histogram, .layout = layout, .slices = slices,
+                      .one_tof_bin = has_tof && layout->tof.bins == 1, .view_bins = view_bins);
     if (!histogram)
-        return error_failure(err, "out of memory");
-    *histogram = (struct histogram){.layout = layout,
-                                    .slices = slices,
-                                    .one_tof_bin = has_tof && layout->tof.bins == 1,
-                                    .view_bins = view_bins};
+        return -1;
 
     int rc = backend_create(BACKEND_CPU, 0, &histogram->cpu, err);
     histogram->pool.backend = histogram->cpu;

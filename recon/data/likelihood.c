@@ -3,8 +3,6 @@
 #include "core/vector.h"
 #include "recon/data/likelihood_kernels.h"
 
-#include <stdlib.h>
-
 /* Back projection adds integers, in a unit that the largest values set. A stray count on a line
  * whose voxels have all but died would make that unit so coarse that every other line rounds to
  * nothing, and the object with them. So no count is divided by less than this share of what one
@@ -14,15 +12,12 @@ static const double least_share = 1e-6;
 int likelihood_create(struct measurement *data, struct sensitivity *sensitivity,
                       struct likelihood **out, struct error *err)
 {
-    struct likelihood *likelihood = calloc(1, sizeof *likelihood);
+    struct likelihood *likelihood = OBJECT_CREATE(
+        err, struct likelihood, .system = data->system, .data = data, .sensitivity = sensitivity,
+        .subsets = data->batching.subsets, .pool.backend = data->system->backend);
 
     if (!likelihood)
-        return error_failure(err, "out of memory");
-    *likelihood = (struct likelihood){.system = data->system,
-                                      .data = data,
-                                      .sensitivity = sensitivity,
-                                      .subsets = data->batching.subsets,
-                                      .pool.backend = data->system->backend};
+        return -1;
     likelihood->values = pool_alloc(&likelihood->pool, data->most_values, sizeof(float), err);
     if (!likelihood->values ||
         vector_sum(data->system->backend, data->system->voxels, sensitivity_total(sensitivity),
@@ -37,9 +32,7 @@ int likelihood_create(struct measurement *data, struct sensitivity *sensitivity,
 
 void likelihood_destroy(struct likelihood *likelihood)
 {
-    if (likelihood)
-        pool_release(&likelihood->pool);
-    free(likelihood);
+    OBJECT_DESTROY(likelihood);
 }
 
 struct scaled_image likelihood_total_sensitivity(const struct likelihood *likelihood)
@@ -95,11 +88,11 @@ static int run_pass(struct pass *pass, int first_subset, int subsets, const floa
         const void *block = store_read(data->store, n, err);
         if (!block)
             return -1;
-        const struct measured measured = data->ops->unpack(data, batch, block);
-        if (data->ops->forward(data, &measured, blurred, values, err) ||
+        const struct measured measured = measurement_unpack(data, batch, block);
+        if (measurement_forward(data, &measured, blurred, values, err) ||
             pass->visit(pass, &measured,
                         (struct projected){measured.counts, measured.offset, values}, err) ||
-            (pass->back && data->ops->back(data, &measured, values, pass->back, err)))
+            (pass->back && measurement_back(data, &measured, values, pass->back, err)))
             return -1;
     }
     if (pass->back && system_finish_back(system, pass->back, err))
@@ -197,7 +190,7 @@ static int weigh(struct pass *pass, const struct measured *measured, struct proj
 {
     struct measurement *data = pass->likelihood->data;
 
-    if (data->ops->forward(data, measured, pass->input, pass->input_values, err))
+    if (measurement_forward(data, measured, pass->input, pass->input_values, err))
         return -1;
     return weigh_by_curvature_run(
         data->system->backend, measured->count,

@@ -1,5 +1,9 @@
 #include "recon/data/measurement.h"
 
+#include "projectors/event_projector.h"
+
+#include <stdlib.h>
+
 static int sum_totals(const struct ranks *ranks, struct measurement_totals *t, struct error *err)
 {
     double sums[] = {t->counts, t->counts_left_out, t->dead_bins, t->background, t->log_gain};
@@ -19,6 +23,7 @@ int measurement_load(struct measurement *data, const struct measurement_options 
 
     if (!bytes)
         return -1;
+    data->has_background = options->model->background || options->model->additive;
     for (int n = 0; n < count; n++)
         bytes[n] = loader->block_bytes(loader->context, batching_batch(&data->batching, n));
 
@@ -40,7 +45,6 @@ int measurement_load(struct measurement *data, const struct measurement_options 
     /* A share of the counts has that share of the gain and of the background: the same offsets. */
     const double share = holdout_share(&options->holdout);
     data->scale = options->model->scale * data->system->length_gain * share;
-    data->has_background = options->model->background || options->model->additive;
     data->totals.background *= share;
     data->totals.log_gain += data->totals.counts * log(share);
     return 0;
@@ -51,5 +55,40 @@ void measurement_destroy(struct measurement *data)
     if (!data)
         return;
     store_destroy(data->store);
-    data->ops->destroy(data);
+    sinogram_projector_destroy(data->sinogram_projector);
+    event_projector_destroy(data->event_projector);
+    free(data);
+}
+
+struct measured measurement_unpack(const struct measurement *data, struct batch batch,
+                                   const void *block)
+{
+    const int64_t bins = batch.count * data->view_bins;
+    const float *values = block;
+
+    if (data->by_views)
+        return (struct measured){batch, bins, NULL, values,
+                                 data->has_background ? values + bins : NULL};
+    return (struct measured){batch, batch.count, (const char *)block + event_offset_bytes(batch),
+                             NULL, values};
+}
+
+int measurement_forward(struct measurement *data, const struct measured *measured,
+                        const float *image, float *values, struct error *err)
+{
+    if (data->by_views)
+        return sinogram_projector_forward(data->sinogram_projector, batch_views(measured->batch),
+                                          image, values, err);
+    return event_projector_forward(data->event_projector, measured->lines, measured->count, image,
+                                   values, err);
+}
+
+int measurement_back(struct measurement *data, const struct measured *measured, const float *values,
+                     float *image, struct error *err)
+{
+    if (data->by_views)
+        return sinogram_projector_back(data->sinogram_projector, batch_views(measured->batch),
+                                       values, image, err);
+    return event_projector_back(data->event_projector, measured->lines, measured->count, values,
+                                image, err);
 }

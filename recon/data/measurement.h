@@ -34,21 +34,7 @@ struct measured {
     const float *offset; /* see model_values.h; NULL for zeros; negative for an event left out */
 };
 
-struct measurement;
-
-struct measurement_ops {
-    struct measured (*unpack)(const struct measurement *data, struct batch batch,
-                              const void *block);
-    int (*forward)(struct measurement *data, const struct measured *measured, const float *image,
-                   float *values, struct error *err);
-    int (*back)(struct measurement *data, const struct measured *measured, const float *values,
-                float *image, struct error *err);
-    void (*destroy)(struct measurement *data);
-};
-
-/* An implementation is a struct that starts with this one. */
 struct measurement {
-    const struct measurement_ops *ops;
     const struct system *system;
     struct batching batching;
     bool by_views;       /* its subsets are of views, not of events */
@@ -57,7 +43,20 @@ struct measurement {
     bool has_background; /* the model has such a term, or an additive one */
     struct measurement_totals totals;
     struct store *store;
+
+    int64_t view_bins; /* these two for a sinogram */
+    struct sinogram_projector *sinogram_projector;
+    struct event_projector *event_projector;
 };
+
+/* A batch of views holds its counts and then, if the model has any, its offsets. One of events
+ * holds its offsets and then its sorted events. */
+struct measured measurement_unpack(const struct measurement *data, struct batch batch,
+                                   const void *block);
+int measurement_forward(struct measurement *data, const struct measured *measured,
+                        const float *image, float *values, struct error *err);
+int measurement_back(struct measurement *data, const struct measured *measured, const float *values,
+                     float *image, struct error *err);
 
 int sinogram_measurement_create(const struct system *system, struct term *prompts,
                                 const struct measurement_options *options, struct measurement **out,
@@ -75,7 +74,7 @@ int event_measurement_create(const struct system *system, struct event_list list
 
 void measurement_destroy(struct measurement *data);
 
-/* For implementations: makes the store, has `fill` write each batch's block and add to the totals,
+/* For both kinds: makes the store, has `fill` write each batch's block and add to the totals,
  * and sums those over the ranks. */
 struct measurement_loader {
     int64_t (*block_bytes)(void *context, struct batch batch);
@@ -85,3 +84,8 @@ struct measurement_loader {
 
 int measurement_load(struct measurement *data, const struct measurement_options *options,
                      const struct measurement_loader *loader, struct error *err);
+
+static inline int64_t event_offset_bytes(struct batch batch)
+{
+    return store_aligned(batch.count * (int64_t)sizeof(float));
+}

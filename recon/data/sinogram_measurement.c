@@ -1,50 +1,10 @@
-/* A batch's block holds its counts and then, if the model has any, its offsets. */
 #include "recon/data/measurement.h"
 
 #include "core/vector.h"
 #include "recon/data/measurement_kernels.h"
 
-#include <stdlib.h>
-
-struct sinogram_measurement {
-    struct measurement data;
-    struct sinogram_projector *projector;
-    int64_t view_bins;
-    bool has_offset;
-};
-
-static struct measured unpack(const struct measurement *data, struct batch batch, const void *block)
-{
-    const struct sinogram_measurement *sinogram = (const struct sinogram_measurement *)data;
-    const int64_t count = batch.count * sinogram->view_bins;
-    const float *counts = block;
-
-    return (struct measured){batch, count, NULL, counts,
-                             sinogram->has_offset ? counts + count : NULL};
-}
-
-static int forward(struct measurement *data, const struct measured *measured, const float *image,
-                   float *values, struct error *err)
-{
-    return sinogram_projector_forward(((struct sinogram_measurement *)data)->projector,
-                                      batch_views(measured->batch), image, values, err);
-}
-
-static int back(struct measurement *data, const struct measured *measured, const float *values,
-                float *image, struct error *err)
-{
-    return sinogram_projector_back(((struct sinogram_measurement *)data)->projector,
-                                   batch_views(measured->batch), values, image, err);
-}
-
-static void destroy(struct measurement *data)
-{
-    sinogram_projector_destroy(((struct sinogram_measurement *)data)->projector);
-    free(data);
-}
-
 struct loading {
-    struct sinogram_measurement *sinogram;
+    struct measurement *data;
     struct term *prompts;
     const struct model *model;
     const struct holdout *holdout;
@@ -52,16 +12,16 @@ struct loading {
 
 static int64_t block_bytes(void *context, struct batch batch)
 {
-    const struct sinogram_measurement *sinogram = ((struct loading *)context)->sinogram;
+    const struct measurement *data = ((struct loading *)context)->data;
 
-    return batch.count * sinogram->view_bins * (int64_t)sizeof(float) * (1 + sinogram->has_offset);
+    return batch.count * data->view_bins * (int64_t)sizeof(float) * (1 + data->has_background);
 }
 
-static int apply_model(struct sinogram_measurement *sinogram, const struct model_values *model,
-                       int64_t count, float *counts, struct error *err)
+static int apply_model(struct measurement *data, const struct model_values *model, int64_t count,
+                       float *counts, struct error *err)
 {
-    struct backend *backend = sinogram->data.system->backend;
-    struct measurement_totals *totals = &sinogram->data.totals;
+    struct backend *backend = data->system->backend;
+    struct measurement_totals *totals = &data->totals;
     double before = 0, after = 0, dead = 0, background = 0, log_gain = 0;
 
     if (vector_sum(backend, count, counts, &before, err) ||
@@ -69,7 +29,7 @@ static int apply_model(struct sinogram_measurement *sinogram, const struct model
         prepare_counts_run(backend, count, &(struct prepare_counts_args){*model, counts}, &log_gain,
                            err) ||
         vector_sum(backend, count, counts, &after, err) ||
-        (sinogram->has_offset &&
+        (data->has_background &&
          prepare_offsets_run(backend, count, &(struct prepare_offsets_args){*model, counts + count},
                              &background, err)))
         return -1;
@@ -84,18 +44,18 @@ static int apply_model(struct sinogram_measurement *sinogram, const struct model
 static int fill(void *context, struct batch batch, void *block, struct error *err)
 {
     const struct loading *loading = context;
-    struct sinogram_measurement *sinogram = loading->sinogram;
-    const struct system *system = sinogram->data.system;
+    struct measurement *data = loading->data;
+    const struct system *system = data->system;
     const struct term_query query = {.views = batch_views(batch)};
     struct pool pool = {.backend = system->backend};
     struct model_values model;
     int rc = 0;
 
     if (term_views(loading->prompts, query.views, block, err) ||
-        holdout_thin_views(system->backend, loading->holdout, query.views, sinogram->view_bins,
-                           block, err) ||
+        holdout_thin_views(system->backend, loading->holdout, query.views, data->view_bins, block,
+                           err) ||
         model_evaluate(loading->model, &query, system->length_gain, &pool, &model, err) ||
-        apply_model(sinogram, &model, batch.count * sinogram->view_bins, block, err))
+        apply_model(data, &model, batch.count * data->view_bins, block, err))
         rc = -1;
     pool_release(&pool);
     return rc;
@@ -105,27 +65,21 @@ int sinogram_measurement_create(const struct system *system, struct term *prompt
                                 const struct measurement_options *options, struct measurement **out,
                                 struct error *err)
 {
-    static const struct measurement_ops ops = {unpack, forward, back, destroy};
     const struct layout *layout = system->layout;
-    struct sinogram_measurement *sinogram = calloc(1, sizeof *sinogram);
+    struct measurement *data =
+        OBJECT_CREATE(err, struct measurement, .system = system, .by_views = true);
 
-    if (!sinogram)
-        return error_failure(err, "out of memory");
-    sinogram->view_bins =
-        layout_lines(layout, (struct view_range){0, 1, 1}) * tof_slices(&layout->tof);
-    sinogram->has_offset = options->model->additive || options->model->background;
+    if (!data)
+        return -1;
+    data->view_bins = layout_lines(layout, (struct view_range){0, 1, 1}) * tof_slices(&layout->tof);
+    data->batching = batching_of_views(backend_info(system->backend), layout->shape.views,
+                                       data->view_bins, options->subsets, &system->options.ranks);
+    data->most_values = data->batching.most * data->view_bins;
 
-    struct measurement *data = &sinogram->data;
-    *data = (struct measurement){.ops = &ops, .system = system, .by_views = true};
-    data->batching =
-        batching_of_views(backend_info(system->backend), layout->shape.views, sinogram->view_bins,
-                          options->subsets, &system->options.ranks);
-    data->most_values = data->batching.most * sinogram->view_bins;
-
-    struct loading loading = {sinogram, prompts, options->model, &options->holdout};
+    struct loading loading = {data, prompts, options->model, &options->holdout};
     if (measurement_load(data, options, &(struct measurement_loader){block_bytes, fill, &loading},
                          err) ||
-        system_projector_create(system, true, &sinogram->projector, err)) {
+        system_projector_create(system, true, &data->sinogram_projector, err)) {
         measurement_destroy(data);
         return -1;
     }

@@ -2,8 +2,6 @@
 
 #include "core/pool.h"
 
-#include <stdlib.h>
-
 struct store {
     int count, resident; /* the first `resident` blocks stay on the device */
     int64_t *offset;     /* count + 1 of them */
@@ -41,12 +39,10 @@ static int allocate(struct store *store, const int64_t *block_bytes, int64_t bud
 int store_create(struct backend *backend, const int64_t *block_bytes, int count,
                  int64_t budget_bytes, struct store **out, struct error *err)
 {
-    struct store *store = calloc(1, sizeof *store);
+    struct store *store = OBJECT_CREATE(err, struct store, .count = count, .slot_block = {-1, -1},
+                                        .pool.backend = backend);
 
-    if (!store)
-        return error_failure(err, "out of memory");
-    *store = (struct store){.count = count, .slot_block = {-1, -1}, .pool = {.backend = backend}};
-    if (allocate(store, block_bytes, budget_bytes, err)) {
+    if (!store || allocate(store, block_bytes, budget_bytes, err)) {
         store_destroy(store);
         return -1;
     }
@@ -56,9 +52,7 @@ int store_create(struct backend *backend, const int64_t *block_bytes, int count,
 
 void store_destroy(struct store *store)
 {
-    if (store)
-        pool_release(&store->pool);
-    free(store);
+    OBJECT_DESTROY(store);
 }
 
 static char *host_block(const struct store *store, int block)

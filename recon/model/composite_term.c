@@ -65,14 +65,13 @@ static int composite_create(const struct layout *layout, struct term *const *par
                             bool multiply, struct term **out, struct error *err)
 {
     static const struct term_ops ops = {composite_views, composite_events, plain_destroy};
-    struct composite *composite = calloc(1, sizeof *composite);
+    struct composite *composite =
+        OBJECT_CREATE(err, struct composite, .term = {&ops, layout, false}, .multiply = multiply,
+                      .start = multiply ? 1 : 0);
 
     assert(count <= COMPOSITE_MAX_PARTS);
     if (!composite)
-        return error_failure(err, "out of memory");
-    composite->term = (struct term){.ops = &ops, .layout = layout};
-    composite->multiply = multiply;
-    composite->start = multiply ? 1 : 0;
+        return -1;
     for (int n = 0; n < count; n++)
         if (parts[n]) {
             composite->parts[composite->count++] = parts[n];
@@ -128,9 +127,6 @@ int pair_count_term_create(const struct layout *layout, struct term **out, struc
 {
     static const struct term_ops ops = {pair_count_views, pair_count_events, plain_destroy};
 
-    *out = calloc(1, sizeof **out);
-    if (!*out)
-        return error_failure(err, "out of memory");
-    **out = (struct term){.ops = &ops, .layout = layout};
-    return 0;
+    *out = OBJECT_CREATE(err, struct term, .ops = &ops, .layout = layout);
+    return *out ? 0 : -1;
 }

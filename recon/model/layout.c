@@ -1,7 +1,5 @@
 #include "recon/model/layout.h"
 
-#include <stdlib.h>
-
 static int upload_crystals(struct layout *layout, struct error *err)
 {
     const int count = scanner_crystals(&layout->scanner);
@@ -35,15 +33,11 @@ int layout_create(struct backend *backend, const struct scanner *scanner,
                   const struct sinogram_shape *shape, const struct tof *tof,
                   struct convention convention, struct layout **out, struct error *err)
 {
-    struct layout *layout = calloc(1, sizeof *layout);
+    struct layout *layout =
+        OBJECT_CREATE(err, struct layout, .pool.backend = backend, .backend = backend,
+                      .scanner = *scanner, .tof = *tof, .convention = convention);
 
-    if (!layout)
-        return error_failure(err, "out of memory");
-    layout->backend = layout->pool.backend = backend;
-    layout->scanner = *scanner;
-    layout->tof = *tof;
-    layout->convention = convention;
-    if (build_tables(layout, shape, err)) {
+    if (!layout || build_tables(layout, shape, err)) {
         layout_destroy(layout);
         return -1;
     }
@@ -53,7 +47,5 @@ int layout_create(struct backend *backend, const struct scanner *scanner,
 
 void layout_destroy(struct layout *layout)
 {
-    if (layout)
-        pool_release(&layout->pool);
-    free(layout);
+    OBJECT_DESTROY(layout);
 }

@@ -2,8 +2,6 @@
 
 #include "recon/model/stored_term_kernels.h"
 
-#include <stdlib.h>
-
 /* Views cross to the device in pieces of about this many values, unless one view is larger. */
 enum {
     PIECE_VALUES = 1 << 23
@@ -111,21 +109,14 @@ static int sinogram_events(struct term *term, struct event_span span, float *val
 
 static void stored_destroy(struct term *term)
 {
-    pool_release(&((struct stored *)term)->pool);
-    free(term);
+    OBJECT_DESTROY((struct stored *)term);
 }
 
 static struct stored *stored_create(struct term term, struct stored_meaning meaning,
                                     struct error *err)
 {
-    struct stored *stored = calloc(1, sizeof *stored);
-
-    if (stored)
-        *stored = (struct stored){
-            .term = term, .meaning = meaning, .pool = {.backend = term.layout->backend}};
-    else
-        error_failure(err, "out of memory");
-    return stored;
+    return OBJECT_CREATE(err, struct stored, .term = term, .meaning = meaning,
+                         .pool.backend = term.layout->backend);
 }
 
 int sinogram_term_create(const struct layout *layout, const struct sinogram_source *source,

@@ -2,8 +2,6 @@
 
 #include "recon/model/system_kernels.h"
 
-#include <stdlib.h>
-
 static bool has_psf(const struct system_options *options)
 {
     return options->psf_fwhm_mm[0] + options->psf_fwhm_mm[1] + options->psf_fwhm_mm[2] > 0;
@@ -74,20 +72,14 @@ static int build_psf(struct system *system, struct error *err)
 int system_create(const struct layout *layout, const struct system_options *options,
                   struct system **out, struct error *err)
 {
-    struct system *system = calloc(1, sizeof *system);
-
-    if (!system)
-        return error_failure(err, "out of memory");
-    *system = (struct system){
-        .layout = layout,
-        .backend = layout->backend,
-        .options = *options,
+    struct system *system = OBJECT_CREATE(
+        err, struct system, .layout = layout, .backend = layout->backend, .options = *options,
         .voxels = grid_voxels(&options->grid),
         .length_gain = layout->convention.length_in_voxels ? 1.0 / options->grid.voxel_mm[0] : 1,
         .support_radius_mm = system_support_radius_mm(options),
-        .pool = {.backend = layout->backend},
-    };
-    if (build_field_of_view(system, err) || build_psf(system, err)) {
+        .pool = {.backend = layout->backend});
+
+    if (!system || build_field_of_view(system, err) || build_psf(system, err)) {
         system_destroy(system);
         return -1;
     }
@@ -100,8 +92,7 @@ void system_destroy(struct system *system)
     if (!system)
         return;
     filter_destroy(system->psf);
-    pool_release(&system->pool);
-    free(system);
+    OBJECT_DESTROY(system);
 }
 
 int64_t system_bytes(const struct system_options *options)

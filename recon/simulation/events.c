@@ -4,8 +4,6 @@
 #include "recon/model/batches.h"
 #include "recon/simulation/events_kernels.h"
 
-#include <stdlib.h>
-
 /* Gets the values of some bins, on the device. */
 typedef int bins_visitor(void *context, const struct term_query *query, const float *values,
                          struct error *err);
@@ -139,16 +137,16 @@ int event_set_create(struct term *counts, double expected, uint64_t seed, struct
     if (scanner_crystals(&counts->layout->scanner) > 1 << PACKED_CRYSTAL_BITS)
         return error_input(err, "events can be simulated for at most %d crystals",
                            1 << PACKED_CRYSTAL_BITS);
-    struct event_set *set = calloc(1, sizeof *set);
+    struct event_set *set =
+        OBJECT_CREATE(err, struct event_set, .pool.backend = counts->layout->backend);
     if (!set)
-        return error_failure(err, "out of memory");
+        return -1;
 
     struct random random = random_stream(seed, UINT64_MAX);
     /* The capacity allows for ten standard deviations above the expected count, and for the
      * rounding of the means. */
     struct listing listing = {counts, random_bits(&random),
                               (int64_t)(1.001 * expected + 10 * sqrt(expected)) + 100, set};
-    set->pool.backend = counts->layout->backend;
     set->packed = pool_alloc(&set->pool, listing.capacity, sizeof *set->packed, err);
     if (!set->packed || walk_bins(counts, list_bins, &listing, err)) {
         event_set_destroy(set);
@@ -164,9 +162,7 @@ int event_set_create(struct term *counts, double expected, uint64_t seed, struct
 
 void event_set_destroy(struct event_set *set)
 {
-    if (set)
-        pool_release(&set->pool);
-    free(set);
+    OBJECT_DESTROY(set);
 }
 
 int64_t event_set_count(const struct event_set *set)

@@ -1,4 +1,4 @@
-/* From simulated counts to events. Unlike recon/model/term_walk.h, this also serves a scanner that
+/* From simulated counts to events. Unlike recon/model/term.h, this also serves a scanner that
  * is a table of crystals, whose bins are all its pairs in all TOF bins. */
 #pragma once
 

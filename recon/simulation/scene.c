@@ -10,8 +10,6 @@
 #include "recon/simulation/events.h"
 #include "recon/simulation/simulation.h"
 
-#include <stdlib.h>
-
 struct scene {
     struct system *system;
     const float *const *sources;
@@ -126,14 +124,11 @@ static int build(struct scene *scene, const struct layout *layout,
 int scene_create(const struct layout *layout, const struct scene_options *options,
                  struct scene **out, struct error *err)
 {
-    struct scene *scene = calloc(1, sizeof *scene);
+    struct scene *scene =
+        OBJECT_CREATE(err, struct scene, .pool.backend = layout->backend,
+                      .sources = options->sources, .source_count = options->source_count);
 
-    if (!scene)
-        return error_failure(err, "out of memory");
-    scene->pool.backend = layout->backend;
-    scene->sources = options->sources;
-    scene->source_count = options->source_count;
-    if (build(scene, layout, options, err)) {
+    if (!scene || build(scene, layout, options, err)) {
         scene_destroy(scene);
         return -1;
     }
@@ -160,8 +155,7 @@ void scene_destroy(struct scene *scene)
     for (int n = 0; n < COUNT_OF(terms); n++)
         term_destroy(terms[n]);
     system_destroy(scene->system);
-    pool_release(&scene->pool);
-    free(scene);
+    OBJECT_DESTROY(scene);
 }
 
 static int mix_sources(struct scene *scene, const double *weights, struct error *err)

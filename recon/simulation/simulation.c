@@ -23,13 +23,12 @@ static void simulated_destroy(struct term *term)
 
 static int simulated_create(const struct simulated *fields, struct term **out, struct error *err)
 {
-    struct simulated *simulated = malloc(sizeof *simulated);
+    struct simulated *simulated = object_copy(fields, sizeof *fields, err);
 
     if (!simulated) {
         sinogram_projector_destroy(fields->projector);
-        return error_failure(err, "out of memory");
+        return -1;
     }
-    *simulated = *fields;
     *out = &simulated->term;
     return 0;
 }

@@ -4,8 +4,6 @@
 #include "recon/simulation/events.h"
 #include "recon/simulation/simulation.h"
 
-#include <stdlib.h>
-
 struct source {
     struct event_set *set;
     int64_t *before;            /* how many of its events come before each millisecond */
@@ -24,11 +22,8 @@ struct event_stream {
 
 int event_stream_create(int32_t duration_ms, struct event_stream **out, struct error *err)
 {
-    *out = calloc(1, sizeof **out);
-    if (!*out)
-        return error_failure(err, "out of memory");
-    (*out)->duration_ms = duration_ms;
-    return 0;
+    *out = OBJECT_CREATE(err, struct event_stream, .duration_ms = duration_ms);
+    return *out ? 0 : -1;
 }
 
 void event_stream_destroy(struct event_stream *stream)
@@ -37,9 +32,8 @@ void event_stream_destroy(struct event_stream *stream)
         return;
     for (struct source *source = stream->sources; source; source = source->next)
         event_set_destroy(source->set);
-    pool_release(&stream->pool);
     pool_release(&stream->window_pool);
-    free(stream);
+    OBJECT_DESTROY(stream);
 }
 
 /* The first tick whose running sum exceeds `value`. */

@@ -1,7 +1,7 @@
 #include "recon/simulation/subject.h"
 
 #include "projectors/ct/forward.h"
-#include "recon/corrections/hounsfield.h"
+#include "recon/corrections/attenuation.h"
 
 #define WATER_PER_MM 0.02
 #define MAGNIFICATION 1.5

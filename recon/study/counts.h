@@ -35,3 +35,13 @@ int counts_total(const struct counts *counts, double *total, struct error *err);
 int counts_measure(const struct counts *counts, const struct system *system,
                    const struct measurement_options *options, struct measurement **out,
                    struct error *err);
+
+/* Mashing sums neighbouring TOF bins into wider ones. This is how many are left. Those of events
+ * run from -n to n, so an even number loses one. */
+int tof_mashed_bins(int bins, int mashing, bool events);
+
+/* The mashing must be odd. */
+void tof_mash_events(struct event *events, int64_t count, int mashing);
+
+/* Sums each `mashing` rows of `planes` values in `fine` into one of the `rows` in `mashed`. */
+void tof_mash_rows(const float *fine, int64_t rows, int64_t planes, int mashing, float *mashed);

@@ -1,7 +1,23 @@
 #include "recon/study/prior.h"
 
-#include "recon/solvers/kappa.h"
+#include "core/vector.h"
+#include "recon/solvers/kappa_kernels.h"
 #include "recon/solvers/osem.h"
+
+/* Weights that make a penalty's strength relative to the data's, and so the resolution more even
+ * (Tsai et al., IEEE Trans. Med. Imaging 39, 11-22, 2020): the square root of the row sums of minus
+ * the likelihood's Hessian at `image`. */
+static int kappa_from_curvature(struct likelihood *likelihood, const float *image, float *kappa,
+                                struct error *err)
+{
+    const struct system *system = likelihood->system;
+
+    if (vector_fill(system->backend, system->voxels, kappa, 1, err) ||
+        system_mask(system, kappa, err) ||
+        likelihood_curvature(likelihood, image, kappa, kappa, err))
+        return -1;
+    return take_root_run(system->backend, system->voxels, &(struct take_root_args){kappa}, err);
+}
 
 int prior_check(const struct prior *prior, const struct convention *convention,
                 bool method_needs_pilot, int64_t *bytes, struct error *err)

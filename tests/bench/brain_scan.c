@@ -3,7 +3,7 @@
 #include "core/clock.h"
 #include "recon/corrections/attenuation.h"
 #include "recon/model/composite_term.h"
-#include "recon/model/term_walk.h"
+#include "recon/model/term.h"
 #include "recon/simulation/simulation.h"
 #include "recon/solvers/osem.h"
 #include "recon/solvers/svrg.h"

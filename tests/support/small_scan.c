@@ -2,7 +2,7 @@
 
 #include "recon/corrections/attenuation.h"
 #include "recon/model/composite_term.h"
-#include "recon/model/term_walk.h"
+#include "recon/model/term.h"
 #include "recon/simulation/events.h"
 #include "recon/simulation/simulation.h"
 

@@ -7,7 +7,7 @@
 
 #include "app/job/cluster/mpi/calls.h"
 #include "core/pool.h"
-#include "recon/model/ranks.h"
+#include "recon/model/batches.h"
 
 struct cluster {
     struct rank_place place;

@@ -5,7 +5,6 @@
 #include "recon/corrections/randoms/singles_fit.h"
 #include "recon/corrections/view_chunks.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 /* A compressed bin sums several crystal pairs. Each pass shares its counts among them as the last
@@ -45,12 +44,11 @@ int randoms_create(const struct layout *layout, const float *crystal_efficiency,
     if (!layout_has_sinograms(layout))
         return error_input(err, "randoms cannot be estimated for a scanner that is a table of "
                                 "crystals; give them as data.randoms");
-    struct randoms *randoms = calloc(1, sizeof *randoms);
+    struct randoms *randoms =
+        OBJECT_CREATE(err, struct randoms, .pool.backend = layout->backend, .layout = layout,
+                      .crystals = scanner_crystals(&layout->scanner));
     if (!randoms)
-        return error_failure(err, "out of memory");
-    randoms->layout = layout;
-    randoms->crystals = scanner_crystals(&layout->scanner);
-    randoms->pool.backend = layout->backend;
+        return -1;
     if (singles_fit_create(&layout->scanner, &layout->shape, crystal_efficiency, &randoms->fit,
                            err) ||
         allocate(randoms, err)) {
@@ -66,8 +64,7 @@ void randoms_destroy(struct randoms *randoms)
     if (!randoms)
         return;
     singles_fit_destroy(randoms->fit);
-    pool_release(&randoms->pool);
-    free(randoms);
+    OBJECT_DESTROY(randoms);
 }
 
 int randoms_add_delayeds(struct randoms *randoms, const struct event *events, int64_t count,

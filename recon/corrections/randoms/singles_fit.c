@@ -2,8 +2,6 @@
 
 #include "core/pool.h"
 
-#include <stdlib.h>
-
 enum {
     PATCH_CRYSTALS = 8, /* the side of a neighbourhood, where the scanner has no blocks */
     MAX_ITERATIONS = 100,
@@ -104,10 +102,10 @@ static void describe_crystals(struct singles_fit *fit, const struct scanner *sca
 int singles_fit_create(const struct scanner *scanner, const struct sinogram_shape *shape,
                        const float *crystal_efficiency, struct singles_fit **out, struct error *err)
 {
-    struct singles_fit *fit = calloc(1, sizeof *fit);
+    struct singles_fit *fit = OBJECT_CREATE(err, struct singles_fit, 0);
 
     if (!fit)
-        return error_failure(err, "out of memory");
+        return -1;
     struct pool *pool = &fit->pool;
     double **const arrays[] = {&fit->rates,        &fit->partners,     &fit->expected,
                                &fit->crystal_gain, &fit->patch_counts, &fit->patch_expected,
@@ -137,9 +135,7 @@ int singles_fit_create(const struct scanner *scanner, const struct sinogram_shap
 
 void singles_fit_destroy(struct singles_fit *fit)
 {
-    if (fit)
-        pool_release(&fit->pool);
-    free(fit);
+    OBJECT_DESTROY(fit);
 }
 
 const float *singles_fit_live(const struct singles_fit *fit)

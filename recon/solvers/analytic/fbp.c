@@ -1,14 +1,14 @@
 #include "recon/solvers/analytic/fbp.h"
 
 #include "recon/solvers/analytic/axial.h"
-#include "recon/solvers/analytic/slabs.h"
-#include "recon/solvers/analytic/weights.h"
+#include "recon/solvers/analytic/orbit.h"
+#include "recon/solvers/analytic/sections.h"
 
 #include <string.h>
 
 enum {
     BATCH_BYTES = 256 << 20, /* of filtered views: the device works while the host filters more */
-    SLAB_SLICES = 8 * STACK_SECTION_STEP, /* likewise, and bounds the host's copies */
+    SECTION_SLICES = 8 * STACK_SECTION_STEP, /* likewise, and bounds the host's copies */
 };
 
 struct filtering {
@@ -118,22 +118,23 @@ static int filter_rows(const struct filtering *job, struct ct_range views, struc
                        err);
 }
 
-/* What the work on one slab needs. */
-struct slab_arrays {
+/* What the work on one section needs. */
+struct section_arrays {
     float *filtered;       /* on the host */
     float *batch, *volume; /* on the device */
     float *slices;         /* on the host */
 };
 
-static int stack_slab(const struct filtering *job, struct ct_range slab,
-                      const struct slab_arrays *arrays, float *image, struct error *err)
+static int stack_section(const struct filtering *job, struct ct_range section,
+                         const struct section_arrays *arrays, float *image, struct error *err)
 {
-    const struct grid *whole = &job->problem->grid, grid = slabs_grid(whole, 2, slab);
+    const struct grid *whole = &job->problem->grid, grid = sections_grid(whole, 2, section);
     struct ct_geometry geometry = job->wide;
     struct stack *stack = NULL;
 
-    geometry.rows = slab.count;
-    if (filter_rows(job, (struct ct_range){0, geometry.view_count}, slab, arrays->filtered, err) ||
+    geometry.rows = section.count;
+    if (filter_rows(job, (struct ct_range){0, geometry.view_count}, section, arrays->filtered,
+                    err) ||
         stack_create(job->backend, &geometry, &grid, job->options->precision, arrays->filtered,
                      &stack, err))
         return -1;
@@ -145,13 +146,14 @@ static int stack_slab(const struct filtering *job, struct ct_range slab,
         return -1;
 #pragma omp parallel for
     for (int64_t line = 0; line < (int64_t)grid.size[0] * grid.size[1]; line++)
-        memcpy(image + line * whole->size[2] + slab.first, arrays->slices + line * slab.count,
-               sizeof *image * (size_t)slab.count);
+        memcpy(image + line * whole->size[2] + section.first, arrays->slices + line * section.count,
+               sizeof *image * (size_t)section.count);
     return 0;
 }
 
-static int64_t stack_slab_bytes(enum backend_kind kind, struct ct_geometry geometry,
-                                const struct grid *grid, enum stack_precision precision, int slices)
+static int64_t stack_section_bytes(enum backend_kind kind, struct ct_geometry geometry,
+                                   const struct grid *grid, enum stack_precision precision,
+                                   int slices)
 {
     geometry.rows = slices;
     return stack_bytes(kind, &geometry, precision) +
@@ -161,14 +163,15 @@ static int64_t stack_slab_bytes(enum backend_kind kind, struct ct_geometry geome
 static int reconstruct_stack(struct filtering *job, float *image, struct error *err)
 {
     const struct grid *grid = &job->problem->grid;
-    const int64_t step_bytes = stack_slab_bytes(backend_info(job->backend)->kind, job->wide, grid,
-                                                job->options->precision, STACK_SECTION_STEP);
+    const int64_t step_bytes =
+        stack_section_bytes(backend_info(job->backend)->kind, job->wide, grid,
+                            job->options->precision, STACK_SECTION_STEP);
     const int slices = grid->size[2];
     const int most =
-        slabs_fitting(slabs_budget_bytes(job->backend), step_bytes / STACK_SECTION_STEP,
-                      min_int(slices, SLAB_SLICES), STACK_SECTION_STEP);
+        sections_fitting(sections_budget_bytes(job->backend), step_bytes / STACK_SECTION_STEP,
+                         min_int(slices, SECTION_SLICES), STACK_SECTION_STEP);
     const int64_t voxels = grid_voxels(grid) / slices * most;
-    struct slab_arrays arrays = {0};
+    struct section_arrays arrays = {0};
 
     arrays.volume = pool_alloc(&job->pool, voxels, sizeof(float), err);
     arrays.slices = pool_host(&job->pool, voxels, sizeof(float), err);
@@ -177,36 +180,36 @@ static int reconstruct_stack(struct filtering *job, float *image, struct error *
     if (job->pool.failed)
         return -1;
     for (int first = 0; first < slices; first += most) {
-        const struct ct_range slab = slabs_piece(first, most, slices);
-        if (stack_slab(job, slab, &arrays, image, err) ||
-            watcher_step(&job->options->watcher, first + slab.count, slices, err))
+        const struct ct_range section = sections_piece(first, most, slices);
+        if (stack_section(job, section, &arrays, image, err) ||
+            watcher_step(&job->options->watcher, first + section.count, slices, err))
             return -1;
     }
     return 0;
 }
 
-/* Each slab filters the views again, which spares the host a second copy of the scan. */
-static int cone_slab(const struct filtering *job, const struct cone_backprojector *cone,
-                     struct ct_range slab, int most_views, const struct slab_arrays *arrays,
-                     float *image, struct error *err)
+/* Each section filters the views again, which spares the host a second copy of the scan. */
+static int cone_section(const struct filtering *job, const struct cone_backprojector *cone,
+                        struct ct_range section, int most_views,
+                        const struct section_arrays *arrays, float *image, struct error *err)
 {
     const struct grid *grid = &job->problem->grid;
-    const int64_t voxels = grid_index(grid, slab.count, 0, 0), count = job->wide.view_count;
+    const int64_t voxels = grid_index(grid, section.count, 0, 0), count = job->wide.view_count;
 
     if (backend_zero(job->backend, arrays->volume, voxels, sizeof(float), err))
         return -1;
     for (int first = 0; first < count; first += most_views) {
-        const struct ct_range views = slabs_piece(first, most_views, (int)count);
-        const int64_t done = slab.first * count + (int64_t)slab.count * (first + views.count);
+        const struct ct_range views = sections_piece(first, most_views, (int)count);
+        const int64_t done = section.first * count + (int64_t)section.count * (first + views.count);
 
         if (filter_rows(job, views, (struct ct_range){0, job->wide.rows}, arrays->filtered, err) ||
             backend_upload(job->backend, arrays->batch, arrays->filtered,
                            views.count * ct_view_pixels(&job->wide), sizeof(float), err) ||
-            cone_backproject(cone, views, arrays->batch, slab, arrays->volume, err) ||
+            cone_backproject(cone, views, arrays->batch, section, arrays->volume, err) ||
             watcher_step(&job->options->watcher, done, grid->size[0] * count, err))
             return -1;
     }
-    return backend_download(job->backend, image + grid_index(grid, slab.first, 0, 0),
+    return backend_download(job->backend, image + grid_index(grid, section.first, 0, 0),
                             arrays->volume, voxels, sizeof(float), err);
 }
 
@@ -215,24 +218,25 @@ static int reconstruct_cone(struct filtering *job, float *image, struct error *e
     const struct grid *grid = &job->problem->grid;
     const int64_t pixels = ct_view_pixels(&job->wide), plane = grid_index(grid, 1, 0, 0);
     struct cone_backprojector *cone = NULL;
-    struct slab_arrays arrays = {0};
+    struct section_arrays arrays = {0};
 
     if (cone_backprojector_create(job->backend, &job->wide, grid, job->problem->supersampling,
                                   &cone, err))
         return -1;
-    const int views = slabs_fitting(min_int64(BATCH_BYTES, slabs_budget_bytes(job->backend) / 4),
-                                    pixels * (int64_t)sizeof(float), job->wide.view_count, 1);
+    const int views =
+        sections_fitting(min_int64(BATCH_BYTES, sections_budget_bytes(job->backend) / 4),
+                         pixels * (int64_t)sizeof(float), job->wide.view_count, 1);
     arrays.filtered = pool_host(&job->pool, views * pixels, sizeof(float), err);
     arrays.batch = pool_alloc(&job->pool, views * pixels, sizeof(float), err);
     const int planes =
-        slabs_fitting(slabs_budget_bytes(job->backend), plane * (int64_t)sizeof(float),
-                      grid->size[0], CONE_SECTION_STEP);
+        sections_fitting(sections_budget_bytes(job->backend), plane * (int64_t)sizeof(float),
+                         grid->size[0], CONE_SECTION_STEP);
     arrays.volume = pool_alloc(&job->pool, planes * plane, sizeof(float), err);
 
     int status = job->pool.failed ? -1 : 0;
     for (int first = 0; first < grid->size[0] && !status; first += planes)
-        status = cone_slab(job, cone, slabs_piece(first, planes, grid->size[0]), views, &arrays,
-                           image, err);
+        status = cone_section(job, cone, sections_piece(first, planes, grid->size[0]), views,
+                              &arrays, image, err);
     cone_backprojector_destroy(cone);
     return status;
 }
@@ -260,8 +264,8 @@ int64_t fbp_bytes(enum backend_kind kind, const struct ct_problem *problem,
     const int64_t float_bytes = sizeof(float);
 
     if (geometry->beam == CT_BEAM_PARALLEL)
-        return stack_slab_bytes(kind, *geometry, &problem->grid, options->precision,
-                                min_int(problem->grid.size[2], SLAB_SLICES));
+        return stack_section_bytes(kind, *geometry, &problem->grid, options->precision,
+                                   min_int(problem->grid.size[2], SECTION_SLICES));
     return cone_backprojector_bytes(geometry, problem->supersampling) +
            min_int64(BATCH_BYTES, float_bytes * geometry->view_count * ct_view_pixels(geometry)) +
            float_bytes * grid_voxels(&problem->grid);

@@ -1,6 +1,6 @@
 /* Filtered backprojection: of a parallel beam slice by slice, and of a cone beam by the method of
- * Feldkamp, Davis and Kress. The host filters and the backend backprojects, in slabs if the volume
- * is larger than its free memory. Slabs change no bit of the result. */
+ * Feldkamp, Davis and Kress. The host filters and the backend backprojects, in sections if the
+ * volume is larger than its free memory. Sections change no bit of the result. */
 #pragma once
 
 #include "projectors/ct/stack.h"
@@ -27,7 +27,7 @@ struct fbp_options {
 int fbp_reconstruct(struct backend *backend, const struct ct_problem *problem,
                     const struct fbp_options *options, float *image, struct error *err);
 
-/* About the device memory that it takes without slabs. */
+/* About the device memory that it takes without sections. */
 int64_t fbp_bytes(enum backend_kind kind, const struct ct_problem *problem,
                   const struct fbp_options *options);
 

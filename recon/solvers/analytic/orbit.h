@@ -44,3 +44,13 @@ double orbit_aside(const struct orbit *orbit, const struct ct_geometry *geometry
 
 /* Of the cylinder that the views cover. */
 double orbit_field_radius_mm(const struct orbit *orbit);
+
+/* Projections are weighted before the ramp filter, so that the plain sum of the backprojectors is
+ * the image in 1/mm. This is the part that depends only on the column: the view's share of the
+ * orbit, divided among the rays that measure the same line, and by the pixel's width. */
+void weights_of_columns(const struct orbit *orbit, const struct ct_geometry *geometry, int view,
+                        float *weights);
+
+/* Multiplies one row by those and, in a cone beam, by the cosine of each ray. */
+void weights_apply(const struct orbit *orbit, const struct ct_geometry *geometry, int view, int row,
+                   const float *column_weights, float *values);

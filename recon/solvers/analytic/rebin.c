@@ -1,7 +1,7 @@
 #include "recon/solvers/analytic/rebin.h"
 
 #include "recon/solvers/analytic/rebin_kernels.h"
-#include "recon/solvers/analytic/slabs.h"
+#include "recon/solvers/analytic/sections.h"
 
 enum {
     BATCH_BYTES = 512 << 20,
@@ -109,15 +109,16 @@ int64_t rebin_bytes(const struct sinogram_shape *shape, const struct tof *tof, i
     const int64_t view_bytes = (int64_t)sizeof(float) * ARRAYS_PER_BIN * shape->tangential_bins *
                                shape->planes * tof_slices(tof);
 
-    return view_bytes * slabs_fitting(BATCH_BYTES, view_bytes, views, 1);
+    return view_bytes * sections_fitting(BATCH_BYTES, view_bytes, views, 1);
 }
 
 static int rebin_planes(struct rebinning *job, double *counts, struct error *err)
 {
     const struct sinogram_shape *shape = &job->layout->shape;
     const int64_t view_bytes = rebin_bytes(shape, &job->layout->tof, 1);
-    const int most = slabs_fitting(min_int64(BATCH_BYTES, slabs_budget_bytes(job->layout->backend)),
-                                   view_bytes, shape->views, 1);
+    const int most =
+        sections_fitting(min_int64(BATCH_BYTES, sections_budget_bytes(job->layout->backend)),
+                         view_bytes, shape->views, 1);
 
     *counts = 0;
     job->means =

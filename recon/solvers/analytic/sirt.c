@@ -3,10 +3,10 @@
 #include "core/pool.h"
 #include "core/vector.h"
 #include "projectors/ct/forward.h"
+#include "recon/solvers/analytic/sections.h"
 #include "recon/solvers/analytic/sirt_kernels.h"
-#include "recon/solvers/analytic/slabs.h"
+#include "recon/solvers/method.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -26,9 +26,9 @@ struct sirt {
     struct ct_problem problem;
     const struct ct_view *device_views;
     struct cone_backprojector *cone;
-    int slab_planes, batch_views;
+    int section_planes, batch_views;
     float lowest;
-    double first_norm;
+    double first_norm; /* |b|; with the image it is the solver's whole state */
     struct paged image, voxel_weights, measured, ray_weights, residuals;
     float *update;
     struct pool pool;
@@ -72,28 +72,28 @@ static int project(struct sirt *sirt, struct paged *volume, struct ct_range view
         backend_zero(sirt->backend, projections->device, views.count * projections->item_values,
                      sizeof(float), err))
         return -1;
-    for (int first = 0; first < grid->size[0]; first += sirt->slab_planes) {
-        const struct ct_range slab = slabs_piece(first, sirt->slab_planes, grid->size[0]);
-        const struct grid part = slabs_grid(grid, 0, slab);
-        if (page_in(sirt, volume, slab, false, err) ||
+    for (int first = 0; first < grid->size[0]; first += sirt->section_planes) {
+        const struct ct_range section = sections_piece(first, sirt->section_planes, grid->size[0]);
+        const struct grid part = sections_grid(grid, 0, section);
+        if (page_in(sirt, volume, section, false, err) ||
             ct_forward(sirt->backend, &batch, &part, volume->device, projections->device, err))
             return -1;
     }
     return 0;
 }
 
-/* Overwrites `update` with a slab of B applied to the residuals. */
-static int backproject(struct sirt *sirt, struct ct_range slab, struct error *err)
+/* Overwrites `update` with a section of B applied to the residuals. */
+static int backproject(struct sirt *sirt, struct ct_range section, struct error *err)
 {
     const int count = sirt->problem.geometry.view_count;
 
-    if (backend_zero(sirt->backend, sirt->update, slab.count * sirt->image.item_values,
+    if (backend_zero(sirt->backend, sirt->update, section.count * sirt->image.item_values,
                      sizeof(float), err))
         return -1;
     for (int first = 0; first < count; first += sirt->batch_views) {
-        const struct ct_range views = slabs_piece(first, sirt->batch_views, count);
+        const struct ct_range views = sections_piece(first, sirt->batch_views, count);
         if (page_in(sirt, &sirt->residuals, views, false, err) ||
-            cone_backproject(sirt->cone, views, sirt->residuals.device, slab, sirt->update, err))
+            cone_backproject(sirt->cone, views, sirt->residuals.device, section, sirt->update, err))
             return -1;
     }
     return 0;
@@ -111,7 +111,7 @@ static int find_weights(struct sirt *sirt, struct error *err)
         sirt->voxel_weights.host[i] = 1;
     ct_problem_mask(&sirt->problem, sirt->voxel_weights.host);
     for (int first = 0; first < count; first += sirt->batch_views) {
-        const struct ct_range views = slabs_piece(first, sirt->batch_views, count);
+        const struct ct_range views = sections_piece(first, sirt->batch_views, count);
         const int64_t rays = views.count * sirt->residuals.item_values;
         const struct sirt_invert_args lengths = {sirt->ray_weights.device, shortest_mm};
 
@@ -121,14 +121,14 @@ static int find_weights(struct sirt *sirt, struct error *err)
             vector_fill(sirt->backend, rays, sirt->residuals.device, 1, err))
             return -1;
     }
-    for (int first = 0; first < grid->size[0]; first += sirt->slab_planes) {
-        const struct ct_range slab = slabs_piece(first, sirt->slab_planes, grid->size[0]);
-        const int64_t voxels = slab.count * sirt->image.item_values;
+    for (int first = 0; first < grid->size[0]; first += sirt->section_planes) {
+        const struct ct_range section = sections_piece(first, sirt->section_planes, grid->size[0]);
+        const int64_t voxels = section.count * sirt->image.item_values;
 
-        if (backproject(sirt, slab, err) ||
+        if (backproject(sirt, section, err) ||
             sirt_invert_run(sirt->backend, voxels, &(struct sirt_invert_args){sirt->update, 1e-3f},
                             err) ||
-            page_in(sirt, &sirt->voxel_weights, slab, true, err) ||
+            page_in(sirt, &sirt->voxel_weights, section, true, err) ||
             vector_multiply(sirt->backend, voxels, sirt->voxel_weights.device, sirt->update, err))
             return -1;
     }
@@ -154,16 +154,16 @@ static int allocate(struct sirt *sirt, struct error *err)
 
     sirt->device_views =
         pool_upload(&sirt->pool, geometry->views, views, sizeof *geometry->views, err);
-    const int64_t budget = slabs_budget_bytes(sirt->backend);
+    const int64_t budget = sections_budget_bytes(sirt->backend);
     const int64_t for_views = min_int64(budget / 4, value_bytes * view * views);
-    sirt->slab_planes =
-        slabs_fitting(budget - for_views, value_bytes * plane, planes, CONE_SECTION_STEP);
-    sirt->batch_views = slabs_fitting(budget - value_bytes * plane * sirt->slab_planes,
-                                      value_bytes * view, views, 1);
+    sirt->section_planes =
+        sections_fitting(budget - for_views, value_bytes * plane, planes, CONE_SECTION_STEP);
+    sirt->batch_views = sections_fitting(budget - value_bytes * plane * sirt->section_planes,
+                                         value_bytes * view, views, 1);
 
-    sirt->image = paged_of(sirt, NULL, plane, planes, sirt->slab_planes, err);
-    sirt->voxel_weights = paged_of(sirt, NULL, plane, planes, sirt->slab_planes, err);
-    sirt->update = pool_alloc(&sirt->pool, plane * sirt->slab_planes, sizeof(float), err);
+    sirt->image = paged_of(sirt, NULL, plane, planes, sirt->section_planes, err);
+    sirt->voxel_weights = paged_of(sirt, NULL, plane, planes, sirt->section_planes, err);
+    sirt->update = pool_alloc(&sirt->pool, plane * sirt->section_planes, sizeof(float), err);
     /* The measured array is never paged in to be changed. */
     sirt->measured =
         paged_of(sirt, (float *)sirt->problem.projections, view, views, sirt->batch_views, err);
@@ -175,14 +175,12 @@ static int allocate(struct sirt *sirt, struct error *err)
 int sirt_create(struct backend *backend, const struct ct_problem *problem, bool nonnegative,
                 struct sirt **out, struct error *err)
 {
-    struct sirt *sirt = malloc(sizeof *sirt);
+    struct sirt *sirt =
+        OBJECT_CREATE(err, struct sirt, .backend = backend, .problem = *problem,
+                      .lowest = nonnegative ? 0 : -INFINITY, .pool.backend = backend);
 
     if (!sirt)
-        return error_failure(err, "out of memory");
-    *sirt = (struct sirt){.backend = backend,
-                          .problem = *problem,
-                          .lowest = nonnegative ? 0 : -INFINITY,
-                          .pool = {.backend = backend}};
+        return -1;
     if (cone_backprojector_create(backend, &problem->geometry, &problem->grid,
                                   problem->supersampling, &sirt->cone, err) ||
         allocate(sirt, err) || find_weights(sirt, err)) {
@@ -198,8 +196,7 @@ void sirt_destroy(struct sirt *sirt)
     if (!sirt)
         return;
     cone_backprojector_destroy(sirt->cone);
-    pool_release(&sirt->pool);
-    free(sirt);
+    OBJECT_DESTROY(sirt);
 }
 
 int64_t sirt_bytes(const struct ct_problem *problem)
@@ -221,7 +218,7 @@ static int find_residuals(struct sirt *sirt, double *norm, struct error *err)
     double squares = 0;
 
     for (int first = 0; first < count; first += sirt->batch_views) {
-        const struct ct_range views = slabs_piece(first, sirt->batch_views, count);
+        const struct ct_range views = sections_piece(first, sirt->batch_views, count);
         double sum = 0;
 
         if (project(sirt, &sirt->image, views, &sirt->residuals, err) ||
@@ -248,11 +245,11 @@ int sirt_iterate(struct sirt *sirt, double *residual, struct error *err)
     if (sirt->first_norm == 0)
         sirt->first_norm = norm;
     *residual = norm > 0 ? norm / sirt->first_norm : 0;
-    for (int first = 0; first < planes; first += sirt->slab_planes) {
-        const struct ct_range slab = slabs_piece(first, sirt->slab_planes, planes);
-        if (backproject(sirt, slab, err) || page_in(sirt, &sirt->image, slab, true, err) ||
-            page_in(sirt, &sirt->voxel_weights, slab, false, err) ||
-            sirt_update_run(sirt->backend, slab.count * sirt->image.item_values, &args, err))
+    for (int first = 0; first < planes; first += sirt->section_planes) {
+        const struct ct_range section = sections_piece(first, sirt->section_planes, planes);
+        if (backproject(sirt, section, err) || page_in(sirt, &sirt->image, section, true, err) ||
+            page_in(sirt, &sirt->voxel_weights, section, false, err) ||
+            sirt_update_run(sirt->backend, section.count * sirt->image.item_values, &args, err))
             return -1;
     }
     return 0;
@@ -263,15 +260,83 @@ const float *sirt_image(struct sirt *sirt, struct error *err)
     return page_out(sirt, &sirt->image, err) ? NULL : sirt->image.host;
 }
 
-double sirt_data_norm(const struct sirt *sirt)
+/* The host has the projections, two arrays like them, and the image. */
+static struct method_memory memory(const struct solver_problem *problem, enum backend_kind kind,
+                                   int subsets)
 {
-    return sirt->first_norm;
+    const struct ct_problem *whole = &problem->integrals, least = ct_problem_least(whole);
+    const int64_t values = whole->geometry.view_count * ct_view_pixels(&whole->geometry);
+
+    (void)kind, (void)subsets;
+    return (struct method_memory){.device_bytes = sirt_bytes(whole),
+                                  .least_bytes = ct_problem_least_bytes(whole, sirt_bytes(&least)),
+                                  .host_bytes = (3 * values + grid_voxels(&whole->grid)) *
+                                                (int64_t)sizeof(float)};
 }
 
-void sirt_resume(struct sirt *sirt, const float *host_image, double data_norm)
+static int start(struct solver *solver, const struct solver_problem *problem,
+                 struct diagnostics *diagnostics, struct error *err)
 {
-    memcpy(sirt->image.host, host_image, (size_t)grid_voxels(&sirt->problem.grid) * sizeof(float));
+    struct sirt *sirt = NULL;
+    const int rc =
+        sirt_create(problem->backend, &problem->integrals, problem->nonnegative, &sirt, err);
+
+    (void)diagnostics;
+    solver->own = sirt;
+    return rc;
+}
+
+static int advance(struct solver *solver, const struct solver_problem *problem,
+                   const struct solver_monitor *monitor, struct error *err)
+{
+    for (int n = solver->iterations; n < problem->iterations; n++) {
+        struct iteration_report report = {.iteration = n + 1};
+
+        if (sirt_iterate(solver->own, &report.residual, err) ||
+            monitor->iteration(monitor->context, &report, NULL, err) ||
+            watcher_step(&monitor->watcher, n + 1, problem->iterations, err))
+            return -1;
+    }
+    solver->image = sirt_image(solver->own, err);
+    return solver->image ? 0 : -1;
+}
+
+static int save(struct solver *solver, struct pool *pool, struct solver_state *state,
+                struct error *err)
+{
+    struct sirt *sirt = solver->own;
+
+    (void)pool;
+    *state = (struct solver_state){{{"DataNorm", sirt->first_norm, false}}, sirt_image(sirt, err)};
+    return state->images ? 0 : -1;
+}
+
+static int restore(struct solver *solver, const struct solver_state *state, struct error *err)
+{
+    struct sirt *sirt = solver->own;
+
+    (void)err;
+    memcpy(sirt->image.host, state->images, (size_t)solver->voxels * sizeof(float));
     sirt->image.piece.count = 0;
     sirt->image.changed = false;
-    sirt->first_norm = data_norm;
+    sirt->first_norm = figure_value(state->figures, "DataNorm");
+    return 0;
 }
+
+static void destroy(void *own)
+{
+    sirt_destroy(own);
+}
+
+const struct method method_sirt = {
+    .title = "SIRT",
+    .traits = METHOD_FOR_PARALLEL_BEAM | METHOD_FOR_CONE_BEAM | METHOD_ITERATIVE,
+    .default_iterations = 50,
+    .state_images = 1,
+    .memory = memory,
+    .start = start,
+    .advance = advance,
+    .save = save,
+    .restore = restore,
+    .destroy = destroy,
+};

@@ -3,7 +3,7 @@
  *     x += B((b - A x) / A 1) / B 1
  *
  * A is Joseph's projector and B the voxel-driven backprojector. What does not fit on the device
- * waits on the host, and comes over in slabs and batches of views. */
+ * waits on the host, and comes over in sections and batches of views. */
 #pragma once
 
 #include "recon/solvers/analytic/fbp.h"
@@ -21,9 +21,3 @@ int64_t sirt_bytes(const struct ct_problem *problem);
 int sirt_iterate(struct sirt *sirt, double *residual, struct error *err);
 /* The image on the host, which lasts until the next call; NULL on failure. */
 const float *sirt_image(struct sirt *sirt, struct error *err);
-
-/* The |b| above, once there has been an iteration. With the image it is the solver's whole state.
- */
-double sirt_data_norm(const struct sirt *sirt);
-/* Takes a copy of such a state. */
-void sirt_resume(struct sirt *sirt, const float *host_image, double data_norm);

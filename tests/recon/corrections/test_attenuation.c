@@ -1,5 +1,4 @@
 #include "recon/corrections/attenuation.h"
-#include "recon/corrections/hounsfield.h"
 #include "tests/support/corrections.h"
 #include "tests/support/mmr.h"
 

@@ -131,7 +131,7 @@ static void fewer_bits_leave_no_offset(void **state)
     }
 }
 
-static void slabs_change_no_bit(void **state)
+static void sections_change_no_bit(void **state)
 {
     struct fixture *f = *state;
     const struct fbp_options options = {.ramp = {RAMP_HANN, 0.8}, .precision = STACK_UINT8};
@@ -225,8 +225,8 @@ static void sirt_approaches_the_spheres_from_few_views(void **state)
     }
 }
 
-/* A ray's sum is rounded once more for each slab. */
-static void sirt_gives_the_same_image_in_slabs(void **state)
+/* A ray's sum is rounded once more for each section. */
+static void sirt_gives_the_same_image_in_sections(void **state)
 {
     struct fixture *f = *state;
     const struct ct_problem problem = coarse_problem(f, CT_BEAM_CONE);
@@ -242,6 +242,6 @@ BACKEND_SUITE(TEST(fdk_finds_values_and_places_off_the_mid_plane),
               TEST(fdk_takes_an_orbit_anywhere_with_a_mirrored_and_slanted_detector),
               TEST(a_full_turn_makes_up_for_a_one_sided_detector),
               TEST(fbp_weighs_views_by_their_spacing), TEST(fewer_bits_leave_no_offset),
-              TEST(slabs_change_no_bit), TEST(incomplete_scans_are_refused),
+              TEST(sections_change_no_bit), TEST(incomplete_scans_are_refused),
               TEST(sirt_approaches_the_spheres_from_few_views),
-              TEST(sirt_gives_the_same_image_in_slabs))
+              TEST(sirt_gives_the_same_image_in_sections))
