@@ -10,7 +10,10 @@ void check_subsets(const struct facts *facts, struct diagnostics *out)
     if (!facts->scan)
         return;
     const int views = facts->scan->shape.views;
-    if (report->totals.counts == 0)
+    if (report->totals.counts == 0 && plan_has_beds(facts->plan))
+        diagnostics_warn(out, "no-counts", "beds", "frame %d of bed %d has no counts",
+                         facts->part->volume + 1, facts->scan->bed + 1);
+    else if (report->totals.counts == 0)
         diagnostics_warn(out, "no-counts", "data.prompts",
                          "frame %d has no counts; its image is zero", facts->part->volume + 1);
     else if (facts->settings->recon.subsets == SUBSETS_AUTO &&

@@ -76,8 +76,7 @@ static void await_halt(struct fixture *f, struct job job, const char *name)
         check_failed(__FILE__, __LINE__, "it ended without %s:\n%s", name, job_read(f, job.log));
 }
 
-struct program_result job_interrupt(struct fixture *f, const char *arguments, const char *name,
-                                    int signal_number)
+struct job job_halt_at(struct fixture *f, const char *arguments, const char *name)
 {
     const char *folder = test_scratch_path(f, "out");
     const struct job job = launch(f, "kill -STOP $$ &&", "", arguments);
@@ -93,6 +92,14 @@ struct program_result job_interrupt(struct fixture *f, const char *arguments, co
         await_halt(f, job, name);
     }
     close(watch);
+    return job;
+}
+
+struct program_result job_interrupt(struct fixture *f, const char *arguments, const char *name,
+                                    int signal_number)
+{
+    const struct job job = job_halt_at(f, arguments, name);
+
     assert_that(kill(job.pid, signal_number) == 0 && kill(job.pid, SIGCONT) == 0);
     return job_finish(f, job);
 }

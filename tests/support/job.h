@@ -20,8 +20,10 @@ bool job_has_mpi(struct fixture *f);
 struct program_result job_run_ranks(struct fixture *f, int ranks, int status,
                                     const char *arguments);
 
-/* Runs the program until a file is renamed to `name` in the folder "out", and then signals it. The
- * kernel halts it at each renaming, so the test does not depend on timing. */
+/* Runs the program until a file is renamed to `name` in the folder "out"; SIGCONT lets it go on.
+ * The kernel halts it at each renaming, so the test does not depend on timing. */
+struct job job_halt_at(struct fixture *f, const char *arguments, const char *name);
+/* The same, and then signals it and waits for its end. */
 struct program_result job_interrupt(struct fixture *f, const char *arguments, const char *name,
                                     int signal_number);
 
