@@ -146,6 +146,8 @@ static int load_header(const char *path, struct scanner_model *model, struct loa
             memcpy(model->geometry.energy_window_kev, known.energy_window_kev,
                    sizeof known.energy_window_kev);
     }
+    if (!header.has_binning)
+        return 0;
     if (dataset->format->shape(dataset, &model->geometry, &shape, loader->err))
         return -1;
     model->binning = binning_of(&shape);

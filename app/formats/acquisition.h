@@ -1,30 +1,7 @@
 /* What a header says about how a scan was taken. Nothing here identifies a person. */
 #pragma once
 
-#include "core/portable.h"
-
-enum patient_position {
-    POSITION_UNKNOWN, /* placed like POSITION_HFS */
-    POSITION_HFS,
-    POSITION_HFP,
-    POSITION_FFS,
-    POSITION_FFP,
-};
-
-/* "HFS" and so on; "" if unknown. */
-const char *patient_position_name(enum patient_position position);
-/* In any letter case; POSITION_UNKNOWN for any other text. */
-enum patient_position patient_position_of_name(const char *name);
-
-static inline bool patient_is_feet_first(enum patient_position position)
-{
-    return position == POSITION_FFS || position == POSITION_FFP;
-}
-
-static inline bool patient_is_prone(enum patient_position position)
-{
-    return position == POSITION_HFP || position == POSITION_FFP;
-}
+#include "core/volume.h"
 
 /* Whatever the header leaves out is zero, empty or false. */
 struct acquisition {

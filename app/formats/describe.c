@@ -18,12 +18,12 @@ void fact_put(const struct fact_sink *sink, const char *key, const char *format,
     sink->put(sink->context, key, value);
 }
 
-struct tally {
+struct value_tally {
     double low, high, sum;
     int64_t count;
 };
 
-static void tally_add(struct tally *tally, const float *values, int64_t count)
+static void tally_add(struct value_tally *tally, const float *values, int64_t count)
 {
     if (tally->count == 0 && count > 0)
         tally->low = tally->high = values[0];
@@ -35,7 +35,8 @@ static void tally_add(struct tally *tally, const float *values, int64_t count)
     tally->count += count;
 }
 
-static void put_tally(const struct fact_sink *sink, const char *label, const struct tally *tally)
+static void put_tally(const struct fact_sink *sink, const char *label,
+                      const struct value_tally *tally)
 {
     fact_put(sink, label, "%g to %g, mean %g, sum %.10g", tally->low, tally->high,
              tally->sum / (double)max_int64(tally->count, 1), tally->sum);
@@ -44,7 +45,7 @@ static void put_tally(const struct fact_sink *sink, const char *label, const str
 static void put_values(const struct fact_sink *sink, const char *label, const float *values,
                        int64_t count)
 {
-    struct tally tally = {0};
+    struct value_tally tally = {0};
 
     tally_add(&tally, values, count);
     put_tally(sink, label, &tally);
@@ -55,8 +56,7 @@ static void put_place(const struct fact_sink *sink, const struct volume *volume)
     double edge_mm[3], middle_mm[3];
 
     for (int axis = 0; axis < 3; axis++) {
-        edge_mm[axis] =
-            hypot(hypot(volume->affine[0][axis], volume->affine[1][axis]), volume->affine[2][axis]);
+        edge_mm[axis] = volume_voxel_mm(volume, axis);
         middle_mm[axis] = volume->affine[axis][3];
         for (int index = 0; index < 3; index++)
             middle_mm[axis] += volume->affine[axis][index] * (volume->size[index] - 1) / 2;
@@ -156,7 +156,7 @@ static int describe_counts(const struct fact_sink *sink, const struct dataset *d
                            const struct scanner *scanner, struct pool *pool, struct error *err)
 {
     struct sinogram_file *file = NULL;
-    struct tally tally = {0};
+    struct value_tally tally = {0};
 
     if (dataset->format->open_sinogram(dataset, scanner, SINOGRAM_PROMPTS, &file, err))
         return -1;

@@ -9,7 +9,7 @@
 #include "app/files/file.h"
 #include "app/formats/acquisition.h"
 #include "core/pool.h"
-#include "projectors/geometry/sinogram_shape.h"
+#include "projectors/geometry/sinogram_storage.h"
 #include "projectors/geometry/tof.h"
 
 /* These combine with `|`. */
@@ -21,10 +21,6 @@ enum content {
     CONTENT_VECTOR = 16, /* a value for each event */
     CONTENT_SCAN = CONTENT_EVENTS | CONTENT_SINOGRAM,
     CONTENT_ANY = 31,
-};
-
-enum {
-    SCAN_MAX_TOF_BINS = 4096
 };
 
 /* What a file says about its scan. Whatever it leaves out is zero, empty or false. */

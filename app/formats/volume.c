@@ -3,12 +3,6 @@
 #include "app/formats/format.h"
 #include "core/numbers.h"
 
-#include <stdlib.h>
-
-/* Far beyond any scanner, and well within the floats of a grid. */
-#define MIN_VOXEL_MM 1e-6
-#define MAX_DISTANCE_MM 1e7
-
 int volume_set_size(const char *path, const int64_t size[4], struct volume *volume,
                     struct error *err)
 {
@@ -30,20 +24,7 @@ int volume_set_size(const char *path, const int64_t size[4], struct volume *volu
 
 static int check_affine(const char *path, const struct volume *volume, struct error *err)
 {
-    const double(*m)[4] = volume->affine;
-    double determinant = 0, box = 1;
-    bool sane = true;
-
-    for (int axis = 0; axis < 3; axis++) {
-        const int next = (axis + 1) % 3, last = (axis + 2) % 3;
-        const double voxel_mm = hypot(hypot(m[0][axis], m[1][axis]), m[2][axis]);
-
-        determinant += m[0][axis] * (m[1][next] * m[2][last] - m[1][last] * m[2][next]);
-        box *= voxel_mm;
-        sane = sane && voxel_mm >= MIN_VOXEL_MM && voxel_mm <= MAX_DISTANCE_MM &&
-               fabs(m[axis][3]) <= MAX_DISTANCE_MM;
-    }
-    if (!sane || !(fabs(determinant) > 1e-3 * box))
+    if (!volume_has_place(volume))
         return error_input(err,
                            "%s does not say where its voxels lie: its %s missing, zero or out of "
                            "range",
@@ -105,20 +86,4 @@ int volume_probe_stack(const char *path, struct volume *volume, struct error *er
 int volume_read_stack(const char *path, struct volume *volume, struct error *err)
 {
     return load(path, true, false, volume, err);
-}
-
-int volume_allocate(struct volume *volume, struct error *err)
-{
-    volume->values = reallocarray(NULL, (size_t)volume_voxels(volume),
-                                  (size_t)volume->frames * sizeof *volume->values);
-    if (!volume->values)
-        return error_failure(err, "out of host memory for %d frame(s) of %d x %d x %d voxels",
-                             volume->frames, volume->size[0], volume->size[1], volume->size[2]);
-    return 0;
-}
-
-void volume_release(struct volume *volume)
-{
-    free(volume->values);
-    volume->values = NULL;
 }

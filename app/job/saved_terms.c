@@ -3,7 +3,7 @@
 #include "app/files/file.h"
 #include "app/files/path.h"
 #include "app/files/text.h"
-#include "app/formats/interfile/acquisition.h"
+#include "app/formats/interfile/scan.h"
 #include "app/job/term_output.h"
 
 #include <string.h>

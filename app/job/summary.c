@@ -3,10 +3,9 @@
 #include "app/files/file.h"
 #include "app/files/output.h"
 #include "app/files/path.h"
-#include "app/job/summary_point.h"
-#include "app/job/summary_slices.h"
-
-#include <string.h>
+#include "app/formats/nifti/nifti.h"
+#include "app/report/preview.h"
+#include "app/report/sweep/columns.h"
 
 int summary_path(const struct config *config, enum summary_file file, char path[PATH_MAX],
                  struct error *err)
@@ -36,6 +35,65 @@ int summary_check(const struct config *config, struct error *err)
                                   path);
     }
     return 0;
+}
+
+static int read_slice(const struct log *log, const struct point *point, struct slice_window *window,
+                      struct pool *pool, struct point_result *result, struct error *err)
+{
+    const char *path = point->settings->output.image;
+    struct error why = {0};
+    struct volume plane;
+
+    if (volume_probe(path, &plane, &why) ||
+        nifti_read_plane(
+            path, window->chosen ? slice_nearest_index(&plane, 2, window->z_mm) : result->plane,
+            &plane, &why)) {
+        log_note(log, "%s; the page has no slice of it", why.message);
+        return 0;
+    }
+    if (!window->chosen) {
+        const struct preview_view view = preview_choose(&plane);
+
+        slice_window_choose(&plane, (struct grey_scale){view.black, view.white}, window);
+    }
+
+    int rc = 0;
+#pragma omp critical(summary_pool)
+    rc = slice_cut(&plane, window, pool, &result->slice, err);
+    volume_release(&plane);
+    return rc;
+}
+
+/* Points that reconstruct one scan show the same part of the same plane, whatever their grids: what
+ * is bright in the preview of the first of them. An image that cannot be read has no slice. */
+static int read_slices(const struct log *log, const struct point *points,
+                       const struct sweep_report *report, struct point_result *results,
+                       struct pool *pool, struct error *err)
+{
+    const int count = report->point_count;
+    struct slice_window *windows = pool_host(pool, count, sizeof *windows, err);
+    bool *waiting = pool_host(pool, count, sizeof *waiting, err);
+    struct sweep_columns table;
+    int rc = 0;
+
+    if (!windows || !waiting || sweep_columns_find(report, pool, &table, err))
+        return -1;
+    for (int n = 0; n < count && rc == 0; n++) {
+        struct slice_window *window = &windows[points[n].first_alike[STAGE_DATA]];
+
+        if (results[n].status != POINT_DONE || !(sweep_page_draws(n, count) || table.best[n]))
+            continue;
+        waiting[n] = window->chosen;
+        if (!waiting[n])
+            rc = read_slice(log, &points[n], window, pool, &results[n], err);
+    }
+    /* A compressed image has to be inflated up to its plane. */
+#pragma omp parallel for schedule(dynamic) reduction(| : rc)
+    for (int n = 0; n < count; n++)
+        if (waiting[n])
+            rc |= read_slice(log, &points[n], &windows[points[n].first_alike[STAGE_DATA]], pool,
+                             &results[n], err);
+    return rc;
 }
 
 static int write_files(const struct config *config, const struct sweep_report *report,
@@ -93,9 +151,8 @@ static int write_once(const struct log *log, const struct point *points, struct 
         if (results[n].status == POINT_DONE)
             report->units = results[n].units;
     }
-    return summary_read_slices(log, points, report, results, pool, err)
-               ? -1
-               : write_files(config, report, err);
+    return read_slices(log, points, report, results, pool, err) ? -1
+                                                                : write_files(config, report, err);
 }
 
 int summary_write(const struct point *points, const struct log *log, struct error *err)

@@ -1,4 +1,5 @@
-#include "app/job/summary_point.h"
+/* Reads a point's row of the sweep's table from its sidecar and its table of iterations. */
+#include "app/job/summary.h"
 
 #include "app/files/path.h"
 #include "app/files/text.h"

@@ -36,12 +36,12 @@ static int save(struct outputs *outputs, const char *path, struct term *term,
     const struct sinogram_description description = {&layout->scanner, &layout->shape,
                                                      term->has_tof ? layout->tof : (struct tof){0},
                                                      acquisition};
-    struct saving saving = {NULL, term_query_count(term, &(struct term_query){.views = {0, 1, 1}})};
-    int rc = sinogram_writer_create(outputs, path, &description, &saving.writer, err);
+    struct pool pool = {0};
+    struct saving saving = {sinogram_writer_create(outputs, path, &description, &pool, err),
+                            term_query_count(term, &(struct term_query){.views = {0, 1, 1}})};
+    const int rc = saving.writer ? term_visit_views(term, put, &saving, err) : -1;
 
-    if (rc == 0)
-        rc = term_visit_views(term, put, &saving, err);
-    sinogram_writer_destroy(saving.writer);
+    pool_release(&pool);
     return rc;
 }
 

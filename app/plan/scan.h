@@ -2,8 +2,9 @@
  * device. */
 #pragma once
 
-#include "app/formats/placement.h"
+#include "app/formats/volume.h"
 #include "app/plan/frames.h"
+#include "core/placement.h"
 #include "recon/data/memory.h"
 
 /* What a file is to the model. */

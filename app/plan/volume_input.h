@@ -1,10 +1,11 @@
 /* The volumes that settings name, as images in the scanner. `field` is the setting's address,
- * which messages are traced to; a NULL placement is explained in app/formats/placement.h. */
+ * which messages are traced to; a NULL placement is explained in core/placement.h. */
 #pragma once
 
 #include "app/config/settings.h"
-#include "app/formats/placement.h"
+#include "app/formats/volume.h"
 #include "core/diagnostics.h"
+#include "core/placement.h"
 #include "core/resample.h"
 
 /* A 3D volume at its own spacing, with its axes in the scanner's order. Start it zeroed. */

@@ -92,10 +92,8 @@ int folder_check(const struct config *config, const struct simulation *simulatio
     const struct settings *settings = simulation->settings;
     const char *const *field = &settings->simulate.folder;
 
-    *folder = (struct simulated_folder){.simulation = simulation,
-                                        .settings = settings,
-
-                                        .force = force};
+    *folder =
+        (struct simulated_folder){.simulation = simulation, .settings = settings, .force = force};
     folder->paths = pool_host(pool, simulation->protocol.beds, sizeof *folder->paths, err);
     if (!folder->paths)
         return -1;

@@ -81,10 +81,12 @@ static int write_petlink(const struct recording *r, struct error *err)
     const struct sinogram_description description = {&layout->scanner, &layout->shape, layout->tof,
                                                      &r->header};
     const int32_t duration_ms = r->acquired->protocol->duration_ms;
-    struct petlink_writer *writer = NULL;
+    struct pool pool = {0};
 
     r->written->prompts = r->paths[SIMULATED_PETLINK];
-    int rc = petlink_writer_create(r->outputs, r->written->prompts, &description, &writer, err);
+    struct petlink_writer *writer =
+        petlink_writer_create(r->outputs, r->written->prompts, &description, &pool, err);
+    int rc = writer ? 0 : -1;
     for (int32_t start_ms = 0, end_ms; start_ms < duration_ms && rc == 0; start_ms = end_ms) {
         struct event_window prompts, delayeds;
 
@@ -94,7 +96,7 @@ static int write_petlink(const struct recording *r, struct error *err)
             petlink_writer_append(writer, timed(prompts), timed(delayeds), end_ms, err))
             rc = -1;
     }
-    petlink_writer_destroy(writer);
+    pool_release(&pool);
     return rc;
 }
 

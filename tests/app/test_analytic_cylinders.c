@@ -104,11 +104,11 @@ static void write_sinogram(struct fixture *f, const struct cylinder *c, double s
                 (float)(decays * counts_per_decay_per_ml(c, first * CRYSTALS + position[0],
                                                          second * CRYSTALS + position[1]));
         }
-    assert_ok(f, sinogram_writer_create(&outputs, test_scratch_path(f, "prompts.hs"), &description,
-                                        &writer, &f->err));
+    writer = sinogram_writer_create(&outputs, test_scratch_path(f, "prompts.hs"), &description,
+                                    &f->pool, &f->err);
+    assert_ok(f, writer ? 0 : -1);
     assert_ok(f, sinogram_writer_put_views(writer, (struct view_range){0, 1, shape.views}, counts,
                                            &f->err));
-    sinogram_writer_destroy(writer);
     assert_ok(f, outputs_commit(&outputs, &f->err));
 }
 

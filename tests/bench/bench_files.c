@@ -1,8 +1,8 @@
 #include "tests/bench/workloads.h"
 
 #include "app/formats/nifti/nifti.h"
-#include "app/formats/placement.h"
 #include "app/formats/siemens/petlink_writer.h"
+#include "core/placement.h"
 #include "core/random.h"
 #include "tests/support/formats.h"
 
@@ -35,14 +35,15 @@ static int write_sinogram(void *context, struct error *err)
     const struct files *files = context;
     const struct sinogram_description description = {.scanner = &mmr, .shape = &files->shape};
     struct sinogram_writer *writer = NULL;
+    struct pool pool = {0};
     struct outputs outputs = {0};
 
     const bool failed =
-        sinogram_writer_create(&outputs, SINOGRAM, &description, &writer, err) ||
+        !(writer = sinogram_writer_create(&outputs, SINOGRAM, &description, &pool, err)) ||
         sinogram_writer_put_views(writer, (struct view_range){0, 1, files->shape.views},
                                   files->values, err) ||
         outputs_commit(&outputs, err);
-    sinogram_writer_destroy(writer);
+    pool_release(&pool);
     outputs_discard(&outputs);
     return failed ? -1 : 0;
 }
@@ -116,16 +117,17 @@ static int write_events(const struct event *events, const int32_t *times_ms, str
     struct sinogram_shape shape;
     const struct sinogram_description description = {.scanner = &mmr, .shape = &shape};
     struct petlink_writer *writer = NULL;
+    struct pool pool = {0};
     struct outputs outputs = {0};
 
     const bool failed =
         sinogram_shape_from_binning(&mmr, &(struct sinogram_binning){1, 63, 1, 344}, &shape, err) ||
-        petlink_writer_create(&outputs, PETLINK, &description, &writer, err) ||
+        !(writer = petlink_writer_create(&outputs, PETLINK, &description, &pool, err)) ||
         petlink_writer_append(writer, (struct timed_events){events, times_ms, EVENTS},
                               (struct timed_events){0}, EVENTS / EVENTS_PER_MS, err) ||
         npy_write_events(&outputs, NPY, events, EVENTS, true, times_ms, err) ||
         outputs_commit(&outputs, err);
-    petlink_writer_destroy(writer);
+    pool_release(&pool);
     outputs_discard(&outputs);
     return failed ? -1 : 0;
 }

@@ -1,7 +1,8 @@
 #include "tests/bench/brain_phantom.h"
 
-#include "app/formats/placement.h"
+#include "app/formats/volume.h"
 #include "core/filter.h"
+#include "core/placement.h"
 #include "core/resample.h"
 
 #include <stdio.h>

@@ -1,5 +1,6 @@
 /* The input is a header, a zero byte and the data file "d". */
-#include "app/formats/placement.h"
+#include "app/formats/volume.h"
+#include "core/placement.h"
 #include "tests/fuzz/scratch.h"
 #include "tests/support/formats.h"
 

@@ -1,5 +1,6 @@
 /* The input is a NIfTI file, plain or gzipped. */
-#include "app/formats/placement.h"
+#include "app/formats/volume.h"
+#include "core/placement.h"
 #include "tests/fuzz/scratch.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)

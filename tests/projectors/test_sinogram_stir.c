@@ -1,7 +1,8 @@
 /* Projections that STIR 6.3.1 made with libparallelproj 1.10.2. */
 #include "tests/support/sinogram_case.h"
 
-#include "app/formats/placement.h"
+#include "app/formats/volume.h"
+#include "core/placement.h"
 #include "core/vector.h"
 #include "tests/support/formats.h"
 

@@ -140,10 +140,10 @@ void photon_scan_write(struct fixture *f, const char *name, const struct photon_
 
     assert_ok(f, sinogram_shape_from_binning(
                      &scanner, &(struct sinogram_binning){1, RINGS - 1, 1, 41}, shape, &f->err));
-    assert_ok(f, petlink_writer_create(&outputs, test_format(f, "%s/%s.l.hdr", f->folder, name),
-                                       &description, &writer, &f->err));
+    writer = petlink_writer_create(&outputs, test_format(f, "%s/%s.l.hdr", f->folder, name),
+                                   &description, &f->pool, &f->err);
+    assert_ok(f, writer ? 0 : -1);
     write_events(f, scan, writer);
-    petlink_writer_destroy(writer);
     assert_ok(f, outputs_commit(&outputs, &f->err));
 }
 

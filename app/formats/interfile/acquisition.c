@@ -1,4 +1,4 @@
-#include "app/formats/interfile/acquisition.h"
+#include "app/formats/interfile/scan.h"
 
 #include "app/files/path.h"
 #include "app/files/text.h"

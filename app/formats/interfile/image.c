@@ -1,5 +1,5 @@
 /* STIR's Interfile images. */
-#include "app/formats/interfile/acquisition.h"
+#include "app/formats/interfile/scan.h"
 #include "app/formats/volume.h"
 
 enum {

@@ -1,7 +1,5 @@
 #include "app/formats/interfile/scan.h"
 
-#include "app/formats/interfile/acquisition.h"
-
 enum interfile_scan interfile_scan_kind(const struct interfile *header)
 {
     if (!header)

@@ -20,6 +20,17 @@ int interfile_scan_open(const struct probe *probe, struct dataset *dataset, stru
 int interfile_scan_shape(const struct dataset *dataset, const struct scanner *scanner,
                          struct sinogram_shape *shape, struct error *err);
 
+/* The second line of every header that is written. */
+#define INTERFILE_SIGNATURE "; written by petrecon\n"
+
+enum patient_position interfile_read_position(const struct interfile *header);
+void interfile_read_acquisition(struct interfile *header, struct acquisition *acquisition);
+
+/* The first lines of a header for little-endian data in the file `data_path`. */
+void interfile_print_preamble(FILE *stream, const char *data_path, enum patient_position position);
+/* All but the position, which the preamble has. */
+void interfile_print_acquisition(FILE *stream, const struct acquisition *acquisition);
+
 /* Fills the system, the preset, the scanner and, given `tof.bins`, the rest of the TOF fields. */
 void interfile_read_scanner(struct interfile *header, struct scan_header *scan);
 /* Refuses a scanner whose rings or crystals are not as many as the header says. */
@@ -27,19 +38,5 @@ void interfile_check_scanner(struct interfile *header, const struct scanner *sca
 void interfile_print_scanner(FILE *stream, const struct scanner *scanner, const struct tof *tof,
                              int tangential_bins);
 
-/* The order in which bins are stored, or addressed in list mode. From slowest to fastest: TOF bin,
- * segment, plane and view (or view and plane), tangential bin. */
-struct sinogram_storage {
-    struct sinogram_shape shape;
-    bool views_outside_planes;
-    int planes_before[SINOGRAM_MAX_SEGMENTS]; /* in the file, for each of the shape's segments */
-    int slices;
-    int stored_slice[SCAN_MAX_TOF_BINS]; /* where each of our TOF slices is in the file */
-};
-
 int sinogram_storage_parse(struct interfile *header, const struct scan_header *scan,
                            const struct scanner *scanner, struct sinogram_storage *storage);
-
-/* Puts the segments in the order 0, -1, +1, ... and the TOF bins in 0, +1, -1, ..., planes outside
- * views. The shape and an odd number of slices must be set. */
-void sinogram_storage_order_as_siemens(struct sinogram_storage *storage);

@@ -1,21 +1,7 @@
 /* The order of the bins in STIR's and Siemens' files. */
 #include "app/formats/interfile/scan.h"
 
-#include <stdlib.h>
 #include <string.h>
-
-struct stored_segment {
-    struct segment segment;
-    int place; /* in the file */
-};
-
-static int by_ring_difference(const void *a, const void *b)
-{
-    const int first = ((const struct stored_segment *)a)->segment.min_difference;
-    const int second = ((const struct stored_segment *)b)->segment.min_difference;
-
-    return (first > second) - (first < second);
-}
 
 static int read_view_mashing(struct interfile *header, const struct scanner *scanner,
                              const char *views_key)
@@ -56,7 +42,6 @@ static int read_stir_segments(struct interfile *header, const struct scanner *sc
         (int)interfile_integer(header, "matrix size [4]", 1, SINOGRAM_MAX_SEGMENTS, 0);
     int low[SINOGRAM_MAX_SEGMENTS], high[SINOGRAM_MAX_SEGMENTS], planes[SINOGRAM_MAX_SEGMENTS];
     int segment_at[SINOGRAM_MAX_SEGMENTS];
-    struct stored_segment sorted[SINOGRAM_MAX_SEGMENTS];
 
     interfile_list(header, "minimum ring difference per segment", count, low);
     interfile_list(header, "maximum ring difference per segment", count, high);
@@ -64,14 +49,15 @@ static int read_stir_segments(struct interfile *header, const struct scanner *sc
                    count, planes);
     if (header->failed)
         return -1;
-    for (int n = 0; n < count; n++)
-        sorted[n] =
-            (struct stored_segment){{.min_difference = low[n], .max_difference = high[n]}, n};
-    qsort(sorted, (size_t)count, sizeof *sorted, by_ring_difference);
     shape->segment_count = count;
-    for (int n = 0; n < count; n++) {
-        shape->segments[n] = sorted[n].segment;
-        segment_at[sorted[n].place] = n;
+    for (int place = 0; place < count; place++) {
+        int rank = 0; /* by ring difference */
+
+        for (int n = 0; n < count; n++)
+            rank += low[n] < low[place] || (low[n] == low[place] && n < place);
+        segment_at[place] = rank;
+        shape->segments[rank] =
+            (struct segment){.min_difference = low[place], .max_difference = high[place]};
     }
     if (sinogram_shape_complete(scanner, shape, header->err))
         return error_context(header->err, "%s", header->path);
@@ -134,27 +120,6 @@ static int parse_stir(struct interfile *header, const struct scanner *scanner,
     if (read_stir_segments(header, scanner, storage))
         return -1;
     return read_stir_tof_order(header, storage);
-}
-
-/* 0, +1, -1, +2, ... */
-static int from_the_middle(int place)
-{
-    return place % 2 ? (place + 1) / 2 : -place / 2;
-}
-
-void sinogram_storage_order_as_siemens(struct sinogram_storage *storage)
-{
-    const struct sinogram_shape *shape = &storage->shape;
-
-    storage->views_outside_planes = false;
-    for (int place = 0, before = 0; place < shape->segment_count; place++) {
-        const int segment = shape->segment_count / 2 - from_the_middle(place);
-
-        storage->planes_before[segment] = before;
-        before += shape->segments[segment].planes;
-    }
-    for (int place = 0; place < storage->slices; place++)
-        storage->stored_slice[storage->slices / 2 + from_the_middle(place)] = place;
 }
 
 /* The segment table is not read: list-mode headers have one of another span than their own. */

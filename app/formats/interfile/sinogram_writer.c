@@ -1,11 +1,10 @@
 #include "app/formats/interfile/sinogram_writer.h"
 
 #include "app/files/path.h"
-#include "app/formats/interfile/acquisition.h"
 #include "app/formats/interfile/scan.h"
 #include "core/reorder.h"
 
-#include <stdlib.h>
+#include <stddef.h>
 
 /* The file is in STIR's own order: TOF bin, segment, view, axial position, tangential bin. */
 struct sinogram_writer {
@@ -14,25 +13,16 @@ struct sinogram_writer {
     char path[PATH_MAX];
     struct output_file *data;
     float *view; /* [TOF bin][plane][tangential] */
-    struct pool pool;
 };
 
-enum segment_field {
-    SEGMENT_PLANES,
-    SEGMENT_MIN_DIFFERENCE,
-    SEGMENT_MAX_DIFFERENCE,
-};
-
+/* `field` is the offset of an int in struct segment. */
 static void print_segment_list(FILE *stream, const char *key, const struct sinogram_shape *shape,
-                               enum segment_field field)
+                               size_t field)
 {
     fprintf(stream, "%s := ", key);
-    for (int n = 0; n < shape->segment_count; n++) {
-        const struct segment *s = &shape->segments[n];
-        const int fields[] = {s->planes, s->min_difference, s->max_difference};
-
-        fprintf(stream, "%c%d", n == 0 ? '{' : ',', fields[field]);
-    }
+    for (int n = 0; n < shape->segment_count; n++)
+        fprintf(stream, "%c%d", n == 0 ? '{' : ',',
+                *(const int *)((const char *)&shape->segments[n] + field));
     fputs("}\n", stream);
 }
 
@@ -46,13 +36,13 @@ static void print_axes(FILE *stream, const struct sinogram_shape *shape, int tof
             shape->segment_count);
     fprintf(stream, "matrix axis label [3] := view\n!matrix size [3] := %d\n", shape->views);
     fputs("matrix axis label [2] := axial coordinate\n", stream);
-    print_segment_list(stream, "!matrix size [2]", shape, SEGMENT_PLANES);
+    print_segment_list(stream, "!matrix size [2]", shape, offsetof(struct segment, planes));
     fprintf(stream, "matrix axis label [1] := tangential coordinate\n!matrix size [1] := %d\n",
             shape->tangential_bins);
     print_segment_list(stream, "minimum ring difference per segment", shape,
-                       SEGMENT_MIN_DIFFERENCE);
+                       offsetof(struct segment, min_difference));
     print_segment_list(stream, "maximum ring difference per segment", shape,
-                       SEGMENT_MAX_DIFFERENCE);
+                       offsetof(struct segment, max_difference));
 }
 
 void sinogram_description_print(FILE *stream, const char *data_path,
@@ -72,56 +62,33 @@ void sinogram_description_print(FILE *stream, const char *data_path,
     interfile_print_acquisition(stream, &acquisition);
 }
 
-static int open_files(struct outputs *outputs, const char *path,
-                      const struct sinogram_description *description,
-                      struct sinogram_writer *writer, struct error *err)
-{
-    if (path_with_suffix(path, ".s", writer->path, err))
-        return -1;
-    /* The header gets its name first. It alone shows who wrote the data, so a job that is killed
-     * between the two must not leave the data without it. */
-    FILE *stream = outputs_stream(outputs, path, err);
-    writer->data = stream ? outputs_open(outputs, writer->path, err) : NULL;
-    if (!writer->data)
-        return -1;
-    sinogram_description_print(stream, writer->path, description);
-    fputs("!number format := float\n!number of bytes per pixel := 4\n", stream);
-    print_axes(stream, description->shape, description->tof.bins);
-    fputs("!END OF INTERFILE :=\n", stream);
-    return 0;
-}
-
 static int64_t view_values(const struct sinogram_writer *writer)
 {
     return (int64_t)writer->slices * writer->shape.planes * writer->shape.tangential_bins;
 }
 
-int sinogram_writer_create(struct outputs *outputs, const char *path,
-                           const struct sinogram_description *description,
-                           struct sinogram_writer **out, struct error *err)
+struct sinogram_writer *sinogram_writer_create(struct outputs *outputs, const char *path,
+                                               const struct sinogram_description *description,
+                                               struct pool *pool, struct error *err)
 {
-    struct sinogram_writer *writer = calloc(1, sizeof *writer);
+    struct sinogram_writer *writer = pool_host(pool, 1, sizeof *writer, err);
 
-    *out = NULL;
-    if (!writer)
-        return error_failure(err, "out of host memory for %s", path);
+    if (!writer || path_with_suffix(path, ".s", writer->path, err))
+        return NULL;
     writer->shape = *description->shape;
     writer->slices = tof_slices(&description->tof);
-    writer->view = pool_host(&writer->pool, view_values(writer), sizeof *writer->view, err);
-    if (!writer->view || open_files(outputs, path, description, writer, err)) {
-        sinogram_writer_destroy(writer);
-        return -1;
-    }
-    *out = writer;
-    return 0;
-}
-
-void sinogram_writer_destroy(struct sinogram_writer *writer)
-{
-    if (!writer)
-        return;
-    pool_release(&writer->pool);
-    free(writer);
+    writer->view = pool_host(pool, view_values(writer), sizeof *writer->view, err);
+    /* The header gets its name first. It alone shows who wrote the data, so a job that is killed
+     * between the two must not leave the data without it. */
+    FILE *stream = writer->view ? outputs_stream(outputs, path, err) : NULL;
+    writer->data = stream ? outputs_open(outputs, writer->path, err) : NULL;
+    if (!writer->data)
+        return NULL;
+    sinogram_description_print(stream, writer->path, description);
+    fputs("!number format := float\n!number of bytes per pixel := 4\n", stream);
+    print_axes(stream, description->shape, description->tof.bins);
+    fputs("!END OF INTERFILE :=\n", stream);
+    return writer;
 }
 
 static int put_view(struct sinogram_writer *writer, int view, const float *values,

@@ -3,6 +3,7 @@
 
 #include "app/files/output.h"
 #include "app/formats/acquisition.h"
+#include "core/pool.h"
 #include "projectors/geometry/sinogram_shape.h"
 #include "projectors/geometry/tof.h"
 
@@ -17,14 +18,11 @@ struct sinogram_description {
 void sinogram_description_print(FILE *stream, const char *data_path,
                                 const struct sinogram_description *description);
 
-struct sinogram_writer;
-
 /* Adds the header `path` (.hs) and its data (.s) to `outputs`. Commit them once every view has
  * been written. Nothing in the description is borrowed. */
-int sinogram_writer_create(struct outputs *outputs, const char *path,
-                           const struct sinogram_description *description,
-                           struct sinogram_writer **out, struct error *err);
-void sinogram_writer_destroy(struct sinogram_writer *writer);
+struct sinogram_writer *sinogram_writer_create(struct outputs *outputs, const char *path,
+                                               const struct sinogram_description *description,
+                                               struct pool *pool, struct error *err);
 
 /* Takes views in any order, laid out as projectors/geometry/sinogram_shape.h says. A value that is
  * not finite is a failure. */

@@ -166,24 +166,34 @@ static void read_affine(const nifti_2_header *header, double affine[3][4])
             affine[row][column] = mm * matrix.m[row][column];
 }
 
-/* Inflates the voxels, into `values` unless that is NULL, and the rest, so that the sum is checked.
- */
-static int inflate_values(const struct source *source, float *values, struct error *err)
+/* Reads a run of voxels from the stream, into `values` unless that is NULL. */
+static int stream_values(const struct source *source, int64_t first, int64_t count, float *values,
+                         struct error *err)
 {
     const int bytes = source->format.bytes;
     uint8_t piece[PIECE_BYTES];
-    int status = Z_OK;
 
-    if (gzseek(source->stream, source->offset, SEEK_SET) < 0)
+    if (gzseek(source->stream, source->offset + first * bytes, SEEK_SET) < 0)
         return stream_failed(source, err);
-    for (int64_t first = 0; first < source->count; first += PIECE_BYTES / bytes) {
-        const int count = (int)min_int64(PIECE_BYTES / bytes, source->count - first);
+    for (int64_t done = 0; done < count; done += PIECE_BYTES / bytes) {
+        const int some = (int)min_int64(PIECE_BYTES / bytes, count - done);
 
-        if (gzread(source->stream, piece, (unsigned)(count * bytes)) != count * bytes)
+        if (gzread(source->stream, piece, (unsigned)(some * bytes)) != some * bytes)
             return stream_failed(source, err);
         if (values)
-            numbers_to_floats(&source->format, piece, bytes, count, values + first);
+            numbers_to_floats(&source->format, piece, bytes, some, values + done);
     }
+    return 0;
+}
+
+/* Inflates all voxels, and the rest of the file, so that the sum is checked. */
+static int inflate_values(const struct source *source, float *values, struct error *err)
+{
+    uint8_t piece[PIECE_BYTES];
+    int status = Z_OK;
+
+    if (stream_values(source, 0, source->count, values, err))
+        return -1;
     while (gzread(source->stream, piece, sizeof piece) > 0)
         continue;
     gzerror(source->stream, &status);
@@ -211,6 +221,11 @@ static int load(struct source *source, bool with_values, struct volume *volume, 
 {
     nifti_2_header header;
 
+    if (file_map(source->path, &source->file, err))
+        return -1;
+    source->stream = gzopen(source->path, "rbe");
+    if (!source->stream)
+        return error_failure(err, "cannot open %s", source->path);
     if (read_header(source, &header, err) || read_size(source->path, &header, volume, err) ||
         read_storage(&header, source, err))
         return -1;
@@ -229,14 +244,6 @@ static int load(struct source *source, bool with_values, struct volume *volume, 
     return 0;
 }
 
-static int open_source(struct source *source, struct error *err)
-{
-    if (file_map(source->path, &source->file, err))
-        return -1;
-    source->stream = gzopen(source->path, "rbe");
-    return source->stream ? 0 : error_failure(err, "cannot open %s", source->path);
-}
-
 static void close_source(struct source *source)
 {
     gzclose(source->stream);
@@ -247,7 +254,7 @@ static int read_volume(const struct dataset *dataset, bool with_values, struct v
                        struct error *err)
 {
     struct source source = {.path = dataset->path};
-    const int status = open_source(&source, err) ? -1 : load(&source, with_values, volume, err);
+    const int status = load(&source, with_values, volume, err);
 
     close_source(&source);
     return status;
@@ -275,31 +282,8 @@ const struct format nifti_format = {
     .read_volume = read_volume,
 };
 
-static int add_values(const struct source *source, int64_t first, int64_t count, float weight,
-                      float *sums, struct error *err)
-{
-    enum {
-        PIECE = 1024
-    };
-    const int bytes = source->format.bytes;
-    uint8_t piece[PIECE * sizeof(double)];
-    float values[PIECE];
-
-    if (gzseek(source->stream, source->offset + first * bytes, SEEK_SET) < 0)
-        return stream_failed(source, err);
-    for (int64_t done = 0; done < count; done += PIECE) {
-        const int some = (int)min_int64(PIECE, count - done);
-
-        if (gzread(source->stream, piece, (unsigned)(some * bytes)) != some * bytes)
-            return stream_failed(source, err);
-        numbers_to_floats(&source->format, piece, bytes, some, values);
-        for (int n = 0; n < some; n++)
-            sums[done + n] += weight * values[n];
-    }
-    return 0;
-}
-
-static int load_plane(struct source *source, int plane, struct volume *volume, struct error *err)
+static int load_plane(struct source *source, int plane, struct pool *pool, struct volume *volume,
+                      struct error *err)
 {
     struct volume whole = {0};
 
@@ -311,25 +295,31 @@ static int load_plane(struct source *source, int plane, struct volume *volume, s
     volume->size[2] = volume->frames = 1;
     for (int axis = 0; axis < 3; axis++)
         volume->affine[axis][3] += plane * whole.affine[axis][2];
-    if (volume_allocate(volume, err))
-        return -1;
 
     const int64_t pixels = volume_voxels(volume);
+    float *values = pool_host(pool, pixels, sizeof *values, err);
+    if (!values || volume_allocate(volume, err))
+        return -1;
     memset(volume->values, 0, (size_t)pixels * sizeof *volume->values);
-    for (int frame = 0; frame < whole.frames; frame++)
-        if (add_values(source, frame * volume_voxels(&whole) + plane * pixels, pixels,
-                       1 / (float)whole.frames, volume->values, err))
+    for (int frame = 0; frame < whole.frames; frame++) {
+        if (stream_values(source, frame * volume_voxels(&whole) + plane * pixels, pixels, values,
+                          err))
             return -1;
+        for (int64_t n = 0; n < pixels; n++)
+            volume->values[n] += 1 / (float)whole.frames * values[n];
+    }
     return numbers_check_finite(source->path, volume->values, pixels, err);
 }
 
 int nifti_read_plane(const char *path, int plane, struct volume *volume, struct error *err)
 {
     struct source source = {.path = path};
+    struct pool pool = {0};
 
     *volume = (struct volume){0};
-    const int status = open_source(&source, err) ? -1 : load_plane(&source, plane, volume, err);
+    const int status = load_plane(&source, plane, &pool, volume, err);
     close_source(&source);
+    pool_release(&pool);
     if (status != 0)
         volume_release(volume);
     return status;

@@ -24,14 +24,14 @@ struct npy_events {
 };
 
 /* Doubles hold any value that passes the checks exactly, whatever its integer type. */
-struct batch {
+struct row_batch {
     int rows;
     double column[MAX_COLUMNS][BATCH_ROWS];
 };
 
 /* Columns that the file lacks are left as they are. */
 static void load_batch(const struct npy_events *file, const struct listmode_block *block,
-                       int64_t first, struct batch *batch)
+                       int64_t first, struct row_batch *batch)
 {
     const struct npy_array *array = &file->array;
 
@@ -54,8 +54,8 @@ static void find_range(const double *values, int count, double *low, double *hig
     *high = most;
 }
 
-static int check_batch(const struct npy_events *file, const struct batch *batch, int64_t first_row,
-                       struct error *err)
+static int check_batch(const struct npy_events *file, const struct row_batch *batch,
+                       int64_t first_row, struct error *err)
 {
     static const char *const names[] = {"crystal 1", "crystal 2", "the TOF bin", "the time in ms"};
 
@@ -79,7 +79,7 @@ static int index_block(const struct listmode_source *source, struct listmode_blo
     const struct npy_events *file = (const struct npy_events *)source;
     double low[MAX_COLUMNS] = {INFINITY, INFINITY, INFINITY, INFINITY};
     double high[MAX_COLUMNS] = {-INFINITY, -INFINITY, -INFINITY, -INFINITY};
-    struct batch batch = {0};
+    struct row_batch batch = {0};
 
     for (int64_t first = 0; first < block->records; first += BATCH_ROWS) {
         load_batch(file, block, first, &batch);
@@ -101,7 +101,7 @@ static int64_t query_block(const struct listmode_source *source, const struct li
                            struct event_query query)
 {
     const struct npy_events *file = (const struct npy_events *)source;
-    struct batch batch = {0};
+    struct row_batch batch = {0};
     int64_t taken = -query.skip;
 
     if (query.kind != EVENT_PROMPT)

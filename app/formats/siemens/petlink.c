@@ -6,10 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct plane_rings {
-    int32_t first_crystal[2]; /* of each ring */
-};
-
 struct petlink {
     struct listmode_source source;
     char path[PATH_MAX];
@@ -18,10 +14,8 @@ struct petlink {
     int max_tof_bin;
 
     /* These need a scanner. */
-    uint32_t addresses, tangential_bins, views, planes;
-    int crystals_per_ring;
-    struct plane_rings *rings; /* by stored plane */
-    int32_t *tof_bins;         /* by stored slice */
+    uint32_t addresses;
+    struct address_decoder decoder;
     struct pool pool;
 };
 
@@ -89,20 +83,6 @@ static int index_block(const struct listmode_source *source, struct listmode_blo
     return stray ? refuse_address(file, first, err) : 0;
 }
 
-static struct event decode(const struct petlink *file, uint32_t address)
-{
-    const uint32_t row = address / file->tangential_bins, sinogram = row / file->views;
-    const struct plane_rings rings = file->rings[sinogram % file->planes];
-    int position[2];
-
-    chord_positions(file->crystals_per_ring, (int)file->tangential_bins, (int)(row % file->views),
-                    (int)(address % file->tangential_bins), position);
-    return (struct event){
-        {rings.first_crystal[0] + position[0], rings.first_crystal[1] + position[1]},
-        file->tof_bins[sinogram / file->planes],
-    };
-}
-
 static int64_t query_block(const struct listmode_source *source, const struct listmode_block *block,
                            struct event_query query)
 {
@@ -121,7 +101,7 @@ static int64_t query_block(const struct listmode_source *source, const struct li
             continue;
         if (time_ms >= query.start_ms && time_ms < query.end_ms) {
             if (taken >= 0 && query.events)
-                query.events[taken] = decode(&file, address);
+                query.events[taken] = address_decode(&file.decoder, address);
             if (taken >= 0 && query.rows)
                 query.rows[taken] = row;
             taken++;
@@ -140,37 +120,6 @@ static void close_source(struct listmode_source *source)
     free(file);
 }
 
-static int build_tables(const struct sinogram_storage *storage, bool keeps_tof,
-                        struct petlink *file, struct error *err)
-{
-    const struct sinogram_shape *shape = &storage->shape;
-    const int crystals = shape->crystals_per_ring;
-
-    file->addresses =
-        (uint32_t)min_int64(sinogram_shape_lines(shape) * storage->slices, PETLINK_ADDRESSES);
-    file->tangential_bins = (uint32_t)shape->tangential_bins;
-    file->views = (uint32_t)shape->views;
-    file->planes = (uint32_t)shape->planes;
-    file->crystals_per_ring = crystals;
-    file->rings = pool_host(&file->pool, shape->planes, sizeof *file->rings, err);
-    file->tof_bins = pool_host(&file->pool, storage->slices, sizeof *file->tof_bins, err);
-    if (file->pool.failed)
-        return -1;
-    for (int n = 0; n < shape->segment_count; n++) {
-        const int difference = shape->segments[n].min_difference;
-
-        for (int axial = 0; axial < shape->segments[n].planes; axial++) {
-            const int ring = axial + max_int(-difference, 0);
-
-            file->rings[storage->planes_before[n] + axial] =
-                (struct plane_rings){{ring * crystals, (ring + difference) * crystals}};
-        }
-    }
-    for (int slice = 0; slice < storage->slices && keeps_tof; slice++)
-        file->tof_bins[storage->stored_slice[slice]] = slice - storage->slices / 2;
-    return 0;
-}
-
 static int prepare_decoding(struct interfile *text, const struct scan_header *header,
                             const struct scanner *scanner, int tof_bins, struct petlink *file)
 {
@@ -184,7 +133,9 @@ static int prepare_decoding(struct interfile *text, const struct scan_header *he
     if (tof_bins > 0 && header->tof.bins > tof_bins)
         return interfile_refuse(text, "the events have %d TOF bins, but the settings give %d",
                                 header->tof.bins, tof_bins);
-    return build_tables(&storage, tof_bins > 0, file, text->err);
+    file->addresses = (uint32_t)min_int64(sinogram_shape_lines(&storage.shape) * storage.slices,
+                                          PETLINK_ADDRESSES);
+    return address_decoder_init(&storage, tof_bins > 0, &file->pool, &file->decoder, text->err);
 }
 
 /* The file's length counts, not the header's number of words: scans are often cut short. */

@@ -4,8 +4,6 @@
 #include "app/formats/interfile/scan.h"
 #include "app/formats/siemens/petlink.h"
 
-#include <stdlib.h>
-
 enum {
     BUFFER_WORDS = 1 << 20
 };
@@ -42,19 +40,24 @@ int petlink_writer_check(const char *path, const struct sinogram_description *de
     return 0;
 }
 
-static int open_files(struct outputs *outputs, const char *path,
-                      const struct sinogram_description *description, struct petlink_writer *writer,
-                      struct error *err)
+struct petlink_writer *petlink_writer_create(struct outputs *outputs, const char *path,
+                                             const struct sinogram_description *description,
+                                             struct pool *pool, struct error *err)
 {
     const struct sinogram_shape *shape = description->shape;
+    struct petlink_writer *writer = pool_host(pool, 1, sizeof *writer, err);
     char data_path[PATH_MAX];
 
-    if (path_with_suffix(path, path_ends_with(path, ".l.hdr") ? "" : ".l", data_path, err))
-        return -1;
+    if (!writer || petlink_writer_check(path, description, err) ||
+        path_with_suffix(path, path_ends_with(path, ".l.hdr") ? "" : ".l", data_path, err))
+        return NULL;
+    writer->storage.shape = *shape;
+    writer->storage.slices = tof_slices(&description->tof);
+    sinogram_storage_order_as_siemens(&writer->storage);
     writer->data = outputs_open(outputs, data_path, err);
     FILE *stream = writer->data ? outputs_stream(outputs, path, err) : NULL;
     if (!stream)
-        return -1;
+        return NULL;
     sinogram_description_print(stream, data_path, description);
     fprintf(stream,
             "data format := CoincidenceList\n"
@@ -67,53 +70,7 @@ static int open_files(struct outputs *outputs, const char *path,
             "%%number of TOF time bins := %d\n"
             "!END OF INTERFILE :=\n",
             shape->segment_count / 2, shape->tangential_bins, shape->views, writer->storage.slices);
-    return 0;
-}
-
-int petlink_writer_create(struct outputs *outputs, const char *path,
-                          const struct sinogram_description *description,
-                          struct petlink_writer **out, struct error *err)
-{
-    *out = NULL;
-    if (petlink_writer_check(path, description, err))
-        return -1;
-    struct petlink_writer *writer = calloc(1, sizeof *writer);
-    if (!writer)
-        return error_failure(err, "out of host memory for %s", path);
-    writer->storage.shape = *description->shape;
-    writer->storage.slices = tof_slices(&description->tof);
-    sinogram_storage_order_as_siemens(&writer->storage);
-    if (open_files(outputs, path, description, writer, err)) {
-        petlink_writer_destroy(writer);
-        return -1;
-    }
-    *out = writer;
-    return 0;
-}
-
-void petlink_writer_destroy(struct petlink_writer *writer)
-{
-    free(writer);
-}
-
-/* -1 for an event that has no bin. */
-static int64_t address_of(const struct sinogram_storage *storage, struct event event)
-{
-    const struct sinogram_shape *shape = &storage->shape;
-    const int n = shape->crystals_per_ring, slices = storage->slices;
-    const struct chord chord =
-        chord_of_positions(n, shape->tangential_bins, event.crystal[0] % n, event.crystal[1] % n);
-    const int ring1 = event.crystal[chord.swapped] / n, ring2 = event.crystal[!chord.swapped] / n;
-    const int segment = ring2 - ring1 + shape->segment_count / 2;
-    const int slice =
-        slices > 1 ? (chord.swapped ? -event.tof_bin : event.tof_bin) + slices / 2 : 0;
-
-    if (chord.tangential < 0 || segment < 0 || segment >= shape->segment_count || slice < 0 ||
-        slice >= slices)
-        return -1;
-    const int64_t sinogram = (int64_t)storage->stored_slice[slice] * shape->planes +
-                             storage->planes_before[segment] + min_int(ring1, ring2);
-    return (sinogram * shape->views + chord.view) * shape->tangential_bins + chord.tangential;
+    return writer;
 }
 
 static int flush(struct petlink_writer *writer, struct error *err)
@@ -146,7 +103,7 @@ static void refill(const struct sinogram_storage *storage, struct queue *queue)
 
 #pragma omp parallel for
     for (int i = 0; i < count; i++)
-        addresses[i] = (int32_t)address_of(storage, events[i]);
+        addresses[i] = (int32_t)sinogram_storage_address(storage, events[i]);
     queue->list.events += count;
     queue->next = 0;
     queue->ready = count;

@@ -11,18 +11,15 @@ struct timed_events {
     int64_t count;
 };
 
-struct petlink_writer;
-
 /* Refuses, as an input error, what petlink_writer_create would refuse. */
 int petlink_writer_check(const char *path, const struct sinogram_description *description,
                          struct error *err);
 
 /* Adds the header `path` (.l.hdr) and its data (.l) to `outputs`. The shape must be of span 1
  * without mashing; the header describes the scanner in full. Nothing is borrowed. */
-int petlink_writer_create(struct outputs *outputs, const char *path,
-                          const struct sinogram_description *description,
-                          struct petlink_writer **out, struct error *err);
-void petlink_writer_destroy(struct petlink_writer *writer);
+struct petlink_writer *petlink_writer_create(struct outputs *outputs, const char *path,
+                                             const struct sinogram_description *description,
+                                             struct pool *pool, struct error *err);
 
 /* Appends the time from where the last call ended (at first 0) until `end_ms`: a tag for each
  * millisecond, followed by its events. Events outside the shape or the TOF bins are left out. */

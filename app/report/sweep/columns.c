@@ -2,8 +2,7 @@
 
 #include "app/report/sweep/markup.h"
 
-#include <stdlib.h>
-
+#define NO_LABEL INT64_MAX
 #define OF_POINT(field, shown)                                                                     \
     {                                                                                              \
         .name = #field, .offset = offsetof(struct point_result, field), .digits = (shown)          \
@@ -56,33 +55,17 @@ static void add_if_used(struct sweep_columns *table, const struct result_column 
         table->columns[table->count++] = *column;
 }
 
-static int compare_labels(const void *a, const void *b)
+/* The least label above `after` that any point has, or NO_LABEL; in a cohort the points' differ. */
+static int64_t next_label(const struct sweep_report *report, int64_t after)
 {
-    return (*(const int *)a > *(const int *)b) - (*(const int *)a < *(const int *)b);
-}
+    int64_t next = NO_LABEL;
 
-/* The labels of all points' regions, in order and each once; in a cohort they may differ. */
-static int *find_labels(const struct sweep_report *report, int *count, struct pool *pool,
-                        struct error *err)
-{
-    const struct point_result *end = report->points + report->point_count;
-    int64_t total = 0;
-
-    for (const struct point_result *point = report->points; point < end; point++)
-        total += point->status == POINT_DONE ? point->region_count : 0;
-
-    int *labels = pool_host(pool, total, sizeof *labels, err), *next = labels;
-    if (!labels)
-        return NULL;
-    for (const struct point_result *point = report->points; point < end; point++)
-        for (int n = 0; point->status == POINT_DONE && n < point->region_count; n++)
-            *next++ = point->regions[n].label;
-    qsort(labels, (size_t)total, sizeof *labels, compare_labels);
-    *count = 0;
-    for (int64_t i = 0; i < total; i++)
-        if (i == 0 || labels[i] != labels[*count - 1])
-            labels[(*count)++] = labels[i];
-    return labels;
+    for (int p = 0; p < report->point_count; p++)
+        for (int n = 0;
+             report->points[p].status == POINT_DONE && n < report->points[p].region_count; n++)
+            if (report->points[p].regions[n].label > after)
+                next = min_int64(next, report->points[p].regions[n].label);
+    return next;
 }
 
 static bool is_ranked(const struct point_result *point)
@@ -112,23 +95,24 @@ static bool is_best(const struct sweep_report *report, int index)
 int sweep_columns_find(const struct sweep_report *report, struct pool *pool,
                        struct sweep_columns *table, struct error *err)
 {
-    int label_count = 0;
-    const int *labels = find_labels(report, &label_count, pool, err);
-    const int64_t most = COUNT_OF(point_columns) + (int64_t)label_count * COUNT_OF(region_columns);
+    int64_t most = COUNT_OF(point_columns);
+    const int64_t first = next_label(report, INT64_MIN);
 
+    for (int64_t label = first; label != NO_LABEL; label = next_label(report, label))
+        most += COUNT_OF(region_columns);
     *table = (struct sweep_columns){.report = report};
     table->columns = pool_host(pool, most, sizeof *table->columns, err);
     table->best = pool_host(pool, report->point_count, sizeof *table->best, err);
-    if (!labels || !table->columns || !table->best)
+    if (!table->columns || !table->best)
         return -1;
     for (int c = 0; c < COUNT_OF(point_columns); c++)
         add_if_used(table, &point_columns[c]);
-    for (int n = 0; n < label_count; n++) {
+    for (int64_t label = first; label != NO_LABEL; label = next_label(report, label)) {
         for (int c = 0; c < COUNT_OF(region_columns); c++) {
             struct result_column column = region_columns[c];
 
-            column.label = labels[n];
-            snprintf(column.name, sizeof column.name, "region_%d_%.24s", labels[n],
+            column.label = (int)label;
+            snprintf(column.name, sizeof column.name, "region_%d_%.24s", column.label,
                      region_columns[c].name);
             add_if_used(table, &column);
         }

@@ -14,6 +14,13 @@ void markup_html(FILE *stream, const char *text)
     }
 }
 
+void markup_between(FILE *stream, const char *before, const char *text, const char *after)
+{
+    fputs(before, stream);
+    markup_html(stream, text);
+    fputs(after, stream);
+}
+
 void markup_url(FILE *stream, const char *path)
 {
     for (; *path; path++) {

@@ -7,6 +7,8 @@
 
 /* For an element's content, or an attribute in double quotes. */
 void markup_html(FILE *stream, const char *text);
+/* The same between two pieces of our own markup. */
+void markup_between(FILE *stream, const char *before, const char *text, const char *after);
 /* A relative path as a URL. */
 void markup_url(FILE *stream, const char *path);
 void markup_base64(FILE *stream, const uint8_t *bytes, size_t size);

@@ -4,7 +4,6 @@
 #include "app/report/sweep/markup.h"
 #include "app/report/sweep/plot.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -37,58 +36,6 @@ static bool has_slice(const struct point_result *point)
     return point->status == POINT_DONE && point->slice.values;
 }
 
-static int compare_floats(const void *a, const void *b)
-{
-    return (*(const float *)a > *(const float *)b) - (*(const float *)a < *(const float *)b);
-}
-
-struct grey_scale {
-    float black, white;
-};
-
-/* White is what a thousandth of the pixels exceed; in an almost empty slice, the largest. Black is
- * zero, unless much of the slice is far below that, as air is in HU. */
-static int find_own_scale(const struct slice *slice, struct grey_scale *scale, struct error *err)
-{
-    const int64_t count = (int64_t)slice->width * slice->height;
-    struct pool pool = {0};
-    float *sorted = pool_host(&pool, count, sizeof *sorted, err);
-
-    if (!sorted)
-        return -1;
-    memcpy(sorted, slice->values, (size_t)count * sizeof *sorted);
-    qsort(sorted, (size_t)count, sizeof *sorted, compare_floats);
-    scale->white = sorted[count - 1 - count / 1000];
-    scale->black = sorted[count / 10] < -0.25f * fabsf(scale->white) ? sorted[count / 10] : 0;
-    if (!(scale->white > scale->black))
-        scale->white = sorted[count - 1];
-    pool_release(&pool);
-    return 0;
-}
-
-/* The median over the points, so that one which diverged does not turn all the others black. */
-static int find_scale(const struct sweep_report *report, struct grey_scale *scale,
-                      struct error *err)
-{
-    float blacks[SWEEP_PAGE_MAX_DRAWN], whites[SWEEP_PAGE_MAX_DRAWN];
-    int count = 0;
-
-    for (int n = 0; n < report->point_count; n++) {
-        if (!has_slice(&report->points[n]) || !sweep_page_draws(n, report->point_count))
-            continue;
-        if (find_own_scale(&report->points[n].slice, scale, err))
-            return -1;
-        blacks[count] = scale->black;
-        whites[count] = scale->white;
-        count += scale->white > scale->black;
-    }
-    qsort(blacks, (size_t)count, sizeof *blacks, compare_floats);
-    qsort(whites, (size_t)count, sizeof *whites, compare_floats);
-    *scale = count > 0 ? (struct grey_scale){blacks[count / 2], whites[count / 2]}
-                       : (struct grey_scale){0, 1};
-    return 0;
-}
-
 static int write_slice(FILE *stream, const struct slice *slice, struct grey_scale scale,
                        struct error *err)
 {
@@ -99,11 +46,7 @@ static int write_slice(FILE *stream, const struct slice *slice, struct grey_scal
 
     if (!pixels)
         return -1;
-    for (int64_t i = 0; i < count; i++) {
-        const float level = (slice->values[i] - scale.black) / (scale.white - scale.black);
-
-        pixels[i] = (uint8_t)lrintf(255 * fminf(fmaxf(level, 0), 1));
-    }
+    slice_to_greys(slice, scale, pixels);
 
     const struct picture picture = {slice->width, slice->height, 1, pixels};
     const int status = picture_encode(&picture, &pool, &png, &size, err);
@@ -121,9 +64,7 @@ static void write_values(FILE *stream, const struct sweep_report *report, int in
                          const char *separator)
 {
     for (int k = 0; k < report->key_count; k++) {
-        fputs(k > 0 ? separator : "", stream);
-        markup_html(stream, report->keys[k]);
-        fputs(" = ", stream);
+        markup_between(stream, k > 0 ? separator : "", report->keys[k], " = ");
         markup_html(stream, report->points[index].values[k]);
     }
 }
@@ -132,10 +73,8 @@ static void write_status(FILE *stream, const struct point_result *point)
 {
     fputs(point->status == POINT_MISSING ? "not run yet" : point_status_name(point->status),
           stream);
-    if (point->status == POINT_FAILED && point->message) {
-        fputs(": ", stream);
-        markup_html(stream, point->message);
-    }
+    if (point->status == POINT_FAILED && point->message)
+        markup_between(stream, ": ", point->message, "");
 }
 
 /* The last axis of a grid gets a line of its own, if it fits; else 0. */
@@ -154,9 +93,14 @@ static int tiles_in_a_line(const struct sweep_report *report)
 static int write_slices(FILE *stream, const struct sweep_columns *table, struct error *err)
 {
     const struct sweep_report *report = table->report;
+    struct slice drawn[SWEEP_PAGE_MAX_DRAWN];
     struct grey_scale scale;
+    int count = 0;
 
-    if (find_scale(report, &scale, err))
+    for (int n = 0; n < report->point_count; n++)
+        if (has_slice(&report->points[n]) && sweep_page_draws(n, report->point_count))
+            drawn[count++] = report->points[n].slice;
+    if (slices_grey_scale(drawn, count, &scale, err))
         return -1;
     fprintf(stream,
             "<h2>Slices</h2>\n<p>One grey scale for all: %.6g <span class='bar'></span> %.6g ",
@@ -200,10 +144,8 @@ static void write_row(FILE *stream, const struct sweep_columns *table, int index
     fprintf(stream, "<tr class='%s'><td>%s%d",
             table->best[index] ? "best" : point_status_name(point->status),
             table->best[index] ? "<span class='star'>&#9733;</span> " : "", index + 1);
-    for (int k = 0; k < table->report->key_count; k++) {
-        fputs("<td>", stream);
-        markup_html(stream, point->values[k]);
-    }
+    for (int k = 0; k < table->report->key_count; k++)
+        markup_between(stream, "<td>", point->values[k], "");
     if (point->status != POINT_DONE) {
         fprintf(stream, "<td class='text' colspan='%d'>", table->count + 1);
         write_status(stream, point);
@@ -221,18 +163,14 @@ static void write_row(FILE *stream, const struct sweep_columns *table, int index
     }
     fputs("<td class='text'><a href='", stream);
     markup_url(stream, point->image);
-    fputs("'>", stream);
-    markup_html(stream, point->image);
-    fputs("</a></tr>\n", stream);
+    markup_between(stream, "'>", point->image, "</a></tr>\n");
 }
 
 static void write_table(FILE *stream, const struct sweep_columns *table)
 {
     fputs("<h2>Table</h2>\n<div class='wide'><table>\n<tr><th>point", stream);
-    for (int k = 0; k < table->report->key_count; k++) {
-        fputs("<th>", stream);
-        markup_html(stream, table->report->keys[k]);
-    }
+    for (int k = 0; k < table->report->key_count; k++)
+        markup_between(stream, "<th>", table->report->keys[k], "");
     for (int c = 0; c < table->count; c++) {
         const struct result_column *column = &table->columns[c];
 
@@ -277,8 +215,7 @@ static void write_warnings(FILE *stream, const struct sweep_report *report)
     for (int n = 0; n < report->point_count; n++)
         for (int k = 0; k < report->points[n].warning_count; k++, heading = "") {
             fprintf(stream, "%s<p class='warning'><b>Point %d:</b> ", heading, n + 1);
-            markup_html(stream, report->points[n].warnings[k]);
-            fputs("</p>\n", stream);
+            markup_between(stream, "", report->points[n].warnings[k], "</p>\n");
         }
 }
 
@@ -289,13 +226,13 @@ static int write_page(FILE *stream, const struct sweep_report *report, struct po
 
     if (sweep_columns_find(report, pool, &table, err))
         return -1;
-    fputs("<!DOCTYPE html>\n<html lang='en'><head><meta charset='utf-8'>" SWEEP_PAGE_MARK "\n"
-          "<meta name='viewport' content='width=device-width,initial-scale=1'>\n<title>",
-          stream);
-    markup_html(stream, report->title);
+    markup_between(stream,
+                   "<!DOCTYPE html>\n<html lang='en'><head><meta charset='utf-8'>" SWEEP_PAGE_MARK
+                   "\n"
+                   "<meta name='viewport' content='width=device-width,initial-scale=1'>\n<title>",
+                   report->title, "");
     fprintf(stream, "</title>\n<style>%s%s</style></head><body>\n<h1>", style, plot_style);
-    markup_html(stream, report->title);
-    fputs("</h1>\n", stream);
+    markup_between(stream, "", report->title, "</h1>\n");
     write_summary(stream, &table);
     if (write_slices(stream, &table, err))
         return -1;

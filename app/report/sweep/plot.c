@@ -147,10 +147,9 @@ static struct colour series_colour(int index, int count)
 static void write_series(FILE *stream, const struct plot_series *series, const struct scale *x,
                          const struct scale *y, bool numbered, bool below)
 {
-    fputs("<title>", stream);
-    markup_html(stream, series->label);
-    fputs("</title><polyline fill='none' stroke='currentColor' stroke-width='1.5' points='",
-          stream);
+    markup_between(
+        stream, "<title>", series->label,
+        "</title><polyline fill='none' stroke='currentColor' stroke-width='1.5' points='");
     for (const struct plot_point *p = series->points; p < series->points + series->count; p++)
         if (is_drawn(x, y, p))
             fprintf(stream, "%.1f,%.1f ", pixel(x, drawn_value(x, p->x)),
@@ -183,8 +182,7 @@ static void write_legend(FILE *stream, const struct plot *plot)
             continue;
         fprintf(stream, "<span>%s<b style='color:%s'>&#9632;</b> ",
                 count > MAX_LEGEND && s > 0 ? "through to " : "", series_colour(s, count).css);
-        markup_html(stream, plot->series[s].label);
-        fputs("</span>", stream);
+        markup_between(stream, "", plot->series[s].label, "</span>");
     }
     fputs("</div>", stream);
 }
@@ -196,8 +194,7 @@ bool plot_write(FILE *stream, const struct plot *plot)
 
     if (count == 0)
         return false;
-    fputs("<figure class='plot'><figcaption>", stream);
-    markup_html(stream, plot->title);
+    markup_between(stream, "<figure class='plot'><figcaption>", plot->title, "");
     fprintf(stream, "</figcaption><svg role='img' viewBox='0 0 %d %d'>\n", WIDTH, HEIGHT);
     write_axis(stream, &x, plot->x.label, false);
     write_axis(stream, &y, plot->y.label, true);

@@ -189,24 +189,6 @@ enum comparison {
     RMSE,
 };
 
-static struct plot_point compare_point(const struct plotter *plotter, const struct member *member,
-                                       enum comparison what)
-{
-    const struct point_result *result = &plotter->table->report->points[member->point];
-    struct plot_point point = {member->position, NAN, member->point + 1,
-                               plotter->table->best[member->point]};
-
-    if (result->status != POINT_DONE)
-        return point;
-    if (what == CONTRAST_AND_NOISE) {
-        point.x = result->noise;
-        point.y = mean_contrast_recovery(result);
-    } else {
-        point.y = what == HOLDOUT ? result->holdout_log_likelihood : result->rmse;
-    }
-    return point;
-}
-
 static int write_comparison(const struct plotter *plotter, const struct member *members,
                             enum comparison what)
 {
@@ -230,11 +212,21 @@ static int write_comparison(const struct plotter *plotter, const struct member *
     if (!points || !plot.series)
         return -1;
     for (int n = 0; n < report->point_count; n++) {
+        const struct point_result *result = &report->points[members[n].point];
+
         if (n == 0 || members[n].first != members[n - 1].first)
             plot.series[plot.series_count++] =
                 (struct plot_series){members[n].label, &points[n], 0};
         plot.series[plot.series_count - 1].count++;
-        points[n] = compare_point(plotter, &members[n], what);
+        points[n] = (struct plot_point){members[n].position, NAN, members[n].point + 1,
+                                        plotter->table->best[members[n].point]};
+        if (result->status != POINT_DONE)
+            continue;
+        points[n].y = what == HOLDOUT ? result->holdout_log_likelihood : result->rmse;
+        if (what == CONTRAST_AND_NOISE) {
+            points[n].x = result->noise;
+            points[n].y = mean_contrast_recovery(result);
+        }
     }
     if (!plot_write(plotter->stream, &plot) && what == CONTRAST_AND_NOISE)
         fputs("<p class='plot quiet'>Contrast against noise needs <code>metrics.regions</code> and "

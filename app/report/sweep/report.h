@@ -2,7 +2,7 @@
  * known is NaN. */
 #pragma once
 
-#include "core/error.h"
+#include "recon/study/display.h"
 
 #include <stdio.h>
 
@@ -29,12 +29,6 @@ struct region_result {
 struct iteration_result {
     double objective;
     double change; /* of the image, relative to its norm */
-};
-
-struct slice {
-    int width, height;
-    double width_mm, height_mm;
-    const float *values; /* [row][column], top row first; NULL if there is none */
 };
 
 struct point_result {

@@ -89,14 +89,14 @@ static const char *save_petlink(struct fixture *f, const struct list *prompts,
 
     assert_ok(f, sinogram_shape_from_binning(&small, &(struct sinogram_binning){1, 4, 1, 19},
                                              &shape, &f->err));
-    assert_ok(f, petlink_writer_create(&outputs, path, &description, &writer, &f->err));
+    writer = petlink_writer_create(&outputs, path, &description, &f->pool, &f->err);
+    assert_ok(f, writer ? 0 : -1);
     assert_ok(f,
               petlink_writer_append(
                   writer, (struct timed_events){prompts->events, prompts->times_ms, prompts->count},
                   (struct timed_events){delayeds->events, delayeds->times_ms, delayeds->count}, 10,
                   &f->err));
     assert_ok(f, petlink_writer_append(writer, none, none, 12, &f->err));
-    petlink_writer_destroy(writer);
     assert_ok(f, outputs_commit(&outputs, &f->err));
     return path;
 }

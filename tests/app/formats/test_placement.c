@@ -1,5 +1,6 @@
 #include "app/formats/format.h"
-#include "app/formats/placement.h"
+#include "app/formats/volume.h"
+#include "core/placement.h"
 #include "tests/app/formats/samples.h"
 
 /* Off centre, and longer than a tile on two axes. */

@@ -262,11 +262,11 @@ static void save(struct fixture *f, const struct sinogram_description *descripti
     struct sinogram_writer *writer = NULL;
     struct outputs outputs = {0};
 
-    assert_ok(f, sinogram_writer_create(&outputs, test_scratch_path(f, "data.hs"), description,
-                                        &writer, &f->err));
+    writer = sinogram_writer_create(&outputs, test_scratch_path(f, "data.hs"), description,
+                                    &f->pool, &f->err);
+    assert_ok(f, writer ? 0 : -1);
     for (int n = 0; n < batch_count; values += batches[n++].count * per_view)
         assert_ok(f, sinogram_writer_put_views(writer, batches[n], values, &f->err));
-    sinogram_writer_destroy(writer);
     assert_ok(f, outputs_commit(&outputs, &f->err));
 }
 

@@ -1,5 +1,5 @@
 /* Less usual geometries: an orbit away from the origin, and a single row. */
-#include "app/formats/placement.h"
+#include "core/placement.h"
 #include "tests/app/plan/ct/running.h"
 #include "tests/support/spheres.h"
 

@@ -1,6 +1,6 @@
 /* The program on exact projections of spheres, and on input with mistakes. */
 #include "app/files/file.h"
-#include "app/formats/placement.h"
+#include "core/placement.h"
 #include "tests/app/plan/ct/running.h"
 #include "tests/support/diagnostics.h"
 #include "tests/support/job.h"

@@ -1,8 +1,8 @@
 /* Between volumes, which lie in the patient, and images, which lie in the scanner. */
 #pragma once
 
-#include "app/formats/volume.h"
 #include "core/grid.h"
+#include "core/volume.h"
 
 /* How the patient lies in the scanner. Zeroed, it is head first supine about the origin. */
 struct placement {

@@ -1,4 +1,4 @@
-#include "app/formats/placement.h"
+#include "core/placement.h"
 
 #include "core/reorder.h"
 
