@@ -25,15 +25,37 @@ static void record_failure(struct runner *runner, struct point *point, struct er
     }
 }
 
+static void *write_result(void *context)
+{
+    struct writer *writer = context;
+
+    writer->status = point_write(writer->point, &writer->result, &writer->err);
+    result_release(&writer->result);
+    return NULL;
+}
+
+/* An idle writer takes over the result. */
+static int writer_start(struct writer *writer, struct point *point, struct result *result, struct error *err)
+{
+    *writer = (struct writer){.result = *result, .point = point};
+    if (pthread_create(&writer->thread, NULL, write_result, writer) == 0) {
+        *result = (struct result){0};
+        return 0;
+    }
+    *writer = (struct writer){0};
+    return error_failure(err, "cannot start a thread");
+}
+
 static void await_writer(struct runner *runner)
 {
     struct point *point = runner->writer.point;
-    struct error err = {0};
 
     if (!point)
         return;
-    if (writer_finish(&runner->writer, &err)) {
-        record_failure(runner, point, &err);
+    pthread_join(runner->writer.thread, NULL);
+    runner->writer.point = NULL;
+    if (runner->writer.status != 0) {
+        record_failure(runner, point, &runner->writer.err);
         return;
     }
     point->status = POINT_DONE;

@@ -4,7 +4,17 @@
 #include "app/job/cluster/cluster.h"
 #include "app/job/reconstruct.h"
 #include "app/job/schedule.h"
-#include "app/job/writer.h"
+
+#include <pthread.h>
+
+/* Writes one point's result in the background while the next is computed. */
+struct writer {
+    struct point *point; /* NULL while it is idle */
+    struct result result;
+    pthread_t thread;
+    int status;
+    struct error err;
+};
 
 /* Points, by what this process made of them. */
 struct outcomes {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "app/job/workspace.h"
-#include "app/plan/ct/projections.h"
+#include "app/plan/ct/ct_plan.h"
 #include "app/plan/model_inputs.h"
 #include "app/plan/prior_input.h"
 #include "recon/study/backgrounds.h"

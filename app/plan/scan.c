@@ -1,7 +1,6 @@
 #include "app/plan/scan.h"
 
 #include "app/formats/sinogram_file.h"
-#include "app/plan/scan_binning.h"
 
 /* A header's own numbers win, as they do in STIR; the preset adds what headers leave out. */
 static void take_header_scanner(const struct scanner *described, struct scanner_model *model)

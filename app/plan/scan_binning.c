@@ -1,4 +1,4 @@
-#include "app/plan/scan_binning.h"
+#include "app/plan/scan.h"
 
 #include "recon/study/counts.h"
 

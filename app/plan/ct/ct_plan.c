@@ -1,7 +1,5 @@
 #include "app/plan/ct/ct_plan.h"
 
-#include "app/plan/ct/geometry.h"
-#include "app/plan/ct/projections.h"
 #include "app/plan/volume_input.h"
 #include "recon/solvers/analytic/ct_field.h"
 

@@ -1,4 +1,4 @@
-#include "app/plan/ct/geometry.h"
+#include "app/plan/ct/ct_plan.h"
 
 #include "app/formats/table.h"
 #include "app/formats/volume.h"

@@ -1,4 +1,4 @@
-#include "app/plan/ct/projections.h"
+#include "app/plan/ct/ct_plan.h"
 
 int ct_projections_check(const struct settings *settings, const struct ct_geometry *geometry,
                          struct error *err)
