@@ -35,7 +35,8 @@ static void *write_result(void *context)
 }
 
 /* An idle writer takes over the result. */
-static int writer_start(struct writer *writer, struct point *point, struct result *result, struct error *err)
+static int writer_start(struct writer *writer, struct point *point, struct result *result,
+                        struct error *err)
 {
     *writer = (struct writer){.result = *result, .point = point};
     if (pthread_create(&writer->thread, NULL, write_result, writer) == 0) {

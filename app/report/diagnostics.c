@@ -32,8 +32,7 @@ static int find_input(void *context, const char *key, const char *path, struct e
 
 static void hide_paths(const struct settings *settings, struct stored_text *stored)
 {
-    const char *image = settings->output.image;
-    char folder[PATH_MAX];
+    char stem[PATH_MAX];
 
     while (strchr(stored->text, '/')) {
         stored->path = NULL;
@@ -42,9 +41,9 @@ static void hide_paths(const struct settings *settings, struct stored_text *stor
             break;
         replace(stored, stored->path, stored->key);
     }
-    snprintf(folder, sizeof folder, "%.*s", (int)(path_name(image) - image), image);
-    while (strlen(folder) > 1 && strstr(stored->text, folder))
-        replace(stored, folder, "");
+    if (path_with_suffix(settings->output.image, "", stem, &(struct error){0}) == 0)
+        while (strstr(stored->text, stem))
+            replace(stored, stem, "NAME");
 }
 
 void diagnostics_to_json(const struct diagnostics *list, const struct settings *settings,

@@ -1,61 +1,11 @@
 #include "app/report/preview.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 enum {
     LONGEST_SIDE_PIXELS = 400,
     GAP_PIXELS = 4,
-    SAMPLES = 1 << 15,
 };
-
-static float mean_over_frames(const struct volume *volume, int64_t index)
-{
-    float sum = 0;
-
-    for (int frame = 0; frame < volume->frames; frame++)
-        sum += volume->values[frame * volume_voxels(volume) + index];
-    return sum / (float)volume->frames;
-}
-
-static int compare_floats(const void *a, const void *b)
-{
-    const float x = *(const float *)a, y = *(const float *)b;
-
-    return (x > y) - (x < y);
-}
-
-/* A prime step visits the voxels evenly, whatever the sizes. */
-static int64_t sample_index(const struct volume *volume, int n)
-{
-    return (int64_t)n * 2654435761 % volume_voxels(volume);
-}
-
-struct preview_view preview_choose(const struct volume *volume)
-{
-    const int count = (int)min_int64(SAMPLES, volume_voxels(volume));
-    float sorted[SAMPLES];
-    double weight = 0, moment[3] = {0};
-
-    for (int n = 0; n < count; n++)
-        sorted[n] = mean_over_frames(volume, sample_index(volume, n));
-    qsort(sorted, (size_t)count, sizeof *sorted, compare_floats);
-
-    struct preview_view view = {.black = fminf(0, sorted[count / 10]),
-                                .white = sorted[count - 1 - count / 2000]};
-    for (int n = 0; n < count; n++) {
-        int64_t index = sample_index(volume, n);
-        const double level =
-            fminf(fmaxf(mean_over_frames(volume, index), view.black), view.white) - view.black;
-
-        weight += level * level;
-        for (int axis = 0; axis < 3; index /= volume->size[axis++])
-            moment[axis] += level * level * (double)(index % volume->size[axis]);
-    }
-    for (int axis = 0; axis < 3; axis++)
-        view.cut[axis] = weight > 0 ? (int)lround(moment[axis] / weight) : volume->size[axis] / 2;
-    return view;
-}
 
 struct canvas {
     const struct volume *volume;
@@ -87,8 +37,8 @@ static void paint(const struct canvas *canvas, const int axes[2], int column, in
     const struct preview_view *view = canvas->view;
     const uint8_t *outline = canvas->outline;
     const int64_t voxel = voxel_at(canvas, axes, column, row);
-    const float level =
-        (mean_over_frames(canvas->volume, voxel) - view->black) / (view->white - view->black);
+    const float level = (volume_mean_over_frames(canvas->volume, voxel) - view->black) /
+                        (view->white - view->black);
 
     if (outline && (outline[voxel] != outline[voxel_at(canvas, axes, column + 1, row)] ||
                     outline[voxel] != outline[voxel_at(canvas, axes, column, row + 1)]))

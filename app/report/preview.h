@@ -4,15 +4,7 @@
 #pragma once
 
 #include "app/files/picture.h"
-#include "app/formats/volume.h"
-
-struct preview_view {
-    int cut[3]; /* the voxel in which the planes meet */
-    float black, white;
-};
-
-/* Cuts through the middle of what is bright, and lets the brightest few voxels saturate. */
-struct preview_view preview_choose(const struct volume *volume);
+#include "recon/study/display.h"
 
 /* `outline` may be NULL; the edge of where it is set is drawn in colour. The pixels belong to
  * `pool`. */

@@ -137,3 +137,48 @@ void slice_to_greys(const struct slice *slice, struct grey_scale scale, uint8_t 
         pixels[i] = (uint8_t)lrintf(255 * fminf(fmaxf(level, 0), 1));
     }
 }
+
+float volume_mean_over_frames(const struct volume *volume, int64_t index)
+{
+    float sum = 0;
+
+    for (int frame = 0; frame < volume->frames; frame++)
+        sum += volume->values[frame * volume_voxels(volume) + index];
+    return sum / (float)volume->frames;
+}
+
+/* A prime step visits the voxels evenly, whatever the sizes. */
+static int64_t sample_index(const struct volume *volume, int n)
+{
+    return (int64_t)n * 2654435761 % volume_voxels(volume);
+}
+
+struct preview_view preview_choose(const struct volume *volume)
+{
+    enum {
+        SAMPLES = 1 << 15
+    };
+    const int count = (int)min_int64(SAMPLES, volume_voxels(volume));
+    float sorted[SAMPLES];
+    double weight = 0, moment[3] = {0};
+
+    for (int n = 0; n < count; n++)
+        sorted[n] = volume_mean_over_frames(volume, sample_index(volume, n));
+    qsort(sorted, (size_t)count, sizeof *sorted, compare_floats);
+
+    struct preview_view view = {.black = fminf(0, sorted[count / 10]),
+                                .white = sorted[count - 1 - count / 2000]};
+    for (int n = 0; n < count; n++) {
+        int64_t index = sample_index(volume, n);
+        const double level =
+            fminf(fmaxf(volume_mean_over_frames(volume, index), view.black), view.white) -
+            view.black;
+
+        weight += level * level;
+        for (int axis = 0; axis < 3; index /= volume->size[axis++])
+            moment[axis] += level * level * (double)(index % volume->size[axis]);
+    }
+    for (int axis = 0; axis < 3; axis++)
+        view.cut[axis] = weight > 0 ? (int)lround(moment[axis] / weight) : volume->size[axis] / 2;
+    return view;
+}

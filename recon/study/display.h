@@ -34,3 +34,13 @@ int slice_cut(const struct volume *plane, const struct slice_window *window, str
 int slices_grey_scale(const struct slice *slices, int count, struct grey_scale *scale,
                       struct error *err);
 void slice_to_greys(const struct slice *slice, struct grey_scale scale, uint8_t *pixels);
+
+struct preview_view {
+    int cut[3]; /* the voxel in which the planes meet */
+    float black, white;
+};
+
+/* Cuts through the middle of what is bright, and lets the brightest few voxels saturate. */
+struct preview_view preview_choose(const struct volume *volume);
+
+float volume_mean_over_frames(const struct volume *volume, int64_t index);

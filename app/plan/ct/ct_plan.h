@@ -1,8 +1,8 @@
 /* A CT scan's geometry, grid and projections, from the settings and their files. */
 #pragma once
 
-#include "app/plan/planning.h"
 #include "app/formats/volume.h"
+#include "app/plan/planning.h"
 #include "recon/solvers/analytic/transmission.h"
 
 /* Checks the settings and headers, resolves the defaults, and fills all but the projections. */
