@@ -64,14 +64,46 @@ static int stored_plane(const struct sinogram_shape *shape, int plane)
     }
 }
 
-static int fill_ring_pairs(const struct scanner *scanner, const struct efficiency_components *c,
+static double pair_in_blocks(const struct efficiency_components *c, int ring1, int ring2)
+{
+    return (double)c->ring_in_block[ring1 % c->block_rings] *
+           c->ring_in_block[ring2 % c->block_rings];
+}
+
+/* A ring pair's efficiency over the mean of those in its plane, which have the same sum of rings.
+ */
+static double share_of_plane(const struct sinogram_shape *shape,
+                             const struct efficiency_components *c, int ring1, int ring2)
+{
+    const int plane = sinogram_shape_plane(shape, ring1, ring2), sum = ring1 + ring2;
+    double total = 0;
+    int pairs = 0;
+
+    for (int ring = max_int(0, sum - c->rings + 1); ring <= min_int(sum, c->rings - 1); ring++)
+        if (sinogram_shape_plane(shape, ring, sum - ring) == plane) {
+            total += pair_in_blocks(c, ring, sum - ring);
+            pairs++;
+        }
+    return pair_in_blocks(c, ring1, ring2) * pairs / total;
+}
+
+/* At the file's own span, its factors are complete as they stand. */
+static bool splits_planes(const struct layout *layout, const struct efficiency_components *c)
+{
+    const struct segment *direct = &layout->shape.segments[layout->shape.segment_count / 2];
+
+    return c->ring_in_block && !layout->convention.shares_planes_evenly &&
+           direct->max_difference - direct->min_difference + 1 != c->span;
+}
+
+static int fill_ring_pairs(const struct layout *layout, const struct efficiency_components *c,
                            float *ring_pair, struct error *err)
 {
     const struct sinogram_binning binning = {c->span, c->max_ring_difference, 1,
                                              c->tangential_bins};
     struct sinogram_shape shape;
 
-    if (sinogram_shape_from_binning(scanner, &binning, &shape, err))
+    if (sinogram_shape_from_binning(&layout->scanner, &binning, &shape, err))
         return error_context(err, "the normalisation");
     if (shape.planes != c->axial_planes)
         return error_input(err,
@@ -83,6 +115,8 @@ static int fill_ring_pairs(const struct scanner *scanner, const struct efficienc
         const float divisor = plane < 0 ? 0 : c->axial[stored_plane(&shape, plane)];
 
         ring_pair[n] = isnormal(divisor) ? 1 / divisor : 0;
+        if (plane >= 0 && splits_planes(layout, c))
+            ring_pair[n] *= (float)share_of_plane(&shape, c, n / c->rings, n % c->rings);
     }
     return 0;
 }
@@ -129,7 +163,7 @@ int component_efficiency_create(const struct layout *layout,
     float *chord = pool_host(&host, bins * positions / 2, sizeof *chord, err);
     int rc = -1;
 
-    if (!host.failed && fill_ring_pairs(&layout->scanner, components, ring_pair, err) == 0) {
+    if (!host.failed && fill_ring_pairs(layout, components, ring_pair, err) == 0) {
         component_crystal_efficiencies(components, crystal);
         fill_transaxial(components, bins, radial, chord);
         rc = pair_product_create(layout, &(struct pair_factors){crystal, ring_pair, radial, chord},

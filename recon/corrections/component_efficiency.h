@@ -11,6 +11,10 @@ struct efficiency_components {
     const float *interference; /* [tangential][view mod block_crystals] */
     const float *crystal;      /* [ring][position - 1]; not zero in the gaps */
     const float *axial;        /* a divisor for each plane; segments in the order 0, -1, +1, ... */
+    /* Not in the file, and optional: a ring's efficiency by its place in a block. `axial` holds
+     * it only as a mean over each plane's ring pairs. */
+    const float *ring_in_block;
+    int block_rings;
 };
 
 /* A bin gets the sum over its crystal pairs, and 0 if all of them lie in gaps. The layout may have

@@ -7,6 +7,7 @@ struct convention {
     enum line_convention lines;
     bool length_in_voxels;        /* line integrals count in x voxel sizes, not in mm */
     bool unit_efficiency;         /* a bin without a normalisation counts 1, not its pairs */
+    bool shares_planes_evenly;    /* a normalisation's axial factor is alike for its ring pairs */
     bool ignores_time;            /* no duration or branching ratio, and no decay by default */
     bool additive_in_counts;      /* the frame's scale does not multiply the additive term */
     bool sensitivity_ignores_tof; /* as if the TOF bins covered every line from end to end */
@@ -25,6 +26,7 @@ static inline struct convention convention_of(enum line_convention lines)
     return (struct convention){.lines = lines,
                                .length_in_voxels = true,
                                .unit_efficiency = true,
+                               .shares_planes_evenly = true,
                                .ignores_time = true,
                                .additive_in_counts = true,
                                .sensitivity_ignores_tof = true,

@@ -17,6 +17,11 @@ enum {
     PLANES = 837,
 };
 
+/* The two outer rings of a block count a tenth less. The file's crystal efficiencies average 1 in
+ * every ring, so these were fitted to the axial component of a real file. */
+static const float ring_in_block[] = {0.894f, 1.030f, 1.019f, 1.057f,
+                                      1.057f, 1.019f, 1.030f, 0.894f};
+
 struct component {
     const char *name;
     int size[2]; /* the fastest axis first; the second is 0 for a vector */
@@ -92,7 +97,9 @@ static int read_normalisation(const struct dataset *dataset, struct pool *pool,
                                           .block_crystals = BLOCK_CRYSTALS,
                                           .span = SPAN,
                                           .max_ring_difference = MAX_RING_DIFFERENCE,
-                                          .axial_planes = PLANES};
+                                          .axial_planes = PLANES,
+                                          .ring_in_block = ring_in_block,
+                                          .block_rings = COUNT_OF(ring_in_block)};
     int status = interfile_map_data(&header, data_path, &file);
     for (int n = 0; n < COUNT_OF(components) && status == 0; n++)
         status = read_component(&header, &file, n + 1, &components[n], pool);
