@@ -118,7 +118,7 @@ static struct sinogram_binning binning_of(const struct sinogram_shape *shape)
     return (struct sinogram_binning){
         .span = width - even,
         .max_ring_difference = shape->segments[shape->segment_count - 1].max_difference,
-        .view_mashing = shape->view_mashing,
+        .view_mashing = sinogram_shape_excess_views(shape) > 0 ? 1 : shape->view_mashing,
         .tangential_bins = shape->tangential_bins,
     };
 }

@@ -111,13 +111,38 @@ static int check_cylinder(const struct settings *settings, const struct scan *sc
     return 0;
 }
 
+/* Resampled views do not say which crystal pairs they hold. Smooth estimates bear that if the
+ * views are off by no more than one of the scanner's, as the Vision's 50 are. */
+static int check_resampled_views(const struct settings *settings, const struct scan *scan,
+                                 struct error *err)
+{
+    const struct corrections_settings *corrections = &settings->corrections;
+    const struct dataset *normalisation = scan->datasets[ROLE_NORMALISATION];
+    const int excess = scan_has_sinograms(scan) ? sinogram_shape_excess_views(&scan->shape) : 0;
+    const void *field = NULL;
+
+    if (excess > 0 && normalisation && normalisation->content == CONTENT_NORMALISATION)
+        field = &settings->data.normalisation;
+    else if (excess > 1 && corrections->randoms != RANDOMS_NONE)
+        field = &corrections->randoms;
+    else if (excess > 1 && corrections->scatter != SCATTER_NONE)
+        field = &corrections->scatter;
+    if (!field)
+        return 0;
+    return settings_error(settings, field, err,
+                          "the data's %d views do not divide the scanner's %d, so their crystal "
+                          "pairs are not known; give this correction as a sinogram",
+                          scan->shape.views, scan->shape.crystals_per_ring / 2);
+}
+
 int requirements_of_scan(const struct plan *plan, const struct scan *scan, struct error *err)
 {
     const struct settings *settings = plan->settings;
 
     if (check_method(plan, scan, err) || check_given_terms(settings, scan, err))
         return -1;
-    if (check_randoms(settings, scan, err) || check_scatter(settings, scan, err))
+    if (check_resampled_views(settings, scan, err) || check_randoms(settings, scan, err) ||
+        check_scatter(settings, scan, err))
         return -1;
     return check_cylinder(settings, scan, err);
 }

@@ -51,6 +51,11 @@ static int check_shape(const struct term_input *input, const struct scan *scan, 
     const struct sinogram_shape *shape = input->sinogram->shape;
     char own[256], wanted[256];
 
+    if (scan->events && sinogram_shape_excess_views(shape) > 0)
+        return error_input(err,
+                           "the %d views of %s do not divide the scanner's, so they cannot be "
+                           "matched to events; make it without view mashing",
+                           shape->views, input->path);
     if (scan->listmode ? holds_all_pairs(shape, &scan->shape)
                        : sinogram_shape_equal(shape, &scan->shape))
         return 0;

@@ -28,8 +28,10 @@ static void stir_chord(const struct scanner *scanner, const struct sinogram_shap
                        int tangential, float chord_mm[4])
 {
     const int n = shape->crystals_per_ring, t = tangential - shape->tangential_bins / 2;
-    const double phi_rad = scanner->view_offset_deg * M_PI / 180 +
-                           ((view + 0.5) * shape->view_mashing - 0.5) * 2 * M_PI / n;
+    const double turn_rad = sinogram_shape_excess_views(shape) > 0
+                                ? view * M_PI / shape->views
+                                : ((view + 0.5) * shape->view_mashing - 0.5) * 2 * M_PI / n;
+    const double phi_rad = scanner->view_offset_deg * M_PI / 180 + turn_rad;
     const double radius_mm = scanner->radius_mm + scanner->depth_mm;
     const double s = radius_mm * sin(M_PI * t / n), h = radius_mm * cos(M_PI * t / n);
 
@@ -110,7 +112,7 @@ int sinogram_lines_build(const struct scanner *scanner, const struct sinogram_sh
     for (int position = 0; position < shape->crystals_per_ring; position++)
         scanner_position_mm(scanner, position, position_mm[position]);
     for (int chord = 0; chord < shape->views * bins; chord++) {
-        if (convention == LINES_STIR)
+        if (convention == LINES_STIR || sinogram_shape_excess_views(shape) > 0)
             stir_chord(scanner, shape, chord / bins, chord % bins, lines->chord_mm[chord]);
         else
             mean_chord(shape, (const double(*)[2])position_mm, chord / bins, chord % bins,

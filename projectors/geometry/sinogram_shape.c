@@ -85,6 +85,12 @@ int sinogram_shape_from_binning(const struct scanner *scanner,
     return sinogram_shape_complete(scanner, shape, err);
 }
 
+void sinogram_shape_set_views(struct sinogram_shape *shape, int views)
+{
+    shape->views = views;
+    shape->view_mashing = (int)divide_up(shape->crystals_per_ring / 2, views);
+}
+
 bool sinogram_shape_equal(const struct sinogram_shape *a, const struct sinogram_shape *b)
 {
     return a->rings == b->rings && a->crystals_per_ring == b->crystals_per_ring &&

@@ -40,6 +40,17 @@ int sinogram_shape_from_binning(const struct scanner *scanner,
 int sinogram_shape_complete(const struct scanner *scanner, struct sinogram_shape *shape,
                             struct error *err);
 
+/* Gives a complete shape any number of views up to the scanner's. If they do not divide those, they
+ * are resampled: as in STIR, view v lies at v * 180 / views degrees from the view offset.
+ * `view_mashing` is then rounded up, so a bin's crystal pairs are only roughly known. */
+void sinogram_shape_set_views(struct sinogram_shape *shape, int views);
+
+/* How many unmashed views that rounding adds: 0 unless the views are resampled. */
+static inline int sinogram_shape_excess_views(const struct sinogram_shape *shape)
+{
+    return shape->views * shape->view_mashing - shape->crystals_per_ring / 2;
+}
+
 bool sinogram_shape_equal(const struct sinogram_shape *a, const struct sinogram_shape *b);
 /* Whether some bin holds more than one crystal pair. */
 bool sinogram_shape_is_compressed(const struct sinogram_shape *shape);

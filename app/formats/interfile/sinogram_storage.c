@@ -3,15 +3,14 @@
 
 #include <string.h>
 
-static int read_view_mashing(struct interfile *header, const struct scanner *scanner,
-                             const char *views_key)
+static int read_views(struct interfile *header, const struct scanner *scanner, const char *key)
 {
-    const int views = interfile_size(header, views_key), unmashed = scanner->crystals_per_ring / 2;
+    const int views = interfile_size(header, key);
 
-    if (unmashed % views != 0)
+    if (views > scanner->crystals_per_ring / 2)
         interfile_set_error(header, "%d views do not fit the %d crystals per ring of \"%s\"", views,
                             scanner->crystals_per_ring, scanner->name);
-    return unmashed / views;
+    return views;
 }
 
 static int read_stir_axes(struct interfile *header, struct sinogram_storage *storage)
@@ -115,10 +114,12 @@ static int parse_stir(struct interfile *header, const struct scanner *scanner,
     if (read_stir_axes(header, storage))
         return -1;
     storage->shape.tangential_bins = interfile_size(header, "matrix size [1]");
-    storage->shape.view_mashing = read_view_mashing(
+    storage->shape.view_mashing = 1;
+    const int views = read_views(
         header, scanner, storage->views_outside_planes ? "matrix size [3]" : "matrix size [2]");
     if (read_stir_segments(header, scanner, storage))
         return -1;
+    sinogram_shape_set_views(&storage->shape, views);
     return read_stir_tof_order(header, storage);
 }
 
@@ -134,8 +135,8 @@ static int parse_siemens(struct interfile *header, bool listmode, const struct s
     binning.span = interfile_size(header, "axial compression");
     binning.max_ring_difference =
         (int)interfile_integer(header, "maximum ring difference", 0, INT16_MAX, -1);
-    binning.view_mashing =
-        read_view_mashing(header, scanner, listmode ? "number of views" : "matrix size [2]");
+    binning.view_mashing = 1;
+    const int views = read_views(header, scanner, listmode ? "number of views" : "matrix size [2]");
     binning.tangential_bins =
         interfile_size(header, listmode ? "number of projections" : "matrix size [1]");
     const int planes = listmode ? 0 : interfile_size(header, "matrix size [3]");
@@ -149,6 +150,7 @@ static int parse_siemens(struct interfile *header, bool listmode, const struct s
                                 "differences up to %d give %d",
                                 planes, scanner->rings, binning.span, binning.max_ring_difference,
                                 storage->shape.planes);
+    sinogram_shape_set_views(&storage->shape, views);
     sinogram_storage_order_as_siemens(storage);
     return 0;
 }

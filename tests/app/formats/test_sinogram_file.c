@@ -175,7 +175,7 @@ static void bad_headers_name_the_cause(void **state)
         {"[5] := 3", "[5] := 4000", "data.s is truncated"},
         {"[5] := 3", "[5] := 1e12", "0 to 4096"},
         {"[5] := 3", "[5] := 3\nTOF bin order := {0,1,1}", "each of -1 to 1 once"},
-        {"[3] := 4", "[3] := 5", "5 views do not fit"},
+        {"[3] := 4", "[3] := 50", "50 views do not fit"},
         {"[1] := 7", "[1] := 7.5", "a whole number"},
         {"5,9,5", "5,9", "a list of 3"},
         {"5,9,5", "5,9,5,1", "a list of 3"},
