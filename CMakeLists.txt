@@ -23,6 +23,7 @@ add_subdirectory(priors)
 add_subdirectory(library)
 add_subdirectory(library/parallelproj)
 if(PETRECON_BUILD_APP)
+  enable_language(CXX) # for the calls into DCMTK
   find_package(PkgConfig REQUIRED)
   add_subdirectory(recon)
   add_subdirectory(app)

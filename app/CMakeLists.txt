@@ -14,5 +14,6 @@ add_executable(petrecon commands/main.c)
 petrecon_configure(petrecon)
 target_link_libraries(petrecon PRIVATE petrecon_app)
 set_target_properties(petrecon PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+add_dependencies(petrecon petrecon_dicom)
 
 add_subdirectory(job/cluster/mpi)

@@ -23,6 +23,13 @@ endforeach()
 
 add_dependencies(petrecon_tests petrecon) # some suites run the program
 
+# Programs look for modules beside themselves.
+function(petrecon_link_dicom_module)
+  file(CREATE_LINK ${PROJECT_BINARY_DIR}/petrecon-dicom.so
+    ${CMAKE_CURRENT_BINARY_DIR}/petrecon-dicom.so SYMBOLIC)
+endfunction()
+petrecon_link_dicom_module()
+
 function(petrecon_add_suite name suite device)
   add_test(NAME ${name} COMMAND petrecon_tests ${suite} ${device})
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 LABELS ${device} ENVIRONMENT

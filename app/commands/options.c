@@ -18,7 +18,7 @@ static const char help[] =
     "  petrecon run CONFIG [OPTION]...  reconstruct as the config file says\n"
     "  petrecon simulate CONFIG         make noisy data of a phantom, and a config for them\n"
     "  petrecon init TEMPLATE           print a commented config to start from\n"
-    "  petrecon info [FILE]             describe a data file, or the build and the devices\n"
+    "  petrecon info [FILE] [--json]    describe a data file, or the build and the devices\n"
     "  petrecon --help [settings]       print this, or every key of a config\n"
     "  petrecon --version\n"
     "\n"
@@ -60,13 +60,19 @@ enum {
     DRY_RUN,
     FORCE,
     QUIET,
+    JSON,
 };
 
 static const struct option options[] = {
-    {"set", required_argument, NULL, SET},     {"device", required_argument, NULL, DEVICE},
-    {"shard", required_argument, NULL, SHARD}, {"split", required_argument, NULL, SPLIT},
-    {"dry-run", no_argument, NULL, DRY_RUN},   {"force", no_argument, NULL, FORCE},
-    {"quiet", no_argument, NULL, QUIET},       {0},
+    {"set", required_argument, NULL, SET},
+    {"device", required_argument, NULL, DEVICE},
+    {"shard", required_argument, NULL, SHARD},
+    {"split", required_argument, NULL, SPLIT},
+    {"dry-run", no_argument, NULL, DRY_RUN},
+    {"force", no_argument, NULL, FORCE},
+    {"quiet", no_argument, NULL, QUIET},
+    {"json", no_argument, NULL, JSON},
+    {0},
 };
 
 struct command {
@@ -77,10 +83,10 @@ struct command {
 };
 
 static const struct command commands[] = {
-    {"run", command_run, true, ~0U},
-    {"simulate", command_simulate, true, ~(1U << SHARD | 1U << SPLIT)},
+    {"run", command_run, true, ~(1U << JSON)},
+    {"simulate", command_simulate, true, ~(1U << SHARD | 1U << SPLIT | 1U << JSON)},
     {"init", command_init, false, 0},
-    {"info", command_info, false, 0},
+    {"info", command_info, false, 1U << JSON},
     {"--help", command_help, false, 0},
     {"--version", command_version, false, 0},
 };
@@ -173,6 +179,7 @@ static int read_option(int option, const char *word, struct arguments *arguments
     arguments->dry_run |= option == DRY_RUN;
     arguments->force |= option == FORCE;
     arguments->quiet |= option == QUIET;
+    arguments->json |= option == JSON;
     return 0;
 }
 

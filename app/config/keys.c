@@ -133,8 +133,9 @@ const struct key keys[] = {
      "Attenuation at 511 keV in 1/cm. Several maps, such as patient, bed and coil, add up."},
     {PET(data.ct), &type_volume, STAGE_CORRECTIONS,
      "A CT in HU, which becomes one more attenuation map."},
-    {KEY(data.ct_kvp), &type_number, STAGE_CORRECTIONS, "The CT's tube voltage.", RANGE(80, 140),
-     .fallback = "120", .needs = "data.ct"},
+    {KEY(data.ct_kvp), &type_number, STAGE_CORRECTIONS,
+     "The CT's tube voltage. A DICOM series gives its own.", RANGE(80, 140), .fallback = "120",
+     .needs = "data.ct"},
     {PET(data.background), &type_input, STAGE_CORRECTIONS,
      "Expected randoms and scatter, in counts."},
     {PET(data.randoms), &type_input, STAGE_CORRECTIONS,
@@ -207,9 +208,13 @@ const struct key keys[] = {
      .otherwise = "uniform", .when = &with_pet_solver},
     {KEY(image.fov_radius_mm), &type_number, STAGE_IMAGE, "Voxels further from the axis stay zero.",
      POSITIVE, .otherwise = "what the data cover"},
+    {PET(image.scanner_centre_from), &type_series, STAGE_GEOMETRY,
+     "The vendor's PET series of this scan, which shows where the scanner was in the coordinates "
+     "of "
+     "a CT or MR."},
     {PET(image.scanner_centre_mm), &type_numbers, STAGE_GEOMETRY,
      "Where the scanner's centre lies in the patient coordinates (R, A, S) of a CT or MR.",
-     RANGE(-1e5, 1e5), .fallback = "(0, 0, 0)"},
+     RANGE(-1e5, 1e5), .fallback = "(0, 0, 0)", .needs = "!image.scanner_centre_from"},
 
     {KEY(projector.psf_fwhm_mm), &type_one_or_three, STAGE_IMAGE,
      "The Gaussian point spread function in the model, along x, y and z.", RANGE(0, 100),
@@ -357,6 +362,12 @@ const struct key keys[] = {
 
     {KEY(output.image), &type_output, STAGE_NONE,
      "The `.nii` or `.nii.gz` file to write. The other results take their names from it."},
+    {PET(output.dicom), &type_output, STAGE_NONE,
+     "A folder that also gets the image, as a DICOM PET series."},
+    {KEY(output.dicom_like), &type_series, STAGE_OUTPUT,
+     "A series that lends it the patient's name and identifiers, the study and the frame of "
+     "reference.",
+     .otherwise = "no identifier is written", .needs = "output.dicom"},
     {KEY(output.filter_fwhm_mm), &type_one_or_three, STAGE_OUTPUT,
      "The Gaussian post-filter, along x, y and z.", RANGE(0, 100), .fallback = "0"},
     {PET(output.suv), &type_boolean, STAGE_CORRECTIONS,

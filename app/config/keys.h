@@ -37,6 +37,7 @@ extern const struct key_type type_potential;     /* const char * */
 extern const struct key_type type_text;          /* const char * */
 extern const struct key_type type_name;          /* char[n] */
 extern const struct key_type type_input;         /* const char *: a file that is read */
+extern const struct key_type type_series;        /* const char *: the same, or a DICOM folder */
 extern const struct key_type type_output;        /* const char *: a path that is written */
 extern const struct key_type type_scanner;       /* const char *: a preset or a file */
 extern const struct key_type type_volume;        /* struct volume_setting; `words` are keywords */

@@ -103,6 +103,13 @@ int rules_apply(struct settings *s, const char *path, struct error *err)
     return check_corrections(s, err);
 }
 
+static bool takes_series(const char *key)
+{
+    const struct key_type *type = keys[key_find(key)].type;
+
+    return type == &type_volume || type == &type_volume_list || type == &type_series;
+}
+
 static int check_input(void *context, const char *key, const char *path, struct error *err)
 {
     const struct settings *s = context;
@@ -116,7 +123,7 @@ static int check_input(void *context, const char *key, const char *path, struct 
     if (stat(path, &status) != 0 || access(path, R_OK) != 0)
         return settings_error(s, field, err, "cannot read %s: %s%s", path, strerror(errno),
                               strchr(path, '\\') ? " (write paths with /)" : "");
-    if (!S_ISREG(status.st_mode))
+    if (!S_ISREG(status.st_mode) && !(S_ISDIR(status.st_mode) && takes_series(key)))
         return settings_error(s, field, err, "%s is not a file%s", path,
                               S_ISDIR(status.st_mode) ? " but a folder" : "");
     if (s->output.image && file_same(path, s->output.image))

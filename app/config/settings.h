@@ -115,6 +115,7 @@ struct image_settings {
     double voxel_mm[3];
     struct volume_setting like, initial;
     double fov_radius_mm;
+    const char *scanner_centre_from;
     double scanner_centre_mm[3];
 };
 
@@ -212,6 +213,7 @@ struct metrics_settings {
 
 struct output_settings {
     const char *image, *label;
+    const char *dicom, *dicom_like;
     double filter_fwhm_mm[3];
     bool suv;
     struct {

@@ -178,6 +178,7 @@ const struct key_type type_text = {"text", read_text, print_word};
 const struct key_type type_potential = {"", read_potential, print_word};
 const struct key_type type_name = {"text", read_text, print_word};
 const struct key_type type_input = {"file", read_path, print_file};
+const struct key_type type_series = {"DICOM folder or file", read_path, print_file};
 const struct key_type type_output = {"path", read_path, print_file};
 const struct key_type type_scanner = {"preset or file", read_scanner, print_file};
 const struct key_type type_volume = {"volume", read_volume, print_volume};

@@ -48,11 +48,34 @@ int file_map(const char *path, struct mapped_file *file, struct error *err)
     return status;
 }
 
+/* How far an address lies within its page. */
+static size_t page_offset(const uint8_t *address)
+{
+    return (uintptr_t)address % (size_t)sysconf(_SC_PAGESIZE);
+}
+
 void file_unmap(struct mapped_file *file)
 {
+    const size_t before = page_offset(file->bytes);
+
     if (file->size > 0)
-        munmap((void *)file->bytes, (size_t)file->size);
+        munmap((void *)(file->bytes - before), before + (size_t)file->size);
     *file = (struct mapped_file){0};
+}
+
+void file_narrow(struct mapped_file *file, int64_t offset, int64_t size)
+{
+    if (size == 0) {
+        file_unmap(file);
+        file->bytes = (const uint8_t *)"";
+        return;
+    }
+
+    const uint8_t *first = file->bytes + offset, *last = first + size - 1;
+    const uint8_t *next_page = last - page_offset(last) + sysconf(_SC_PAGESIZE);
+    file_unmap(&(struct mapped_file){file->bytes, first - page_offset(first) - file->bytes});
+    file_unmap(&(struct mapped_file){next_page, file->bytes + file->size - next_page});
+    *file = (struct mapped_file){first, size};
 }
 
 int file_check_length(const char *path, int64_t size, int64_t offset, double bytes,

@@ -10,6 +10,8 @@ struct mapped_file {
 
 /* Only regular files are mapped. A missing or unreadable one is an input error. */
 int file_map(const char *path, struct mapped_file *file, struct error *err);
+/* Keeps only a part, which must lie within it, of a mapped file. */
+void file_narrow(struct mapped_file *file, int64_t offset, int64_t size);
 /* Accepts a zeroed struct, and leaves one. */
 void file_unmap(struct mapped_file *file);
 

@@ -14,3 +14,12 @@ petrecon_module(petrecon_io . ../files)
 target_link_libraries(petrecon_io PUBLIC petrecon_projectors petrecon_nifti PkgConfig::IO_LIBRARIES)
 target_include_directories(petrecon_io SYSTEM PRIVATE ${CSV_INCLUDE_DIR})
 target_link_libraries(petrecon_io PRIVATE ${CSV_LIBRARY})
+
+# A module is beside the program in the build folder, and here once it is installed.
+include(GNUInstallDirs)
+file(RELATIVE_PATH libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+set_source_files_properties(../files/module.c PROPERTIES
+  COMPILE_DEFINITIONS MODULE_FOLDER="${libraries}/petrecon")
+target_link_libraries(petrecon_io PRIVATE ${CMAKE_DL_LIBS})
+
+add_subdirectory(dicom/toolkit)

@@ -18,6 +18,17 @@ void fact_put(const struct fact_sink *sink, const char *key, const char *format,
     sink->put(sink->context, key, value);
 }
 
+void fact_numbers(const struct fact_sink *sink, const char *name, const double *values, int count)
+{
+    if (sink->put_numbers)
+        sink->put_numbers(sink->context, name, values, count);
+}
+
+void fact_number(const struct fact_sink *sink, const char *name, double value)
+{
+    fact_numbers(sink, name, &value, 1);
+}
+
 struct value_tally {
     double low, high, sum;
     int64_t count;
@@ -38,8 +49,14 @@ static void tally_add(struct value_tally *tally, const float *values, int64_t co
 static void put_tally(const struct fact_sink *sink, const char *label,
                       const struct value_tally *tally)
 {
+    char name[64];
+
     fact_put(sink, label, "%g to %g, mean %g, sum %.10g", tally->low, tally->high,
              tally->sum / (double)max_int64(tally->count, 1), tally->sum);
+    snprintf(name, sizeof name, "%s_range", label);
+    fact_numbers(sink, name, (double[]){tally->low, tally->high}, 2);
+    snprintf(name, sizeof name, "%s_sum", label);
+    fact_number(sink, name, tally->sum);
 }
 
 static void put_values(const struct fact_sink *sink, const char *label, const float *values,
@@ -69,6 +86,9 @@ static void put_place(const struct fact_sink *sink, const struct volume *volume)
                  volume->affine[row][3]);
     fact_put(sink, "middle", "(%.2f, %.2f, %.2f) mm in %s", middle_mm[0], middle_mm[1],
              middle_mm[2], volume->in_scanner_frame ? "the scanner" : "the patient's R, A, S");
+    fact_numbers(sink, "voxel_mm", edge_mm, 3);
+    fact_numbers(sink, "affine", (const double *)volume->affine, 12);
+    fact_numbers(sink, "middle_mm", middle_mm, 3);
 }
 
 static int describe_volume(const struct fact_sink *sink, const char *path, struct error *err)
@@ -82,6 +102,8 @@ static int describe_volume(const struct fact_sink *sink, const char *path, struc
     else
         fact_put(sink, "size", "%d x %d x %d values with no affine, usable only as CT projections",
                  volume.size[0], volume.size[1], volume.size[2]);
+    fact_numbers(sink, "size", (double[]){volume.size[0], volume.size[1], volume.size[2]}, 3);
+    fact_number(sink, "frames", volume.frames);
     if (volume.frames > 1)
         fact_put(sink, "frames", "%d", volume.frames);
     if (volume.position != POSITION_UNKNOWN)
@@ -116,11 +138,15 @@ static int describe_events(const struct fact_sink *sink, const struct dataset *d
     const struct listmode_summary *summary = listmode_summary(file);
     fact_put(sink, "events", "%lld prompts, %lld delayeds",
              (long long)summary->events[EVENT_PROMPT], (long long)summary->events[EVENT_DELAYED]);
+    fact_number(sink, "prompts", (double)summary->events[EVENT_PROMPT]);
+    fact_number(sink, "delayeds", (double)summary->events[EVENT_DELAYED]);
     if (summary->has_tof)
         fact_put(sink, "TOF bins", "-%d to %d", summary->max_tof_bin, summary->max_tof_bin);
-    if (summary->has_times)
+    if (summary->has_times) {
         fact_put(sink, "recorded", "%.3f s, from %.3f s", listmode_span_s(summary),
                  (double)summary->start_ms / 1e3);
+        fact_number(sink, "recorded_s", listmode_span_s(summary));
+    }
     listmode_close(file);
     return 0;
 }
@@ -134,6 +160,7 @@ static int describe_vector(const struct fact_sink *sink, const struct dataset *d
     if (dataset->format->read_vector(dataset, pool, &values, &count, err))
         return -1;
     fact_put(sink, "size", "%lld numbers", (long long)count);
+    fact_number(sink, "size", (double)count);
     put_values(sink, "values", values, count);
     return 0;
 }
@@ -189,6 +216,12 @@ static int describe_bins(const struct fact_sink *sink, const struct dataset *dat
              scanner->rings, scanner->crystals_per_ring, scanner->radius_mm, scanner->depth_mm,
              scanner->ring_pitch_mm);
     fact_put(sink, "sinogram", "%s", text);
+    fact_number(sink, "rings", scanner->rings);
+    fact_number(sink, "crystals_per_ring", scanner->crystals_per_ring);
+    fact_number(sink, "views", shape.views);
+    fact_number(sink, "tangential_bins", shape.tangential_bins);
+    fact_number(sink, "planes", shape.planes);
+    fact_number(sink, "tof_bins", header->tof.bins);
     if (header->tof.bin_mm > 0 && header->tof.bins > 0)
         fact_put(sink, "TOF", "%d bins of %.5g ps, resolution %.5g ps", header->tof.bins,
                  header->tof.bin_mm / TOF_MM_PER_PS,
@@ -236,6 +269,8 @@ int dataset_describe(const struct dataset *dataset, const struct scanner *scanne
     int status;
 
     fact_put(sink, "format", "%s", dataset->format->name);
+    if (dataset->format->describe && dataset->format->describe(dataset, sink, err))
+        return -1;
     if (dataset->content == CONTENT_VOLUME)
         status = describe_volume(sink, dataset->path, err);
     else if (dataset->content == CONTENT_NORMALISATION)

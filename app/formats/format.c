@@ -1,13 +1,13 @@
 #include "app/formats/format.h"
 
 #include "app/files/path.h"
-#include "app/formats/interfile/interfile.h"
+#include "app/formats/siemens/container.h"
 
 #include <string.h>
 #include <sys/stat.h>
 
 extern const struct format petlink_format, stir_sinogram_format, siemens_sinogram_format,
-    mmr_normalisation_format, interfile_image_format, npy_format, nifti_format;
+    mmr_normalisation_format, interfile_image_format, npy_format, nifti_format, dicom_series_format;
 
 /* Of several formats that recognise a file, the one with its suffix wins, or else the first. */
 static const struct format *const formats[] = {
@@ -18,6 +18,7 @@ static const struct format *const formats[] = {
     &interfile_image_format,
     &npy_format,
     &nifti_format,
+    &dicom_series_format,
 };
 
 /* What to tell the user about a file that no format recognises. */
@@ -28,9 +29,24 @@ static const struct {
     {{".nii", ".nii.gz"}, "this is not a NIfTI file, or it is truncated or corrupt"},
     {{".npy"}, "this is not a .npy file, as numpy.save writes one"},
     {{".npz"}, "this is an archive; save the array alone, with numpy.save"},
-    {{".dcm", ".ima", ".ptd"},
-     "DICOM is not read. A volume must be NIfTI or Interfile; from raw data, extract the "
-     "Interfile header and its data first"},
+    {{".dcm", ".ima"}, "this is not a DICOM file, or it is truncated or corrupt"},
+    {{".bf"}, "this is a data file; name the .dcm file beside it"},
+    {{".ptd"},
+     "this .ptd file does not end in LARGE_PET_LM_RAWDATA: it is truncated, or is one of the "
+     "parts (PETCT_SPL) that Siemens' tools must join first"},
+    {{".blf", ".rdf"}, GE_RAW_ADVICE},
+};
+
+/* The same by a file's first bytes, which come before its name. */
+static const struct {
+    char start[6];
+    const char *advice;
+} foreign[] = {
+    {"root",
+     "this is a ROOT file; petrecon-convert gate FILE FOLDER turns GATE's coincidences into "
+     "a scan and a config"},
+    {"\x89HDF\r", "this is an HDF5 file, as GE's scanners write (RDF). " GE_RAW_ADVICE
+                  ". Save other arrays as .npy or NIfTI"},
 };
 
 static bool has_suffix(const char *path, const char *const *suffixes, int count)
@@ -49,19 +65,24 @@ static bool is_named_like(const char *path, const struct format *format)
 static int refuse_unknown(const struct probe *probe, const struct error *not_interfile,
                           struct error *err)
 {
-    if (probe->is_folder)
-        return error_input(err, "%s is a folder, not a file", probe->path);
     if (probe->interfile)
         return error_input(err,
                            "%s: this header describes neither a PET sinogram (whose first axis is "
                            "the tangential coordinate), nor list mode, a normalisation or an image "
                            "(which has \"scaling factor (mm/pixel) [1]\")",
                            probe->path);
+    for (int n = 0; n < COUNT_OF(foreign); n++) {
+        const size_t length = sizeof foreign[n].start - 1;
+
+        if (probe->file.size > (int64_t)length &&
+            memcmp(probe->file.bytes, foreign[n].start, length) == 0)
+            return error_input(err, "%s: %s", probe->path, foreign[n].advice);
+    }
     for (int n = 0; n < COUNT_OF(hints); n++)
         if (has_suffix(probe->path, hints[n].suffixes, COUNT_OF(hints[n].suffixes)))
             return error_input(err, "%s: %s", probe->path, hints[n].advice);
     *err = *not_interfile;
-    return error_context(err, "the file is neither NIfTI, .npy nor an Interfile header");
+    return error_context(err, "the file is neither NIfTI, DICOM, .npy nor an Interfile header");
 }
 
 /* Unmap the probe's file whether or not this succeeds. */
@@ -76,6 +97,9 @@ static const struct format *recognise(struct probe *probe, struct pool *pool, st
         if (file_map(probe->path, &probe->file, err))
             return NULL;
         probe->interfile = interfile_parse(probe->path, &probe->file, pool, &not_interfile);
+        if (!probe->interfile &&
+            siemens_container_open(probe->path, &probe->file, &probe->interfile, pool, err))
+            return NULL;
     }
     for (int n = 0; n < COUNT_OF(formats); n++)
         if ((!found || is_named_like(probe->path, formats[n])) && formats[n]->recognises(probe))
@@ -138,6 +162,9 @@ static int open_probed(struct probe *probe, unsigned wanted, struct dataset *dat
 
     if (!format)
         return -1;
+    if (probe->is_folder && !(format->content & wanted))
+        return error_input(err, "%s is a folder; name the file that holds %s", probe->path,
+                           name_content(wanted).text);
     if (!(format->content & wanted))
         return error_input(err, "%s: this is %s, where %s is needed", probe->path,
                            name_content(format->content).text, name_content(wanted).text);

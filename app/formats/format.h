@@ -69,10 +69,14 @@ int scan_header_read(const char *path, struct scan_header *header, struct error 
 struct fact_sink {
     void (*put)(void *context, const char *key, const char *value);
     void *context;
+    /* Optional: the numbers of those rows, for scripts. */
+    void (*put_numbers)(void *context, const char *name, const double *values, int count);
 };
 
 void fact_put(const struct fact_sink *sink, const char *key, const char *format, ...)
     PRINTF_LIKE(3);
+void fact_numbers(const struct fact_sink *sink, const char *name, const double *values, int count);
+void fact_number(const struct fact_sink *sink, const char *name, double value);
 /* Reads all values. `scanner` may be NULL; it stands in for one that the header does not describe.
  */
 int dataset_describe(const struct dataset *dataset, const struct scanner *scanner,
@@ -83,7 +87,7 @@ struct probe {
     const char *path;
     bool is_folder;
     struct mapped_file file;           /* empty for a folder */
-    const struct interfile *interfile; /* the parsed file, if it is an Interfile header */
+    const struct interfile *interfile; /* the Interfile header that the file is, or wraps */
 };
 
 enum sinogram_block {
@@ -105,6 +109,8 @@ struct format {
      * the dataset's content is still several kinds, it chooses one. */
     int (*open)(const struct probe *probe, struct dataset *dataset, struct pool *pool,
                 struct error *err);
+    /* Optional. Adds rows to those that dataset_describe gives any format with this content. */
+    int (*describe)(const struct dataset *dataset, const struct fact_sink *sink, struct error *err);
 
     /* A format has those of the following that its content needs. */
 

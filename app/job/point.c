@@ -7,6 +7,7 @@
 #include "app/files/text.h"
 #include "app/job/checkpoint.h"
 #include "app/job/provenance.h"
+#include "app/job/series_output.h"
 #include "app/job/summary.h"
 #include "app/report/preview.h"
 
@@ -228,16 +229,24 @@ int point_look_up(struct point *point, json_t *checksums, bool force, struct err
     return 0;
 }
 
+struct claim {
+    const struct point *point;
+    const struct result *result;
+};
+
 /* Another job may have written a result here while this one computed. */
 static int claim_names(const void *context, struct error *err)
 {
-    const struct point *point = context;
+    const struct claim *claim = context;
+    const struct point *point = claim->point;
     bool finished = false;
 
     if (provenance_find_result(point->settings, point->provenance, point->may_replace, &finished,
                                err))
         return -1;
-    return write_note(point, json_pack("{s:O}", "Writing", point->provenance), err);
+    if (write_note(point, json_pack("{s:O}", "Writing", point->provenance), err))
+        return -1;
+    return series_output_write(point->settings, claim->result, err);
 }
 
 int point_write(const struct point *point, struct result *result, struct error *err)
@@ -247,7 +256,7 @@ int point_write(const struct point *point, struct result *result, struct error *
         json_object_set_new(json_object_get(result->sidecar, "petrecon"), "PreviewPlane",
                             json_integer(preview_choose(&result->volume).cut[2]));
     result->outputs.approve = claim_names;
-    result->outputs.context = point;
+    result->outputs.context = &(struct claim){point, result};
     if (result_write(result, err))
         return -1;
     tidy_up(point);

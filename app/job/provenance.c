@@ -6,6 +6,7 @@
 #include "app/formats/format.h"
 #include "app/job/checkpoint.h"
 #include "app/job/saved_terms.h"
+#include "app/job/series_output.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -171,7 +172,8 @@ int provenance_visit_by_products(const struct settings *settings, settings_file_
     const int parts = settings_parts(settings);
     char path[PATH_MAX];
 
-    if (saved_terms_visit(settings, visit, context, err))
+    if (saved_terms_visit(settings, visit, context, err) ||
+        series_output_visit(settings, visit, context, err))
         return -1;
     for (int part = 0; part < parts; part++)
         if (checkpoint_find(settings->output.image, part, parts, path) &&
@@ -207,6 +209,8 @@ int provenance_check_result(const struct config *config, const struct settings *
         if (result_path(*image, file, path, err) ||
             provenance_check_target(config, settings, path, err))
             return settings_context(settings, image, err);
+    if (series_output_check(settings, err))
+        return -1;
     return provenance_visit_by_products(settings, check_by_product,
                                         &(struct target_check){config, settings}, err);
 }
@@ -246,7 +250,7 @@ int provenance_find_result(const struct settings *settings, const json_t *proven
             memcpy(first, path, sizeof first);
     }
     if (!first[0])
-        return 0;
+        return force ? 0 : series_output_find(settings, NULL, &saved, err);
 
     json_t *sidecar = json_load_file(path, 0, NULL);
     const json_t *made = json_object_get(sidecar, "petrecon");
@@ -254,7 +258,10 @@ int provenance_find_result(const struct settings *settings, const json_t *proven
     const bool of_twin =
         json_is_true(json_object_get(made, "Compressed")) != is_compressed(settings);
     const bool same = same_origin(made, provenance) && !(of_twin && file_exists(image));
+    const int status = same ? series_output_find(settings, made, &saved, err) : 0;
     json_decref(sidecar);
+    if (status != 0)
+        return -1;
     if (!same)
         return settings_error(
             settings, &settings->output.image, err,

@@ -20,7 +20,8 @@ int provenance_check_unchanged(const json_t *files, struct error *err);
 /* As settings_visit_inputs, with the data files behind headers. */
 int provenance_visit_inputs(const struct settings *settings, settings_file_visitor *visit,
                             void *context, struct error *err);
-/* The files that a run replaces beside those of result.h: saved corrections and checkpoints. */
+/* The files that a run replaces beside those of result.h: saved corrections, the DICOM series and
+ * checkpoints. */
 int provenance_visit_by_products(const struct settings *settings, settings_file_visitor *visit,
                                  void *context, struct error *err);
 

@@ -3,9 +3,11 @@
 #include "app/checks/checks.h"
 #include "app/job/provenance.h"
 #include "app/job/saved_terms.h"
+#include "app/job/series_output.h"
 #include "app/report/bids.h"
 #include "app/report/diagnostics.h"
 #include "app/report/metrics.h"
+#include "app/report/pet_series.h"
 #include "core/clock.h"
 #include "recon/study/final_image.h"
 
@@ -270,6 +272,9 @@ static int describe(struct run *run, json_t *details, struct error *err)
     result->sidecar = bids_describe(plan, result->frames, &run->found, err);
     if (!result->sidecar ||
         metrics_add(r->metrics, plan, result, details, r->log, &run->found, err))
+        return -1;
+    if (pet_series_describe(plan, r->checkpoints.origin, result, err) ||
+        series_output_sign(result, details, err))
         return -1;
     publish(run, &r->metrics->diagnostics);
     publish_found(run);

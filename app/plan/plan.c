@@ -7,6 +7,7 @@
 #include "app/plan/model_inputs.h"
 #include "app/plan/prior_input.h"
 #include "app/plan/requirements.h"
+#include "app/plan/series_input.h"
 
 #include <stdlib.h>
 
@@ -97,7 +98,8 @@ static int fill_for_pet(struct plan *plan, const struct planning *planning, stru
     plan->scan_count = count;
     if (open_scans(plan, planning, err) || cut_frames(plan, planning, err))
         return -1;
-    if (choose_grid(plan, planning, err))
+    if (series_check_inputs(planning, &plan->scans->placement, err) ||
+        choose_grid(plan, planning, err) || series_check_output(plan, err))
         return -1;
     for (struct scan *scan = plan->scans; scan < plan->scans + count; scan++) {
         if (plan_has_beds(plan) && beds_place(plan, scan, err))

@@ -1,6 +1,7 @@
 #include "app/plan/scan.h"
 
 #include "app/formats/sinogram_file.h"
+#include "app/plan/series_input.h"
 
 /* A header's own numbers win, as they do in STIR; the preset adds what headers leave out. */
 static void take_header_scanner(const struct scanner *described, struct scanner_model *model)
@@ -190,7 +191,7 @@ int scan_open(const struct planning *planning, int bed, struct scan *scan, struc
                               "name the measured counts here");
     scan->header = scan->datasets[ROLE_PROMPTS]->header;
     if (choose_scanner(settings, planning->pool, scan, err) ||
-        choose_conventions(settings, scan, err))
+        choose_conventions(settings, scan, err) || series_place_scanner(planning, scan, err))
         return -1;
     return scan->header.has_events ? describe_events(planning, scan, err)
                                    : describe_sinogram(planning, scan, err);
@@ -213,7 +214,8 @@ int scan_to_simulate(const struct planning *planning, struct scan *scan, struct 
         return settings_error(settings, &settings->simulate.format, err,
                               "a scanner that is a table "
                               "of crystals has no sinograms; set simulate.format = \"events\"");
-    if (choose_conventions(settings, scan, err) || scan_choose_tof(planning, scan, -1, err))
+    if (choose_conventions(settings, scan, err) || series_place_scanner(planning, scan, err) ||
+        scan_choose_tof(planning, scan, -1, err))
         return -1;
     return scan_has_sinograms(scan) ? scan_choose_binning(settings, scan, err) : 0;
 }

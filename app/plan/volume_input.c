@@ -115,9 +115,10 @@ static bool lacks_affine(const struct grid *own, const struct grid *grid)
 int volume_input_check_cover(const struct volume_input *input, const struct grid *own,
                              const struct grid *grid, struct error *err)
 {
-    static const char cure[] = "if its z = 0 is its first plane, as in STIR's NIfTI files, write "
-                               "{ file = \"...\"; align = \"centre\"; }; for a CT or MR in patient "
-                               "coordinates, set image.scanner_centre_mm";
+    static const char cure[] =
+        "if its z = 0 is its first plane, as in STIR's NIfTI files, write "
+        "{ file = \"...\"; align = \"centre\"; }; for a CT or MR in patient "
+        "coordinates, set image.scanner_centre_from or image.scanner_centre_mm";
     const double share = overlap(own, grid, 0) * overlap(own, grid, 1) * overlap(own, grid, 2);
 
     if (share == 0)

@@ -30,7 +30,8 @@ struct result {
     json_t *frames;         /* an object for each part */
     json_t *diagnostics;    /* see app/report/diagnostics.h */
     json_t *sidecar;
-    struct outputs outputs; /* further files, which appear together with the five */
+    const struct pet_series *series; /* for output.dicom; or NULL */
+    struct outputs outputs;          /* further files, which appear together with the five */
     struct pool pool;
 };
 

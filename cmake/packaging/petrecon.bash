@@ -23,6 +23,8 @@ _petrecon()
         words="--set --device --dry-run --force --shard --split --quiet"
     elif [[ $word == -* && ${COMP_WORDS[1]} == simulate ]]; then
         words="--set --device --force --quiet"
+    elif [[ $word == -* && ${COMP_WORDS[1]} == info ]]; then
+        words="--json"
     fi
     mapfile -t COMPREPLY < <(compgen -W "$words" -- "$word")
 }

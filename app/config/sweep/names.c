@@ -255,5 +255,5 @@ int sweep_name_points(const struct sweep *sweep, struct config *config, struct e
             return -1;
     if (!has_on_axis(sweep, -1, "output.image") && separate_names(config, true, err))
         return -1;
-    return separate_names(config, false, err);
+    return separate_names(config, false, err) ? -1 : sweep_name_series(config, err);
 }

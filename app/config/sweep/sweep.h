@@ -37,3 +37,5 @@ static inline int sweep_row(const struct sweep_column *column, int point)
 
 /* Gives each point of the config its values as text, and an output.image of its own. */
 int sweep_name_points(const struct sweep *sweep, struct config *config, struct error *err);
+/* Then gives each its own output.dicom. */
+int sweep_name_series(struct config *config, struct error *err);

@@ -2,6 +2,7 @@
 
 #include "app/files/path.h"
 #include "app/files/text.h"
+#include "app/formats/siemens/container.h"
 
 #include <ctype.h>
 #include <stdarg.h>
@@ -230,7 +231,9 @@ static void read_data_path(struct interfile *header, char path[PATH_MAX])
     static const char key[] = "name of data file|name of data file [1]";
 
     path[0] = '\0';
-    if (!interfile_has(header, key))
+    if (header->wrapped_data)
+        memcpy(path, header->wrapped_data->path, PATH_MAX);
+    else if (!interfile_has(header, key))
         refuse_value(header, key, "");
     else if (!header->failed)
         header->failed = path_beside(header->path, interfile_text(header, key), path, header->err);
@@ -244,6 +247,8 @@ int interfile_open(const struct probe *probe, struct dataset *dataset, struct po
     dataset->parsed = probe->interfile;
     struct interfile header = interfile_of(dataset, err);
     read_data_path(&header, data_path);
+    if (header.wrapped_data && strcmp(data_path, dataset->path) == 0)
+        return 0;
     return header.failed ? -1 : dataset_add_file(dataset, data_path, pool, err);
 }
 
@@ -253,8 +258,10 @@ int interfile_map_data(struct interfile *header, char path[PATH_MAX], struct map
     if (header->failed)
         return -1;
     if (file_map(path, file, header->err))
-        return error_context(header->err, "%s: name of data file", header->path);
-    return 0;
+        return error_context(header->err,
+                             header->wrapped_data ? "%s: its data" : "%s: name of data file",
+                             header->path);
+    return siemens_container_strip(header, path, file);
 }
 
 static struct number_format read_format(struct interfile *header)

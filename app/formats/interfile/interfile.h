@@ -16,12 +16,18 @@ enum {
     INTERFILE_MAX_BYTES = 1 << 20
 };
 
+struct file_part {
+    char path[PATH_MAX];
+    int64_t offset, size;
+};
+
 struct interfile {
     const char *path; /* borrowed, like `err` */
     struct error *err;
     bool failed;
     struct interfile_entry *entries;
     int count;
+    const struct file_part *wrapped_data; /* in a container: it replaces "name of data file" */
 };
 
 /* The header belongs to the pool. Messages call it `path`, and its data files lie beside that. */
@@ -60,7 +66,7 @@ struct interfile_data {
     int64_t offset; /* in bytes */
 };
 
-/* Maps the data file, and gives its path. */
+/* Maps the data file, less any container around the data, and gives its path. */
 int interfile_map_data(struct interfile *header, char path[PATH_MAX], struct mapped_file *file);
 /* `part` counts frames or blocks from 1. One without an offset follows `previous_end`. */
 int64_t interfile_data_offset(struct interfile *header, int part, int64_t previous_end);

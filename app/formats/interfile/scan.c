@@ -15,6 +15,19 @@ enum interfile_scan interfile_scan_kind(const struct interfile *header)
     return INTERFILE_NO_SCAN;
 }
 
+/* The mMR lists prompts and randoms. The mCT lists the prompts of each TOF bin, and then those. */
+int interfile_randoms_part(const struct interfile *header)
+{
+    char key[64];
+
+    for (int part = 2; part <= SCAN_MAX_TOF_BINS + 1; part++) {
+        snprintf(key, sizeof key, "scan data type description [%d]", part);
+        if (!interfile_is(header, key, "prompts"))
+            return interfile_is(header, key, "randoms|delayed*") ? part : 0;
+    }
+    return 0;
+}
+
 static int read_tof_bins(struct interfile *header, enum interfile_scan kind)
 {
     /* Only STIR's fifth axis says that a single bin is a TOF bin. */
@@ -49,8 +62,7 @@ int interfile_scan_open(const struct probe *probe, struct dataset *dataset, stru
         scan->scanner.energy_window_kev[edge] = scan->acquisition.energy_window_kev[edge];
     scan->has_binning = true;
     scan->has_time_tags = kind == INTERFILE_LISTMODE;
-    scan->has_randoms = kind == INTERFILE_SIEMENS_SINOGRAM &&
-                        interfile_is(&header, "scan data type description [2]", "randoms|delayed*");
+    scan->has_randoms = kind == INTERFILE_SIEMENS_SINOGRAM && interfile_randoms_part(&header) > 0;
     return header.failed ? -1 : 0;
 }
 

@@ -14,6 +14,8 @@ enum interfile_scan {
 
 /* The header may be NULL. */
 enum interfile_scan interfile_scan_kind(const struct interfile *header);
+/* Which "scan data type" of a Siemens sinogram is the randoms, counted from 1; or 0. */
+int interfile_randoms_part(const struct interfile *header);
 /* The `open` and `shape` of these formats. */
 int interfile_scan_open(const struct probe *probe, struct dataset *dataset, struct pool *pool,
                         struct error *err);

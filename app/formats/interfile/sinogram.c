@@ -39,7 +39,7 @@ static int check_kind(struct interfile *text, const struct scan_header *header,
         return interfile_refuse(text,
                                 "the sinogram is compressed in Siemens' own way, which cannot "
                                 "be read. Expand it with Siemens' e7 tools (intfcompr) and "
-                                "name the new header, or use the scan's list mode (.l.hdr)");
+                                "name the new header, or use the scan's list mode");
     if (interfile_number(text, "number of time frames", 1) > 1)
         return interfile_refuse(text, "the sinogram has several time frames; save each on its own");
     if (block == SINOGRAM_RANDOMS && !header->has_randoms)
@@ -69,7 +69,8 @@ static int map_block(struct interfile *text, enum sinogram_block block,
         return 0;
 
     /* TOF scanners store their randoms without TOF bins; the header does not say so. */
-    interfile_data(text, 2, data->offset + (int64_t)stored_bytes(file), data);
+    interfile_data(text, interfile_randoms_part(text), data->offset + (int64_t)stored_bytes(file),
+                   data);
     if ((double)data->offset + stored_bytes(file) > (double)file->mapping.size) {
         file->storage.slices = 1;
         file->storage.stored_slice[0] = 0;

@@ -128,8 +128,10 @@ static int prepare_decoding(struct interfile *text, const struct scan_header *he
     if (sinogram_storage_parse(text, header, scanner, &storage))
         return -1;
     if (sinogram_shape_is_compressed(&storage.shape))
-        return interfile_refuse(text, "the events address compressed bins (a span above 1, or "
-                                      "mashed views), which do not say which crystals fired");
+        return interfile_refuse(
+            text, "the events address compressed bins (a span above 1, or "
+                  "mashed views), which do not say which crystals fired; "
+                  "histogram them with Siemens' e7 tools, and name the uncompressed sinogram");
     if (tof_bins > 0 && header->tof.bins > tof_bins)
         return interfile_refuse(text, "the events have %d TOF bins, but the settings give %d",
                                 header->tof.bins, tof_bins);
@@ -143,7 +145,12 @@ static int map_words(struct interfile *text, const struct scan_header *header, s
 {
     const double bits = interfile_number(text, "LM event and tag words format (bits)", 32);
     if (bits != 32)
-        return interfile_refuse(text, "%g-bit PETLINK is not supported, only 32-bit", bits);
+        return interfile_refuse(
+            text,
+            "%g-bit PETLINK, the list mode of the Vision and the Quadra, is not supported, only "
+            "32-bit; "
+            "histogram it with Siemens' e7 tools, and name the uncompressed sinogram",
+            bits);
     const int64_t offset = interfile_data_offset(text, 1, 0);
     if (interfile_map_data(text, file->path, &file->mapping) ||
         file_check_length(file->path, file->mapping.size, offset, 0, text->err))

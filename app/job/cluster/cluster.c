@@ -1,7 +1,6 @@
 #include "app/job/cluster/cluster.h"
 
-#include "app/files/file.h"
-#include "app/files/path.h"
+#include "app/files/module.h"
 #include "app/job/stop.h"
 #include "core/clock.h"
 
@@ -24,25 +23,16 @@ static void share_cores(const struct rank_place *place)
 
 static const struct mpi_calls *load_module(struct error *err)
 {
-    char program[PATH_MAX], path[PATH_MAX];
-
-    if (!realpath("/proc/self/exe", program)) {
-        error_failure(err, "cannot find the program's own folder");
-        return NULL;
-    }
-    if (path_beside(program, MPI_MODULE_FILE, path, err) ||
-        (!file_exists(path) &&
-         path_beside(program, MPI_MODULE_FOLDER "/" MPI_MODULE_FILE, path, err)))
-        return NULL;
-
+    struct error cause;
     /* Open MPI's own plug-ins need its symbols, and it cannot be unloaded. */
-    void *module = dlopen(path, RTLD_NOW | RTLD_GLOBAL);
-    const struct mpi_calls *calls = module ? dlsym(module, MPI_MODULE_SYMBOL) : NULL;
+    const struct mpi_calls *calls =
+        module_symbol(MPI_MODULE_FILE, MPI_MODULE_SYMBOL, RTLD_NOW | RTLD_GLOBAL, &cause);
+
     if (!calls)
         error_input(err,
                     "mpirun started several ranks, but this petrecon has no MPI (%s); build it "
                     "with -DPETRECON_MPI=ON, or share out the work with --shard",
-                    dlerror());
+                    cause.message);
     return calls;
 }
 

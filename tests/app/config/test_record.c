@@ -217,7 +217,7 @@ static void check_needs(const struct key *key)
             assert_that(value && strcmp(value, words[text_nearest(value, words)]) == 0);
         else
             assert_that(type == &type_number || type == &type_text || type == &type_input ||
-                        type == &type_volume);
+                        type == &type_series || type == &type_output || type == &type_volume);
     }
 }
 

@@ -70,7 +70,7 @@ static void faults_are_named_with_their_line(void **state)
         {"image = { like = [\"mu\" \".nii\"]; };", "a comma is missing"},
         {"image = { like = \"C:\\new\\table.nii\"; };", "write paths with /"},
         {"image = { like = \"none.nii\"; };", "none.nii: No such file"},
-        {"image = { like = \".\"; };", "but a folder"},
+        {"scanner = { crystals = \".\"; };", "is a folder"},
         {"image = { like = { file = \"mu.nii\"; align = \"center\"; }; };", "mean \"centre\""},
         {"study = { tracer = \"caf\xE9\"; };", "not UTF-8"},
         {"study \"x\";", "needs a key"},

@@ -164,7 +164,8 @@ static void damage_is_refused(void **state)
     assert_refused(f, volume_read(patch(f, "v.nii", 44, &negative, 2), &volume, &f->err), "3 x -4");
     assert_refused(f, volume_read(patch(f, "v.nii", 70, &complex_type, 2), &volume, &f->err),
                    "COMPLEX64");
-    assert_refused(f, volume_read(sample_text(f, "v.dcm", ""), &volume, &f->err), "must be NIfTI");
+    assert_refused(f, volume_read(sample_text(f, "v.dcm", ""), &volume, &f->err),
+                   "not a DICOM file");
 }
 
 static void huge_claims_allocate_nothing(void **state)

@@ -1,8 +1,3 @@
-# The module is beside the program in the build folder, and here once it is installed.
-include(GNUInstallDirs)
-file(RELATIVE_PATH libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
-target_compile_definitions(petrecon_app PRIVATE MPI_MODULE_FOLDER="${libraries}/petrecon")
-
 if(PETRECON_MPI STREQUAL "AUTO")
   find_package(MPI COMPONENTS C)
 elseif(PETRECON_MPI)
