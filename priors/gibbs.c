@@ -10,7 +10,7 @@
 struct gibbs {
     struct pool pool;
     struct gibbs_pass pass; /* without an operation or its arrays */
-    double factor;
+    double factor, kappa_scale;
     int64_t voxels;
     float *scratch;
 };
@@ -75,6 +75,16 @@ int64_t gibbs_bytes(const struct gibbs_options *options)
            MAX_NEIGHBOURS * (int64_t)sizeof(struct neighbour);
 }
 
+int gibbs_set_beta(struct gibbs *gibbs, float beta, struct error *err)
+{
+    gibbs->factor = (double)beta * gibbs->pass.neighbourhood.largest_weight / gibbs->kappa_scale /
+                    gibbs->kappa_scale;
+    if (!(gibbs->factor <= FLT_MAX))
+        return error_input(err, "the prior's beta times kappa squared, %g, is too large",
+                           gibbs->factor);
+    return 0;
+}
+
 /* Kappa is stored relative to its maximum, so that no product in a pass leaves a float's range. */
 static int prepare_kappa(struct gibbs *gibbs, const struct gibbs_options *options,
                          struct error *err)
@@ -93,12 +103,10 @@ static int prepare_kappa(struct gibbs *gibbs, const struct gibbs_options *option
                            low >= 0 ? high : low);
 
     const float scale = high >= FLT_MIN ? (float)(1 / high) : 1;
-    gibbs->factor =
-        (double)options->beta * gibbs->pass.neighbourhood.largest_weight / scale / scale;
-    if (gibbs->factor > FLT_MAX)
-        return error_input(err, "the prior's beta times kappa squared, %g, is too large",
-                           gibbs->factor);
+    gibbs->kappa_scale = scale;
     gibbs->pass.kappa = kappa;
+    if (gibbs_set_beta(gibbs, options->beta, err))
+        return -1;
     return vector_scale(backend, gibbs->voxels, kappa, scale, err);
 }
 

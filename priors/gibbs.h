@@ -57,6 +57,8 @@ int64_t gibbs_bytes(const struct gibbs_options *options);
 int gibbs_create(struct backend *backend, const struct gibbs_options *options, struct gibbs **out,
                  struct error *err);
 void gibbs_destroy(struct gibbs *gibbs);
+/* Replaces the beta that it was created with. */
+int gibbs_set_beta(struct gibbs *gibbs, float beta, struct error *err);
 
 int gibbs_value(struct gibbs *gibbs, const float *image, double *value, struct error *err);
 int gibbs_gradient(struct gibbs *gibbs, const float *image, float *gradient, struct error *err);

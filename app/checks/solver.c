@@ -54,19 +54,22 @@ void check_solution(const struct facts *facts, struct diagnostics *out)
     const struct likelihood_fit *fit = &report->objective.fit;
     const int64_t held = report->reports[report->iterations - 1].held_voxels;
     const double lost = report->objective.lost_counts;
+    const char *weight = settings_given(facts->settings, &facts->settings->prior.beta)
+                             ? "prior.beta"
+                             : "prior.strength";
 
     /* A clamped update did not feel the whole penalty, so the lost counts say nothing then. */
     if (held > 0)
         diagnostics_warn(
-            out, "osl-clamped", "prior.beta",
+            out, "osl-clamped", weight,
             "the prior is too strong for OSL: the last update was clamped in %lld voxels, and the "
-            "image may oscillate; lower prior.beta or use recon.algorithm = \"svrg\"",
-            (long long)held);
+            "image may oscillate; lower %s or use recon.algorithm = \"svrg\"",
+            (long long)held, weight);
     else if (lost > 0.05 * (fit->trues + lost))
-        diagnostics_warn(out, "penalty-lowers-activity", "prior.beta",
+        diagnostics_warn(out, "penalty-lowers-activity", weight,
                          "the penalty takes about %.0f %% of the counts out of the image, so its "
-                         "activity is too low; lower prior.beta",
-                         100 * lost / (fit->trues + lost));
+                         "activity is too low; lower %s",
+                         100 * lost / (fit->trues + lost), weight);
     if (fit->unexplained > 0.05 * report->totals.counts)
         diagnostics_warn(
             out, "counts-unexplained", "image.size",

@@ -73,6 +73,23 @@ static void clear_keys(struct assignments *assignments, const char *group)
             assignments->given[k] = NULL;
 }
 
+/* prior.strength and prior.beta say the same in two ways, so each replaces the other from an
+ * earlier file, as it would replace itself. */
+static void clear_alternative(struct assignments *assignments, const char *name,
+                              const struct origin *origin)
+{
+    const char *const pair[] = {"prior.strength", "prior.beta"};
+
+    for (int n = 0; n < 2; n++) {
+        const struct value **other =
+            strcmp(name, pair[n]) == 0 ? &assignments->given[key_find(pair[1 - n])] : NULL;
+
+        if (other && *other && (*other)->origin.layer <= origin->layer &&
+            strcmp((*other)->origin.file, origin->file) != 0)
+            *other = NULL;
+    }
+}
+
 static int set_volume_member(struct assignments *assignments, const char *name,
                              const struct value *value, struct loader *loader)
 {
@@ -163,6 +180,7 @@ int assignments_set(struct assignments *assignments, const char *name, const str
     if (k < 0)
         return set_members(assignments, name, value, loader);
     assignments->given[k] = value;
+    clear_alternative(assignments, name, &value->origin);
     return 0;
 }
 

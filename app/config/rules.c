@@ -81,6 +81,29 @@ static int choose_ct_method(struct settings *s, struct error *err)
     return 0;
 }
 
+static int complete_prior(struct settings *s, const char *path, struct error *err)
+{
+    struct prior_settings *prior = &s->prior;
+    double *const edges[] = {&prior->scalar, &prior->delta};
+    const bool has_beta = settings_given(s, &prior->beta);
+
+    if (!prior->potential)
+        return 0;
+    if (has_beta && settings_given(s, &prior->strength))
+        return settings_error(s, &prior->beta, err, "prior.strength sets beta too; remove one");
+    if (!has_beta && !settings_given(s, &prior->strength))
+        return error_input(err,
+                           "%s: prior.strength or prior.beta is missing; prior.strength = 1 is a "
+                           "sound start",
+                           path);
+    for (int n = 0; n < COUNT_OF(edges) && has_beta; n++)
+        if (!settings_given(s, edges[n])) {
+            *edges[n] = 1;
+            settings_defaulted(s, edges[n]);
+        }
+    return 0;
+}
+
 int rules_apply(struct settings *s, const char *path, struct error *err)
 {
     if (choose_ct_method(s, err))
@@ -94,7 +117,7 @@ int rules_apply(struct settings *s, const char *path, struct error *err)
     if (s->data.mode == MODE_LISTMODE && !condition_holds(&with_events, s))
         return settings_error(s, &s->data.mode, err,
                               "list mode needs prompts that are events, not a sinogram");
-    if (check_complete(s, path, err) || check_output(s, err))
+    if (check_complete(s, path, err) || complete_prior(s, path, err) || check_output(s, err))
         return -1;
     if (s->frames.durations_s.count > SETTINGS_MAX_FRAMES)
         return settings_error(s, &s->frames.durations_s, err,

@@ -161,8 +161,11 @@ uint64_t settings_data_fingerprint(const struct settings *settings, enum stage l
 uint64_t settings_result_fingerprint(const struct settings *settings)
 {
     const bool simulates = settings->command == SETTINGS_FOR_SIMULATE;
+    /* Up to 0.1.1 the solver itself worked in SUV, so those checkpoints must not match. */
+    const bool is_scaled = settings->output.suv && !simulates;
 
-    return fingerprint_from(simulates ? settings->simulate.folder : settings->output.image,
+    return is_scaled +
+           fingerprint_from(simulates ? settings->simulate.folder : settings->output.image,
                             settings, STAGE_OUTPUT);
 }
 

@@ -38,6 +38,7 @@ enum volume_keyword {
     VOLUME_AUTO,     /* prior.kappa */
     VOLUME_NEMA,     /* simulate.phantom */
     VOLUME_CYLINDER, /* simulate.phantom */
+    VOLUME_HESSIAN,  /* prior.kappa */
 };
 
 /* A file, or for some keys a keyword in its place. */
@@ -139,13 +140,13 @@ struct recon_settings {
     double cutoff;
     enum stack_precision precision;
     int max_ring_difference, supersampling;
-    bool nonnegative;
+    bool nonnegative, damping;
     double memory_limit_mb, checkpoint_s;
 };
 
 struct prior_settings {
     const char *potential; /* NULL unless the algorithm has a prior */
-    double beta, gamma, epsilon, relative_epsilon, scalar, delta;
+    double strength, beta, gamma, epsilon, relative_epsilon, scalar, delta;
     struct weights_setting weights;
     bool only_2d;
     struct volume_setting kappa;

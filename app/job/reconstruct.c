@@ -8,6 +8,7 @@
 #include "app/report/diagnostics.h"
 #include "app/report/metrics.h"
 #include "app/report/pet_series.h"
+#include "app/report/prior_report.h"
 #include "core/clock.h"
 #include "recon/study/final_image.h"
 
@@ -184,6 +185,9 @@ static int assemble(struct run *run, struct error *err)
         rc = plan_has_beds(plan) ? blend_volume(run, n, err)
                                  : obtain_part(run, &plan->parts[n],
                                                volume->values + n * volume_voxels(volume), err);
+    if (rc == 0 && plan->settings->output.suv)
+        activity_to_suv(plan->frames.suv_per_bq_per_ml, volume->values,
+                        volume->frames * volume_voxels(volume));
     return rc;
 }
 
@@ -245,15 +249,16 @@ static json_t *list_details(const struct run *run)
                      "CountsAtDarkLevel", (json_int_t)faults->dark_values);
 }
 
-/* The record gets an automatic epsilon, unless each of several parts has its own. */
+/* With a beta, the record gets an automatic epsilon, unless each of several parts has its own. */
 static struct settings recorded_settings(const struct run *run)
 {
     struct settings settings = *run->plan->settings;
 
-    if (run->plan->part_count == 1 && !plan_has_beds(run->plan) && run->report.epsilon > 0 &&
+    if (run->plan->part_count == 1 && !plan_has_beds(run->plan) && run->report.prior.epsilon > 0 &&
+        settings_given(&settings, &settings.prior.beta) &&
         !settings_given(&settings, &settings.prior.epsilon) &&
         settings.prior.relative_epsilon == 0) {
-        settings.prior.epsilon = run->report.epsilon;
+        settings.prior.epsilon = run->report.prior.epsilon;
         settings_resolved(&settings, &settings.prior.epsilon);
     }
     return settings;
@@ -281,8 +286,10 @@ static int describe(struct run *run, json_t *details, struct error *err)
     if (json_object_set_new(details, "Diagnostics",
                             diagnostics_without_repeats(result->diagnostics)))
         return error_failure(err, "out of memory");
-    return provenance_sign(&recorded, r->checkpoints.origin, r->checkpoints.stopwatch, details,
-                           result, err);
+    if (provenance_sign(&recorded, r->checkpoints.origin, r->checkpoints.stopwatch, details, result,
+                        err))
+        return -1;
+    return prior_report_extend_record(plan->settings, result, err);
 }
 
 static int start_run(struct reconstruction *r, struct result *result, struct run *run,

@@ -36,7 +36,7 @@ static const float *read_initial(struct workspace *w, const struct plan *plan,
 }
 
 static int create_penalty(struct workspace *w, const struct plan *plan, const struct scan *scan,
-                          struct gibbs **penalty, double *epsilon, struct error *err)
+                          struct gibbs **penalty, struct prior_scales *scales, struct error *err)
 {
     struct pool pool = {0};
     struct prior prior;
@@ -44,8 +44,7 @@ static int create_penalty(struct workspace *w, const struct plan *plan, const st
                               &w->diagnostics[STAGE_ITERATIONS], err);
 
     if (rc == 0)
-        rc = prior_create(&prior, &w->data, penalty, err);
-    *epsilon = prior.options.parameters.epsilon;
+        rc = prior_create(&prior, &w->data, penalty, scales, err);
     pool_release(&pool);
     return rc;
 }
@@ -155,7 +154,7 @@ int workspace_solve(struct workspace *w, const struct plan *plan, const struct p
 
     diagnostics_release(&w->diagnostics[STAGE_ITERATIONS]);
     if (method_is(plan->method, METHOD_PENALISED) &&
-        create_penalty(w, plan, part->scan, &problem.penalty, &report->epsilon, err))
+        create_penalty(w, plan, part->scan, &problem.penalty, &report->prior, err))
         goto done;
     if (prepare(w, plan, part->scan, &problem, err) || advance(w, &problem, checkpoints, err))
         goto done;

@@ -150,7 +150,6 @@ static int choose_units(const struct settings *settings, struct frames *frames, 
     if (lacking)
         return settings_error(settings, &settings->output.suv, err, "SUV needs %s", lacking);
     frames->units = "g/mL";
-    frames->quantitation.units_per_bq_per_ml = frames->suv_per_bq_per_ml;
     return 0;
 }
 
@@ -172,8 +171,7 @@ int frames_plan(const struct planning *planning, struct scan *scan, struct error
     frames->quantitation = (struct quantitation){
         .decay_time_s = corrections->decay_time_s,
         .branching_ratio = branching_ratio > 0 ? branching_ratio : 1,
-        .calibration = corrections->calibration > 0 ? corrections->calibration : 1,
-        .units_per_bq_per_ml = 1};
+        .calibration = corrections->calibration > 0 ? corrections->calibration : 1};
     if (find_times(settings, scan, err) || choose_decay(settings, scan, err))
         return -1;
     if (choose_units(settings, frames, err))

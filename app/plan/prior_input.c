@@ -8,15 +8,19 @@ static struct prior prior_of(const struct settings *settings, const struct grid 
     struct prior prior = {
         .options = {.grid = *grid,
                     .potential = given->potential,
-                    .parameters = {.gamma = (float)given->gamma,
-                                   .epsilon = (float)given->epsilon,
-                                   .scalar = (float)given->scalar,
-                                   .delta = (float)given->delta},
+                    .parameters =
+                        {.gamma = (float)given->gamma,
+                         .epsilon = (float)given->epsilon,
+                         .scalar =
+                             strcmp(given->potential, "logcosh") == 0 ? (float)given->scalar : 0,
+                         .delta = strcmp(given->potential, "huber") == 0 ? (float)given->delta : 0},
                     .beta = (float)given->beta,
                     .weights = given->weights.values,
                     .only_2d = given->only_2d,
                     .bowsher_neighbours =
                         given->bowsher.image.file ? given->bowsher.neighbours : 0},
+        .has_strength = settings_given(settings, &given->strength),
+        .strength = given->strength,
         .auto_epsilon = strcmp(given->potential, "rdp") == 0 &&
                         !settings_given(settings, &given->epsilon) && given->relative_epsilon == 0,
         .auto_kappa = given->kappa.keyword == VOLUME_AUTO};

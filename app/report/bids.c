@@ -168,7 +168,7 @@ static void describe_scatter(struct sidecar *sidecar)
 }
 
 /* BIDS has room for one value, where "auto" may have given each frame its own. */
-static int count_of_fullest_part(const json_t *parts, const char *name)
+static json_t *value_of_fullest_part(const json_t *parts, const char *name)
 {
     const json_t *fullest = json_array_get(parts, 0);
 
@@ -176,7 +176,12 @@ static int count_of_fullest_part(const json_t *parts, const char *name)
         if (json_number_value(json_object_get(json_array_get(parts, n), "Counts")) >
             json_number_value(json_object_get(fullest, "Counts")))
             fullest = json_array_get(parts, n);
-    return max_int(1, (int)json_integer_value(json_object_get(fullest, name)));
+    return json_object_get(fullest, name);
+}
+
+static int count_of_fullest_part(const json_t *parts, const char *name)
+{
+    return max_int(1, (int)json_integer_value(value_of_fullest_part(parts, name)));
 }
 
 static void put_parameter(struct sidecar *sidecar, const char *label, const char *units,
@@ -196,11 +201,47 @@ static json_t *name_method(const struct plan *plan)
 {
     static const char *const filters[] = {
         [RAMP_PLAIN] = "ramp", [RAMP_SHEPP_LOGAN] = "Shepp-Logan", [RAMP_HANN] = "Hann"};
+    const struct prior_settings *prior = &plan->settings->prior;
 
+    if (method_is(plan->method, METHOD_PENALISED))
+        return json_sprintf("%s, %s prior%s%s", plan->method->title, prior->potential,
+                            prior->kappa.file || prior->kappa.keyword ? ", weighted by kappa" : "",
+                            prior->bowsher.image.file ? ", anatomical guide (Bowsher)" : "");
     if (method_is(plan->method, METHOD_ITERATIVE))
         return json_string(plan->method->title);
     return json_sprintf("%s%s, %s filter", plan_is_ct(plan) ? "" : "SSRB-", plan->method->title,
                         filters[plan->settings->recon.filter]);
+}
+
+static void put_scale(struct sidecar *sidecar, const char *label, const char *units,
+                      const char *member)
+{
+    json_t *value = value_of_fullest_part(sidecar->parts, member);
+
+    if (json_is_number(value))
+        put_parameter(sidecar, label, units, json_incref(value));
+}
+
+static void describe_prior(struct sidecar *sidecar)
+{
+    const struct settings *settings = sidecar->plan->settings;
+    const struct prior_settings *prior = &settings->prior;
+    const char *units = settings->output.suv ? "Bq/mL" : sidecar->plan->frames.units;
+
+    if (settings_given(settings, &prior->beta)) {
+        put_parameter(sidecar, "beta", "none", json_real(prior->beta));
+    } else {
+        put_scale(sidecar, "beta", "none", "Beta");
+        put_parameter(sidecar, "strength", "none", json_real(prior->strength));
+    }
+    if (strcmp(prior->potential, "rdp") == 0)
+        put_parameter(sidecar, "gamma", "none", json_real(prior->gamma));
+    put_scale(sidecar, "epsilon", units, "Epsilon");
+    put_scale(sidecar, "scalar", strcmp(units, "Bq/mL") == 0 ? "mL/Bq" : units, "Scalar");
+    put_scale(sidecar, "delta", units, "Delta");
+    if (prior->bowsher.image.file)
+        put_parameter(sidecar, "Bowsher neighbours", "none",
+                      json_integer(prior->bowsher.neighbours));
 }
 
 static void describe_method(struct sidecar *sidecar)
@@ -225,7 +266,7 @@ static void describe_method(struct sidecar *sidecar)
         put_parameter(sidecar, "cutoff", "Nyquist frequency", json_real(settings->recon.cutoff));
     }
     if (method_is(method, METHOD_PENALISED))
-        put_parameter(sidecar, "beta", "none", json_real(settings->prior.beta));
+        describe_prior(sidecar);
     put(sidecar, "ReconMethodImplementationVersion", json_string("petrecon " PETRECON_VERSION));
     put(sidecar, "ReconFilterType", json_string(filtered ? "Gaussian" : "none"));
     put(sidecar, "ReconFilterSize",

@@ -1,5 +1,7 @@
 #include "app/report/part_report.h"
 
+#include "app/report/prior_report.h"
+
 #include <inttypes.h>
 
 void part_report_log_loaded(const struct plan *plan, const struct part_report *report,
@@ -25,6 +27,7 @@ void part_report_log_loaded(const struct plan *plan, const struct part_report *r
 void part_report_log_solved(const struct plan *plan, const struct part_report *report,
                             const struct log *log)
 {
+    prior_report_log(plan->settings, &report->prior, log);
     if (report->converged)
         log_info(log, "%s converged after %d passes", plan->method->title, report->iterations);
     if (plan->settings->data.holdout.fraction > 0)
@@ -74,15 +77,14 @@ static json_t *describe_solution(const struct part_report *report)
     const struct measurement_totals *totals = &report->totals;
     const struct objective *objective = &report->objective;
 
-    return json_pack("{s:i, s:i, s:f, s:f, s:f, s:f, s:o, s:o, s:o, s:I, s:o*}", "Subsets",
+    return json_pack("{s:i, s:i, s:f, s:f, s:f, s:f, s:o, s:o, s:o, s:I}", "Subsets",
                      report->subsets, "Iterations", report->iterations, "Counts", totals->counts,
                      "CountsLeftOut", totals->counts_left_out, "CountsUnexplained",
                      objective->fit.unexplained, "DeadBins", totals->dead_bins, "LogLikelihood",
                      result_number(objective->fit.value), "Penalty",
                      result_number(objective->penalty), "Objective",
                      result_number(objective->fit.value - objective->penalty), "HeldVoxels",
-                     (json_int_t)report->reports[report->iterations - 1].held_voxels, "Epsilon",
-                     report->epsilon > 0 ? json_real(report->epsilon) : NULL);
+                     (json_int_t)report->reports[report->iterations - 1].held_voxels);
 }
 
 static int describe_pet(const struct plan *plan, const struct part *part,
@@ -105,6 +107,8 @@ static int describe_pet(const struct plan *plan, const struct part *part,
             entry,
             json_pack("{s:o, s:o, s:o}", "Scatter", result_number(fit->counts), "ScatterFraction",
                       result_number(fit->fraction), "ScatterScale", result_number(fit->scale)));
+    if (method_is(plan->method, METHOD_PENALISED))
+        status |= prior_report_to_json(&report->prior, entry);
     status |= figures_to_json(report->figures, entry);
     if (plan->settings->data.holdout.fraction > 0)
         status |= json_object_update_new(

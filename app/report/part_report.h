@@ -25,7 +25,7 @@ struct part_report {
     int iterations;
     bool converged;
     struct objective objective;
-    double epsilon;                     /* of the relative difference prior */
+    struct prior_scales prior;
     struct figure figures[FIGURES_MAX]; /* the method's own */
     struct {
         double counts;

@@ -45,7 +45,7 @@ PORTABLE void drop_unseen_item(const struct drop_unseen_args *args, int64_t i)
 PARALLEL_FOR(drop_unseen)
 
 struct weigh_above_args {
-    const float *image, *weight;
+    const float *image, *weight; /* NULL for weights of 1 */
     float threshold;
     bool times_image;
 };
@@ -54,7 +54,9 @@ PORTABLE double weigh_above_item(const struct weigh_above_args *args, int64_t i)
 {
     if (!(args->image[i] >= args->threshold))
         return 0;
-    return args->times_image ? (double)args->weight[i] * args->image[i] : args->weight[i];
+
+    const double weight = args->weight ? args->weight[i] : 1;
+    return args->times_image ? weight * args->image[i] : weight;
 }
 PARALLEL_SUM(weigh_above)
 

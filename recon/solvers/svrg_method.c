@@ -38,7 +38,7 @@ static int check_scale(const struct likelihood *likelihood, const float *image, 
     if (!*usable && counts > 0)
         diagnostics_warn(diagnostics, "initial-scale", "image.initial",
                          "image.initial would give %.3g counts where %.3g were measured, so SVRG "
-                         "starts from a pass of OSEM instead; is it in the output's units?",
+                         "starts from a pass of OSEM instead; is it in other units, such as SUV?",
                          trues, counts);
     return 0;
 }

@@ -26,6 +26,13 @@ int postfilter_download(struct backend *backend, const struct grid *grid, const 
     return rc;
 }
 
+void activity_to_suv(double suv_per_bq_per_ml, float *values, int64_t count)
+{
+#pragma omp parallel for
+    for (int64_t i = 0; i < count; i++)
+        values[i] *= (float)suv_per_bq_per_ml;
+}
+
 void attenuation_to_hounsfield(double water_per_mm, float *values, int64_t count)
 {
 #pragma omp parallel for

@@ -12,6 +12,9 @@ int postfilter_download(struct backend *backend, const struct grid *grid, const 
 /* Converts a host array from 1/mm in place. */
 void attenuation_to_hounsfield(double water_per_mm, float *values, int64_t count);
 
+/* Converts a host array from Bq/mL in place. */
+void activity_to_suv(double suv_per_bq_per_ml, float *values, int64_t count);
+
 /* Joins the images of bed positions. Where they overlap, each counts by its sensitivity times its
  * exposure, which is how many counts a unit of activity gave it. All arrays are on the host. These
  * two are on the whole grid, and start as zeros. */

@@ -33,7 +33,7 @@ void frame_scale(struct frame *frame, const struct quantitation *q, double dead_
         frame->decay_factor = 1 / decay_frame_mean(q->half_life_s, frame->start_s - q->decay_time_s,
                                                    frame->duration_s);
     frame->exposure_s = counted_s * q->branching_ratio / (frame->decay_factor * dead_time);
-    frame->scale = frame->exposure_s / (q->calibration * q->units_per_bq_per_ml);
+    frame->scale = frame->exposure_s / q->calibration;
 }
 
 void frame_join(struct frame *span, const struct frame *frame)

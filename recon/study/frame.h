@@ -26,12 +26,11 @@ void frames_cut(const double *durations_s, int count, double start_s, struct int
 
 /* What the frames of a study have in common. */
 struct quantitation {
-    bool timed;                 /* the durations are known, and the scales hold them */
-    double half_life_s;         /* 0 without decay correction */
-    double decay_time_s;        /* to which decay is corrected, after time zero */
-    double branching_ratio;     /* 1 if it is not known */
-    double calibration;         /* likewise */
-    double units_per_bq_per_ml; /* 1, or the factor of SUV */
+    bool timed;             /* the durations are known, and the scales hold them */
+    double half_life_s;     /* 0 without decay correction */
+    double decay_time_s;    /* to which decay is corrected, after time zero */
+    double branching_ratio; /* 1 if it is not known */
+    double calibration;     /* likewise */
 };
 
 /* Sets the decay factor, the exposure and the scale. `dead_time` is a correction factor. */

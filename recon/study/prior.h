@@ -4,10 +4,19 @@
 #include "priors/gibbs.h"
 #include "recon/study/part_data.h"
 
+/* Under a strength, options.beta is ignored, and a delta or scalar of 0 follows from the object's
+ * mean. */
 struct prior {
     struct gibbs_options options; /* its kappa and guide are on the host; it has no support */
-    bool auto_epsilon;            /* a thousandth of the object's mean */
-    bool auto_kappa;              /* from the data's curvature */
+    bool has_strength;
+    double strength;   /* without units: see docs/priors.md */
+    bool auto_epsilon; /* a thousandth of the object's mean */
+    bool auto_kappa;   /* from the data's curvature */
+};
+
+/* The numbers with units that a penalty was made with; 0 for one that its potential lacks. */
+struct prior_scales {
+    double beta, epsilon, scalar, delta;
 };
 
 /* Refuses what prior_create would. Its arrays are only compared with NULL. `bytes` gets the device
@@ -16,9 +25,8 @@ struct prior {
 int prior_check(const struct prior *prior, const struct convention *convention,
                 bool method_needs_pilot, int64_t *bytes, struct error *err);
 
-/* Sets the prior's epsilon, if that is automatic. */
-int prior_create(struct prior *prior, struct part_data *data, struct gibbs **out,
-                 struct error *err);
+int prior_create(const struct prior *prior, struct part_data *data, struct gibbs **out,
+                 struct prior_scales *scales, struct error *err);
 
 struct objective {
     struct likelihood_fit fit;

@@ -19,11 +19,8 @@ enum {
 static const struct scanner ring = {
     .rings = 1, .crystals_per_ring = CRYSTALS, .radius_mm = 150, .ring_pitch_mm = 8};
 static const double cylinder_mm = 60, water_per_mm = 0.0096, bq_per_ml = 5000, dead_time = 1.2;
-static const struct quantitation quantitation = {.timed = true,
-                                                 .half_life_s = 122.24,
-                                                 .branching_ratio = 0.9,
-                                                 .calibration = 4e4,
-                                                 .units_per_bq_per_ml = 1};
+static const struct quantitation quantitation = {
+    .timed = true, .half_life_s = 122.24, .branching_ratio = 0.9, .calibration = 4e4};
 
 static void read_events(const void *context, int64_t first, int64_t count, struct event *events)
 {

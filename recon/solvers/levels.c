@@ -1,0 +1,45 @@
+#include "recon/solvers/levels.h"
+
+#include "recon/solvers/osem_kernels.h"
+
+double nominal_width_mm(const struct system *system)
+{
+    return fmin(300, 2 * system->support_radius_mm);
+}
+
+int levels_smooth(const struct system *system, const float *image, float *out, struct error *err)
+{
+    const struct grid *grid = &system->options.grid;
+    struct filter *filter = NULL;
+    double fwhm_mm[3];
+
+    for (int axis = 0; axis < 3; axis++)
+        fwhm_mm[axis] = fmax(nominal_width_mm(system) / 40, 1.5 * grid->voxel_mm[axis]);
+
+    int rc = filter_create(system->backend, grid, fwhm_mm, &filter, err);
+    if (rc == 0)
+        rc = filter_apply(filter, image, out, err);
+    filter_destroy(filter);
+    return rc;
+}
+
+/* With NULL for `values`, it counts the voxels. */
+static int sum_where(const struct system *system, const float *values, const float *image,
+                     double threshold, double *sum, struct error *err)
+{
+    const struct weigh_above_args args = {image, values, (float)threshold, false};
+
+    return weigh_above_run(system->backend, system->voxels, &args, sum, err);
+}
+
+int mean_where(const struct system *system, const float *values, const float *image,
+               double threshold, double *mean, struct error *err)
+{
+    double sum = 0, count = 0;
+
+    if (sum_where(system, values, image, threshold, &sum, err) ||
+        sum_where(system, NULL, image, threshold, &count, err))
+        return -1;
+    *mean = count > 0 ? sum / count : 0;
+    return 0;
+}

@@ -1,0 +1,14 @@
+/* The levels of activity in a rough image, from which defaults follow. Images are on the device. */
+#pragma once
+
+#include "recon/data/likelihood.h"
+
+/* How wide an object is taken to be before it has been seen. */
+double nominal_width_mm(const struct system *system);
+
+/* Takes out the noise that would inflate a level, and keeps the organs. `out` may be `image`. */
+int levels_smooth(const struct system *system, const float *image, float *out, struct error *err);
+
+/* The mean of `values` over the voxels in which `image` reaches the threshold; 0 if none does. */
+int mean_where(const struct system *system, const float *values, const float *image,
+               double threshold, double *mean, struct error *err);
