@@ -55,6 +55,27 @@ static int check_length(const struct interfile *text, const struct stored_sinogr
                              stored_bytes(file), text->err);
 }
 
+/* The mCT gives each TOF bin's prompts an offset of their own. */
+static int check_tof_offsets(struct interfile *text, const struct stored_sinogram *file)
+{
+    const int64_t slice_bytes = (int64_t)stored_bytes(file) / file->storage.slices;
+    const int types = interfile_randoms_part(text) - 1;
+
+    if (types > 1 && types != file->storage.slices)
+        return interfile_refuse(text, "there are %d blocks of prompts for %d TOF bins", types,
+                                file->storage.slices);
+    for (int part = 2; part <= types; part++) {
+        const int64_t expected = file->data.offset + (part - 1) * slice_bytes;
+
+        if (interfile_data_offset(text, part, expected) != expected)
+            return interfile_refuse(text,
+                                    "the TOF bins must follow each other, so \"data offset in "
+                                    "bytes [%d]\" must be %lld",
+                                    part, (long long)expected);
+    }
+    return 0;
+}
+
 static int map_block(struct interfile *text, enum sinogram_block block,
                      struct stored_sinogram *file)
 {
@@ -63,7 +84,7 @@ static int map_block(struct interfile *text, enum sinogram_block block,
     if (interfile_map_data(text, data->path, &file->mapping))
         return -1;
     interfile_data(text, 1, 0, data);
-    if (check_length(text, file))
+    if (check_length(text, file) || check_tof_offsets(text, file))
         return -1;
     if (block == SINOGRAM_PROMPTS)
         return 0;

@@ -155,6 +155,14 @@ static void the_mcts_randoms_come_last_in_any_container(void **state)
         assert_that(sum_block(f, path, SINOGRAM_PROMPTS) == (1 + 2 + 4) * LINES);
         assert_that(sum_block(f, path, SINOGRAM_RANDOMS) == 8 * LINES);
     }
+
+    const char *apart =
+        test_wrap_raw(f, "apart", CONTAINER_PTD, sample_edit(f, mct_header, "5040", "5042"), counts,
+                      sizeof counts);
+    assert_refused(
+        f,
+        open_sinogram_at(apart, &small, SINOGRAM_PROMPTS, &(struct sinogram_file *){NULL}, &f->err),
+        "must be 5040");
 }
 
 static void views_that_do_not_divide_the_ring_are_evenly_spaced(void **state)

@@ -296,6 +296,36 @@ static void a_ct_series_brings_its_voltage_and_a_pet_series_its_place(void **sta
     assert_diagnostic_says(messages, "scanner-centre", "(2.00, 162.00, -500.00)");
 }
 
+static void a_tilted_ct_gives_the_same_attenuation(void **state)
+{
+    struct fixture *f = *state;
+    struct volume images[2];
+
+    write_study(f, 0);
+    for (int tilted = 0; tilted < 2; tilted++) {
+        const double c = cos(0.4 * tilted), s = sin(0.4 * tilted);
+        /* Its rows are as far apart along A as before. The step between slices is along S. */
+        struct volume ct = {
+            .size = {60, 60, 60},
+            .frames = 1,
+            .affine = {{-2, 0, 0, 74}, {0, -2, 0, 59}, {0, 2 * s / c, 4, -118 - 59 * s / c}}};
+
+        ct.values = test_host(f, volume_voxels(&ct), sizeof *ct.values);
+        for (int i = 0; i < 60 * 60 * 60; i++) {
+            const int column = i % 60, row = i / 60 % 60, slice = i / 3600;
+            const double s_mm = ct.affine[2][1] * row + 4 * slice + ct.affine[2][3];
+
+            /* The density rises along S, so a map that ignored the tilt would be lopsided. */
+            ct.values[i] = hypot(column - 29.5, row - 29.5) < 25 ? (float)(-500 + 3 * s_mm) : -1000;
+        }
+        test_write_series(f, "ct", &ct, NULL);
+        test_succeed(f, WITH_CT "--force");
+        images[tilted] = test_volume(f, "out/a.nii");
+    }
+    assert_at_most(test_relative_l2(images[1].values, images[0].values, volume_voxels(images)),
+                   2e-3);
+}
+
 static void identifiers_are_written_only_if_they_are_lent(void **state)
 {
     struct fixture *f = *state;
@@ -380,5 +410,6 @@ static void each_point_of_a_sweep_has_a_series(void **state)
 SUITE(TEST(static_and_dynamic_series_pass_their_judges),
       TEST(a_whole_body_series_passes_its_judges), TEST(the_suv_is_right_at_any_decay_time),
       TEST(a_ct_series_brings_its_voltage_and_a_pet_series_its_place),
+      TEST(a_tilted_ct_gives_the_same_attenuation),
       TEST(identifiers_are_written_only_if_they_are_lent), TEST(a_series_replaces_only_itself),
       TEST(each_point_of_a_sweep_has_a_series))
