@@ -5,7 +5,7 @@ void check_given_terms(const struct facts *facts, struct diagnostics *out)
 {
     const struct settings *settings = facts->settings;
     const struct scan *scan = facts->scan;
-    const enum term_role offsets[] = {ROLE_BACKGROUND, ROLE_ADDITIVE};
+    const enum term_role offsets[] = {ROLE_BACKGROUND, ROLE_SCATTER, ROLE_ADDITIVE};
     const bool counts_pairs = !scan->paths[ROLE_NORMALISATION] &&
                               !scan->paths[ROLE_MULTIPLICATIVE] && !scan->listmode &&
                               sinogram_shape_is_compressed(&scan->shape);
@@ -50,14 +50,11 @@ static bool count_rates_differ(const struct frames *frames)
 /* The fit to the tails takes an error in the randoms for scatter, and so multiplies it. */
 void check_randoms(const struct facts *facts, struct diagnostics *out)
 {
-    const struct settings *settings = facts->settings;
     const char *const *paths = facts->scan->paths;
-    const bool fits_tails = settings->corrections.scatter != SCATTER_NONE;
-    const bool corrected = settings->corrections.randoms != RANDOMS_NONE || paths[ROLE_RANDOMS] ||
-                           paths[ROLE_BACKGROUND] || paths[ROLE_ADDITIVE];
+    const bool fits_tails = scan_estimates(facts->scan, CORRECTION_SCATTER);
 
-    if (!corrected && scan_holds_delayeds(facts->scan) &&
-        (fits_tails || !settings_given(settings, &settings->corrections.randoms)))
+    if (fits_tails && facts->scan->sources[CORRECTION_RANDOMS] == SOURCE_WAIVED &&
+        scan_holds_delayeds(facts->scan))
         diagnostics_warn(
             out, "randoms-uncorrected", "corrections.randoms",
             "%s holds delayeds, but randoms are not corrected; set corrections.randoms = "
@@ -68,27 +65,6 @@ void check_randoms(const struct facts *facts, struct diagnostics *out)
             out, "randoms-shared", "data.randoms",
             "the frames' count rates differ, so their shares of data.randoms are inexact, "
             "and the scatter fit multiplies that error; run each frame with its own randoms");
-}
-
-void check_bed_terms(const struct facts *facts, struct diagnostics *out)
-{
-    for (enum term_role role = ROLE_ACF; role < ROLE_COUNT; role++) {
-        const char *given = NULL;
-        int lacking = 0;
-
-        for (int n = facts->plan->scan_count - 1; n >= 0; n--) {
-            const char *path = facts->plan->scans[n].paths[role];
-
-            given = path ? path : given;
-            lacking = path ? lacking : n + 1;
-        }
-        if (given && lacking > 0)
-            diagnostics_warn(
-                out, "bed-lacks-term", "beds",
-                "bed %d has no correction like %s, so the beds will not match; give each "
-                "its own",
-                lacking, given);
-    }
 }
 
 /* In Monte Carlo scans of heads and bodies, multiple scatter makes the scale 1.2 to 1.6. */

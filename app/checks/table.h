@@ -12,7 +12,6 @@
     ROW(CHECK_SCAN, check_randoms)                                                                 \
     ROW(CHECK_PLAN, check_image_length)                                                            \
     ROW(CHECK_PLAN, check_bed_times)                                                               \
-    ROW(CHECK_PLAN, check_bed_terms)                                                               \
     ROW(CHECK_PLAN, check_decay)                                                                   \
     ROW(CHECK_PLAN, check_tracer)                                                                  \
     ROW(CHECK_LOADED, check_scatter_fit)                                                           \

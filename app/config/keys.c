@@ -136,15 +136,26 @@ const struct key keys[] = {
     {KEY(data.ct_kvp), &type_number, STAGE_CORRECTIONS,
      "The CT's tube voltage. A DICOM series gives its own.", RANGE(80, 140), .fallback = "120",
      .needs = "data.ct"},
+    {PET(data.mu_map_ends), &type_choice, STAGE_CORRECTIONS,
+     "What lies beyond the ends of the patient's map: its end planes again, or air. `\"auto\"` "
+     "repeats them where the activity goes on, and refuses a map that misses much of it.",
+     WORDS("auto", "repeat", "air"), .fallback = "auto"},
     {PET(data.background), &type_input, STAGE_CORRECTIONS,
      "Expected randoms and scatter, in counts."},
     {PET(data.randoms), &type_input, STAGE_CORRECTIONS,
      "Expected randoms in counts, shared evenly over the TOF bins."},
+    {PET(data.scatter), &type_input, STAGE_CORRECTIONS, "Expected scatter alone, in counts."},
     {PET(data.additive), &type_input, STAGE_CORRECTIONS,
-     "Added to the projection before the factors apply: in the image's units, or with the "
-     "`\"stir\"` convention as in STIR."},
+     "Randoms and scatter divided by the factors, so that they add to the projection."},
+    {PET(data.additive_units), &type_choice, STAGE_CORRECTIONS,
+     "Whether `additive` is in the image's units times mm, or in counts as STIR's is.",
+     WORDS("", "image", "counts"), .otherwise = "needed where the two differ"},
+    {EVENTS(data.background_frames_s), &type_number_list, STAGE_CORRECTIONS,
+     "The durations of the frames for which `background`, `randoms` and `scatter` were made. A "
+     "sinogram has one; an event's value is that of its frame.",
+     RANGE(0.001, 1e6), .otherwise = "a sinogram's duration, else the whole scan"},
     {PET(data.spread_background), &type_boolean, STAGE_CORRECTIONS,
-     "Accept a non-TOF `background` or `additive` for TOF prompts, and share it evenly.",
+     "Accept a non-TOF `background`, `scatter` or `additive` for TOF prompts, and share it evenly.",
      .fallback = "false"},
     {KEY(data.sensitivity), &type_volume, STAGE_SENSITIVITY,
      "The sensitivity image, which factors for each event cannot give.", .otherwise = "computed",
@@ -208,6 +219,10 @@ const struct key keys[] = {
      .otherwise = "uniform", .when = &with_pet_solver},
     {KEY(image.fov_radius_mm), &type_number, STAGE_IMAGE, "Voxels further from the axis stay zero.",
      POSITIVE, .otherwise = "what the data cover"},
+    {KEY(image.support), &type_choice, STAGE_IMAGE,
+     "What the solver covers: the image and all activity that the data show around it, the image "
+     "alone, or the scanner's whole field of view. Only the image is written.",
+     WORDS("auto", "grid", "field"), .fallback = "auto", .when = &with_pet_solver},
     {PET(image.scanner_centre_from), &type_series, STAGE_GEOMETRY,
      "The vendor's PET series of this scan, which shows where the scanner was in the coordinates "
      "of "
@@ -299,10 +314,17 @@ const struct key keys[] = {
      .needs = "prior.bowsher.image"},
 
     {PET(corrections.randoms), &type_choice, STAGE_CORRECTIONS,
-     "Estimate randoms from the delayed events.", WORDS("none", "delayeds"), .fallback = "none"},
+     "Estimate randoms from the delayed events; `\"auto\"` does if there are any, and no file "
+     "gives "
+     "the randoms.",
+     WORDS("auto", "none", "delayeds"), .fallback = "auto"},
     {PET(corrections.scatter), &type_choice, STAGE_CORRECTIONS,
-     "Estimate scatter by single-scatter simulation, which needs an attenuation map.",
-     WORDS("none", "sss"), .fallback = "none"},
+     "Estimate scatter by single-scatter simulation; `\"auto\"` does if there is a map and an "
+     "energy window, and no file gives the scatter.",
+     WORDS("auto", "none", "sss"), .fallback = "auto"},
+    {PET(corrections.attenuation), &type_choice, STAGE_CORRECTIONS,
+     "`\"none\"` says that there is no map on purpose, so that the units can be Bq/mL without one.",
+     WORDS("auto", "none"), .fallback = "auto"},
     {PET(corrections.decay), &type_boolean, STAGE_CORRECTIONS, "Correct for radioactive decay.",
      .otherwise = "true if the isotope is known"},
     {PET(corrections.decay_time_s), &type_number, STAGE_CORRECTIONS,
@@ -443,6 +465,7 @@ const struct key bed_keys[] = {
     {BED(acf), &type_input, STAGE_DATA, "This bed's own `data.acf`."},
     {BED(background), &type_input, STAGE_DATA, "This bed's own `data.background`."},
     {BED(randoms), &type_input, STAGE_DATA, "This bed's own `data.randoms`."},
+    {BED(scatter), &type_input, STAGE_DATA, "This bed's own `data.scatter`."},
     {BED(additive), &type_input, STAGE_DATA, "This bed's own `data.additive`."},
     {0},
 };

@@ -44,20 +44,9 @@ static int check_output(const struct settings *s, struct error *err)
 
 static int check_corrections(const struct settings *s, struct error *err)
 {
-    const bool has_map = settings_have_maps(s);
     const int beds = max_int(s->beds.count, s->simulate.bed_offsets_mm.count);
     const int parts = max_int(beds, 1) * max_int(s->frames.durations_s.count, 1);
 
-    if (s->data.acf && has_map)
-        return settings_error(s, &s->data.acf, err,
-                              "with data.mu_map or data.ct, attenuation would count twice; "
-                              "remove one, or set it to \"\"");
-    if (s->data.randoms && s->corrections.randoms != RANDOMS_NONE)
-        return settings_error(s, &s->corrections.randoms, err,
-                              "with data.randoms, randoms would count twice; remove one");
-    if (s->corrections.scatter != SCATTER_NONE && !has_map && s->command == SETTINGS_FOR_RUN)
-        return settings_error(s, &s->corrections.scatter, err,
-                              "the simulation needs data.mu_map or data.ct");
     if (s->corrections.dead_time.count > 1 && s->corrections.dead_time.count != parts)
         return settings_error(s, &s->corrections.dead_time, err,
                               "there are %d factors for %d frames or beds",

@@ -240,7 +240,8 @@ int scanner_setting_read(const struct assignments *assignments, struct settings 
 
     *model = (struct scanner_model){0};
     for (int k = key_count - 1; k >= 0; k--)
-        if (key_is_of_scanner(k) && assignments->given[k] && keys[k].stage == STAGE_GEOMETRY)
+        if (key_is_of_scanner(k) && assignments->given[k] && keys[k].stage == STAGE_GEOMETRY &&
+            !strstr(keys[k].name, ".energy_"))
             first = assignments->given[k];
     /* The maker, the model and the energies can also be added to a scanner that the data give. */
     if (!first)

@@ -143,6 +143,10 @@ static uint64_t fingerprint_from(const char *folder, const struct settings *sett
             print_field(settings, k, &printer);
         }
     }
+    /* Unlike a method that is asked for, an automatic one may find that there is no scatter. */
+    if (last >= STAGE_CORRECTIONS && settings->corrections.scatter_is_auto &&
+        settings->corrections.scatter != SCATTER_NONE)
+        print_text(&printer, "auto");
     return printer.hash;
 }
 
@@ -234,6 +238,11 @@ const char *settings_record(const struct settings *settings, const char *folder,
     if (!printer.folder)
         return NULL;
     for_run.command = SETTINGS_FOR_RUN;
+    /* Read back, a resolved "none" would waive the correction. */
+    if (for_run.corrections.randoms_is_auto)
+        for_run.corrections.randoms = RANDOMS_AUTO;
+    if (for_run.corrections.scatter_is_auto)
+        for_run.corrections.scatter = SCATTER_AUTO;
     printer.stream = open_memstream(&text, &size);
     if (printer.stream)
         print_record(&for_run, &printer);

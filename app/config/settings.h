@@ -30,7 +30,8 @@ struct number_list {
 
 enum volume_align {
     ALIGN_AFFINE,
-    ALIGN_CENTRE, /* moved along z to the middle of the scanner */
+    ALIGN_CENTRE,     /* moved along z to the middle of the scanner */
+    ALIGN_CENTRE_XYZ, /* and along x and y to its axis */
 };
 
 enum volume_keyword {
@@ -69,6 +70,18 @@ enum data_mode {
     MODE_LISTMODE,
 };
 
+enum map_ends {
+    MAP_ENDS_AUTO,
+    MAP_ENDS_REPEAT,
+    MAP_ENDS_AIR,
+};
+
+enum additive_units {
+    ADDITIVE_UNSAID,
+    ADDITIVE_IN_IMAGE_UNITS,
+    ADDITIVE_IN_COUNTS,
+};
+
 struct data_settings {
     const char *prompts;
     enum data_mode mode;
@@ -78,7 +91,10 @@ struct data_settings {
     struct volume_list mu_map;
     struct volume_setting ct;
     double ct_kvp;
-    const char *background, *randoms, *additive;
+    enum map_ends mu_map_ends;
+    const char *background, *randoms, *scatter, *additive;
+    enum additive_units additive_units;
+    struct number_list background_frames_s;
     bool spread_background;
     struct volume_setting sensitivity;
     struct {
@@ -111,11 +127,18 @@ struct ct_settings {
     double water_per_mm;
 };
 
+enum image_support {
+    SUPPORT_AUTO,
+    SUPPORT_GRID,
+    SUPPORT_FIELD,
+};
+
 struct image_settings {
     int size[3];
     double voxel_mm[3];
     struct volume_setting like, initial;
     double fov_radius_mm;
+    enum image_support support;
     const char *scanner_centre_from;
     double scanner_centre_mm[3];
 };
@@ -157,18 +180,28 @@ struct prior_settings {
 };
 
 enum randoms_method {
+    RANDOMS_AUTO,
     RANDOMS_NONE,
     RANDOMS_DELAYEDS,
 };
 
 enum scatter_method {
+    SCATTER_AUTO,
     SCATTER_NONE,
     SCATTER_SSS,
+};
+
+enum attenuation_choice {
+    ATTENUATION_AUTO,
+    ATTENUATION_NONE,
 };
 
 struct corrections_settings {
     enum randoms_method randoms;
     enum scatter_method scatter;
+    /* No keys. A plan resolves "auto" to a method or "none", and sets these if it did. */
+    bool randoms_is_auto, scatter_is_auto;
+    enum attenuation_choice attenuation;
     bool decay;
     double decay_time_s, calibration;
     struct number_list dead_time;
@@ -194,7 +227,7 @@ struct bed_settings {
     const char *prompts;
     double offset_mm, start_s;
     double duration_s; /* 0: from the data */
-    const char *acf, *background, *randoms, *additive;
+    const char *acf, *background, *randoms, *scatter, *additive;
 };
 
 struct bed_list {

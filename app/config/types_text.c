@@ -82,7 +82,7 @@ static int read_scanner(const struct reader *in, const struct value *value, void
     return 0;
 }
 
-static const char *const alignments[] = {"affine", "centre", NULL};
+static const char *const alignments[] = {"affine", "centre", "centre-xyz", NULL};
 static const char *const keywords[] = {"", "auto", "nema", "cylinder", NULL};
 
 static int read_keyword(const struct reader *in, const struct value *value,

@@ -23,12 +23,24 @@ enum content {
     CONTENT_ANY = 31,
 };
 
+enum correction {
+    CORRECTION_NORMALISATION,
+    CORRECTION_ATTENUATION,
+    CORRECTION_RANDOMS,
+    CORRECTION_SCATTER,
+    CORRECTION_DECAY,
+    CORRECTION_DEAD_TIME,
+    CORRECTION_COUNT,
+};
+
 /* What a file says about its scan. Whatever it leaves out is zero, empty or false. */
 struct scan_header {
     bool has_events;
     bool has_time_tags; /* the stream marks the time, so it shows when recording began */
     bool has_binning;   /* it states the recorded bins: `tof.bins`, and the format's `shape` */
     bool has_randoms;   /* a sinogram of randoms follows that of the prompts */
+
+    bool applied[CORRECTION_COUNT]; /* to the values already */
 
     char system[64]; /* the scanner's name, such as "Siemens mMR" */
     char preset[32]; /* the file in configs/scanners for that system, such as "siemens-mmr" */

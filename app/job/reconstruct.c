@@ -4,6 +4,7 @@
 #include "app/job/provenance.h"
 #include "app/job/saved_terms.h"
 #include "app/job/series_output.h"
+#include "app/plan/corrections.h"
 #include "app/report/bids.h"
 #include "app/report/diagnostics.h"
 #include "app/report/metrics.h"
@@ -232,6 +233,15 @@ static int derive_calibration(struct run *run, json_t *details, struct error *er
                : 0;
 }
 
+static json_t *list_corrections(const struct plan *plan)
+{
+    json_t *list = json_object();
+
+    for (enum correction n = 0; n < CORRECTION_COUNT; n++)
+        json_object_set_new(list, correction_name(n), json_string(correction_describe(plan, n)));
+    return list;
+}
+
 /* The members of the sidecar's "petrecon" that describe this reconstruction. */
 static json_t *list_details(const struct run *run)
 {
@@ -240,7 +250,8 @@ static json_t *list_details(const struct run *run)
     const double radius_mm = plan_is_ct(plan) ? plan->ct.fov_radius_mm : plan->system.fov_radius_mm;
 
     if (!plan_is_ct(plan))
-        return json_pack("{s:o, s:O}", "FieldOfViewRadiusMM",
+        return json_pack("{s:o, s:o, s:O}", "Corrections", list_corrections(plan),
+                         "FieldOfViewRadiusMM",
                          radius_mm > 0 ? json_real(radius_mm) : json_string("STIR's disc"),
                          "Frames", run->result->frames);
     return json_pack("{s:o*, s:i, s:I, s:I}", "FieldOfViewRadiusMM",

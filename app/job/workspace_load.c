@@ -128,14 +128,15 @@ static int load_backgrounds(const struct loading *l, const struct counts *prompt
                             struct error *err)
 {
     struct workspace *w = l->w;
-    const struct corrections_settings *corrections = &l->plan->settings->corrections;
     struct counts_input delayeds = {0};
     struct backgrounds_request request = {
         .factors = &w->inputs.factors,
         .prompts = prompts,
-        .given = {w->inputs.terms[ROLE_BACKGROUND], w->inputs.terms[ROLE_RANDOMS]},
-        .given_share = {given_share(l, ROLE_BACKGROUND), given_share(l, ROLE_RANDOMS)},
-        .estimates_scatter = corrections->scatter != SCATTER_NONE,
+        .given = {w->inputs.terms[ROLE_BACKGROUND], w->inputs.terms[ROLE_RANDOMS],
+                  w->inputs.terms[ROLE_SCATTER]},
+        .given_share = {given_share(l, ROLE_BACKGROUND), given_share(l, ROLE_RANDOMS),
+                        given_share(l, ROLE_SCATTER)},
+        .estimates_scatter = scan_estimates(l->part->scan, CORRECTION_SCATTER),
         .scale = l->part->frame->scale,
         .tof_dropped = l->part->scan->tof_dropped,
         .ranks = w->ranks,
@@ -146,7 +147,7 @@ static int load_backgrounds(const struct loading *l, const struct counts *prompt
     /* They depend on no setting of the image. */
     if (w->has_backgrounds)
         return 0;
-    if (corrections->randoms != RANDOMS_NONE) {
+    if (scan_estimates(l->part->scan, CORRECTION_RANDOMS)) {
         rc = counts_input_open(l->plan, l->part, ROLE_DELAYEDS, w->layout, &delayeds,
                                l->diagnostics, err);
         request.delayed_sinogram = delayeds.sinogram;

@@ -59,8 +59,8 @@ int plan_memory(const struct plan *plan, struct memory_question question,
         .method = plan->method,
         .problem = plan_solver_problem(plan),
         .workload = workload_of(plan, &question),
-        .estimates_randoms = settings->corrections.randoms != RANDOMS_NONE,
-        .estimates_scatter = settings->corrections.scatter != SCATTER_NONE,
+        .estimates_randoms = !plan_is_ct(plan) && settings->corrections.randoms != RANDOMS_NONE,
+        .estimates_scatter = !plan_is_ct(plan) && settings->corrections.scatter != SCATTER_NONE,
         /* The result, and one frame more on its way there. */
         .result_bytes =
             (int64_t)sizeof(float) * grid_voxels(&plan->system.grid) * (plan->frames.count + 1)};

@@ -1,6 +1,7 @@
 #include "app/plan/plan.h"
 
 #include "app/plan/beds.h"
+#include "app/plan/corrections.h"
 #include "app/plan/ct/ct_plan.h"
 #include "app/plan/image_grid.h"
 #include "app/plan/metrics_input.h"
@@ -31,7 +32,7 @@ static int open_scans(struct plan *plan, const struct planning *planning, struct
         if (scan > plan->scans)
             own.settings = &unrecorded;
         if (scan_open(&own, (int)(scan - plan->scans), scan, err) ||
-            beds_check_alike(plan->scans, scan, err))
+            beds_check_alike(plan->scans, scan, err) || corrections_choose(own.settings, scan, err))
             return add_context(plan, scan, err);
     }
     return 0;
@@ -97,6 +98,8 @@ static int fill_for_pet(struct plan *plan, const struct planning *planning, stru
         return -1;
     plan->scan_count = count;
     if (open_scans(plan, planning, err) || cut_frames(plan, planning, err))
+        return -1;
+    if (corrections_resolve(plan, planning->settings, err))
         return -1;
     if (series_check_inputs(planning, &plan->scans->placement, err) ||
         choose_grid(plan, planning, err) || series_check_output(plan, err))

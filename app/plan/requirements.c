@@ -1,8 +1,6 @@
 #include "app/plan/requirements.h"
 
-#include "app/plan/term_input.h"
 #include "app/plan/volume_input.h"
-#include "recon/corrections/scatter/compton.h"
 
 static int check_method(const struct plan *plan, const struct scan *scan, struct error *err)
 {
@@ -19,71 +17,13 @@ static int check_method(const struct plan *plan, const struct scan *scan, struct
     return 0;
 }
 
-/* The rules of the config have seen to the files in `data`, but not to a bed's own. */
 static int check_given_terms(const struct settings *settings, const struct scan *scan,
                              struct error *err)
 {
-    if (scan->paths[ROLE_ACF] && settings_have_maps(settings))
-        return error_input(err, "with its acf and data.mu_map or data.ct, attenuation would count "
-                                "twice; remove one");
-    if (scan->paths[ROLE_RANDOMS] && settings->corrections.randoms != RANDOMS_NONE)
-        return error_input(err, "with its randoms and corrections.randoms, randoms would count "
-                                "twice; remove one");
     if (scan->paths[ROLE_ADDITIVE] && scan->convention.additive_in_counts && scan->frames.count > 1)
         return settings_error(settings, &settings->data.additive, err,
                               "in STIR's convention this holds the counts of one frame; run the "
                               "frames one by one, or give data.background");
-    return 0;
-}
-
-static int check_randoms(const struct settings *settings, const struct scan *scan,
-                         struct error *err)
-{
-    const void *field = &settings->corrections.randoms;
-    struct term_input *delayeds = NULL;
-
-    if (settings->corrections.randoms == RANDOMS_NONE)
-        return 0;
-    if (!scan_has_sinograms(scan))
-        return settings_error(settings, field, err,
-                              "randoms cannot be estimated for a scanner that is a table of "
-                              "crystals; give them as data.randoms");
-    if (!scan_holds_delayeds(scan))
-        return settings_error(settings, field, err,
-                              "%s holds no delayeds; give the randoms as data.randoms, or set this "
-                              "to \"none\"",
-                              scan->paths[ROLE_PROMPTS]);
-    if (!scan->events && term_input_open(settings, scan, ROLE_DELAYEDS, &delayeds, err))
-        return -1;
-    term_input_close(delayeds);
-    return 0;
-}
-
-static int check_scatter(const struct settings *settings, const struct scan *scan,
-                         struct error *err)
-{
-    const void *field = &settings->corrections.scatter;
-    const char *per_event = scan_per_event_file(scan, ROLE_NORMALISATION, ROLE_RANDOMS);
-    struct compton_table table;
-
-    if (settings->corrections.scatter == SCATTER_NONE)
-        return 0;
-    if (!scan_has_sinograms(scan))
-        return settings_error(settings, field, err,
-                              "scatter cannot be estimated for a scanner that is a table of "
-                              "crystals; give it as data.background");
-    if (scan->paths[ROLE_BACKGROUND] || scan->paths[ROLE_ADDITIVE])
-        return settings_error(settings, field, err,
-                              "with data.%s, scatter would count twice; remove one, or name a file "
-                              "of randoms alone as data.randoms",
-                              scan->paths[ROLE_BACKGROUND] ? "background" : "additive");
-    if (per_event)
-        return settings_error(settings, field, err,
-                              "%s has a value for each event, but the fit to the tails needs one "
-                              "for every crystal pair; give a sinogram",
-                              per_event);
-    if (compton_table_build(&scan->model.geometry, &table, err))
-        return settings_context(settings, field, err);
     return 0;
 }
 
@@ -104,7 +44,7 @@ static int check_cylinder(const struct settings *settings, const struct scan *sc
                               "corrections.decay on");
     if (settings->output.suv)
         return settings_error(settings, known, err, "remove output.suv");
-    if (!settings_have_maps(settings) && !scan->paths[ROLE_ACF] &&
+    if (scan->sources[CORRECTION_ATTENUATION] == SOURCE_MISSING &&
         !scan->paths[ROLE_MULTIPLICATIVE])
         return settings_error(settings, known, err,
                               "the factor needs attenuation correction; set data.mu_map");
@@ -135,32 +75,32 @@ static int check_resampled_views(const struct settings *settings, const struct s
                           scan->shape.views, scan->shape.crystals_per_ring / 2);
 }
 
-int requirements_of_scan(const struct plan *plan, const struct scan *scan, struct error *err)
-{
-    const struct settings *settings = plan->settings;
-
-    if (check_method(plan, scan, err) || check_given_terms(settings, scan, err))
-        return -1;
-    if (check_resampled_views(settings, scan, err) || check_randoms(settings, scan, err) ||
-        check_scatter(settings, scan, err))
-        return -1;
-    return check_cylinder(settings, scan, err);
-}
-
-static int check_saved_terms(const struct settings *settings, struct error *err)
+static int check_saved_terms(const struct settings *settings, const struct scan *scan,
+                             struct error *err)
 {
     const struct output_settings *output = &settings->output;
 
-    if (output->save.randoms && settings->corrections.randoms == RANDOMS_NONE)
+    if (output->save.randoms && !scan_estimates(scan, CORRECTION_RANDOMS))
         return settings_error(settings, &output->save.randoms, err,
                               "none are estimated; set corrections.randoms = \"delayeds\"");
-    if (output->save.scatter && settings->corrections.scatter == SCATTER_NONE)
+    if (output->save.scatter && !scan_estimates(scan, CORRECTION_SCATTER))
         return settings_error(settings, &output->save.scatter, err,
                               "none is estimated; set corrections.scatter = \"sss\"");
     if (output->save.acf && !settings_have_maps(settings))
         return settings_error(settings, &output->save.acf, err,
                               "none are computed; set data.mu_map or data.ct");
     return 0;
+}
+
+int requirements_of_scan(const struct plan *plan, const struct scan *scan, struct error *err)
+{
+    const struct settings *settings = plan->settings;
+
+    if (check_method(plan, scan, err) || check_given_terms(settings, scan, err))
+        return -1;
+    if (check_resampled_views(settings, scan, err))
+        return -1;
+    return check_saved_terms(settings, scan, err) ? -1 : check_cylinder(settings, scan, err);
 }
 
 int requirements_of_study(const struct plan *plan, struct error *err)
@@ -178,5 +118,5 @@ int requirements_of_study(const struct plan *plan, struct error *err)
     if (s->study.time_zero && !time_of_day_read(s->study.time_zero, &(struct tm){0}))
         return settings_error(s, &s->study.time_zero, err,
                               "write a time of day as \"hh:mm:ss\", such as \"13:05:00\"");
-    return check_saved_terms(s, err);
+    return 0;
 }

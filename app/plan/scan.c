@@ -138,8 +138,8 @@ const char *const *role_field(const struct settings *settings, enum term_role ro
 {
     const struct data_settings *data = &settings->data;
     const char *const *const fields[ROLE_COUNT] = {
-        &data->prompts, &data->prompts,    &data->normalisation, &data->multiplicative,
-        &data->acf,     &data->background, &data->randoms,       &data->additive};
+        &data->prompts,    &data->prompts, &data->normalisation, &data->multiplicative, &data->acf,
+        &data->background, &data->randoms, &data->scatter,       &data->additive};
 
     return fields[role];
 }
@@ -150,9 +150,10 @@ static void name_files(const struct settings *settings, struct scan *scan)
     const struct bed_settings bed =
         settings->beds.count > 0 ? settings->beds.items[scan->bed] : (struct bed_settings){0};
     const char *const own[ROLE_COUNT] = {
-        [ROLE_PROMPTS] = bed.prompts, [ROLE_DELAYEDS] = bed.prompts,
-        [ROLE_ACF] = bed.acf,         [ROLE_BACKGROUND] = bed.background,
-        [ROLE_RANDOMS] = bed.randoms, [ROLE_ADDITIVE] = bed.additive};
+        [ROLE_PROMPTS] = bed.prompts,  [ROLE_DELAYEDS] = bed.prompts,
+        [ROLE_ACF] = bed.acf,          [ROLE_BACKGROUND] = bed.background,
+        [ROLE_RANDOMS] = bed.randoms,  [ROLE_SCATTER] = bed.scatter,
+        [ROLE_ADDITIVE] = bed.additive};
 
     for (enum term_role role = 0; role < ROLE_COUNT; role++)
         scan->paths[role] = own[role] ? own[role] : *role_field(settings, role);

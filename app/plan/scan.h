@@ -16,12 +16,22 @@ enum term_role {
     ROLE_ACF,
     ROLE_BACKGROUND,
     ROLE_RANDOMS,
+    ROLE_SCATTER,
     ROLE_ADDITIVE,
     ROLE_COUNT,
 };
 
 /* The role's key in `data`. */
 const char *const *role_field(const struct settings *settings, enum term_role role);
+
+/* Where a correction comes from. */
+enum correction_source {
+    SOURCE_MISSING,
+    SOURCE_WAIVED,
+    SOURCE_HEADER, /* the prompts have had it */
+    SOURCE_FILE,
+    SOURCE_ESTIMATE,
+};
 
 struct scan {
     /* scan_open fills these. A role without a file has NULL. */
@@ -41,6 +51,7 @@ struct scan {
     bool listmode;                      /* the events are not histogrammed */
 
     /* The later steps of a plan fill these. */
+    enum correction_source sources[CORRECTION_COUNT];
     struct frames frames;
     struct system_options system; /* a bed's grid is a run of the whole image's planes */
     int first_plane;              /* of that run, which may reach beyond the image's ends */
@@ -60,6 +71,11 @@ static inline bool scan_holds_delayeds(const struct scan *scan)
 {
     return scan->events ? listmode_summary(scan->events)->events[EVENT_DELAYED] > 0
                         : scan->header.has_randoms;
+}
+
+static inline bool scan_estimates(const struct scan *scan, enum correction correction)
+{
+    return scan->sources[correction] == SOURCE_ESTIMATE;
 }
 
 /* The first file of the roles `first` to `last` that has a value for each event; or NULL. */

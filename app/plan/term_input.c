@@ -20,6 +20,7 @@ static const struct role {
     [ROLE_ACF] = {"data.acf", .meaning = {.divides = true, .is_mean = true}, .is_factor = true},
     [ROLE_BACKGROUND] = {"data.background", .is_estimate = true},
     [ROLE_RANDOMS] = {"data.randoms", .is_estimate = true},
+    [ROLE_SCATTER] = {"data.scatter", .is_estimate = true},
     [ROLE_ADDITIVE] = {"data.additive", .meaning.is_mean = true, .is_estimate = true},
 };
 

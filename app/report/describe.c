@@ -1,5 +1,7 @@
 #include "app/report/describe.h"
 
+#include "app/files/text.h"
+#include "app/plan/corrections.h"
 #include "recon/solvers/analytic/orbit.h"
 
 static void describe_ct(const struct plan *plan, const struct log *log)
@@ -44,6 +46,16 @@ static void describe_recording(const struct plan *plan, const struct log *log)
              scan->listmode ? "in list mode" : "histogrammed");
 }
 
+static void describe_corrections(const struct plan *plan, const struct log *log)
+{
+    char list[512] = "";
+
+    for (enum correction n = 0; n < CORRECTION_COUNT; n++)
+        text_append(list, sizeof list, "%s%s %s", n > 0 ? ", " : "", correction_name(n),
+                    correction_describe(plan, n));
+    log_info(log, "model: %s", list);
+}
+
 static void describe_pet(const struct plan *plan, const struct log *log)
 {
     const struct scan *scan = plan->scans;
@@ -62,6 +74,7 @@ static void describe_pet(const struct plan *plan, const struct log *log)
         log_info(log, "time of flight: %d bins of %.1f ps, %.1f ps FWHM", scan->tof.bins,
                  scan->tof.bin_mm / TOF_MM_PER_PS,
                  scan->tof.sigma_mm * FWHM_PER_SIGMA / TOF_MM_PER_PS);
+    describe_corrections(plan, log);
 }
 
 void plan_describe(const struct plan *plan, const struct log *log)

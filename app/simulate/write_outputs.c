@@ -118,6 +118,8 @@ static void name_corrections(const struct writer *w, struct settings *s)
     const struct simulate_settings *simulate = &s->simulate;
 
     RESOLVE(s, corrections.calibration, w->acquired->calibration);
+    if (!w->subject->mu_per_cm)
+        RESOLVE(s, corrections.attenuation, ATTENUATION_NONE);
     RESOLVE(s, corrections.randoms,
             simulate->format == SIMULATE_PETLINK && simulate->randoms_fraction > 0
                 ? RANDOMS_DELAYEDS

@@ -146,8 +146,8 @@ int backgrounds_estimate(struct backgrounds *backgrounds, const struct backgroun
         return -1;
     if (request->estimates_scatter && estimate_scatter(backgrounds, request, err))
         return -1;
-    return add(layout, backgrounds->unscattered, backgrounds->scatter, NULL, &backgrounds->total,
-               err);
+    return add(layout, backgrounds->unscattered, backgrounds->scatter,
+               backgrounds->shares[GIVEN_SCATTER], &backgrounds->total, err);
 }
 
 void backgrounds_release(struct backgrounds *backgrounds)

@@ -10,6 +10,7 @@
 enum given_kind {
     GIVEN_BACKGROUND, /* randoms and scatter */
     GIVEN_RANDOMS,
+    GIVEN_SCATTER,
     GIVEN_KINDS,
 };
 

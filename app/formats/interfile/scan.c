@@ -1,5 +1,7 @@
 #include "app/formats/interfile/scan.h"
 
+#include <string.h>
+
 enum interfile_scan interfile_scan_kind(const struct interfile *header)
 {
     if (!header)
@@ -43,6 +45,18 @@ static int read_tof_bins(struct interfile *header, enum interfile_scan kind)
     return bins > 1 ? bins : 0;
 }
 
+/* Writers spell them in many ways, such as "measured attenuation correction" and "deadtime". */
+static void read_applied_corrections(const struct interfile *header, struct scan_header *scan)
+{
+    static const char *const stems[CORRECTION_COUNT] = {
+        [CORRECTION_NORMALISATION] = "norm", [CORRECTION_ATTENUATION] = "atten",
+        [CORRECTION_RANDOMS] = "random",     [CORRECTION_SCATTER] = "scat",
+        [CORRECTION_DECAY] = "decay",        [CORRECTION_DEAD_TIME] = "dead"};
+
+    for (enum correction n = 0; n < CORRECTION_COUNT; n++)
+        scan->applied[n] = strcasestr(interfile_text(header, "applied corrections"), stems[n]);
+}
+
 int interfile_scan_open(const struct probe *probe, struct dataset *dataset, struct pool *pool,
                         struct error *err)
 {
@@ -60,6 +74,7 @@ int interfile_scan_open(const struct probe *probe, struct dataset *dataset, stru
     interfile_read_acquisition(&header, &scan->acquisition);
     for (int edge = 0; edge < 2; edge++)
         scan->scanner.energy_window_kev[edge] = scan->acquisition.energy_window_kev[edge];
+    read_applied_corrections(&header, scan);
     scan->has_binning = true;
     scan->has_time_tags = kind == INTERFILE_LISTMODE;
     scan->has_randoms = kind == INTERFILE_SIEMENS_SINOGRAM && interfile_randoms_part(&header) > 0;

@@ -134,9 +134,7 @@ static void contradictions_are_refused(void **state)
     const struct refusal cases[] = {
         {DATA, "output.image is missing"},
         {BASE "recon = { algorithm = \"osl\"; };", "prior.potential is missing"},
-        {OUTPUT "data = { prompts = \"p.hs\"; acf = \"p.hs\"; mu_map = \"mu.nii\"; };", "twice"},
         {OUTPUT "data = { prompts = \"p.hs\"; mode = \"listmode\"; };", "list mode needs"},
-        {BASE "corrections = { scatter = \"sss\"; };", "needs data.mu_map"},
         {BASE "corrections = { dead_time = (1,2); };", "2 factors for 1"},
         {BASE "beds = ({ prompts = \"p.hs\"; offset_mm = 0; });", "without `beds`"},
         {OUTPUT "beds = ({ prompts = \"p.hs\"; ofset_mm = 0; });", "bed 1: unknown key"},

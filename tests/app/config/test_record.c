@@ -157,6 +157,12 @@ static void fingerprints_are_those_of_the_first_releases(void **state)
 
         assert_ok(f, load_path(f, write_text(f, "a.cfg", cases[n].text), NULL, cases[n].command,
                                &config));
+        /* As a plan resolves them for data without delayeds or an energy window. */
+        struct corrections_settings *corrections = &config.points[0].settings.corrections;
+        if (corrections->randoms == RANDOMS_AUTO)
+            corrections->randoms = RANDOMS_NONE;
+        if (corrections->scatter == SCATTER_AUTO)
+            corrections->scatter = SCATTER_NONE;
         assert_int_equal(settings_result_fingerprint(&config.points[0].settings),
                          cases[n].fingerprint);
     }

@@ -132,7 +132,7 @@ static void given_starts_keep_the_beds_as_long_after_the_injection(void **state)
     }
 }
 
-static void what_a_bed_lacks_is_pointed_out(void **state)
+static void beds_that_start_together_are_pointed_out(void **state)
 {
     struct fixture *f = *state;
     const char *first = "prompts = \"bed1.l.hdr\";", *second = "prompts = \"bed2.l.hdr\";";
@@ -140,13 +140,6 @@ static void what_a_bed_lacks_is_pointed_out(void **state)
     write_beds(f, true);
     assert_diagnostic_says(run_beds(f, first, test_format(f, "%s start_s = 0.001;", second)),
                            "beds-simultaneous", "beds 1 and 2 ");
-    test_succeed(f, "run b.cfg --force --set output.save.acf=true");
-    assert_int_equal(test_shell(f, "mv out saved").status, 0);
-
-    const char *messages =
-        run_beds(f, test_format(f, "%s randoms = \"saved/a_acf_bed1.hs\";", first), second);
-    assert_diagnostic_says(messages, "bed-lacks-term", "bed 2 ");
-    assert_no_diagnostic(messages, "beds-simultaneous");
 }
 
 static void time_tags_that_run_back_or_skip_are_pointed_out(void **state)
@@ -238,5 +231,6 @@ SUITE(TEST(frames_share_a_sinogram_of_the_whole_scan_s_randoms),
       TEST(a_last_time_that_was_rounded_up_moves_no_frame),
       TEST(times_in_other_units_are_pointed_out),
       TEST(given_starts_keep_the_beds_as_long_after_the_injection),
-      TEST(what_a_bed_lacks_is_pointed_out), TEST(time_tags_that_run_back_or_skip_are_pointed_out),
-      TEST(a_late_clock_is_pointed_out), TEST(a_dynamic_image_can_give_the_grid))
+      TEST(beds_that_start_together_are_pointed_out),
+      TEST(time_tags_that_run_back_or_skip_are_pointed_out), TEST(a_late_clock_is_pointed_out),
+      TEST(a_dynamic_image_can_give_the_grid))
