@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(petrecon VERSION 0.1.1 DESCRIPTION "Fast, quantitative PET reconstruction" LANGUAGES C)
+project(petrecon VERSION 0.2.0 DESCRIPTION "Fast, quantitative PET reconstruction" LANGUAGES C)
 
 string(COMPARE EQUAL "${CMAKE_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}" top_level)
 set(PETRECON_CUDA AUTO CACHE STRING "Build the CUDA backend: AUTO, ON (an error without nvcc) or OFF")

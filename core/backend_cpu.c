@@ -1,22 +1,11 @@
 #include "core/backend_private.h"
+#include "core/host_limits.h"
 
 #include <omp.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
-#include <unistd.h>
-
-/* The machine's physical memory, or the limit of `ulimit -v` if that is lower. */
-static int64_t usable_bytes(void)
-{
-    const int64_t physical = (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-    struct rlimit cap = {RLIM_INFINITY, RLIM_INFINITY};
-
-    getrlimit(RLIMIT_AS, &cap);
-    return cap.rlim_cur < (rlim_t)physical ? (int64_t)cap.rlim_cur : physical;
-}
 
 static int cpu_describe(int device, struct backend_info *info, struct error *err)
 {
@@ -24,7 +13,7 @@ static int cpu_describe(int device, struct backend_info *info, struct error *err
     *info = (struct backend_info){
         .kind = BACKEND_CPU,
         .processors = omp_get_max_threads(),
-        .memory_bytes = usable_bytes(),
+        .memory_bytes = host_memory_limit_bytes(""),
     };
     snprintf(info->name, sizeof info->name, "CPU, %d thread%s", info->processors,
              info->processors == 1 ? "" : "s");

@@ -38,6 +38,13 @@ static int cuda_describe(int device, struct backend_info *info, struct error *er
 
     if (cuda_check(cudaGetDeviceProperties(&properties, device), "describing the device", err))
         return -1;
+    const int architectures[] = {__CUDA_ARCH_LIST__}; /* in rising order, as 750 for 7.5 */
+    if (100 * properties.major + 10 * properties.minor < architectures[0])
+        return error_input(
+            err,
+            "the %s has compute capability %d.%d, but this petrecon was built for %d.%d and later",
+            properties.name, properties.major, properties.minor, architectures[0] / 100,
+            architectures[0] / 10 % 10);
     info->kind = BACKEND_CUDA;
     info->device = device;
     snprintf(info->name, sizeof info->name, "%s", properties.name);

@@ -29,6 +29,7 @@ static inline bool patient_is_prone(enum patient_position position)
 struct volume {
     int size[3];
     int frames;
+    double frame_step_s; /* for writing: from one frame to the next if that is even, else 0 */
     /* From a voxel's indices to the position of its centre in mm: in the patient's RAS, or in the
      * scanner's frame if `in_scanner_frame` is set, as it is for Interfile. */
     double affine[3][4];

@@ -16,26 +16,47 @@ int command_load_config(const struct arguments *arguments, enum settings_command
     return 0;
 }
 
+/* Lists the cards that the arguments allow and that can run our kernels. */
+static int list_cards(const struct arguments *arguments, struct backend_info *cards, int most,
+                      struct error *why_none)
+{
+    const int present = arguments->device == DEVICE_CPU ? 0 : backend_cuda_device_count(why_none);
+    int count = 0;
+
+    if (arguments->cuda_device >= 0)
+        return backend_describe(BACKEND_CUDA, arguments->cuda_device, cards, why_none) == 0;
+    for (int n = 0; n < present && count < most; n++)
+        count += backend_describe(BACKEND_CUDA, n, &cards[count], why_none) == 0;
+    if (present == 0 && arguments->device == DEVICE_CUDA)
+        backend_describe(BACKEND_CUDA, 0, cards, why_none);
+    return count;
+}
+
 int device_describe(const struct arguments *arguments, const struct log *log,
                     const struct rank_place *place, struct backend_info *info, int *sharers,
                     struct error *err)
 {
+    struct backend_info cards[32];
     struct error why_none = {0};
-    const int cards = arguments->device == DEVICE_CPU ? 0 : backend_cuda_device_count(&why_none);
-    const bool cuda = arguments->device == DEVICE_CUDA || cards > 0;
-    const int choices = arguments->cuda_device >= 0 ? 1 : max_int(1, cards);
-    const int turn = place->local_index % choices;
+    const int count = list_cards(arguments, cards, COUNT_OF(cards), &why_none);
+    const int turn = place->local_index % max_int(1, count);
     char rank[32] = "";
 
-    *sharers = (int)divide_up(place->local_count - turn, choices);
-    if (backend_describe(cuda ? BACKEND_CUDA : BACKEND_CPU, max_int(turn, arguments->cuda_device),
-                         info, err))
-        return error_context(err, "--device cuda");
+    *sharers = max_int(1, (int)divide_up(place->local_count - turn, max_int(1, count)));
     if (place->count > 1)
         snprintf(rank, sizeof rank, " of rank %d", place->index);
-    if (cuda)
+    if (count > 0) {
+        *info = cards[turn];
         log_info(log, "device%s: cuda:%d, %s", rank, info->device, info->name);
-    else if (arguments->device == DEVICE_AUTO)
+        return 0;
+    }
+    if (arguments->device == DEVICE_CUDA) {
+        *err = why_none;
+        return error_context(err, "--device cuda");
+    }
+    if (backend_describe(BACKEND_CPU, 0, info, err))
+        return -1;
+    if (arguments->device == DEVICE_AUTO)
         log_info(log, "device%s: %s (%s)", rank, info->name, why_none.message);
     else
         log_info(log, "device%s: %s", rank, info->name);

@@ -27,7 +27,7 @@ struct arguments {
     int cuda_device;              /* the N of cuda:N, or -1 */
     int shard_index, shard_count; /* 0 and 1 without --shard */
     enum ranks_share ranks_share;
-    bool dry_run, force, quiet, json;
+    bool has_shard, dry_run, force, quiet, json;
 };
 
 /* Call it once. `overrides` has room for `argc` strings, and becomes that of the arguments. */

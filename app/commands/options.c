@@ -124,6 +124,7 @@ static int read_shard(const char *text, struct arguments *arguments, struct erro
 {
     const char *end = read_index(text, &arguments->shard_index);
 
+    arguments->has_shard = true;
     end = end && *end == '/' ? read_index(end + 1, &arguments->shard_count) : NULL;
     if (!end || *end || arguments->shard_index >= arguments->shard_count)
         return error_input(err, "--shard %s: expected I/N with I from 0 to N - 1, such as 0/4",

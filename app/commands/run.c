@@ -34,7 +34,7 @@ static bool splits_data(const struct run *run)
     return run->runner.team == &run->cluster;
 }
 
-/* Unless told, ranks split the data only if there is nothing else to share out. */
+/* Unless told, ranks split the data only on CPUs, and if there is nothing else to share out. */
 static int choose_team(struct run *run, struct error *err)
 {
     const enum ranks_share wish = run->arguments->ranks_share;
@@ -49,9 +49,15 @@ static int choose_team(struct run *run, struct error *err)
         return error_input(err, "--split data: only OSEM, OSL and SVRG can split their data; use "
                                 "--split points");
 
-    const bool split = wish == RANKS_SHARE_AUTO
-                           ? possible && schedule_reconstructions(run->shard) == 1
-                           : wish == RANKS_SHARE_DATA;
+    /* Adding up the ranks' images takes longer than one GPU needs for all the data. */
+    bool pays = possible && run->cluster.place.count > 1 &&
+                schedule_reconstructions(run->shard) == 1 &&
+                (run->arguments->device == DEVICE_CPU ||
+                 backend_cuda_device_count(&(struct error){0}) == 0);
+    if (cluster_all(&run->cluster, &pays, err))
+        return -1;
+
+    const bool split = wish == RANKS_SHARE_AUTO ? pays : wish == RANKS_SHARE_DATA;
     run->runner.team = split && run->cluster.place.count > 1 ? &run->cluster : &run->alone;
     return 0;
 }
@@ -66,7 +72,12 @@ static int share_out(struct run *run, struct error *err)
     if (!run->points ||
         schedule_create(run->points, run->config->point_count, &run->pool, &all, err))
         return -1;
-    run->shard = schedule_share(all, arguments->shard_index, arguments->shard_count);
+    int index = arguments->shard_index, count = arguments->shard_count;
+    if (!arguments->has_shard && !cluster_take_srun_share(&run->cluster, &index, &count) &&
+        all.count > 1)
+        log_note(&run->log, "srun did not start petrecon itself, so each task does all the work; "
+                            "to share it, add --shard $SLURM_PROCID/$SLURM_NTASKS");
+    run->shard = schedule_share(all, index, count);
     if (choose_team(run, err))
         return -1;
     run->own =
@@ -74,9 +85,9 @@ static int share_out(struct run *run, struct error *err)
     if (place->count > 1)
         log_info(&run->log, "%d ranks %s", place->count,
                  splits_data(run) ? "split the data" : "share out the points and frames");
-    if (arguments->shard_count > 1)
-        log_info(&run->log, "shard %d/%d has %d of the %d points and frames",
-                 arguments->shard_index, arguments->shard_count, run->shard.count, all.count);
+    if (count > 1)
+        log_info(&run->log, "shard %d/%d has %d of the %d points and frames", index, count,
+                 run->shard.count, all.count);
 
     /* Ranks with different work would sum images that do not belong together. */
     uint64_t work = (uint64_t)(run->shard.tasks - all.tasks) * 2 + splits_data(run);
@@ -213,7 +224,7 @@ static int prepare(struct run *run, struct error *err)
 }
 
 /* Clears the folders of what killed jobs left half written. */
-static void remove_stale_files(const struct run *run)
+static void remove_stale_files(const struct run *run, time_t foreign_before)
 {
     char folder[PATH_MAX], last_folder[PATH_MAX] = "";
 
@@ -221,7 +232,7 @@ static void remove_stale_files(const struct run *run)
         if (path_folder(run->own.tasks[n].point->settings->output.image, folder,
                         &(struct error){0}) == 0 &&
             strcmp(folder, last_folder) != 0) {
-            output_remove_stale(folder);
+            output_remove_stale(folder, foreign_before);
             memcpy(last_folder, folder, sizeof folder);
         }
 }
@@ -310,10 +321,11 @@ static int run_all(struct run *run, struct error *err)
         return 0;
     if (cluster_agree(&run->cluster, start(run, err), err))
         return -1;
-    remove_stale_files(run);
+    const time_t began = time(NULL);
+    remove_stale_files(run, 0);
     runner_run(&run->runner, run->own);
     /* A job that had only just been killed still counted as alive the first time. */
-    remove_stale_files(run);
+    remove_stale_files(run, began);
     if (cluster_all(&run->cluster, &run->runner.finished, err))
         return -1;
     return conclude(run, err);

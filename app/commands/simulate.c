@@ -89,7 +89,7 @@ static int simulate(const struct arguments *arguments, const struct config *conf
         printf("output: %s\n", written);
         return 0;
     }
-    output_remove_stale(settings->simulate.folder);
+    output_remove_stale(settings->simulate.folder, time(NULL));
     if (scan_subject(arguments, log, &folder, err))
         return -1;
     log_info(log, "wrote the scan; reconstruct it with: petrecon run %s", written);

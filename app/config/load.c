@@ -123,6 +123,39 @@ static int set_origins(struct load *load, const struct assignments *point,
     return 0;
 }
 
+static bool is_of_cohort(const struct sweep *sweep, int axis)
+{
+    static const char *const marks[] = {"output.label", "data.prompts", "beds", "ct.projections"};
+
+    for (int c = 0; c < sweep->column_count; c++)
+        for (int n = 0; n < COUNT_OF(marks); n++)
+            if (sweep->columns[c].axis == axis && strcmp(sweep->columns[c].key, marks[n]) == 0)
+                return true;
+    return false;
+}
+
+/* How an image is made may serve all subjects. A file or a fact of the study is of one alone. */
+static int check_empty_cell(struct load *load, const struct sweep_column *column,
+                            const struct value *cell)
+{
+    static const char *const methods_of_all[] = {"recon", "prior", "projector", "output"};
+    bool is_given = false, is_personal = true;
+
+    for (int k = 0; k < key_count; k++) {
+        if (!key_is_in(keys[k].name, column->key) || !load->with_overrides.given[k])
+            continue;
+        is_given = true;
+        for (int n = 0; n < COUNT_OF(methods_of_all) && keys[k].type != &type_volume; n++)
+            is_personal &= !key_is_in(keys[k].name, methods_of_all[n]);
+    }
+    if (!is_given || !is_personal || !is_of_cohort(&load->sweep, column->axis))
+        return 0;
+    return origin_error(
+        &cell->origin, column->key, load->loader.err,
+        "the cell is empty, and the config's own value may be another subject's; fill it in, or "
+        "leave the key out of the config (\"\" removes an inherited value)");
+}
+
 static int read_point(struct load *load, int index, struct settings *settings)
 {
     struct assignments point = load->with_overrides;
@@ -131,8 +164,9 @@ static int read_point(struct load *load, int index, struct settings *settings)
         const struct sweep_column *column = &load->sweep.columns[c];
         const struct value *cell = &column->cells[sweep_row(column, index)];
 
-        if (!(cell->kind == VALUE_WORD && !*cell->text) &&
-            assignments_set(&point, column->key, cell, &load->loader))
+        if (cell->kind == VALUE_WORD && !*cell->text
+                ? check_empty_cell(load, column, cell)
+                : assignments_set(&point, column->key, cell, &load->loader))
             return -1;
     }
     *settings = load->base;

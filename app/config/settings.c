@@ -255,3 +255,27 @@ const char *settings_record(const struct settings *settings, const char *folder,
     free(text);
     return record;
 }
+
+struct path_search {
+    const char *name;
+    bool found;
+};
+
+static int match_key(void *context, const char *key, const char *path, struct error *err)
+{
+    struct path_search *search = context;
+
+    (void)path, (void)err;
+    search->found |= key_is_in(key, search->name);
+    return 0;
+}
+
+bool settings_value_is_path(const struct settings *settings, const char *name)
+{
+    const int k = key_find(name);
+    struct path_search search = {
+        name, k >= 0 && (keys[k].type == &type_output || keys[k].type == &type_input)};
+
+    settings_visit_inputs(settings, match_key, &search, &(struct error){0});
+    return search.found;
+}

@@ -441,3 +441,6 @@ typedef int settings_file_visitor(void *context, const char *key, const char *pa
                                   struct error *err);
 int settings_visit_inputs(const struct settings *settings, settings_file_visitor *visit,
                           void *context, struct error *err);
+
+/* Whether the key or group of that name holds a path, to an input or an output. */
+bool settings_value_is_path(const struct settings *settings, const char *name);

@@ -15,6 +15,10 @@ void file_narrow(struct mapped_file *file, int64_t offset, int64_t size);
 /* Accepts a zeroed struct, and leaves one. */
 void file_unmap(struct mapped_file *file);
 
+/* Has the process end with a message and status 2, not crash, if a file is cut while it is mapped.
+ */
+void file_catch_truncation(void);
+
 /* Refuses a file of `size` bytes that lacks `bytes` at `offset`. They are a double, so that no
  * product of a header's sizes can overflow; once they pass, they fit 64 bits. */
 int file_check_length(const char *path, int64_t size, int64_t offset, double bytes,

@@ -1,6 +1,7 @@
 #include "app/files/output.h"
 
 #include "app/files/path.h"
+#include "app/files/text.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -16,7 +17,7 @@
 
 struct output_file {
     struct output_file *next;
-    FILE *stream; /* NULL once closed */
+    FILE *stream;
     int64_t end;
     char path[PATH_MAX], folder[PATH_MAX];
     char hidden_path[PATH_MAX]; /* empty unless that file exists */
@@ -87,19 +88,38 @@ static struct hidden_prefix hidden_prefix(void)
     return prefix;
 }
 
-void output_remove_stale(const char *folder)
+/* A writer holds a lock on its hidden file, which ends with the process. Some file systems keep
+ * locks to one machine, so the file must also have rested. */
+static bool is_abandoned(int folder, const char *name, time_t before)
+{
+    const int file = openat(folder, name, O_WRONLY | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW);
+    struct stat status;
+    const bool abandoned = file >= 0 && fstat(file, &status) == 0 && status.st_mtime <= before &&
+                           flock(file, LOCK_EX | LOCK_NB) == 0;
+
+    if (file >= 0)
+        close(file);
+    return abandoned;
+}
+
+void output_remove_stale(const char *folder, time_t foreign_before)
 {
     const struct hidden_prefix prefix = hidden_prefix();
-    const size_t length = strlen(prefix.text);
     DIR *listing = opendir(folder);
 
     if (!listing)
         return;
-    for (const struct dirent *entry = readdir(listing); entry; entry = readdir(listing))
-        if (strncmp(entry->d_name, prefix.text, length) == 0 &&
-            path_ends_with(entry->d_name, ".part") &&
-            kill((pid_t)strtol(entry->d_name + length, NULL, 10), 0) != 0 && errno == ESRCH)
-            unlinkat(dirfd(listing), entry->d_name, 0);
+    for (const struct dirent *entry = readdir(listing); entry; entry = readdir(listing)) {
+        const char *name = entry->d_name;
+
+        if (!text_starts_with(name, ".petrecon-") || !path_ends_with(name, ".part"))
+            continue;
+        if (text_starts_with(name, prefix.text)
+                ? kill((pid_t)strtol(name + strlen(prefix.text), NULL, 10), 0) != 0 &&
+                      errno == ESRCH
+                : is_abandoned(dirfd(listing), name, foreign_before))
+            unlinkat(dirfd(listing), name, 0);
+    }
     closedir(listing);
 }
 
@@ -116,6 +136,7 @@ static int open_hidden(struct output_file *file, struct error *err)
     file->stream = fopen(hidden_path, "wxe");
     if (!file->stream)
         return write_failed(file->path, err);
+    flock(fileno(file->stream), LOCK_EX | LOCK_NB);
     memcpy(file->hidden_path, hidden_path, sizeof hidden_path);
     return 0;
 }
@@ -181,6 +202,9 @@ int output_write_at(struct output_file *file, int64_t offset, const void *bytes,
             return write_failed(file->path, err);
         done += (size_t)max_int64(written, 0);
     }
+    /* The disk then works while the program does, and the commit has less to wait for. */
+    if (size >= 1 << 20)
+        sync_file_range(fileno(file->stream), offset, (off_t)size, SYNC_FILE_RANGE_WRITE);
     return 0;
 }
 
@@ -192,46 +216,86 @@ int output_append(struct output_file *file, const void *bytes, size_t size, stru
     return output_write_at(file, offset, bytes, size, err);
 }
 
-static int close_all(const struct outputs *outputs, struct error *err)
+int outputs_checksum(const struct outputs *outputs, const char *path, uint64_t *checksum,
+                     struct error *err)
 {
-    for (struct output_file *file = outputs->files; file; file = file->next) {
-        const bool lost = ferror(file->stream);
+    for (const struct output_file *file = outputs->files; file; file = file->next)
+        if (strcmp(file->path, path) == 0)
+            return fflush(file->stream) ? write_failed(path, err)
+                                        : file_checksum(file->hidden_path, checksum, err);
+    return file_checksum(path, checksum, err);
+}
 
+/* Otherwise a power cut could leave a file with its name, but without its content. */
+static int sync_all(const struct outputs *outputs, struct error *err)
+{
+    for (const struct output_file *file = outputs->files; file; file = file->next) {
         errno = ENOSPC; /* the usual cause, if an earlier write failed and the last does not */
-        const bool closed = fclose(file->stream) == 0;
-        file->stream = NULL;
-        if (lost || !closed)
+        if (ferror(file->stream) || fflush(file->stream) != 0)
+            return write_failed(file->path, err);
+        if (fsync(fileno(file->stream)) != 0 && errno != EINVAL)
             return write_failed(file->path, err);
     }
     return 0;
 }
 
+static void sync_folder(const char *path)
+{
+    const int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+    if (folder >= 0) {
+        fsync(folder);
+        close(folder);
+    }
+}
+
+/* NFS passes on only the lock of a file that is open for writing. Its holder removes it, so one who
+ * has waited may have to try again. Returns -1 if it cannot be opened. */
+static int take_lock(const char *path)
+{
+    for (;;) {
+        const int lock = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0666);
+        struct stat held, named;
+
+        if (lock < 0)
+            return -1;
+        if (flock(lock, LOCK_EX) != 0 && errno != EINTR)
+            return lock;
+        if (fstat(lock, &held) != 0 || (stat(path, &named) == 0 && named.st_ino == held.st_ino &&
+                                        flock(lock, LOCK_EX | LOCK_NB) == 0))
+            return lock;
+        close(lock);
+    }
+}
+
 static int rename_all(const struct outputs *outputs, struct error *err)
 {
-    /* The lock keeps two jobs from mixing their sets. Where the file system has none, each file is
-     * still whole. */
-    const int lock = outputs->files->next
-                         ? open(outputs->files->folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC)
-                         : -1;
+    char lock_path[PATH_MAX];
 
-    while (lock >= 0 && flock(lock, LOCK_EX) != 0 && errno == EINTR)
-        continue;
+    if (path_beside(outputs->files->path, ".petrecon.lock", lock_path, err))
+        return -1;
 
+    /* The lock keeps two jobs from mixing their sets. Without it, each file is still whole. */
+    const int lock = outputs->files->next ? take_lock(lock_path) : -1;
     int status = outputs->approve ? outputs->approve(outputs->context, err) : 0;
     for (struct output_file *file = outputs->files; file && !status; file = file->next) {
         if (rename(file->hidden_path, file->path) == 0)
             file->hidden_path[0] = '\0';
         else
             status = write_failed(file->path, err);
+        if (!file->next || strcmp(file->next->folder, file->folder) != 0)
+            sync_folder(file->folder);
     }
-    if (lock >= 0)
+    if (lock >= 0) {
+        unlink(lock_path);
         close(lock);
+    }
     return status;
 }
 
 int outputs_commit(struct outputs *outputs, struct error *err)
 {
-    const bool failed = outputs->files && (close_all(outputs, err) || rename_all(outputs, err));
+    const bool failed = outputs->files && (sync_all(outputs, err) || rename_all(outputs, err));
 
     outputs_discard(outputs);
     return failed ? -1 : 0;
@@ -243,8 +307,7 @@ void outputs_discard(struct outputs *outputs)
         struct output_file *file = outputs->files;
 
         outputs->files = file->next;
-        if (file->stream)
-            fclose(file->stream);
+        fclose(file->stream);
         if (file->hidden_path[0])
             unlink(file->hidden_path);
         free(file);

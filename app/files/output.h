@@ -13,6 +13,7 @@
 #include "core/error.h"
 
 #include <stdio.h>
+#include <time.h>
 
 struct outputs {
     struct output_file *files;
@@ -41,14 +42,19 @@ int output_write_at(struct output_file *file, int64_t offset, const void *bytes,
 int output_write_gzip(struct output_file *file, const void *head, size_t head_size,
                       const void *body, size_t body_size, struct error *err);
 
-/* Gives the files their names, in the order in which they were opened, and empties the set. Jobs
- * that commit to one folder take turns. */
+/* As file_checksum, of what the set will put at `path`, or else of what is there. */
+int outputs_checksum(const struct outputs *outputs, const char *path, uint64_t *checksum,
+                     struct error *err);
+
+/* Forces the files to disk. Then gives them their names, in the order in which they were opened,
+ * and empties the set. Jobs that commit to one folder take turns. */
 int outputs_commit(struct outputs *outputs, struct error *err);
 /* Removes what was not committed, and empties the set. */
 void outputs_discard(struct outputs *outputs);
 
-/* Removes the hidden files that killed processes of this machine left in a folder. */
-void output_remove_stale(const char *folder);
+/* Removes the hidden files that killed processes left in a folder. Those of other machines must not
+ * have changed since `foreign_before`. */
+void output_remove_stale(const char *folder, time_t foreign_before);
 
 /* Refuses, as an input error and without creating anything, a path that could not be written. */
 int output_check(const char *path, struct error *err);

@@ -215,15 +215,16 @@ int point_look_up(struct point *point, json_t *checksums, bool force, struct err
     json_decref(note);
     point->may_replace = force || own;
     point->was_begun = own;
-    if (provenance_find_result(point->settings, point->provenance, point->may_replace, &finished,
-                               err))
-        return -1;
-    /* A checkpoint shows that another run was here since, and may have replaced the saved terms. */
+
+    /* The sidecar may be ours while another run's image has already taken its place. A checkpoint
+     * shows that another run was here since, and may have replaced the saved terms. */
     const struct output_settings *output = &point->settings->output;
-    if (output->save.randoms || output->save.scatter || output->save.acf)
-        finished = finished && !checkpoints_exist(output->image, point->parts);
-    /* The sidecar may be ours while another run's image has already taken its place. */
-    point->status = finished && !torn ? POINT_DONE : POINT_MISSING;
+    const bool saves = output->save.randoms || output->save.scatter || output->save.acf;
+    const bool mixed = torn || (saves && checkpoints_exist(output->image, point->parts));
+    if (provenance_find_result(point->settings, point->provenance, point->may_replace,
+                               mixed ? NULL : &finished, err))
+        return -1;
+    point->status = finished ? POINT_DONE : POINT_MISSING;
     if (point->status == POINT_DONE)
         tidy_up(point);
     return 0;
@@ -239,10 +240,8 @@ static int claim_names(const void *context, struct error *err)
 {
     const struct claim *claim = context;
     const struct point *point = claim->point;
-    bool finished = false;
 
-    if (provenance_find_result(point->settings, point->provenance, point->may_replace, &finished,
-                               err))
+    if (provenance_find_result(point->settings, point->provenance, point->may_replace, NULL, err))
         return -1;
     if (write_note(point, json_pack("{s:O}", "Writing", point->provenance), err))
         return -1;

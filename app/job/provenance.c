@@ -138,25 +138,13 @@ static int refuse_if_target(void *target, const char *key, const char *path, str
     return 0;
 }
 
-static bool is_record(const char *path)
-{
-    struct mapped_file file = {0};
-    const size_t length = strlen(RECORD_HEADING);
-    const bool found = file_map(path, &file, &(struct error){0}) == 0 &&
-                       file.size >= (int64_t)length &&
-                       memcmp(file.bytes, RECORD_HEADING, length) == 0;
-
-    file_unmap(&file);
-    return found;
-}
-
 int provenance_check_target(const struct config *config, const struct settings *settings,
                             const char *path, struct error *err)
 {
     /* Running a result's own record writes it again. */
     for (int n = 0; n < config->file_count; n++)
         if (file_same(path, config->files[n]) &&
-            !(file_same(path, config->path) && is_record(path)))
+            !(file_same(path, config->path) && result_is_record(path)))
             return error_input(err,
                                "writing %s would destroy this config's own file; choose another "
                                "name or folder",
@@ -233,6 +221,49 @@ static bool is_compressed(const struct settings *settings)
     return path_ends_with(settings->output.image, ".gz");
 }
 
+struct checked_files {
+    struct text_list *paths;
+    struct pool *pool;
+};
+
+static int add_checked(void *context, const char *key, const char *path, struct error *err)
+{
+    const struct checked_files *files = context;
+
+    (void)key;
+    return text_list_add(files->paths, text_format(files->pool, err, "%s", path), files->pool, err);
+}
+
+/* The image and the saved corrections. */
+static int list_checked(const struct settings *settings, struct checked_files files,
+                        struct error *err)
+{
+    if (add_checked(&files, NULL, settings->output.image, err))
+        return -1;
+    return saved_terms_visit(settings, add_checked, &files, err);
+}
+
+/* A file that differs is damaged, or the user's own work. So it is neither kept nor replaced. */
+static int check_content(const struct settings *settings, const json_t *stored, struct error *err)
+{
+    struct text_list paths = {0};
+    struct pool pool = {0};
+    json_t *sums = list_checked(settings, (struct checked_files){&paths, &pool}, err)
+                       ? NULL
+                       : result_checksums(&(struct outputs){0}, &paths, err);
+    int rc = sums ? 0 : -1;
+
+    for (size_t n = 0; n < json_array_size(sums) && rc == 0; n++)
+        if (!json_equal(json_array_get(sums, n), json_array_get(stored, n)))
+            rc = settings_error(settings, &settings->output.image, err,
+                                "%s does not match its checksum, so it is damaged or was edited; "
+                                "delete or move it to have it made again, or add --force",
+                                paths.items[n]);
+    json_decref(sums);
+    pool_release(&pool);
+    return rc;
+}
+
 int provenance_find_result(const struct settings *settings, const json_t *provenance, bool force,
                            bool *finished, struct error *err)
 {
@@ -240,7 +271,6 @@ int provenance_find_result(const struct settings *settings, const json_t *proven
     char path[PATH_MAX], first[PATH_MAX] = "";
     bool saved = false;
 
-    *finished = false;
     if (!force && saved_terms_find(settings, &saved, err))
         return -1;
     for (enum result_file file = 0; file < RESULT_FILES && !force; file++) {
@@ -258,19 +288,21 @@ int provenance_find_result(const struct settings *settings, const json_t *proven
     const bool of_twin =
         json_is_true(json_object_get(made, "Compressed")) != is_compressed(settings);
     const bool same = same_origin(made, provenance) && !(of_twin && file_exists(image));
-    const int status = same ? series_output_find(settings, made, &saved, err) : 0;
+    int rc = same ? series_output_find(settings, made, &saved, err) : 0;
+    /* The user may have tidied the other files away, and added to the sidecar. */
+    if (rc == 0 && same && finished) {
+        *finished = saved && volume_probe(image, &(struct volume){0}, &(struct error){0}) == 0;
+        if (*finished)
+            rc = check_content(settings, json_object_get(made, "OutputChecksums"), err);
+    }
     json_decref(sidecar);
-    if (status != 0)
-        return -1;
     if (!same)
         return settings_error(
             settings, &settings->output.image, err,
             "%s exists, from other settings, "
             "inputs or version; choose another name, or add --force to replace it",
             first);
-    /* The user may have tidied the other files away, and added to the sidecar. */
-    *finished = saved && volume_probe(image, &(struct volume){0}, &(struct error){0}) == 0;
-    return 0;
+    return rc;
 }
 
 const char *provenance_record(const struct settings *settings, const char *path, struct pool *pool,
@@ -315,6 +347,10 @@ int provenance_sign(const struct settings *settings, const json_t *provenance,
     if (status != 0)
         return error_failure(err, "out of memory");
     result->image_path = settings->output.image;
-    result->record = provenance_record(settings, result->image_path, &result->pool, err);
+    char path[PATH_MAX];
+    if (list_checked(settings, (struct checked_files){&result->checked, &result->pool}, err) ||
+        result_path(result->image_path, RESULT_RECORD, path, err))
+        return -1;
+    result->record = provenance_record(settings, path, &result->pool, err);
     return result->record ? 0 : -1;
 }

@@ -5,9 +5,6 @@
 #include "app/job/stopwatch.h"
 #include "app/report/result.h"
 
-/* The first line of every config that petrecon writes. */
-#define RECORD_HEADING "# Written by petrecon, with every setting resolved."
-
 /* The "petrecon" member of a sidecar, so far with the version, the settings' fingerprint and the
  * checksums of the inputs, data files behind headers included. `known` maps paths to checksums, so
  * that the points of a sweep read each file once; start it as an empty object. `files`, another
@@ -32,9 +29,9 @@ int provenance_check_target(const struct config *config, const struct settings *
 int provenance_check_result(const struct config *config, const struct settings *settings,
                             struct error *err);
 
-/* Whether the settings' image and sidecar exist, with this provenance. If another result is in
- * their place, that is an input error unless `force` is set. With `force` nothing counts as
- * finished. */
+/* Sets `*finished` if the settings' image and sidecar exist, with this provenance. Another result
+ * in their place, or one that differs from its checksums, is an input error. With a NULL `finished`
+ * the checksums are not compared, and with `force` nothing is. */
 int provenance_find_result(const struct settings *settings, const json_t *provenance, bool force,
                            bool *finished, struct error *err);
 

@@ -181,6 +181,7 @@ static int assemble(struct run *run, struct error *err)
     struct volume *volume = &run->result->volume;
 
     *volume = placement_describe(&plan->placement, &plan->system.grid, plan->frames.count);
+    volume->frame_step_s = frames_even_step_s(plan->frames.items, plan->frames.count);
     int rc = volume_allocate(volume, err);
     for (int n = 0; n < volume->frames && rc == 0; n++)
         rc = plan_has_beds(plan) ? blend_volume(run, n, err)

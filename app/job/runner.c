@@ -1,6 +1,7 @@
 #include "app/job/runner.h"
 
 #include "app/files/text.h"
+#include "app/job/provenance.h"
 #include "app/job/reconstruct.h"
 #include "app/job/stop.h"
 #include "app/report/describe.h"
@@ -158,7 +159,11 @@ static int attempt(struct runner *runner, const struct task *task, struct result
 {
     runner->log->subject = point_subject(task->point);
 
-    const int rc = cluster_agree(runner->team, compute(runner, task, result, err), err);
+    int rc = compute(runner, task, result, err);
+    /* An input that changed may have failed in any way, so that is named as the cause. */
+    if (rc != 0)
+        provenance_check_unchanged(task->point->input_files, err);
+    rc = cluster_agree(runner->team, rc, err);
     runner->log->subject = 0;
     runner->stopwatch.timings = (struct timings){0};
     if (rc != 0) {

@@ -197,7 +197,7 @@ int series_output_write(const struct settings *settings, const struct result *re
 
     if (!result->series)
         return 0;
-    output_remove_stale(folder);
+    output_remove_stale(folder, time(NULL));
 
     const struct stem stem = stem_of(result->series);
     int status = list_folder(settings, &old, &pool, err) ? -1 : write_files(folder, result, err);

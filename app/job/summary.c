@@ -4,8 +4,12 @@
 #include "app/files/output.h"
 #include "app/files/path.h"
 #include "app/formats/nifti/nifti.h"
+#include "app/report/bids.h"
 #include "app/report/preview.h"
+#include "app/report/private_text.h"
 #include "app/report/sweep/columns.h"
+
+#include <string.h>
 
 int summary_path(const struct config *config, enum summary_file file, char path[PATH_MAX],
                  struct error *err)
@@ -96,17 +100,67 @@ static int read_slices(const struct log *log, const struct point *points,
     return rc;
 }
 
-static int write_files(const struct config *config, const struct sweep_report *report,
-                       struct error *err)
+/* Numbers the files that a key takes, in the order in which they first come. */
+static const char *number_file(json_t *numbers, const char *path, struct pool *pool,
+                               struct error *err)
 {
+    if (*path && !json_object_get(numbers, path))
+        json_object_set_new_nocheck(numbers, path,
+                                    json_integer((json_int_t)json_object_size(numbers) + 1));
+    return *path ? text_format(pool, err, "file %d",
+                               (int)json_integer_value(json_object_get(numbers, path)))
+                 : "";
+}
+
+/* The page is made to be passed on. Without a label, an image's name has part of a swept path. */
+static int hide_paths(const struct point *points, struct point_result *results, struct pool *pool,
+                      struct error *err)
+{
+    const struct config *config = points->config;
+    const int keys_swept = config->swept_key_count;
+    const char **values =
+        pool_host(pool, (int64_t)config->point_count * keys_swept, sizeof *values, err);
+
+    for (int k = 0; values && k < keys_swept; k++) {
+        json_t *numbers = json_object();
+
+        for (int n = 0; n < config->point_count; n++) {
+            const char *value = results[n].values[k];
+            const bool is_input = settings_value_is_path(points[n].settings, config->swept_keys[k]);
+
+            values[n * keys_swept + k] = is_input ? number_file(numbers, value, pool, err) : value;
+            if (is_input && !points[n].settings->output.label &&
+                strcmp(config->swept_keys[k], "output.image") != 0)
+                results[n].image = "";
+        }
+        json_decref(numbers);
+    }
+    for (int n = 0; values && n < config->point_count; n++) {
+        results[n].values = values + (int64_t)n * keys_swept;
+        if (results[n].message)
+            results[n].message = text_format(
+                pool, err, "%s", text_without_paths(results[n].message, points[n].settings).text);
+    }
+    return pool->failed ? -1 : 0;
+}
+
+static int write_files(const struct point *points, const struct sweep_report *report,
+                       struct point_result *results, struct pool *pool, struct error *err)
+{
+    const struct config *config = points->config;
     struct outputs outputs = {0};
     char path[PATH_MAX];
-    int rc = 0;
+    const char *image = points->settings->output.image;
+    int rc = bids_private_path(image, path, err);
+    /* A BIDS data set is passed on whole, with its table. */
+    const enum summary_file first_shared = strcmp(path, image) != 0 ? SUMMARY_TABLE : SUMMARY_PAGE;
 
     for (enum summary_file file = 0; file < SUMMARY_FILES && rc == 0; file++) {
         FILE *stream =
             summary_path(config, file, path, err) ? NULL : outputs_stream(&outputs, path, err);
 
+        if (stream && file == first_shared && hide_paths(points, results, pool, err))
+            stream = NULL;
         rc = !stream                 ? -1
              : file == SUMMARY_TABLE ? sweep_report_csv(stream, report, err)
                                      : sweep_report_html(stream, report, err);
@@ -151,8 +205,9 @@ static int write_once(const struct log *log, const struct point *points, struct 
         if (results[n].status == POINT_DONE)
             report->units = results[n].units;
     }
-    return read_slices(log, points, report, results, pool, err) ? -1
-                                                                : write_files(config, report, err);
+    return read_slices(log, points, report, results, pool, err)
+               ? -1
+               : write_files(points, report, results, pool, err);
 }
 
 int summary_write(const struct point *points, const struct log *log, struct error *err)

@@ -323,6 +323,17 @@ static bool find_root(const char *image_path, char root[PATH_MAX])
     return false;
 }
 
+int bids_private_path(const char *image_path, char path[PATH_MAX], struct error *err)
+{
+    char root[PATH_MAX];
+    const int length =
+        find_root(image_path, root)
+            ? snprintf(path, PATH_MAX, "%s/sourcedata/petrecon%s", root, image_path + strlen(root))
+            : snprintf(path, PATH_MAX, "%s", image_path);
+
+    return length < PATH_MAX ? 0 : error_input(err, "the path of %s is too long", image_path);
+}
+
 json_t *bids_describe(const struct plan *plan, const json_t *parts, struct diagnostics *diagnostics,
                       struct error *err)
 {
@@ -375,7 +386,7 @@ int bids_complete_data_set(const char *image_path, struct outputs *outputs, stru
                                       "  \"BIDSVersion\": \"1.10.0\",\n"
                                       "  \"DatasetType\": \"raw\"\n"
                                       "}\n";
-    static const char ignored[] = "*_pet.cfg\n*_pet.csv\n*_pet.png\n*_pet_*.hs\n*_pet_*.s\n"
+    static const char ignored[] = "*_pet.csv\n*_pet.png\n*_pet_*.hs\n*_pet_*.s\n"
                                   "*_sweep.csv\n*_sweep.html\n";
     char root[PATH_MAX];
 

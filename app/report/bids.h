@@ -14,3 +14,7 @@ json_t *bids_describe(const struct plan *plan, const json_t *parts, struct diagn
 /* If the image is in ROOT/sub-X[/ses-Y]/pet, adds those of ROOT/dataset_description.json and
  * ROOT/.bidsignore that do not exist. */
 int bids_complete_data_set(const char *image_path, struct outputs *outputs, struct error *err);
+
+/* The place for a file that names the inputs, whose paths may hold a patient's name: the image's
+ * own, or in a data set the same below ROOT/sourcedata/petrecon. */
+int bids_private_path(const char *image_path, char path[PATH_MAX], struct error *err);

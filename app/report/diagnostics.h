@@ -6,8 +6,7 @@
 
 #include <jansson.h>
 
-/* Appends an object for each to an array. File names often hold a patient's name, so an input's
- * path is replaced by its key, and the output's by NAME. */
+/* Appends an object for each to an array, with the text of text_without_paths. */
 void diagnostics_to_json(const struct diagnostics *list, const struct settings *settings,
                          json_t *array);
 /* A new array without the repeats that frames and beds bring. */

@@ -2,18 +2,37 @@
 
 #include "app/files/path.h"
 #include "app/formats/nifti/nifti.h"
+#include "app/report/bids.h"
 #include "app/report/preview.h"
 
+#include <inttypes.h>
 #include <string.h>
+
+bool result_is_record(const char *path)
+{
+    return file_contains(path, RECORD_HEADING, sizeof RECORD_HEADING - 1);
+}
+
+/* The user's own config may have the image's name. */
+static int record_path(const char *image_path, char path[PATH_MAX], struct error *err)
+{
+    char place[PATH_MAX];
+
+    if (bids_private_path(image_path, place, err) || path_with_suffix(place, ".cfg", path, err))
+        return -1;
+    return file_exists(path) && !result_is_record(path)
+               ? path_with_suffix(place, ".record.cfg", path, err)
+               : 0;
+}
 
 int result_path(const char *image_path, enum result_file file, char path[PATH_MAX],
                 struct error *err)
 {
-    static const char *const suffixes[] = {[RESULT_RECORD] = ".cfg",
-                                           [RESULT_TABLE] = ".csv",
-                                           [RESULT_PREVIEW] = ".png",
-                                           [RESULT_SIDECAR] = ".json"};
+    static const char *const suffixes[] = {
+        [RESULT_TABLE] = ".csv", [RESULT_PREVIEW] = ".png", [RESULT_SIDECAR] = ".json"};
 
+    if (file == RESULT_RECORD)
+        return record_path(image_path, path, err);
     if (file != RESULT_IMAGE)
         return path_with_suffix(image_path, suffixes[file], path, err);
     snprintf(path, PATH_MAX, "%s", image_path);
@@ -66,12 +85,40 @@ static int write_preview(struct outputs *outputs, const char *path, const struct
     return rc;
 }
 
-static int write_sidecar(struct outputs *outputs, const char *path, const struct result *result,
+json_t *result_checksums(const struct outputs *outputs, const struct text_list *paths,
+                         struct error *err)
+{
+    json_t *sums = json_array();
+
+    for (int n = 0; n < paths->count; n++) {
+        uint64_t sum = 0;
+
+        if (outputs_checksum(outputs, paths->items[n], &sum, err)) {
+            json_decref(sums);
+            return NULL;
+        }
+        json_array_append_new(sums, json_sprintf("%016" PRIx64, sum));
+    }
+    return sums;
+}
+
+static int add_checksums(struct result *result, struct error *err)
+{
+    json_t *sums = result_checksums(&result->outputs, &result->checked, err);
+
+    if (!sums)
+        return -1;
+    if (json_object_set_new(json_object_get(result->sidecar, "petrecon"), "OutputChecksums", sums))
+        return error_failure(err, "out of memory");
+    return 0;
+}
+
+static int write_sidecar(struct outputs *outputs, const char *path, struct result *result,
                          struct error *err)
 {
     FILE *stream = outputs_stream(outputs, path, err);
 
-    if (!stream)
+    if (!stream || add_checksums(result, err))
         return -1;
     if (json_dumpf(result->sidecar, stream, JSON_INDENT(2) | JSON_REAL_PRECISION(12)) != 0)
         return error_failure(err, "cannot write %s", path);

@@ -2,14 +2,20 @@
 #pragma once
 
 #include "app/files/output.h"
+#include "app/files/text.h"
 #include "app/formats/volume.h"
 #include "core/pool.h"
 
 #include <jansson.h>
 
+/* The first line of every config that petrecon writes. */
+#define RECORD_HEADING "# Written by petrecon, with every setting resolved."
+
+bool result_is_record(const char *path);
+
 enum result_file {
     RESULT_IMAGE,
-    RESULT_RECORD,  /* .cfg */
+    RESULT_RECORD,  /* .cfg, or .record.cfg; in a BIDS data set, under sourcedata */
     RESULT_TABLE,   /* .csv */
     RESULT_PREVIEW, /* .png */
     RESULT_SIDECAR, /* .json: named last, so it marks a result that is whole */
@@ -32,12 +38,17 @@ struct result {
     json_t *sidecar;
     const struct pet_series *series; /* for output.dicom; or NULL */
     struct outputs outputs;          /* further files, which appear together with the five */
+    struct text_list checked;        /* the files whose checksums go into the sidecar */
     struct pool pool;
 };
 
 /* All the files or none. */
 int result_write(struct result *result, struct error *err);
 void result_release(struct result *result);
+
+/* Those files' checksums as an array; NULL on failure. */
+json_t *result_checksums(const struct outputs *outputs, const struct text_list *paths,
+                         struct error *err);
 
 /* JSON has no NaN or infinity: they become null. */
 json_t *result_number(double value);

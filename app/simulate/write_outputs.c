@@ -38,6 +38,8 @@ static int write_truth(struct writer *w, struct error *err)
     struct volume volume = placement_describe(w->placement, grid, w->protocol->frames);
     float *image = pool_host(&w->pool, grid_voxels(grid), sizeof *image, err);
 
+    volume.frame_step_s =
+        frames_even_step_s(w->folder->simulation->scan.frames.items, volume.frames);
     if (!image || volume_allocate(&volume, err))
         return -1;
     for (int frame = 0; frame < volume.frames; frame++) {

@@ -17,5 +17,5 @@ export OMP_NUM_THREADS=$SLURM_CPUS_PER_TASK
 
 # The array must run from 0 without gaps. To repeat some of its shards, set SHARDS to its full size.
 # With exec, the signal before the time limit reaches petrecon, which saves a checkpoint.
-exec petrecon run "$@" --device cuda \
+exec petrecon run --device cuda "$@" \
     --shard "$SLURM_ARRAY_TASK_ID/${SHARDS:-$SLURM_ARRAY_TASK_COUNT}"

@@ -58,3 +58,15 @@ double frame_background_share(const struct frame *frame, int frame_count, int64_
                ? (double)frame->events / (double)scan_events
                : 1;
 }
+
+double frames_even_step_s(const struct frame *frames, int count)
+{
+    const double step_s = count > 1 ? frames[1].start_s - frames[0].start_s : 0;
+
+    /* Times are rounded to milliseconds, and the last event falls a little short of the end. */
+    for (int n = 1; n < count; n++)
+        if (fabs(frames[n].start_s - frames[n - 1].start_s - step_s) > 0.0015 ||
+            fabs(frames[n].duration_s - frames[0].duration_s) > 0.0015 + 1e-3 * step_s)
+            return 0;
+    return step_s;
+}

@@ -51,3 +51,6 @@ void frame_join(struct frame *span, const struct frame *frame);
  * holds the counts of the whole scan, unless it was made for the only frame. */
 double frame_background_share(const struct frame *frame, int frame_count, int64_t scan_events,
                               double file_duration_s);
+
+/* The time from each frame to the next, if all are equally long and far apart; else 0. */
+double frames_even_step_s(const struct frame *frames, int count);

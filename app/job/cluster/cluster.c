@@ -51,6 +51,27 @@ int cluster_join(struct cluster *cluster, struct error *err)
     return 0;
 }
 
+static int number_in(const char *variable, int otherwise)
+{
+    const char *text = getenv(variable);
+
+    return text ? (int)strtol(text, NULL, 10) : otherwise;
+}
+
+bool cluster_take_srun_share(struct cluster *cluster, int *index, int *count)
+{
+    const int tasks = number_in("SLURM_STEP_NUM_TASKS", 1), task = number_in("SLURM_PROCID", -1);
+
+    if (cluster->mpi || tasks < 2 || task < 0 || task >= tasks)
+        return true;
+    if (number_in("SLURM_TASK_PID", getpid()) != getpid())
+        return false;
+    *index = task;
+    *count = tasks;
+    cluster->place.local_index = max_int(0, number_in("SLURM_LOCALID", 0));
+    return true;
+}
+
 void cluster_leave(struct cluster *cluster)
 {
     if (cluster->mpi)

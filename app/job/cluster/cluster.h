@@ -19,6 +19,10 @@ struct cluster {
 };
 
 int cluster_join(struct cluster *cluster, struct error *err);
+/* Gives a task of `srun` its share, and its turn at the node's cards. A process that a task's
+ * script has started takes no share, since each task's may have other work; it returns false for
+ * that. */
+bool cluster_take_srun_share(struct cluster *cluster, int *index, int *count);
 /* Call it before the backend of cluster_ranks is destroyed. */
 void cluster_leave(struct cluster *cluster);
 

@@ -161,7 +161,7 @@ static void write_row(FILE *stream, const struct sweep_columns *table, int index
             fprintf(stream, "%.*g",
                     in_full ? (int)log10(fabs(value)) + 1 : table->columns[c].digits, value);
     }
-    fputs("<td class='text'><a href='", stream);
+    fputs(*point->image ? "<td class='text'><a href='" : "<td class='text'><a title='", stream);
     markup_url(stream, point->image);
     markup_between(stream, "'>", point->image, "</a></tr>\n");
 }

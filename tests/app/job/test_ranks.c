@@ -13,7 +13,8 @@ static void assert_ranks_agree(struct fixture *f, const char *options)
     const struct volume one = test_volume(f, "one.nii");
     for (int ranks = 2; ranks <= 3; ranks++) {
         assert_contains(
-            job_run_ranks(f, ranks, 0, test_format(f, "run a.cfg --force %s", options)).messages,
+            job_run_ranks(f, ranks, 0, test_format(f, "run a.cfg --force --split data %s", options))
+                .messages,
             "ranks split the data");
 
         const double difference = test_relative_l2(test_volume(f, "out/b.nii").values, one.values,
@@ -40,8 +41,17 @@ static void one_two_and_three_ranks_give_one_image(void **state)
     assert_ranks_agree(f, "--set recon.algorithm=svrg --set recon.iterations=6 "
                           "--set data.holdout.fraction=0.1");
     job_write_study(f, "--set simulate.format=events");
-    assert_ranks_agree(f, "--set frames.durations_s=20,30 --split data");
+    assert_ranks_agree(f, "--set frames.durations_s=20,30");
     job_assert_tidy(f);
+}
+
+static void one_reconstruction_is_split_only_on_cpus(void **state)
+{
+    struct fixture *f = *state;
+
+    job_write_study(f, "");
+    assert_contains(job_run_ranks(f, 2, 0, "run a.cfg").messages,
+                    strcmp(f->device, "cpu") == 0 ? "ranks split the data" : "ranks share out");
 }
 
 static void ranks_share_out_points_with_the_same_bits(void **state)
@@ -67,7 +77,8 @@ static void ranks_go_on_from_a_checkpoint(void **state)
 
     job_write_study(f, "");
     job_interrupt(f, "run a.cfg --set recon.checkpoint_s=0", "b.checkpoint", SIGKILL);
-    assert_contains(job_run_ranks(f, 2, 0, "run a.cfg").messages, "checkpoint after iteration 1");
+    assert_contains(job_run_ranks(f, 2, 0, "run a.cfg --split data").messages,
+                    "checkpoint after iteration 1");
     test_succeed(f, "run a.cfg --set output.image=one.nii");
 
     const struct volume one = test_volume(f, "one.nii");
@@ -87,7 +98,8 @@ static void one_ranks_failure_ends_all_with_its_message(void **state)
     memset(counts + size - 4, 0xff, 4);
     test_write_file(f, "scan/prompts.s", counts, size);
 
-    const char *messages = job_run_ranks(f, 2, 2, "run a.cfg --set recon.subsets=1").messages;
+    const char *messages =
+        job_run_ranks(f, 2, 2, "run a.cfg --split data --set recon.subsets=1").messages;
     assert_int_equal(job_count(messages, "error: "), 1);
     assert_contains(messages, "error: rank 1: ");
     assert_that(!file_exists(test_scratch_path(f, "out/b.nii")));
@@ -106,7 +118,8 @@ static void what_cannot_be_split_is_refused(void **state)
             "has no MPI");
 }
 
-BACKEND_SUITE(TEST(one_two_and_three_ranks_give_one_image),
+BACKEND_SUITE(TEST(one_reconstruction_is_split_only_on_cpus),
+              TEST(one_two_and_three_ranks_give_one_image),
               TEST(ranks_share_out_points_with_the_same_bits), TEST(ranks_go_on_from_a_checkpoint),
               TEST(one_ranks_failure_ends_all_with_its_message),
               TEST(what_cannot_be_split_is_refused))

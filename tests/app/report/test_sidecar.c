@@ -101,15 +101,17 @@ static void a_warning_names_the_settings_that_complete_it(void **state)
 static void no_file_identifies_the_patient(void **state)
 {
     struct fixture *f = *state;
-    const char *const suffixes[] = {".nii", ".json", ".cfg", ".csv", ".png", "_randoms_frame2.hs"};
+    const char *const suffixes[] = {".cfg", ".nii", ".json", ".csv", ".png", "_randoms_frame2.hs"};
     const char *const secrets[] = {"SURNAME", "ID-90817", "1987:", "1987-"};
 
     scan_patient(f);
     test_succeed(f, "run a.cfg --set output.save.randoms=true");
     for (int n = 0; n < COUNT_OF(suffixes); n++) {
         size_t size = 0;
-        const char *bytes =
-            test_read_file(f, test_format(f, "%s/" STEM "%s", f->folder, suffixes[n]), &size);
+        const char *folder = n == 0 ? "set/sourcedata/petrecon" : "set";
+        const char *bytes = test_read_file(
+            f, test_format(f, "%s/%s%s%s", f->folder, folder, strchr(STEM, '/'), suffixes[n]),
+            &size);
 
         for (int k = 0; k < COUNT_OF(secrets); k++)
             assert_null(memmem(bytes, size, secrets[k], strlen(secrets[k])));
