@@ -86,6 +86,5 @@ void check_binning(const struct facts *facts, struct diagnostics *out)
         diagnostics_warn(
             out, "limits-unused", "data.sensitivity",
             "data.max_ring_difference and data.tangential_bins have no effect on a table "
-            "of crystals: the sensitivity covers all pairs; if the events do not, give "
-            "data.sensitivity");
+            "of crystals; say which pairs are recorded with scanner.coincidence");
 }

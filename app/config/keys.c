@@ -28,8 +28,8 @@
 
 const struct key keys[] = {
     {SCANNER("like", like), &type_scanner, STAGE_GEOMETRY,
-     "The preset, `.cfg` file or Interfile header to start from; `scanner = \"NAME\"` is short for "
-     "it.",
+     "The preset, `.cfg` file, Interfile header or CASToR scanner to start from; `scanner = "
+     "\"NAME\"` is short for it.",
      .otherwise = "from the data"},
     {SCANNER("name", geometry.name), &type_name, STAGE_GEOMETRY,
      "The system's name in the headers that are written."},
@@ -41,6 +41,20 @@ const struct key keys[] = {
     {OF_SCANNER("crystals", crystals), &type_input, STAGE_GEOMETRY,
      "Text or `.npy` with a row of x, y and z in mm for each crystal.",
      .needs = "scanner.shape=table"},
+    {SCANNER("frame", frame), &type_choice, STAGE_DATA,
+     "The axes of a table of crystals. GATE's are right-handed.",
+     WORDS("petrecon", "right-handed", "castor"), .otherwise = "the format's, else \"petrecon\""},
+    {SCANNER("efficiencies", efficiencies), &type_input, STAGE_CORRECTIONS,
+     "Text or `.npy` with a factor for each crystal of a table; 0 for a dead one."},
+    {SCANNER("coincidence.min_distance_mm", coincidence.min_distance_mm), &type_number,
+     STAGE_CORRECTIONS, "Crystals of a table that are closer across the axis record no pair.",
+     RANGE(0, 1e4), .otherwise = "0"},
+    {SCANNER("coincidence.min_angle_deg", coincidence.min_angle_deg), &type_number,
+     STAGE_CORRECTIONS, "Nor do those whose faces are turned against each other by less.",
+     RANGE(0, 180), .otherwise = "from the scanner's file, else 0"},
+    {SCANNER("coincidence.max_axial_mm", coincidence.max_axial_mm), &type_number, STAGE_CORRECTIONS,
+     "Nor do those that are further apart along the axis.", UP_TO(1e4),
+     .otherwise = "from the data, else no limit"},
     {RINGS("rings", geometry.rings), &type_integer, STAGE_GEOMETRY, "Virtual ones included.",
      RANGE(1, SCANNER_MAX_RINGS)},
     {RINGS("crystals_per_ring", geometry.crystals_per_ring), &type_integer, STAGE_GEOMETRY,
@@ -101,10 +115,13 @@ const struct key keys[] = {
      .fallback = "1"},
     {PET(tof.sigmas), &type_number, STAGE_GEOMETRY,
      "Where the TOF weight is cut off, in standard deviations.", RANGE(1, 10), .fallback = "3"},
+    {EVENTS(tof.reversed), &type_boolean, STAGE_DATA,
+     "The events' TOF bins have the opposite sign to what their format lays down.",
+     .otherwise = "false; PETSIRD and CASToR lists that look reversed are refused"},
 
     {KEY(data.prompts), &type_input, STAGE_DATA,
      "The measured counts: an Interfile sinogram (`.hs`), a Siemens sinogram (`.s.hdr`) or list "
-     "mode (`.l.hdr`), or events (`.npy`).",
+     "mode (`.l.hdr`), events (`.npy`), PETSIRD, or a CASToR header (`.Cdh`).",
      .when = &with_one_bed},
     {PET(data.mode), &type_choice, STAGE_DATA,
      "Whether events are histogrammed or reconstructed one by one.", WORDS("sinogram", "listmode"),
@@ -123,7 +140,8 @@ const struct key keys[] = {
      "The bins across a view; events beyond them are left out.",
      RANGE(1, SCANNER_MAX_CRYSTALS_PER_RING - 1), .otherwise = "the scanner's"},
     {PET(data.normalisation), &type_input, STAGE_CORRECTIONS,
-     "Factors that divide the expected counts: the mMR's `.n.hdr`, a sinogram, or a `.npy` value "
+     "Factors that divide the expected counts: the mMR's `.n.hdr`, CASToR's `.Cdh`, a sinogram, or "
+     "a `.npy` value "
      "for each event."},
     {PET(data.multiplicative), &type_input, STAGE_CORRECTIONS,
      "Factors that multiply the expected counts."},
@@ -331,6 +349,9 @@ const struct key keys[] = {
      "The time, after time zero, to which decay is corrected.", RANGE(-1e9, 1e9), .otherwise = "0"},
     {PET(corrections.calibration), &type_number, STAGE_CORRECTIONS,
      "The scanner's calibration factor, which makes the units Bq/mL.", RANGE(1e-12, 1e18)},
+    {PET(corrections.solid_angle), &type_boolean, STAGE_CORRECTIONS,
+     "Crystal pairs count by their solid angle, and not all alike.",
+     .otherwise = "true for a table of crystals without a normalisation"},
     {PET(corrections.dead_time), &type_number_list, STAGE_CORRECTIONS,
      "A correction factor for each frame or bed.", RANGE(1, 100)},
     {PET(corrections.cylinder.bq_per_ml), &type_number, STAGE_OUTPUT,

@@ -9,10 +9,6 @@
 
 _Static_assert(offsetof(struct settings, scanner) == 0, "key_is_of_scanner relies on this");
 
-enum {
-    MAX_TABLE_CRYSTALS = 1 << 22
-};
-
 static const struct value *given(const struct assignments *assignments, const char *name)
 {
     return assignments->given[key_find(name)];
@@ -126,7 +122,8 @@ static struct sinogram_binning binning_of(const struct sinogram_shape *shape)
 /* What the header says counts; the preset for its system supplies the rest. */
 static int load_header(const char *path, struct scanner_model *model, struct loader *loader)
 {
-    const struct dataset *dataset = dataset_open(path, CONTENT_SCAN, loader->pool, loader->err);
+    const struct dataset *dataset =
+        dataset_open(path, CONTENT_SCAN | CONTENT_SCANNER, loader->pool, loader->err);
     struct sinogram_shape shape;
 
     if (!dataset)
@@ -140,6 +137,7 @@ static int load_header(const char *path, struct scanner_model *model, struct loa
         const struct scanner known = model->geometry;
 
         model->geometry = header.scanner;
+        model->details = header.crystals;
         if (header.scanner.energy_resolution == 0)
             model->geometry.energy_resolution = known.energy_resolution;
         if (header.scanner.energy_window_kev[1] == 0)
@@ -148,9 +146,11 @@ static int load_header(const char *path, struct scanner_model *model, struct loa
     }
     if (!header.has_binning)
         return 0;
-    if (dataset->format->shape(dataset, &model->geometry, &shape, loader->err))
-        return -1;
-    model->binning = binning_of(&shape);
+    if (dataset->format->shape) {
+        if (dataset->format->shape(dataset, &model->geometry, &shape, loader->err))
+            return -1;
+        model->binning = binning_of(&shape);
+    }
     /* Unless the header gives their width, its bins share the preset's window. */
     if (header.tof.bins > 0 && model->tof.bins > 0)
         model->tof.bin_ps *= (double)model->tof.bins / header.tof.bins;
@@ -168,12 +168,13 @@ static int complete_table(struct scanner_model *model, struct loader *loader)
     struct table table;
 
     if (!model->crystals)
-        return error_input(loader->err, "a table needs scanner.crystals");
+        return geometry->table_mm ? 0 : error_input(loader->err, "a table needs scanner.crystals");
+    model->details = NULL;
     if (table_read(model->crystals, 3, loader->pool, &table, loader->err))
         return -1;
-    if (table.rows > MAX_TABLE_CRYSTALS)
+    if (table.rows > SCANNER_MAX_TABLE_CRYSTALS)
         return error_input(loader->err, "%s has %lld crystals; the limit is %d", model->crystals,
-                           (long long)table.rows, MAX_TABLE_CRYSTALS);
+                           (long long)table.rows, SCANNER_MAX_TABLE_CRYSTALS);
 
     float(*positions_mm)[3] =
         pool_host(loader->pool, table.rows, sizeof *positions_mm, loader->err);

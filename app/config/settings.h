@@ -63,6 +63,7 @@ struct weights_setting {
 struct tof_settings {
     double fwhm_ps, bin_ps, sigmas;
     int bins, mashing;
+    bool reversed;
 };
 
 enum data_mode {
@@ -202,7 +203,7 @@ struct corrections_settings {
     /* No keys. A plan resolves "auto" to a method or "none", and sets these if it did. */
     bool randoms_is_auto, scatter_is_auto;
     enum attenuation_choice attenuation;
-    bool decay;
+    bool decay, solid_angle;
     double decay_time_s, calibration;
     struct number_list dead_time;
     struct {

@@ -1,4 +1,4 @@
-pkg_check_modules(IO_LIBRARIES REQUIRED IMPORTED_TARGET libpng libxxhash zlib)
+pkg_check_modules(IO_LIBRARIES REQUIRED IMPORTED_TARGET jansson libpng libxxhash zlib)
 
 # niftilib has no pkg-config file, and Debian's CMake package for it names files that do not exist.
 find_path(NIFTI_INCLUDE_DIR nifti2_io.h PATH_SUFFIXES nifti REQUIRED)

@@ -1,4 +1,5 @@
 /* Describes a dataset by its content, whatever its format. */
+#include "app/formats/describe_table.h"
 #include "app/formats/listmode.h"
 #include "app/formats/sinogram_file.h"
 #include "app/formats/volume.h"
@@ -140,6 +141,11 @@ static int describe_events(const struct fact_sink *sink, const struct dataset *d
              (long long)summary->events[EVENT_PROMPT], (long long)summary->events[EVENT_DELAYED]);
     fact_number(sink, "prompts", (double)summary->events[EVENT_PROMPT]);
     fact_number(sink, "delayeds", (double)summary->events[EVENT_DELAYED]);
+    if (summary->has_weights)
+        fact_put(sink, "", "with weights, as the counts are not whole or are very many");
+    if (summary->live)
+        fact_put(sink, "dead time", "measured in %lld intervals",
+                 (long long)summary->live->interval_count);
     if (summary->has_tof)
         fact_put(sink, "TOF bins", "-%d to %d", summary->max_tof_bin, summary->max_tof_bin);
     if (summary->has_times) {
@@ -245,7 +251,9 @@ static int describe_scan(const struct fact_sink *sink, const struct dataset *dat
                  *header->preset ? ", the preset " : "", header->preset);
     if (header->has_scanner)
         scanner = &header->scanner;
-    if (scanner && header->has_binning && describe_bins(sink, dataset, scanner, err))
+    if (header->pairs)
+        describe_table(sink, dataset);
+    else if (scanner && header->has_binning && describe_bins(sink, dataset, scanner, err))
         return -1;
     put_acquisition(sink, &header->acquisition);
     for (const struct dataset_file *file = dataset->files; file; file = file->next) {
@@ -275,6 +283,8 @@ int dataset_describe(const struct dataset *dataset, const struct scanner *scanne
         status = describe_volume(sink, dataset->path, err);
     else if (dataset->content == CONTENT_NORMALISATION)
         status = describe_normalisation(sink, dataset, &pool, err);
+    else if (dataset->content & (CONTENT_PAIRS | CONTENT_SCANNER))
+        status = describe_table_part(sink, dataset, &pool, err);
     else if (dataset->content == CONTENT_VECTOR)
         status = describe_vector(sink, dataset, &pool, err);
     else

@@ -8,6 +8,8 @@
 
 extern const struct format petlink_format, stir_sinogram_format, siemens_sinogram_format,
     mmr_normalisation_format, interfile_image_format, npy_format, nifti_format, dicom_series_format;
+extern const struct format petsird_format, castor_list_format, castor_histogram_format,
+    castor_normalisation_format, castor_scanner_format;
 
 /* Of several formats that recognise a file, the one with its suffix wins, or else the first. */
 static const struct format *const formats[] = {
@@ -19,6 +21,11 @@ static const struct format *const formats[] = {
     &npy_format,
     &nifti_format,
     &dicom_series_format,
+    &petsird_format,
+    &castor_list_format,
+    &castor_histogram_format,
+    &castor_normalisation_format,
+    &castor_scanner_format,
 };
 
 /* What to tell the user about a file that no format recognises. */
@@ -28,6 +35,10 @@ static const struct {
     {{".s", ".l", ".n", ".v"}, "this is a data file; name its header (.hs, .hv or .hdr)"},
     {{".nii", ".nii.gz"}, "this is not a NIfTI file, or it is truncated or corrupt"},
     {{".npy"}, "this is not a .npy file, as numpy.save writes one"},
+    {{".cdf", ".lut"}, "this is a data file of CASToR; name its header (.Cdh or .hscan)"},
+    {{".cdh"}, "this is not a header of CASToR, which has the key \"Data filename\""},
+    {{".petsird.gz", ".bin.gz", ".cdf.gz"}, "this is compressed; unpack it with gunzip"},
+    {{".petsird"}, "this is not a PETSIRD file, which begins with \"yardl\""},
     {{".npz"}, "this is an archive; save the array alone, with numpy.save"},
     {{".dcm", ".ima"}, "this is not a DICOM file, or it is truncated or corrupt"},
     {{".bf"}, "this is a data file; name the .dcm file beside it"},
@@ -124,13 +135,18 @@ bool path_holds(const char *path, unsigned content)
 }
 
 struct content_name {
-    char text[128];
+    char text[192];
 };
 
 static struct content_name name_content(unsigned content)
 {
-    static const char *const names[] = {"list mode", "a sinogram", "a component normalisation",
-                                        "a volume", "a value for each event"};
+    static const char *const names[] = {"list mode",
+                                        "a sinogram",
+                                        "a component normalisation",
+                                        "a volume",
+                                        "a value for each event",
+                                        "a normalisation of crystal pairs",
+                                        "a scanner"};
     struct content_name name = {""};
     char *end = name.text;
 

@@ -8,6 +8,7 @@
 
 #include "app/files/file.h"
 #include "app/formats/acquisition.h"
+#include "app/formats/crystal_details.h"
 #include "core/pool.h"
 #include "projectors/geometry/sinogram_storage.h"
 #include "projectors/geometry/tof.h"
@@ -19,8 +20,10 @@ enum content {
     CONTENT_NORMALISATION = 4, /* as components */
     CONTENT_VOLUME = 8,
     CONTENT_VECTOR = 16, /* a value for each event */
+    CONTENT_PAIRS = 32,  /* factors for the pairs of a table of crystals */
+    CONTENT_SCANNER = 64,
     CONTENT_SCAN = CONTENT_EVENTS | CONTENT_SINOGRAM,
-    CONTENT_ANY = 31,
+    CONTENT_ANY = 127,
 };
 
 enum correction {
@@ -45,7 +48,12 @@ struct scan_header {
     char system[64]; /* the scanner's name, such as "Siemens mMR" */
     char preset[32]; /* the file in configs/scanners for that system, such as "siemens-mmr" */
     bool has_scanner;
-    struct scanner scanner; /* checked */
+    struct scanner scanner;  /* checked */
+    bool lacks_scanner_file; /* it names one, after `system`, that is not beside it */
+
+    /* For a table of crystals. These and the table itself belong to the dataset's pool. */
+    const struct crystal_details *crystals;
+    const struct pair_model *pairs;
 
     /* `bins` is 0 for data without TOF. A width or resolution that is not given is 0: the bins then
      * share the scanner's whole TOF window. `sigmas` is always 0. */
@@ -58,6 +66,14 @@ struct dataset_file {
     char path[];
 };
 
+/* Corrections that lie in a dataset's own file, each as a dataset; NULL for those that do not. */
+struct included_terms {
+    const struct dataset *factors; /* they divide; for each event, or for all pairs */
+    const struct dataset *scatter, *randoms;
+    const struct dataset *weights;           /* the counts that each event stands for */
+    bool has_normalisation, has_attenuation; /* in `factors`, or in a dataset of CONTENT_PAIRS */
+};
+
 /* It does not change once it is open, so threads may share it. */
 struct dataset {
     const struct format *format;
@@ -65,6 +81,8 @@ struct dataset {
     const char *path;
     struct dataset_file *files; /* all that it reads, header first; data files may be missing */
     struct scan_header header;
+    struct included_terms included;
+    bool is_rate;       /* a vector of counts in each second */
     const void *parsed; /* whatever the format keeps of the header */
 };
 
@@ -74,7 +92,7 @@ const struct dataset *dataset_open(const char *path, unsigned wanted, struct poo
 /* Whether the path's format can hold that content. It reads only the header, and goes by the
  * suffix if the file is missing or damaged. */
 bool path_holds(const char *path, unsigned content);
-/* Opens list mode or a sinogram only for its header. */
+/* Opens list mode or a sinogram only for its header, less any table of crystals. */
 int scan_header_read(const char *path, struct scan_header *header, struct error *err);
 
 /* Receives a description row by row. An empty key continues the row before. */
@@ -145,6 +163,9 @@ struct format {
     /* Finite floats that belong to the pool. With values = NULL it only checks and counts them. */
     int (*read_vector)(const struct dataset *dataset, struct pool *pool, float **values,
                        int64_t *count, struct error *err);
+    /* Efficiencies as `listed` in struct pair_model. With efficiency = NULL it only checks them. */
+    int (*read_pairs)(const struct dataset *dataset, int crystals, struct pool *pool,
+                      float **efficiency, struct error *err);
 };
 
 /* For a format's `open`. */

@@ -92,7 +92,20 @@ static void link_counts(struct listmode_file *file)
             summary->events[kind] += block->events[kind];
         }
         summary->max_tof_bin = max_int(summary->max_tof_bin, block->max_tof_bin);
+        summary->has_weights |= block->has_weights;
     }
+}
+
+static void take_stated_times(struct listmode_summary *summary,
+                              const struct listmode_stated *stated)
+{
+    if (stated->end_ms == 0)
+        return;
+    summary->has_times = true;
+    summary->start_ms = stated->start_ms;
+    summary->end_ms = stated->end_ms;
+    summary->steps = stated->steps;
+    summary->live = stated->live;
 }
 
 int listmode_open(const struct dataset *dataset, const struct scanner *scanner, int tof_bins,
@@ -110,6 +123,7 @@ int listmode_open(const struct dataset *dataset, const struct scanner *scanner, 
     }
     link_counts(file);
     link_times(file);
+    take_stated_times(&file->summary, &file->source->stated);
     *out = file;
     return 0;
 }

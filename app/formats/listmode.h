@@ -3,6 +3,7 @@
 
 #include "app/formats/format.h"
 #include "projectors/geometry/event.h"
+#include "recon/corrections/live_time.h"
 
 enum event_kind {
     EVENT_PROMPT,
@@ -21,7 +22,9 @@ struct listmode_summary {
     /* What was recorded lies in [start_ms, end_ms). Both are 0 without times. An event belongs to
      * the latest time tag, and to the first one if it precedes them all. */
     int64_t start_ms, end_ms;
-    struct tag_steps steps; /* zeros unless the file has tags */
+    struct tag_steps steps;       /* zeros unless the file has tags */
+    bool has_weights;             /* some event stands for other than one count */
+    const struct live_time *live; /* NULL unless the file has measured its dead time */
 };
 
 static inline double listmode_span_s(const struct listmode_summary *summary)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "app/formats/listmode.h"
+#include "recon/corrections/pair_efficiency.h"
 
 struct listmode_block {
     int64_t first_record, records;
@@ -11,6 +12,7 @@ struct listmode_block {
     int64_t first_ms, last_ms, min_ms, max_ms;
     struct tag_steps steps; /* between its own tags */
     int max_tof_bin;
+    bool has_weights;
 
     /* From the blocks before: */
     int64_t events_before[2];
@@ -32,11 +34,19 @@ struct event_query {
     int64_t *rows;        /* may be NULL */
 };
 
+/* What a file states about its times, apart from its events. It counts if it ends after 0. */
+struct listmode_stated {
+    int64_t start_ms, end_ms;
+    struct tag_steps steps;
+    const struct live_time *live;
+};
+
 /* An open file. Each format's own struct begins with this one. */
 struct listmode_source {
     int64_t records;
     bool has_tof;
     bool timed_by_tags; /* rather than each event by itself */
+    struct listmode_stated stated;
 
     /* Fills in what a block says by itself, or refuses its first bad event. */
     int (*index)(const struct listmode_source *source, struct listmode_block *block,

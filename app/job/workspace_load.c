@@ -111,6 +111,8 @@ static double given_share(const struct loading *l, enum term_role role)
     const struct dataset *file = scan->datasets[role];
     const int64_t prompts = scan->events ? listmode_summary(scan->events)->events[EVENT_PROMPT] : 0;
 
+    if (file && file->is_rate)
+        return frame->duration_s;
     if (!file || file->content != CONTENT_SINOGRAM || frame->events >= prompts)
         return 1;
 

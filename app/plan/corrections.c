@@ -76,11 +76,16 @@ static int choose_factors(const struct settings *settings, struct scan *scan, st
     const struct claims efficiencies = claims_of_files(settings, scan, CORRECTION_NORMALISATION);
     struct claims claims = claims_of_files(settings, scan, CORRECTION_ATTENUATION);
 
+    if (scan_included_attenuation(scan))
+        claims.fields[claims.count++] =
+            scan->datasets[ROLE_NORMALISATION]->files ? &data->normalisation : &data->prompts;
     if (settings_have_maps(settings))
         claims.fields[claims.count++] = data->ct.file ? (const void *)&data->ct : &data->mu_map;
     if (choose_given(settings, scan, CORRECTION_NORMALISATION, &efficiencies, err) ||
         choose_given(settings, scan, CORRECTION_ATTENUATION, &claims, err))
         return -1;
+    if (scan->pairs.is_normalisation || scan->pairs.crystal)
+        scan->sources[CORRECTION_NORMALISATION] = SOURCE_FILE;
     /* Normalised bins have been divided by their number of crystal pairs too. */
     scan->convention.unit_efficiency |= scan->header.applied[CORRECTION_NORMALISATION];
     if (settings->corrections.attenuation != ATTENUATION_NONE)
@@ -99,9 +104,6 @@ static int can_estimate_randoms(const struct settings *settings, const struct sc
                                 struct error *err)
 {
     (void)settings;
-    if (!scan_has_sinograms(scan))
-        return error_input(err, "randoms cannot be estimated for a scanner that is a table of "
-                                "crystals; give them as data.randoms");
     if (!scan_holds_delayeds(scan))
         return error_input(err,
                            "%s holds no delayeds; give the randoms as data.randoms, or set this "
@@ -220,7 +222,8 @@ static int check_scales(const struct settings *settings, struct scan *scan, stru
 {
     const struct corrections_settings *asked = &settings->corrections;
     const bool scaled[CORRECTION_COUNT] = {[CORRECTION_DECAY] = frames_correct_decay(&scan->frames),
-                                           [CORRECTION_DEAD_TIME] = asked->dead_time.count > 0};
+                                           [CORRECTION_DEAD_TIME] = asked->dead_time.count > 0 ||
+                                                                    scan_live_time(settings, scan)};
 
     for (enum correction correction = CORRECTION_DECAY; correction < CORRECTION_COUNT;
          correction++) {

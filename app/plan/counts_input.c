@@ -5,6 +5,29 @@ static void read_events(const void *selection, int64_t first, int64_t count, str
     listmode_read(selection, first, count, events, NULL);
 }
 
+static void read_reversed(const void *selection, int64_t first, int64_t count, struct event *events)
+{
+    read_events(selection, first, count, events);
+#pragma omp parallel for
+    for (int64_t i = 0; i < count; i++)
+        events[i].tof_bin = -events[i].tof_bin;
+}
+
+/* Only a histogram has weights, and it is one frame. */
+static int load_weights(const struct scan *scan, struct counts *counts, struct error *err)
+{
+    const struct dataset *file = scan->datasets[ROLE_PROMPTS]->included.weights;
+    float *weights = NULL;
+    int64_t count = 0;
+
+    if (!listmode_summary(scan->events)->has_weights)
+        return 0;
+    if (file->format->read_vector(file, &counts->pool, &weights, &count, err))
+        return -1;
+    counts->list.weights = weights;
+    return 0;
+}
+
 int counts_input_open(const struct plan *plan, const struct part *part, enum term_role role,
                       const struct layout *layout, struct counts_input *input,
                       struct diagnostics *diagnostics, struct error *err)
@@ -20,8 +43,9 @@ int counts_input_open(const struct plan *plan, const struct part *part, enum ter
     if (listmode_select(scan->events, role == ROLE_PROMPTS ? EVENT_PROMPT : EVENT_DELAYED,
                         part->frame->start_ms, part->frame->end_ms, &input->selection, err))
         return -1;
-    input->events = (struct event_reader){listmode_selection_count(input->selection), read_events,
-                                          input->selection};
+    input->events = (struct event_reader){
+        listmode_selection_count(input->selection),
+        plan->settings->tof.reversed ? read_reversed : read_events, input->selection};
     return 0;
 }
 
@@ -55,5 +79,7 @@ int counts_input_load(const struct plan *plan, const struct part *part, const st
                               "with frames and a correction for each event, the events must be in "
                               "order of time; sort them and %s alike",
                               per_event);
-    return counts_list(&input->events, first_row, scan->tof_mashing, counts, err);
+    if (counts_list(&input->events, first_row, scan->tof_mashing, counts, err))
+        return -1;
+    return load_weights(scan, counts, err);
 }

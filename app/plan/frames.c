@@ -40,10 +40,10 @@ static int cut_events(const struct settings *settings, struct scan *scan, struct
     const int64_t first_ms = frames_first_ms(scan);
 
     if (!summary->has_times && (placed || durations_s->count > 0))
-        return settings_error(settings,
-                              placed ? (const void *)&settings->frames.start_s : durations_s, err,
-                              "the events of %s have no times; add them as a fourth column",
-                              scan->paths[ROLE_PROMPTS]);
+        return settings_error(
+            settings, placed ? (const void *)&settings->frames.start_s : durations_s, err,
+            "the events of %s have no times; %s", scan->paths[ROLE_PROMPTS],
+            scan->header.pairs ? "a histogram is one frame" : "add them as a fourth column");
     cut_windows(settings,
                 (struct interval){first_ms, stated_ms > 0 ? first_ms + stated_ms : summary->end_ms},
                 frames);
@@ -178,9 +178,13 @@ int frames_plan(const struct planning *planning, struct scan *scan, struct error
         return -1;
     for (int n = 0; n < frames->count; n++) {
         const int factor = min_int(scan->bed * frames->count + n, dead_time->count - 1);
+        struct frame *frame = &frames->items[n];
+        const struct live_time *live = scan_live_time(settings, scan);
+        const double measured =
+            live ? live_time_frame_factor(live, frame->start_ms, frame->end_ms) : 1;
 
-        frame_scale(&frames->items[n], &frames->quantitation,
-                    factor < 0 ? 1 : dead_time->values[factor]);
+        frame_scale(frame, &frames->quantitation,
+                    factor < 0 ? measured : dead_time->values[factor]);
     }
     return 0;
 }

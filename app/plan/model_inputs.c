@@ -4,7 +4,8 @@ int model_inputs_check(const struct settings *settings, const struct scan *scan,
                        struct workload *workload, struct error *err)
 {
     const char *per_event = scan_per_event_file(scan, ROLE_NORMALISATION, ROLE_ACF);
-    int factors = settings_have_maps(settings);
+    const int crystals = scanner_crystals(&scan->model.geometry);
+    int factors = settings_have_maps(settings) + (scan_has_sinograms(scan) ? 0 : 2);
 
     workload->has_offset = settings->corrections.randoms != RANDOMS_NONE ||
                            settings->corrections.scatter != SCATTER_NONE;
@@ -18,6 +19,8 @@ int model_inputs_check(const struct settings *settings, const struct scan *scan,
         const bool has_tof = term_input_has_tof(input);
         term_input_close(input);
 
+        if (scan->datasets[role]->content == CONTENT_PAIRS)
+            workload->held_bytes += triangle_size(crystals) * (int64_t)sizeof(float);
         if (role > ROLE_ACF) {
             workload->has_offset = true;
             *(has_tof ? &workload->tof_terms : &workload->flat_terms) += 1;
@@ -31,6 +34,10 @@ int model_inputs_check(const struct settings *settings, const struct scan *scan,
                               "%s has a factor for each event, which cannot give the sensitivity "
                               "image; name one here, or give factors for all crystal pairs",
                               per_event);
+    workload->held_bytes += pair_efficiency_bytes(&scan->pairs, crystals) +
+                            (scan->solid_angle ? crystals * (int64_t)sizeof(float[3]) : 0);
+    if (scan->events && listmode_summary(scan->events)->has_weights)
+        workload->held_bytes += 2 * workload->events * (int64_t)sizeof(float);
     /* A product holds one part beside its result. */
     *(workload->tof_factor ? &workload->tof_terms : &workload->flat_terms) +=
         1 + (factors > 1 && !workload->has_offset);
@@ -57,6 +64,8 @@ int model_inputs_load(const struct settings *settings, const struct scan *scan,
         .multiplicative = inputs->terms[ROLE_MULTIPLICATIVE],
         .survival = inputs->terms[ROLE_ACF],
         .per_event = scan_per_event_file(scan, ROLE_NORMALISATION, ROLE_ACF) != NULL,
+        .pairs = scan_has_sinograms(scan) ? NULL : &scan->pairs,
+        .solid_angle = scan->solid_angle,
         .maps = maps->maps,
         .map_count = maps->count};
     return factors_compose(layout, &sources, &inputs->factors, err);

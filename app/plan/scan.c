@@ -1,6 +1,8 @@
 #include "app/plan/scan.h"
 
 #include "app/formats/sinogram_file.h"
+#include "app/plan/crystal_table.h"
+#include "app/plan/included_terms.h"
 #include "app/plan/series_input.h"
 
 /* A header's own numbers win, as they do in STIR; the preset adds what headers leave out. */
@@ -58,6 +60,12 @@ static int choose_scanner(const struct settings *settings, struct pool *pool, st
         return -1;
     if (header->has_scanner)
         take_header_scanner(&header->scanner, &scan->model);
+    scan->model.details = header->crystals;
+    if (header->lacks_scanner_file)
+        return settings_error(settings, &settings->scanner.like, err,
+                              "neither %s.geom nor %s.hscan lies beside %s; copy it there from "
+                              "CASToR's config/scanner, or set `scanner` to its path",
+                              header->system, header->system, scan->paths[ROLE_PROMPTS]);
     if (scan->model.geometry.rings == 0)
         return settings_error(
             settings, &settings->scanner.like, err,
@@ -131,7 +139,15 @@ static int describe_events(const struct planning *planning, struct scan *scan, s
     const int data_bins = stated ? usual_bins : summary->has_tof ? -1 : 0;
     if (scan_choose_tof(planning, scan, data_bins, err))
         return -1;
-    return scan_has_sinograms(scan) ? scan_choose_binning(settings, scan, err) : 0;
+    if (summary->has_weights && settings->data.holdout.fraction > 0)
+        return settings_error(settings, &settings->data.holdout.fraction, err,
+                              "%s has counts that are not whole, or too many to be split one by "
+                              "one; remove this",
+                              scan->paths[ROLE_PROMPTS]);
+    if (!summary->has_times && scan->stated_duration_s == 0)
+        scan->stated_duration_s = scan->header.pairs ? scan->header.acquisition.duration_s : 0;
+    return scan_has_sinograms(scan) ? scan_choose_binning(settings, scan, err)
+                                    : crystal_table_check_tof(settings, scan, err);
 }
 
 const char *const *role_field(const struct settings *settings, enum term_role role)
@@ -166,6 +182,7 @@ static int open_files(const struct planning *planning, struct scan *scan, struct
         const unsigned wanted = role == ROLE_PROMPTS
                                     ? CONTENT_SCAN
                                     : CONTENT_SINOGRAM | CONTENT_VECTOR |
+                                          (role <= ROLE_ACF ? CONTENT_PAIRS : 0) |
                                           (role == ROLE_NORMALISATION ? CONTENT_NORMALISATION : 0);
 
         if (!scan->paths[role])
@@ -192,10 +209,16 @@ int scan_open(const struct planning *planning, int bed, struct scan *scan, struc
                               "name the measured counts here");
     scan->header = scan->datasets[ROLE_PROMPTS]->header;
     if (choose_scanner(settings, planning->pool, scan, err) ||
-        choose_conventions(settings, scan, err) || series_place_scanner(planning, scan, err))
+        crystal_table_place(planning, scan, err))
         return -1;
-    return scan->header.has_events ? describe_events(planning, scan, err)
-                                   : describe_sinogram(planning, scan, err);
+    if (included_terms_assign(settings, scan, err) || choose_conventions(settings, scan, err))
+        return -1;
+    if (series_place_scanner(planning, scan, err))
+        return -1;
+    if (scan->header.has_events ? describe_events(planning, scan, err)
+                                : describe_sinogram(planning, scan, err))
+        return -1;
+    return crystal_table_choose_pairs(planning, scan, err);
 }
 
 int scan_to_simulate(const struct planning *planning, struct scan *scan, struct error *err)
@@ -215,8 +238,11 @@ int scan_to_simulate(const struct planning *planning, struct scan *scan, struct 
         return settings_error(settings, &settings->simulate.format, err,
                               "a scanner that is a table "
                               "of crystals has no sinograms; set simulate.format = \"events\"");
-    if (choose_conventions(settings, scan, err) || series_place_scanner(planning, scan, err) ||
-        scan_choose_tof(planning, scan, -1, err))
+    if (crystal_table_place(planning, scan, err) || choose_conventions(settings, scan, err))
+        return -1;
+    if (series_place_scanner(planning, scan, err) || scan_choose_tof(planning, scan, -1, err))
+        return -1;
+    if (crystal_table_choose_pairs(planning, scan, err))
         return -1;
     return scan_has_sinograms(scan) ? scan_choose_binning(settings, scan, err) : 0;
 }

@@ -49,6 +49,8 @@ struct scan {
     struct placement placement;
     const struct listmode_file *events; /* NULL for a sinogram; borrowed from the cache */
     bool listmode;                      /* the events are not histogrammed */
+    struct pair_model pairs;            /* for a table of crystals */
+    bool solid_angle;                   /* pairs count by it */
 
     /* The later steps of a plan fill these. */
     enum correction_source sources[CORRECTION_COUNT];
@@ -76,6 +78,26 @@ static inline bool scan_holds_delayeds(const struct scan *scan)
 static inline bool scan_estimates(const struct scan *scan, enum correction correction)
 {
     return scan->sources[correction] == SOURCE_ESTIMATE;
+}
+
+/* The dead time that the data have measured, unless the settings give their own; or NULL. */
+static inline const struct live_time *scan_live_time(const struct settings *settings,
+                                                     const struct scan *scan)
+{
+    return scan->events && settings->corrections.dead_time.count == 0
+               ? listmode_summary(scan->events)->live
+               : NULL;
+}
+
+/* The file whose normalisation factors hold attenuation as well; or NULL. */
+static inline const char *scan_included_attenuation(const struct scan *scan)
+{
+    const struct dataset *factors = scan->datasets[ROLE_NORMALISATION];
+    const struct dataset *prompts = scan->datasets[ROLE_PROMPTS];
+    const struct dataset *file =
+        factors && factors == prompts->included.factors ? prompts : factors;
+
+    return file && file->included.has_attenuation ? file->path : NULL;
 }
 
 /* The first file of the roles `first` to `last` that has a value for each event; or NULL. */

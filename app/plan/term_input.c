@@ -131,6 +131,14 @@ static int open_file(struct term_input *input, const struct settings *settings,
 
     if (dataset->content == CONTENT_VECTOR)
         return open_vector(input, scan, err);
+    if (dataset->content == CONTENT_PAIRS && scan_has_sinograms(scan))
+        return error_input(err,
+                           "%s numbers its crystals as CASToR does; set `scanner` to its .geom or "
+                           ".hscan file",
+                           input->path);
+    if (dataset->content == CONTENT_PAIRS)
+        return dataset->format->read_pairs(dataset, scanner_crystals(&scan->model.geometry),
+                                           &input->pool, NULL, err);
     if (dataset->content == CONTENT_NORMALISATION)
         return dataset->format->read_normalisation(dataset, &input->pool, &input->components, err);
 
@@ -290,6 +298,19 @@ static int create_vector_term(struct term_input *input, const struct layout *lay
                                     &input->term, err);
 }
 
+static void create_pair_term(struct term_input *input, const struct layout *layout,
+                             struct error *err)
+{
+    struct pool pool = {0};
+    float *listed = NULL;
+
+    if (input->dataset->format->read_pairs(input->dataset, scanner_crystals(&layout->scanner),
+                                           &pool, &listed, err) ||
+        pair_efficiency_create(layout, &(struct pair_model){.listed = listed}, &input->term, err))
+        error_add_context(err, "%s", input->role->key);
+    pool_release(&pool);
+}
+
 struct term *term_input_term(struct term_input *input, const struct layout *layout,
                              struct diagnostics *diagnostics, struct error *err)
 {
@@ -301,6 +322,8 @@ struct term *term_input_term(struct term_input *input, const struct layout *layo
     } else if (input->dataset->content == CONTENT_NORMALISATION) {
         if (component_efficiency_create(layout, &input->components, &input->term, err))
             error_add_context(err, "%s: %s", input->role->key, input->path);
+    } else if (input->dataset->content == CONTENT_PAIRS) {
+        create_pair_term(input, layout, err);
     } else {
         create_vector_term(input, layout, err);
     }

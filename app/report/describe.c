@@ -61,10 +61,15 @@ static void describe_pet(const struct plan *plan, const struct log *log)
     const struct scan *scan = plan->scans;
     const struct scanner *scanner = &scan->model.geometry;
     char shape[256];
+    const char *name = scanner->name[0] ? scanner->name : "unnamed";
 
-    log_info(log, "scanner: %s, %d ring%s of %d crystals",
-             scanner->name[0] ? scanner->name : "unnamed", scanner->rings,
-             scanner->rings == 1 ? "" : "s", scanner->crystals_per_ring);
+    if (scan_has_sinograms(scan))
+        log_info(log, "scanner: %s, %d ring%s of %d crystals", name, scanner->rings,
+                 scanner->rings == 1 ? "" : "s", scanner->crystals_per_ring);
+    else
+        log_info(log, "scanner: %s, a table of %d crystals", name, scanner_crystals(scanner));
+    if (scan->solid_angle)
+        log_info(log, "efficiency: crystal pairs count by their solid angle");
     describe_recording(plan, log);
     if (scan_has_sinograms(scan)) {
         sinogram_shape_describe(&scan->shape, shape, sizeof shape);

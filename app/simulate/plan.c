@@ -140,25 +140,27 @@ static int describe_protocol(struct simulation *simulation, struct pool *pool, s
         edges_ms[n + 1] = (int32_t)frames->items[n].end_ms;
     for (int n = 0; n < parts; n++)
         dead_time[n] = factors->count > 0 ? factors->values[min_int(n, factors->count - 1)] : 1;
-    simulation->protocol =
-        (struct protocol){.system = simulation->protocol.system,
-                          .beds = beds,
-                          .frames = frames->count,
-                          .duration_ms = edges_ms[frames->count],
-                          .offsets_mm = offsets_mm->count > 0 ? offsets_mm->values : &one_bed_mm,
-                          .edges_ms = edges_ms,
-                          .dead_time = dead_time,
-                          .timed = frames->quantitation.timed,
-                          .start_s = s->study.scan_start_s,
-                          .decay_time_s = s->corrections.decay_time_s,
-                          .half_life_s = frames->tracer.half_life_s,
-                          .branching_ratio = frames->tracer.branching_ratio,
-                          .calibration = s->corrections.calibration,
-                          .prompts = s->simulate.counts > 0 ? s->simulate.counts : 1e7,
-                          .randoms_fraction = s->simulate.randoms_fraction,
-                          .singles_variation = s->simulate.singles_variation,
-                          .scatter = s->simulate.scatter,
-                          .seed = (uint64_t)s->simulate.seed};
+    simulation->protocol = (struct protocol){
+        .system = simulation->protocol.system,
+        .beds = beds,
+        .frames = frames->count,
+        .duration_ms = edges_ms[frames->count],
+        .offsets_mm = offsets_mm->count > 0 ? offsets_mm->values : &one_bed_mm,
+        .edges_ms = edges_ms,
+        .dead_time = dead_time,
+        .timed = frames->quantitation.timed,
+        .start_s = s->study.scan_start_s,
+        .decay_time_s = s->corrections.decay_time_s,
+        .half_life_s = frames->tracer.half_life_s,
+        .branching_ratio = frames->tracer.branching_ratio,
+        .calibration = s->corrections.calibration,
+        .prompts = s->simulate.counts > 0 ? s->simulate.counts : 1e7,
+        .randoms_fraction = s->simulate.randoms_fraction,
+        .singles_variation = s->simulate.singles_variation,
+        .pairs = scan_has_sinograms(&simulation->scan) ? NULL : &simulation->scan.pairs,
+        .solid_angle = simulation->scan.solid_angle,
+        .scatter = s->simulate.scatter,
+        .seed = (uint64_t)s->simulate.seed};
     return 0;
 }
 

@@ -36,6 +36,10 @@ int scanner_check(const struct scanner *s, struct error *err)
     if (s->shape == SCANNER_TABLE) {
         if (!s->table_mm || s->rings != 1 || s->crystals_per_ring < 2)
             return error_input(err, "a table of crystals needs at least two rows");
+        for (int n = 0; n < 3 * s->crystals_per_ring; n++)
+            if (!(fabsf(s->table_mm[n / 3][n % 3]) <= SCANNER_MAX_REACH_MM))
+                return error_input(err, "crystal %d lies more than %d mm from the origin", n / 3,
+                                   SCANNER_MAX_REACH_MM);
         return 0;
     }
     if (s->rings < 1 || s->rings > SCANNER_MAX_RINGS)
@@ -54,6 +58,29 @@ int scanner_check(const struct scanner *s, struct error *err)
                            "the depth of interaction (%g mm) not negative",
                            s->radius_mm, s->ring_pitch_mm, s->depth_mm);
     return check_blocks(s, err);
+}
+
+struct scanner scanner_of_table(const float (*table_mm)[3], int crystals)
+{
+    return (struct scanner){
+        .shape = SCANNER_TABLE, .rings = 1, .crystals_per_ring = crystals, .table_mm = table_mm};
+}
+
+struct table_box scanner_table_box(const struct scanner *s)
+{
+    struct table_box box;
+
+    for (int axis = 0; axis < 3; axis++) {
+        double low_mm = INFINITY, high_mm = -INFINITY;
+
+        for (int n = 0; n < scanner_crystals(s); n++) {
+            low_mm = fmin(low_mm, s->table_mm[n][axis]);
+            high_mm = fmax(high_mm, s->table_mm[n][axis]);
+        }
+        box.middle_mm[axis] = (low_mm + high_mm) / 2;
+        box.half_mm[axis] = (high_mm - low_mm) / 2;
+    }
+    return box;
 }
 
 void scanner_position_mm(const struct scanner *s, int position, double xy_mm[2])

@@ -8,6 +8,8 @@ BEGIN_C_DECLS
 enum {
     SCANNER_MAX_RINGS = 1024,
     SCANNER_MAX_CRYSTALS_PER_RING = 8192,
+    SCANNER_MAX_TABLE_CRYSTALS = 1 << 22,
+    SCANNER_MAX_REACH_MM = 1000000, /* of a table's coordinates */
 };
 
 enum scanner_shape {
@@ -47,6 +49,15 @@ static inline int scanner_crystals(const struct scanner *scanner)
 {
     return scanner->rings * scanner->crystals_per_ring;
 }
+
+/* It borrows the table. */
+struct scanner scanner_of_table(const float (*table_mm)[3], int crystals);
+
+/* The box around a table's crystals. */
+struct table_box {
+    double middle_mm[3], half_mm[3];
+};
+struct table_box scanner_table_box(const struct scanner *scanner);
 
 /* These two are for cylinders and polygons. */
 void scanner_position_mm(const struct scanner *scanner, int position, double xy_mm[2]);

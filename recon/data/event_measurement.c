@@ -31,6 +31,8 @@ static int correct_chunk(const struct system *system, const struct measurement_o
         .holdout = options->holdout, .first = chunk.first, .offset = offset};
     int rc = 0;
 
+    if (chunk.weights)
+        prepare.weights = pool_upload(&pool, chunk.weights, chunk.count, sizeof(float), err);
     if (pool.failed || screen_events_run(backend, chunk.count, &screen, err) ||
         model_evaluate(options->model, &query, system->length_gain, &pool, &prepare.model, err) ||
         prepare_events_run(backend, chunk.count, &prepare, log_gain, err) ||
@@ -50,7 +52,8 @@ static int correct_events(struct measurement *data, const struct measurement_opt
 
     for (int64_t done = 0; done < list.count; done += step) {
         const struct event_list chunk = {list.events + done, list.first + done,
-                                         min_int64(step, list.count - done)};
+                                         min_int64(step, list.count - done),
+                                         list.weights ? list.weights + done : NULL};
         double log_gain = 0;
 
         if (correct_chunk(data->system, options, chunk, offset + done, &log_gain, err))
@@ -80,7 +83,7 @@ static int take_share(const struct holdout *holdout, struct event_list *list, fl
             taken[n] = list->events[i];
             offset[n++] = offset[i];
         }
-    *list = (struct event_list){taken, 0, count};
+    *list = (struct event_list){.events = taken, .count = count};
     return 0;
 }
 
@@ -88,7 +91,7 @@ struct loading {
     struct measurement *data;
     struct event_projector_options options;
     const struct event *all_events;
-    float *all_offsets;
+    const float *all_offsets, *all_weights;
     struct event *pinned_events, *events;
     float *pinned_offsets, *offsets;
     uint32_t *order;
@@ -99,7 +102,28 @@ static int64_t block_bytes(void *context, struct batch batch)
     const struct loading *loading = context;
     const struct backend_info *device = backend_info(loading->data->system->backend);
 
-    return event_offset_bytes(batch) + event_batch_bytes(device, &loading->options, batch.count);
+    return event_lines_at(loading->data, batch) +
+           event_batch_bytes(device, &loading->options, batch.count);
+}
+
+/* After the offsets, whose buffers it takes over. */
+static int fill_weights(const struct loading *l, struct batch batch, void *weights,
+                        struct error *err)
+{
+    struct backend *backend = l->data->system->backend;
+    struct measurement_totals *totals = &l->data->totals;
+
+    for (int64_t i = 0; i < batch.count; i++) {
+        const int64_t event = batch.first + i * batch.stride;
+
+        l->pinned_offsets[i] = l->all_weights[event];
+        *(l->all_offsets[event] >= 0 ? &totals->counts : &totals->counts_left_out) +=
+            l->all_weights[event] - 1.0;
+    }
+    if (backend_upload(backend, l->offsets, l->pinned_offsets, batch.count, sizeof(float), err))
+        return -1;
+    return reorder_values_run(backend, batch.count,
+                              &(struct reorder_values_args){l->offsets, l->order, weights}, err);
 }
 
 static int fill(void *context, struct batch batch, void *block, struct error *err)
@@ -121,10 +145,13 @@ static int fill(void *context, struct batch batch, void *block, struct error *er
     if (backend_upload(backend, l->events, l->pinned_events, batch.count, sizeof *l->events, err) ||
         backend_upload(backend, l->offsets, l->pinned_offsets, batch.count, sizeof(float), err) ||
         event_projector_sort(data->event_projector, l->events, batch.count,
-                             (char *)block + event_offset_bytes(batch), l->order, err))
+                             (char *)block + event_lines_at(data, batch), l->order, err))
         return -1;
-    return reorder_values_run(backend, batch.count,
-                              &(struct reorder_values_args){l->offsets, l->order, block}, err);
+    if (reorder_values_run(backend, batch.count,
+                           &(struct reorder_values_args){l->offsets, l->order, block}, err))
+        return -1;
+    return l->all_weights ? fill_weights(l, batch, (char *)block + event_offset_bytes(batch), err)
+                          : 0;
 }
 
 static int load(struct measurement *data, struct event_list list,
@@ -136,6 +163,7 @@ static int load(struct measurement *data, struct event_list list,
     if (!offsets || correct_events(data, options, list, offsets, err) ||
         take_share(&options->holdout, &list, offsets, pool, err))
         return -1;
+    data->has_weights = list.weights != NULL;
     data->batching = batching_of_events(list.count, options->subsets, &system->options.ranks);
 
     const int64_t most = data->most_values = data->batching.most;
@@ -147,6 +175,7 @@ static int load(struct measurement *data, struct event_list list,
                     .max_events = most},
         .all_events = list.events,
         .all_offsets = offsets,
+        .all_weights = list.weights,
     };
 
     l.pinned_events = pool_pinned(pool, most, sizeof *l.events, err);

@@ -69,8 +69,10 @@ struct measured measurement_unpack(const struct measurement *data, struct batch 
     if (data->by_views)
         return (struct measured){batch, bins, NULL, values,
                                  data->has_background ? values + bins : NULL};
-    return (struct measured){batch, batch.count, (const char *)block + event_offset_bytes(batch),
-                             NULL, values};
+    return (struct measured){
+        batch, batch.count, (const char *)block + event_lines_at(data, batch),
+        data->has_weights ? values + event_offset_bytes(batch) / (int64_t)sizeof(float) : NULL,
+        values};
 }
 
 int measurement_forward(struct measurement *data, const struct measured *measured,

@@ -30,7 +30,7 @@ struct measured {
     struct batch batch;
     int64_t count;
     const void *lines;   /* sorted events */
-    const float *counts; /* NULL for events, which count once each */
+    const float *counts; /* NULL for events that count once each */
     const float *offset; /* see model_values.h; NULL for zeros; negative for an event left out */
 };
 
@@ -41,6 +41,7 @@ struct measurement {
     int64_t most_values; /* in a batch */
     double scale;        /* the model's, times the system's length gain and the share taken */
     bool has_background; /* the model has such a term, or an additive one */
+    bool has_weights;    /* its events have */
     struct measurement_totals totals;
     struct store *store;
 
@@ -50,7 +51,7 @@ struct measurement {
 };
 
 /* A batch of views holds its counts and then, if the model has any, its offsets. One of events
- * holds its offsets and then its sorted events. */
+ * holds its offsets, its weights if it has any, and then its sorted events. */
 struct measured measurement_unpack(const struct measurement *data, struct batch batch,
                                    const void *block);
 int measurement_forward(struct measurement *data, const struct measured *measured,
@@ -66,6 +67,7 @@ int sinogram_measurement_create(const struct system *system, struct term *prompt
 struct event_list {
     const struct event *events;
     int64_t first, count;
+    const float *weights; /* the counts that each stands for; NULL for ones, as a hold-out needs */
 };
 
 int event_measurement_create(const struct system *system, struct event_list list,
@@ -88,4 +90,9 @@ int measurement_load(struct measurement *data, const struct measurement_options 
 static inline int64_t event_offset_bytes(struct batch batch)
 {
     return store_aligned(batch.count * (int64_t)sizeof(float));
+}
+
+static inline int64_t event_lines_at(const struct measurement *data, struct batch batch)
+{
+    return (1 + data->has_weights) * event_offset_bytes(batch);
 }

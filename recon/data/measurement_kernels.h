@@ -76,7 +76,8 @@ PARALLEL_FOR(screen_events)
 struct prepare_events_args {
     struct model_values model;
     struct holdout holdout;
-    int64_t first; /* the number of the first event in the scan */
+    int64_t first;        /* the number of the first event in the scan */
+    const float *weights; /* or NULL */
     float *offset;
 };
 
@@ -87,7 +88,9 @@ PORTABLE double prepare_events_item(const struct prepare_events_args *args, int6
     const bool live = args->offset[i] == 0 && model_is_live(&args->model, i, gain);
 
     args->offset[i] = live ? model_offset(&args->model, i, gain) : -1;
-    return live && holdout_takes_event(&args->holdout, args->first + i) ? logf(gain) : 0;
+    return live && holdout_takes_event(&args->holdout, args->first + i)
+               ? (args->weights ? args->weights[i] : 1) * logf(gain)
+               : 0;
 }
 PARALLEL_SUM(prepare_events)
 

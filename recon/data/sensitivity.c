@@ -139,6 +139,8 @@ static int project_pairs(struct sensitivity *sensitivity, const struct system *s
         if (list_pairs_run(backend, batch.count, &pairs, err) ||
             term_events(options->factor, (struct event_span){events, 0, batch.count}, factors,
                         err) ||
+            drop_dead_pairs_run(backend, batch.count,
+                                &(struct drop_dead_pairs_args){factors, events}, err) ||
             event_projector_sort(projector, events, batch.count, lines, order, err) ||
             reorder_values_run(backend, batch.count, &reorder, err) ||
             event_projector_back(projector, lines, batch.count, sorted, sensitivity->total, err) ||

@@ -28,4 +28,17 @@ PORTABLE void list_pairs_item(const struct list_pairs_args *args, int64_t i)
 }
 PARALLEL_FOR(list_pairs)
 
+struct drop_dead_pairs_args {
+    const float *factors;
+    struct event *events;
+};
+
+/* The projector spends nothing on a crystal that the scanner lacks. */
+PORTABLE void drop_dead_pairs_item(const struct drop_dead_pairs_args *args, int64_t i)
+{
+    if (args->factors[i] == 0)
+        args->events[i].crystal[0] = -1;
+}
+PARALLEL_FOR(drop_dead_pairs)
+
 #endif

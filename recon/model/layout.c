@@ -3,15 +3,16 @@
 static int upload_crystals(struct layout *layout, struct error *err)
 {
     const int count = scanner_crystals(&layout->scanner);
-    struct pool host = {0};
-    float(*crystal_mm)[3] = pool_host(&host, count, sizeof *crystal_mm, err);
+    float(*crystal_mm)[3] = pool_host(&layout->pool, count, sizeof *crystal_mm, err);
 
-    if (crystal_mm) {
-        for (int crystal = 0; crystal < count; crystal++)
-            scanner_crystal_mm(&layout->scanner, crystal, crystal_mm[crystal]);
-        layout->crystal_mm = pool_upload(&layout->pool, crystal_mm, count, sizeof *crystal_mm, err);
-    }
-    pool_release(&host);
+    if (!crystal_mm)
+        return -1;
+    for (int crystal = 0; crystal < count; crystal++)
+        scanner_crystal_mm(&layout->scanner, crystal, crystal_mm[crystal]);
+    /* A layout may outlive the plan that lent the table. */
+    if (!layout_has_sinograms(layout))
+        layout->scanner.table_mm = (const float(*)[3])crystal_mm;
+    layout->crystal_mm = pool_upload(&layout->pool, crystal_mm, count, sizeof *crystal_mm, err);
     return layout->crystal_mm ? 0 : -1;
 }
 

@@ -31,9 +31,9 @@ static int build_scenes(struct acquired *a, struct error *err)
 {
     const struct subject *subject = a->subject;
     const float **sources = pool_host(&a->pool, subject->source_count, sizeof(float *), err);
-    struct scene_options options = {a->protocol->system,   sources,
-                                    subject->source_count, subject->mu_per_cm,
-                                    a->protocol->scatter,  NULL};
+    struct scene_options options = {
+        a->protocol->system,  sources, subject->source_count, subject->mu_per_cm,
+        a->protocol->scatter, NULL,    a->protocol->pairs,    a->protocol->solid_angle};
 
     if (a->protocol->singles_variation > 0)
         options.singles = vary_singles(a, err);

@@ -18,7 +18,8 @@ struct protocol {
     double half_life_s, branching_ratio; /* 0 leaves either out */
     double calibration, prompts;         /* the first follows from the second if it is 0 */
     double randoms_fraction, singles_variation;
-    bool scatter;
+    const struct pair_model *pairs; /* as in struct scene_options */
+    bool scatter, solid_angle;
     uint64_t seed; /* below 2^32 */
 };
 

@@ -6,6 +6,7 @@
 #include "recon/corrections/scatter/scatter.h"
 #include "recon/corrections/scatter/single_scatter.h"
 #include "recon/corrections/scatter/term.h"
+#include "recon/corrections/solid_angle.h"
 #include "recon/model/composite_term.h"
 #include "recon/simulation/events.h"
 #include "recon/simulation/simulation.h"
@@ -16,7 +17,7 @@ struct scene {
     int source_count;
     float *image; /* their weighted sum */
     struct model model;
-    struct term *pairs, *attenuation, *expected;
+    struct term *pairs, *solid_angle, *attenuation, *expected;
 
     float *source_scatter; /* a table's values for each source */
     struct scatter_table scatter_table;
@@ -80,22 +81,28 @@ static int add_scatter(struct scene *scene, const struct mu_map *map, struct err
     pool_release(&host);
     if (failed || scatter_term_create(layout, &scene->scatter_table, &scene->scatter, err))
         return -1;
-    return scatter_term_set_efficiency(scene->scatter, scene->pairs, err);
+    return scatter_term_set_efficiency(scene->scatter,
+                                       scene->solid_angle ? scene->solid_angle : scene->pairs, err);
 }
 
-/* The model's factor: the crystal pairs in a bin, times the attenuation. */
+/* The model's factor: the crystal pairs in a bin, or their solid angles, times the attenuation. */
 static int build_factor(struct scene *scene, const struct layout *layout, const struct mu_map *map,
-                        struct error *err)
+                        const struct scene_options *options, struct error *err)
 {
-    const int rc = layout->convention.unit_efficiency
-                       ? constant_term_create(layout, 1, &scene->pairs, err)
-                       : pair_count_term_create(layout, &scene->pairs, err);
+    const int rc =
+        options->pairs ? pair_efficiency_create(layout, options->pairs, &scene->pairs, err)
+        : layout->convention.unit_efficiency ? constant_term_create(layout, 1, &scene->pairs, err)
+                                             : pair_count_term_create(layout, &scene->pairs, err);
 
-    if (rc)
+    if (rc || (options->solid_angle && solid_angle_create(layout, &scene->solid_angle, err)))
         return -1;
     if (map->mu_per_cm && attenuation_create(layout, map, 1, &scene->attenuation, err))
         return -1;
-    return product_term_create(layout, (struct term *[]){scene->pairs, scene->attenuation}, 2,
+
+    /* In a sinogram, the solid angles count the pairs as well. */
+    struct term *pairs = scene->solid_angle && !options->pairs ? NULL : scene->pairs;
+    return product_term_create(layout,
+                               (struct term *[]){pairs, scene->solid_angle, scene->attenuation}, 3,
                                &scene->model.factor, err);
 }
 
@@ -108,7 +115,7 @@ static int build(struct scene *scene, const struct layout *layout,
     scene->image = pool_alloc(&scene->pool, grid_voxels(&map.grid), sizeof *scene->image, err);
     if (!scene->image || system_create(layout, &options->system, &scene->system, err))
         return -1;
-    if (build_factor(scene, layout, &map, err))
+    if (build_factor(scene, layout, &map, options, err))
         return -1;
     if (options->scatter && add_scatter(scene, &map, err))
         return -1;
@@ -149,7 +156,8 @@ void scene_destroy(struct scene *scene)
     if (!scene)
         return;
     struct term *terms[] = {scene->expected,     scene->singles,     scene->scatter,
-                            scene->model.factor, scene->attenuation, scene->pairs};
+                            scene->model.factor, scene->attenuation, scene->pairs,
+                            scene->solid_angle};
 
     drop_background(scene);
     for (int n = 0; n < COUNT_OF(terms); n++)

@@ -4,6 +4,7 @@
  * and any moment or frame is a weighted sum of the sources. */
 #pragma once
 
+#include "recon/corrections/pair_efficiency.h"
 #include "recon/model/system.h"
 #include "recon/model/term.h"
 
@@ -16,6 +17,8 @@ struct scene_options {
     /* On the host, a relative singles rate for each crystal of a layout with sinograms; NULL for
      * equal ones. */
     const float *singles;
+    const struct pair_model *pairs; /* of a table of crystals; NULL for equal ones */
+    bool solid_angle;               /* pairs count by it */
 };
 
 struct scene;

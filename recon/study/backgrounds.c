@@ -14,6 +14,9 @@ static int create_singles(struct backgrounds *backgrounds, const struct factors 
     const struct layout *layout = factors->product->layout;
     struct pool pool = {0};
 
+    if (!layout_has_sinograms(layout))
+        return table_randoms_create(sources->per_event ? factors->pairs : factors->efficiency,
+                                    &backgrounds->table_singles, err);
     if (!(sources->normalisation || sources->multiplicative) || sources->per_event)
         return randoms_create(layout, NULL, &backgrounds->singles, err);
 
@@ -28,6 +31,7 @@ static int create_singles(struct backgrounds *backgrounds, const struct factors 
 static int fit_delayed_events(struct backgrounds *backgrounds, struct backend *backend,
                               const struct event_reader *reader, struct error *err)
 {
+    struct table_randoms *of_table = backgrounds->table_singles;
     const int64_t total = reader->count;
     struct pool pool = {.backend = backend};
     struct event *host = pool_host(&pool, min_int64(total, CHUNK_EVENTS), sizeof *host, err);
@@ -40,11 +44,14 @@ static int fit_delayed_events(struct backgrounds *backgrounds, struct backend *b
         reader->read(reader->context, first, count, host);
         rc = backend_upload(backend, events, host, count, sizeof *host, err);
         if (rc == 0)
-            rc = randoms_add_delayeds(backgrounds->singles, events, count, err);
+            rc = of_table ? table_randoms_add(of_table, events, count, err)
+                          : randoms_add_delayeds(backgrounds->singles, events, count, err);
     }
     if (rc == 0)
-        rc = randoms_from_events(backgrounds->singles, &backgrounds->randoms,
-                                 &backgrounds->randoms_counts, err);
+        rc = of_table ? table_randoms_fit(of_table, &backgrounds->randoms,
+                                          &backgrounds->randoms_counts, err)
+                      : randoms_from_events(backgrounds->singles, &backgrounds->randoms,
+                                            &backgrounds->randoms_counts, err);
     pool_release(&pool);
     return rc;
 }
@@ -55,7 +62,8 @@ static int estimate_randoms(struct backgrounds *backgrounds, const struct backgr
     const struct layout *layout = r->factors->product->layout;
 
     steps_begin(&r->steps, "randoms");
-    if (!backgrounds->singles && create_singles(backgrounds, r->factors, err))
+    if (!backgrounds->singles && !backgrounds->table_singles &&
+        create_singles(backgrounds, r->factors, err))
         return -1;
 
     const int rc =
@@ -126,7 +134,9 @@ static void drop_terms(struct backgrounds *backgrounds)
     term_destroy(backgrounds->randoms);
     for (enum given_kind kind = 0; kind < GIVEN_KINDS; kind++)
         term_destroy(backgrounds->shares[kind]);
-    *backgrounds = (struct backgrounds){.singles = backgrounds->singles, .loop = backgrounds->loop};
+    *backgrounds = (struct backgrounds){.singles = backgrounds->singles,
+                                        .table_singles = backgrounds->table_singles,
+                                        .loop = backgrounds->loop};
 }
 
 int backgrounds_estimate(struct backgrounds *backgrounds, const struct backgrounds_request *request,
@@ -155,6 +165,7 @@ void backgrounds_release(struct backgrounds *backgrounds)
     drop_terms(backgrounds);
     scatter_loop_destroy(backgrounds->loop);
     randoms_destroy(backgrounds->singles);
+    table_randoms_destroy(backgrounds->table_singles);
     *backgrounds = (struct backgrounds){0};
 }
 

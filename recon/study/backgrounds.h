@@ -3,6 +3,7 @@
 #pragma once
 
 #include "recon/corrections/randoms/randoms.h"
+#include "recon/corrections/randoms/table_randoms.h"
 #include "recon/corrections/scatter/loop.h"
 #include "recon/study/counts.h"
 #include "recon/study/factors.h"
@@ -41,6 +42,7 @@ struct backgrounds {
     struct term *kept_randoms; /* the estimate's share in the kept TOF bins */
     struct term *unscattered;
     struct randoms *singles;
+    struct table_randoms *table_singles; /* in their place, for a table of crystals */
     struct scatter_loop *loop;
 };
 

@@ -39,7 +39,7 @@ int counts_list(const struct event_reader *reader, int64_t first, int tof_mashin
         return -1;
     reader->read(reader->context, 0, reader->count, events);
     tof_mash_events(events, reader->count, tof_mashing);
-    counts->list = (struct event_list){events, first, reader->count};
+    counts->list = (struct event_list){.events = events, .first = first, .count = reader->count};
     return 0;
 }
 
@@ -57,6 +57,8 @@ int counts_total(const struct counts *counts, double *total, struct error *err)
     if (counts->term && !counts->histogram)
         return term_total(counts->term, total, err);
     *total = (double)(counts->histogram ? histogram_count(counts->histogram) : counts->list.count);
+    for (int64_t i = 0; counts->list.weights && i < counts->list.count; i++)
+        *total += counts->list.weights[i] - 1;
     return 0;
 }
 

@@ -2,12 +2,15 @@
 #pragma once
 
 #include "recon/corrections/attenuation.h"
+#include "recon/corrections/pair_efficiency.h"
 
 /* Any may be NULL. All is borrowed for the life of the factors. */
 struct factor_sources {
     struct term *normalisation, *multiplicative; /* efficiencies, which count a bin's pairs */
     struct term *survival;                       /* given, as the inverse of ACFs */
     bool per_event;                              /* one of those has values only for the events */
+    const struct pair_model *pairs; /* of a table of crystals; it is copied, not borrowed */
+    bool solid_angle;
     const struct mu_map *maps;
     int map_count;
 };
@@ -18,7 +21,8 @@ struct factors {
     struct term *map_attenuation; /* NULL without maps */
     struct term *attenuation;     /* NULL without maps or given factors */
     struct term *product;
-    struct term *pair_count;
+    struct term *pair_count; /* or the solid angle in its place */
+    struct term *pairs;      /* of a table of crystals */
 };
 
 /* Release `factors` in any case. */

@@ -13,6 +13,11 @@ int subsets_usual(int views)
     return views == 0 ? MOST : max_int(1, min_int(MOST, views / FEWEST_VIEWS));
 }
 
+/* After OSEM, a source has the activity that its counts in the last subset give. With so many
+ * events, that is within 1.5 % for a source with a tenth of them. Scanners with rings do without
+ * this limit, so that their images stay those of 0.1.1. */
+static const double fewest_events_in_subset = 5e4;
+
 int subsets_choose(const struct system *system, const struct counts *counts, double share,
                    struct subset_choice *choice, struct error *err)
 {
@@ -23,6 +28,8 @@ int subsets_choose(const struct system *system, const struct counts *counts, dou
         return -1;
     total *= share;
     choice->subsets = total > 0 ? min_int(usual, max_subsets_for_counts(system, total)) : usual;
+    if (!layout_has_sinograms(system->layout) && total > 0)
+        choice->subsets = (int)fmax(1, fmin(choice->subsets, total / fewest_events_in_subset));
     choice->iteration_factor = (int)lround((double)usual / choice->subsets);
     return 0;
 }

@@ -97,6 +97,7 @@ static struct volume reconstruct(struct fixture *f, const char *scanner, const c
                     "tof = { fwhm_ps = 300; bin_ps = 200; bins = 11; };\n"
                     "data = { prompts = \"events.npy\"; mode = \"listmode\"; };\n"
                     "image = { size = (45, 43, 15); voxel_mm = 4; fov_radius_mm = 85; };\n"
+                    "corrections = { solid_angle = true; };\n"
                     "recon = { iterations = 3; subsets = 1; };\n"
                     "output = { image = \"out.nii\"; };\n",
                     scanner));
@@ -104,9 +105,9 @@ static struct volume reconstruct(struct fixture *f, const char *scanner, const c
 
     const struct volume image = test_volume(f, "out.nii");
     const double first = check_source(&image, &sources[0]);
-    /* Equal efficiencies for all lines are only nearly the solid angles of these events. */
+    /* With so few crystals, the lines sample the image unevenly. */
     for (int n = 1; n < COUNT_OF(sources); n++)
-        assert_near(check_source(&image, &sources[n]) / first, 1, 0.15);
+        assert_near(check_source(&image, &sources[n]) / first, 1, 0.1);
     return image;
 }
 

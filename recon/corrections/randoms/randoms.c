@@ -42,8 +42,7 @@ int randoms_create(const struct layout *layout, const float *crystal_efficiency,
                    struct randoms **out, struct error *err)
 {
     if (!layout_has_sinograms(layout))
-        return error_input(err, "randoms cannot be estimated for a scanner that is a table of "
-                                "crystals; give them as data.randoms");
+        return error_input(err, "this estimate of randoms needs rings, not a table of crystals");
     struct randoms *randoms =
         OBJECT_CREATE(err, struct randoms, .pool.backend = layout->backend, .layout = layout,
                       .crystals = scanner_crystals(&layout->scanner));

@@ -211,7 +211,9 @@ static void a_table_of_crystals_is_scanned_like_its_rings(void **state)
 
     double calibrations[2];
     for (int n = 0; n < 2; n++) {
-        write_config(f, n ? "scanner = { crystals = \"crystals.txt\"; };\n" TOF : RINGS_SCANNER TOF,
+        write_config(f,
+                     n ? "scanner = { crystals = \"crystals.txt\"; };\n" TOF
+                       : RINGS_SCANNER TOF "corrections = { solid_angle = true; };\n",
                      members);
         simulate(f, "");
 
