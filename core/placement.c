@@ -8,14 +8,22 @@
  */
 #define ALIGNED_VOXELS 0.01
 
-/* R, A and S are the scanner's x, y and z times these signs. */
+/* The scanner's axis along which R, A or S runs; and likewise the other way round. */
+static int swapped_axis(enum patient_position position, int axis)
+{
+    return patient_is_on_side(position) && axis < 2 ? 1 - axis : axis;
+}
+
+/* R, A and S are the coordinates on those axes times these signs. */
 static void ras_signs(enum patient_position position, double sign[3])
 {
-    const bool feet_first = patient_is_feet_first(position), prone = patient_is_prone(position);
-
-    sign[0] = feet_first == prone ? -1 : 1;
-    sign[1] = prone ? 1 : -1;
-    sign[2] = feet_first ? 1 : -1;
+    if (patient_is_on_side(position))
+        sign[0] = patient_is_on_left_side(position) ? -1 : 1;
+    else
+        sign[0] = patient_is_feet_first(position) == patient_is_prone(position) ? -1 : 1;
+    sign[2] = patient_is_feet_first(position) ? 1 : -1;
+    /* The scanner's frame is left-handed. */
+    sign[1] = sign[0] * sign[2] * (patient_is_on_side(position) ? 1 : -1);
 }
 
 static void affine_in_scanner(const struct placement *placement, const struct volume *volume,
@@ -27,11 +35,11 @@ static void affine_in_scanner(const struct placement *placement, const struct vo
     if (!placement || placement->as_is || volume->in_scanner_frame)
         return;
     ras_signs(placement->position, sign);
-    for (int row = 0; row < 3; row++) {
-        affine[row][3] -= placement->scanner_centre_mm[row];
+    for (int row = 0; row < 3; row++)
         for (int column = 0; column < 4; column++)
-            affine[row][column] *= sign[row];
-    }
+            affine[swapped_axis(placement->position, row)][column] =
+                sign[row] * (volume->affine[row][column] -
+                             (column == 3 ? placement->scanner_centre_mm[row] : 0));
 }
 
 /* The permutation with the largest product on the diagonal, which voxel sizes do not sway. */
@@ -124,18 +132,35 @@ void placement_to_image(const struct placed_volume *placed, const struct volume 
     reorder_floats(first, stride, placed->grid.size, image);
 }
 
+struct grid placement_stored_grid(const struct placement *placement, const struct grid *grid)
+{
+    struct grid stored = *grid;
+
+    for (int axis = 0; axis < 2 && placement; axis++) {
+        const int source = swapped_axis(placement->position, axis);
+
+        stored.size[axis] = grid->size[source];
+        stored.voxel_mm[axis] = grid->voxel_mm[source];
+        stored.origin_mm[axis] = grid->origin_mm[source];
+    }
+    return stored;
+}
+
 struct volume placement_describe(const struct placement *placement, const struct grid *grid,
                                  int frames)
 {
+    const struct grid stored = placement_stored_grid(placement, grid);
     struct volume volume = {.frames = frames};
     double sign[3] = {1, 1, 1};
 
-    if (placement && !placement->as_is)
+    if (placement && !placement->as_is) {
+        volume.position = placement->position;
         ras_signs(placement->position, sign);
+    }
     for (int axis = 0; axis < 3; axis++) {
-        volume.size[axis] = grid->size[axis];
-        volume.affine[axis][axis] = sign[axis] * grid->voxel_mm[axis];
-        volume.affine[axis][3] = sign[axis] * grid->origin_mm[axis] +
+        volume.size[axis] = stored.size[axis];
+        volume.affine[axis][axis] = sign[axis] * stored.voxel_mm[axis];
+        volume.affine[axis][3] = sign[axis] * stored.origin_mm[axis] +
                                  (placement ? placement->scanner_centre_mm[axis] : 0);
     }
     volume.affine[2][3] += placement ? sign[2] * placement->bed_shift_mm : 0;
@@ -145,7 +170,9 @@ struct volume placement_describe(const struct placement *placement, const struct
 void placement_from_image(const float *image, struct volume *volume, int frame)
 {
     const int size[3] = {volume->size[2], volume->size[1], volume->size[0]};
-    const int64_t stride[3] = {1, size[0], (int64_t)size[0] * size[1]};
+    const bool on_side = patient_is_on_side(volume->position);
+    const int64_t stride[3] = {1, (int64_t)size[0] * (on_side ? size[2] : 1),
+                               (int64_t)size[0] * (on_side ? 1 : size[1])};
 
     reorder_floats(image, stride, size, volume->values + frame * volume_voxels(volume));
 }

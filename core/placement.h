@@ -37,6 +37,9 @@ struct placed_volume placement_locate(const struct placement *placement,
 void placement_to_image(const struct placed_volume *placed, const struct volume *volume, int frame,
                         float *image);
 
+/* The grid in the order in which it is stored. For a patient on one side x and y change places, so
+ * that a volume's axes always run along R, A and S. */
+struct grid placement_stored_grid(const struct placement *placement, const struct grid *grid);
 /* Describes, without values, the volume for images on `grid`: x fastest as in STIR, in RAS. The
  * placement may be NULL here too. */
 struct volume placement_describe(const struct placement *placement, const struct grid *grid,

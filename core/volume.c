@@ -7,7 +7,8 @@
 #define MIN_VOXEL_MM 1e-6
 #define MAX_DISTANCE_MM 1e7
 
-static const char *const position_names[] = {"", "HFS", "HFP", "FFS", "FFP"};
+static const char *const position_names[] = {"",     "HFS",  "HFP",  "FFS", "FFP",
+                                             "HFDR", "HFDL", "FFDR", "FFDL"};
 
 const char *patient_position_name(enum patient_position position)
 {

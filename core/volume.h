@@ -9,6 +9,10 @@ enum patient_position {
     POSITION_HFP,
     POSITION_FFS,
     POSITION_FFP,
+    POSITION_HFDR, /* decubitus right: lying on the right side */
+    POSITION_HFDL,
+    POSITION_FFDR,
+    POSITION_FFDL,
 };
 
 /* "HFS" and so on; "" if unknown. */
@@ -18,12 +22,23 @@ enum patient_position patient_position_of_name(const char *name);
 
 static inline bool patient_is_feet_first(enum patient_position position)
 {
-    return position == POSITION_FFS || position == POSITION_FFP;
+    return position == POSITION_FFS || position == POSITION_FFP || position == POSITION_FFDR ||
+           position == POSITION_FFDL;
 }
 
 static inline bool patient_is_prone(enum patient_position position)
 {
     return position == POSITION_HFP || position == POSITION_FFP;
+}
+
+static inline bool patient_is_on_side(enum patient_position position)
+{
+    return position >= POSITION_HFDR;
+}
+
+static inline bool patient_is_on_left_side(enum patient_position position)
+{
+    return position == POSITION_HFDL || position == POSITION_FFDL;
 }
 
 struct volume {
@@ -34,7 +49,7 @@ struct volume {
      * scanner's frame if `in_scanner_frame` is set, as it is for Interfile. */
     double affine[3][4];
     bool in_scanner_frame;
-    enum patient_position position; /* what an Interfile header says */
+    enum patient_position position; /* what its header or its placement says */
     float *values;                  /* [frame][k][j][i], i fastest; scaled and finite */
 };
 

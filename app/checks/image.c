@@ -33,9 +33,12 @@ void check_activity(const struct facts *facts, struct diagnostics *out)
     while (last > 0 && plan->frames.items[last].events == 0)
         last--;
 
+    struct system_options stored = plan->system;
+    stored.grid = placement_stored_grid(&plan->placement, &plan->system.grid);
+
     const struct activity_survey survey =
-        survey_activity(&plan->system, &plan->scans->tof,
-                        volume->values + last * volume_voxels(volume), facts->result->outline);
+        survey_activity(&stored, &plan->scans->tof, volume->values + last * volume_voxels(volume),
+                        facts->result->outline);
     /* Uncorrected scatter and randoms put up to half there. */
     if (survey.outside > 0.8)
         diagnostics_warn(

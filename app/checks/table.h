@@ -3,17 +3,13 @@
 #pragma once
 
 #define CHECK_TABLE(ROW)                                                                           \
-    ROW(CHECK_SCAN, check_event_times)                                                             \
-    ROW(CHECK_SCAN, check_time_tags)                                                               \
-    ROW(CHECK_SCAN, check_tof_column)                                                              \
+    ROW(CHECK_SCAN, check_time_gaps)                                                               \
     ROW(CHECK_SCAN, check_binning)                                                                 \
     ROW(CHECK_SCAN, check_frames)                                                                  \
     ROW(CHECK_SCAN, check_given_terms)                                                             \
     ROW(CHECK_SCAN, check_randoms)                                                                 \
     ROW(CHECK_PLAN, check_image_length)                                                            \
-    ROW(CHECK_PLAN, check_bed_times)                                                               \
     ROW(CHECK_PLAN, check_decay)                                                                   \
-    ROW(CHECK_PLAN, check_tracer)                                                                  \
     ROW(CHECK_LOADED, check_scatter_fit)                                                           \
     ROW(CHECK_LOADED, check_background)                                                            \
     ROW(CHECK_LOADED, check_subsets)                                                               \

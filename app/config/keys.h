@@ -31,6 +31,9 @@ extern const struct key_type type_numbers;       /* double[n] */
 extern const struct key_type type_one_or_two;    /* double[2] */
 extern const struct key_type type_one_or_three;  /* double[3] */
 extern const struct key_type type_number_list;   /* struct number_list */
+extern const struct key_type type_calibration;   /* double, or CALIBRATION_FROM_HEADER */
+extern const struct key_type type_dead_time;     /* struct dead_time_setting */
+extern const struct key_type type_choices;       /* unsigned, with a bit for each of `words` */
 extern const struct key_type type_weights;       /* struct weights_setting */
 extern const struct key_type type_choice;        /* an enum in the order of `words` */
 extern const struct key_type type_potential;     /* const char * */
@@ -81,7 +84,8 @@ struct key {
     /* Other keys that must be set and have an effect, such as "ct.flats", "!image.like" or
      * "prior.potential=rdp image.initial". Each is a number, choice, text, file or volume. */
     const char *needs;
-    bool required; /* when it has an effect */
+    bool required;      /* when it has an effect */
+    bool nan_if_absent; /* for a number in a bed, where 0 is a value like any other */
 };
 
 /* The members of a group are next to each other. */
@@ -96,6 +100,8 @@ int key_find(const char *name);
 bool key_is_in(const char *name, const char *group);
 
 bool key_has_effect(const struct key *key, const struct settings *settings);
+/* Whether it has an effect and a value. */
+bool key_is_in_force(int k, const struct settings *settings);
 /* Completes "it is used only with ...". Empty for a key that always has an effect. */
 struct condition_text {
     char text[192];
@@ -127,6 +133,7 @@ struct printer {
     int status;
 };
 
+void print_key(int k, const struct settings *settings, struct printer *printer);
 void print_text(struct printer *printer, const char *text);
 void print_quoted(struct printer *printer, const char *text);
 void print_path(struct printer *printer, const char *path);

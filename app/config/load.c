@@ -170,6 +170,7 @@ static int read_point(struct load *load, int index, struct settings *settings)
             return -1;
     }
     *settings = load->base;
+    settings->loaded = settings;
     if (read_changes(load, &load->with_overrides, &point, settings))
         return -1;
     return set_origins(load, &point, settings);

@@ -1,10 +1,8 @@
 /* What the program asks of settings once they are loaded. */
 #include "app/config/keys.h"
-#include "app/files/path.h"
 #include "app/files/text.h"
 
 #include <assert.h>
-#include <stdlib.h>
 #include <string.h>
 
 int key_find(const char *name)
@@ -54,6 +52,14 @@ void settings_defaulted(struct settings *settings, const void *field)
         settings->origins[key_of_field(settings, field)] = ORIGIN_DEFAULT;
 }
 
+void settings_pin(struct settings *settings)
+{
+    for (int k = 0; k < key_count; k++)
+        if (settings->origins[k] != ORIGIN_NONE)
+            settings->origins[k] = ORIGIN_USER;
+    settings->loaded = NULL;
+}
+
 const char *settings_set_aside(struct settings *settings, void *field)
 {
     const int k = key_of_field(settings, field);
@@ -68,13 +74,13 @@ void settings_add_context(const struct settings *settings, const void *field, st
 {
     const char *name = settings_key(settings, field);
 
-    if (settings_given(settings, field))
+    if (settings_given(settings, field) && settings->given[key_of_field(settings, field)])
         origin_add_context(&settings->given[key_of_field(settings, field)]->origin, name, err);
     else
         error_add_context(err, "%s", name);
 }
 
-static bool is_in_force(const struct settings *settings, int k)
+bool key_is_in_force(int k, const struct settings *settings)
 {
     /* The program may have cleared a pointer, as when it replaces a simulation's inputs. */
     const struct key_type *type = keys[k].type;
@@ -86,7 +92,7 @@ static bool is_in_force(const struct settings *settings, int k)
     return settings->origins[k] != ORIGIN_NONE && key_has_effect(&keys[k], settings);
 }
 
-static void print_field(const struct settings *settings, int k, struct printer *printer)
+void print_key(int k, const struct settings *settings, struct printer *printer)
 {
     printer->key = &keys[k];
     printer->name = keys[k].name;
@@ -137,10 +143,10 @@ static uint64_t fingerprint_from(const char *folder, const struct settings *sett
     struct printer printer = {.folder = folder};
 
     for (int k = 0; k < key_count; k++) {
-        if (keys[k].stage <= last && is_in_force(settings, k) &&
+        if (keys[k].stage <= last && key_is_in_force(k, settings) &&
             key_is_in_fingerprint(&keys[k], settings->origins[k], settings)) {
             print_text(&printer, keys[k].name);
-            print_field(settings, k, &printer);
+            print_key(k, settings, &printer);
         }
     }
     /* Unlike a method that is asked for, an automatic one may find that there is no scatter. */
@@ -179,81 +185,9 @@ int settings_visit_inputs(const struct settings *settings, settings_file_visitor
     struct printer printer = {.visit = visit, .context = context, .err = err};
 
     for (int k = 0; k < key_count; k++)
-        if (is_in_force(settings, k))
-            print_field(settings, k, &printer);
+        if (key_is_in_force(k, settings))
+            print_key(k, settings, &printer);
     return printer.status;
-}
-
-static int count_groups(const char *name)
-{
-    int dots = 0;
-
-    for (; *name; name++)
-        dots += *name == '.';
-    return dots;
-}
-
-/* Closes the groups of the key `from` and opens those of `to`, whose own name it returns. */
-static const char *change_groups(FILE *stream, const char *from, const char *to)
-{
-    int depth = 0;
-
-    while (strchr(to, '.') && strncmp(from, to, strcspn(to, ".") + 1) == 0) {
-        from = strchr(from, '.') + 1;
-        to = strchr(to, '.') + 1;
-        depth++;
-    }
-    for (int open = depth + count_groups(from); open > depth; open--)
-        fprintf(stream, "%*s};\n", 4 * (open - 1), "");
-    for (; strchr(to, '.'); to = strchr(to, '.') + 1)
-        fprintf(stream, "%*s%.*s = {\n", 4 * depth++, "", (int)strcspn(to, "."), to);
-    return to;
-}
-
-static void print_record(const struct settings *settings, struct printer *printer)
-{
-    const char *previous = "";
-
-    for (int k = 0; k < key_count; k++) {
-        if (!is_in_force(settings, k))
-            continue;
-        const char *name = change_groups(printer->stream, previous, keys[k].name);
-        fprintf(printer->stream, "%*s%s = ", 4 * count_groups(keys[k].name), "", name);
-        print_field(settings, k, printer);
-        print_text(printer, ";\n");
-        previous = keys[k].name;
-    }
-    change_groups(printer->stream, previous, "");
-}
-
-const char *settings_record(const struct settings *settings, const char *folder, struct pool *pool,
-                            struct error *err)
-{
-    struct settings for_run = *settings;
-    const char *inside = text_format(pool, err, "%s/", folder);
-    struct printer printer = {.folder = inside ? path_from_here(inside, pool, err) : NULL};
-    char *text = NULL;
-    size_t size = 0;
-
-    if (!printer.folder)
-        return NULL;
-    for_run.command = SETTINGS_FOR_RUN;
-    /* Read back, a resolved "none" would waive the correction. */
-    if (for_run.corrections.randoms_is_auto)
-        for_run.corrections.randoms = RANDOMS_AUTO;
-    if (for_run.corrections.scatter_is_auto)
-        for_run.corrections.scatter = SCATTER_AUTO;
-    printer.stream = open_memstream(&text, &size);
-    if (printer.stream)
-        print_record(&for_run, &printer);
-
-    const char *record = NULL;
-    if (printer.stream && fclose(printer.stream) == 0)
-        record = text_format(pool, err, "%s", text);
-    else
-        error_failure(err, "out of memory for the record of the settings");
-    free(text);
-    return record;
 }
 
 struct path_search {

@@ -197,25 +197,53 @@ enum attenuation_choice {
     ATTENUATION_NONE,
 };
 
+enum dead_time_method {
+    DEAD_TIME_AUTO,
+    DEAD_TIME_SINGLES,
+    DEAD_TIME_NONE,
+    DEAD_TIME_GIVEN,
+};
+
+struct dead_time_setting {
+    const double *values; /* the given factors */
+    int count;
+    enum dead_time_method method;
+};
+
+/* Until a plan has read the factor. */
+#define CALIBRATION_FROM_HEADER (-1.0)
+
 struct corrections_settings {
     enum randoms_method randoms;
     enum scatter_method scatter;
-    /* No keys. A plan resolves "auto" to a method or "none", and sets these if it did. */
-    bool randoms_is_auto, scatter_is_auto;
+    /* No key. A plan resolves "auto" to a method or "none", and sets this if it did. */
+    bool scatter_is_auto;
     enum attenuation_choice attenuation;
     bool decay, solid_angle;
     double decay_time_s, calibration;
-    struct number_list dead_time;
+    struct dead_time_setting dead_time;
     struct {
         double bq_per_ml, diameter_mm;
     } cylinder;
 };
 
+/* The facts of a header that study.overrule can declare to be wrong. */
+enum header_fact {
+    FACT_ISOTOPE,
+    FACT_DOSE,
+    FACT_INJECTION,
+    FACT_CLOCK,
+    FACT_DURATION,
+    FACT_POSITION,
+    FACT_BED_OFFSET,
+};
+
 struct study_settings {
+    unsigned overrule; /* a bit for each enum header_fact */
     const char *isotope, *tracer;
     double injected_mbq, weight_kg;
     enum patient_position position;
-    const char *time_zero, *administration, *body_part;
+    const char *time_zero, *injection_time, *administration, *body_part;
     double scan_start_s, injection_start_s;
     double injected_mass_ug, specific_activity_mbq_per_ug, injected_ml;
     struct {
@@ -226,7 +254,8 @@ struct study_settings {
 /* Files that a bed does not name are NULL: those of `data` then serve it. */
 struct bed_settings {
     const char *prompts;
-    double offset_mm, start_s;
+    double offset_mm; /* NaN if it is not given, until a plan resolves it */
+    double start_s;
     double duration_s; /* 0: from the data */
     const char *acf, *background, *randoms, *scatter, *additive;
 };
@@ -277,7 +306,7 @@ struct simulate_settings {
     double length_mm, bq_per_ml;
     struct curve_list curves;
     struct number_list bed_offsets_mm;
-    double counts, randoms_fraction, singles_variation;
+    double counts, randoms_fraction, singles_variation, singles_per_s;
     bool scatter;
     int seed;
     enum simulate_format format;
@@ -324,6 +353,7 @@ struct settings {
     uint8_t origins[KEYS_MAX];        /* enum value_origin */
     const struct value *const *given; /* what the user wrote, and where */
     const struct settings *defaults;
+    const struct settings *loaded; /* before a plan resolved anything; NULL once they are pinned */
 };
 
 /* A change to a key invalidates its own stage and all later ones. */
@@ -406,8 +436,12 @@ void settings_add_context(const struct settings *settings, const void *field, st
 #define settings_error(settings, field, err, ...)                                                  \
     (error_set(err, ERROR_INPUT, __VA_ARGS__), settings_context(settings, field, err))
 
-/* A config for `run` that repeats these settings: every key that has a value and an effect. Paths
- * are written from `folder`, where it will be saved, unless they share only the root with it. */
+/* Makes every value the user's, for a config that is written on their behalf. */
+void settings_pin(struct settings *settings);
+
+/* A config for `run` that repeats these settings. It sets what the user set, and has the values of
+ * the data and the defaults as comments, so that other data bring their own. Paths are written
+ * from `folder`, where it will be saved, unless they share only the root with it. */
 const char *settings_record(const struct settings *settings, const char *folder, struct pool *pool,
                             struct error *err);
 

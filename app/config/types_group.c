@@ -74,6 +74,8 @@ static int read_group(const struct reader *in, const struct key *members, const 
 
         if (!value && key->required)
             return error_input(in->err, "%s is missing", key->name);
+        if (key->nan_if_absent)
+            *(double *)(item + key->offset) = NAN;
         if (value &&
             key->type->read(&(struct reader){key, in->pool, in->err}, value, item + key->offset))
             return error_context(in->err, "%s", key->name);
@@ -100,7 +102,7 @@ static int read_groups(const struct reader *in, const struct value *list, void *
     return items ? 0 : -1;
 }
 
-/* An optional member is left out while it is zero. */
+/* An optional member is left out while it has no value. */
 static void print_groups(const void *groups, struct printer *printer)
 {
     static const char zeros[sizeof(struct number_list)];
@@ -114,7 +116,8 @@ static void print_groups(const void *groups, struct printer *printer)
         for (const struct key *key = form.members; key->name; key++) {
             const char *field = list.items + n * form.bytes + key->offset;
 
-            if (!key->required && memcmp(field, zeros, key->size) == 0)
+            if (key->nan_if_absent ? isnan(*(const double *)field)
+                                   : !key->required && memcmp(field, zeros, key->size) == 0)
                 continue;
             printer->key = key;
             print_text(printer, key->name);

@@ -198,6 +198,57 @@ static void print_number_list(const void *field, struct printer *printer)
 
 const struct key_type type_number_list = {"list of numbers", read_number_list, print_number_list};
 
+/* "1e3" is a number, although it has a letter. */
+static bool is_keyword(const struct value *value)
+{
+    return value_is_text(value) && isalpha((unsigned char)*value->text);
+}
+
+static int read_calibration(const struct reader *in, const struct value *value, void *field)
+{
+    if (!is_keyword(value))
+        return read_number(in, value, field);
+    *(double *)field = CALIBRATION_FROM_HEADER;
+    return strcasecmp(value->text, "header") == 0
+               ? 0
+               : value_mismatch(value, "a number or \"header\"", in->err);
+}
+
+static void print_calibration(const void *field, struct printer *printer)
+{
+    if (*(const double *)field == CALIBRATION_FROM_HEADER)
+        print_quoted(printer, "header");
+    else
+        print_number(field, printer);
+}
+
+const struct key_type type_calibration = {"number", read_calibration, print_calibration};
+
+static int read_dead_time(const struct reader *in, const struct value *value, void *field)
+{
+    struct number_list factors = {0};
+    int method = DEAD_TIME_GIVEN;
+
+    if (is_keyword(value) ? value_to_choice(value, in->key->words, &method, in->err)
+                          : read_number_list(in, value, &factors))
+        return -1;
+    *(struct dead_time_setting *)field =
+        (struct dead_time_setting){factors.values, factors.count, (enum dead_time_method)method};
+    return 0;
+}
+
+static void print_dead_time(const void *field, struct printer *printer)
+{
+    const struct dead_time_setting *setting = field;
+
+    if (setting->method == DEAD_TIME_GIVEN)
+        print_items(setting->values, setting->count, printer);
+    else
+        print_quoted(printer, printer->key->words[setting->method]);
+}
+
+const struct key_type type_dead_time = {"list of numbers", read_dead_time, print_dead_time};
+
 /* Users write weights as STIR does, in planes of rows: [z][y][x]. */
 static int read_weights_along(const struct reader *in, const struct value *value, int axis,
                               int voxel[3], const int box[3], float *weights)

@@ -184,3 +184,34 @@ const struct key_type type_scanner = {"preset or file", read_scanner, print_file
 const struct key_type type_volume = {"volume", read_volume, print_volume};
 const struct key_type type_volume_list = {"volume, or list of volumes", read_volume_list,
                                           print_volume_list};
+
+static int read_choices(const struct reader *in, const struct value *value, void *field)
+{
+    struct value list;
+
+    *(unsigned *)field = 0;
+    if (value_as_list(value, ",; ", in->pool, &list, in->err))
+        return -1;
+    for (int n = 0, index = 0; n < list.count; n++) {
+        if (value_to_choice(&list.items[n], in->key->words, &index, in->err))
+            return -1;
+        *(unsigned *)field |= 1u << index;
+    }
+    return 0;
+}
+
+static void print_choices(const void *field, struct printer *printer)
+{
+    const char *separator = "";
+
+    print_text(printer, "(");
+    for (int n = 0; printer->key->words[n]; n++)
+        if (*(const unsigned *)field >> n & 1) {
+            print_text(printer, separator);
+            print_quoted(printer, printer->key->words[n]);
+            separator = ", ";
+        }
+    print_text(printer, ")");
+}
+
+const struct key_type type_choices = {"a list of those", read_choices, print_choices};

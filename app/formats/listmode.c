@@ -83,7 +83,7 @@ static void link_counts(struct listmode_file *file)
 {
     struct listmode_summary *summary = &file->summary;
 
-    summary->has_tof = file->source->has_tof;
+    summary->has_tof = summary->has_one_tof_bin = file->source->has_tof;
     for (int64_t n = 0; n < file->block_count; n++) {
         struct listmode_block *block = &file->blocks[n];
 
@@ -93,6 +93,8 @@ static void link_counts(struct listmode_file *file)
         }
         summary->max_tof_bin = max_int(summary->max_tof_bin, block->max_tof_bin);
         summary->has_weights |= block->has_weights;
+        summary->has_one_tof_bin &= abs(block->sole_tof_bin) == block->max_tof_bin &&
+                                    block->sole_tof_bin == file->blocks->sole_tof_bin;
     }
 }
 
@@ -101,11 +103,13 @@ static void take_stated_times(struct listmode_summary *summary,
 {
     if (stated->end_ms == 0)
         return;
-    summary->has_times = true;
+    summary->has_times = summary->counts_from_study = true;
     summary->start_ms = stated->start_ms;
     summary->end_ms = stated->end_ms;
     summary->steps = stated->steps;
     summary->live = stated->live;
+    summary->gaps = stated->gaps;
+    summary->gap_count = stated->gap_count;
 }
 
 int listmode_open(const struct dataset *dataset, const struct scanner *scanner, int tof_bins,
@@ -124,6 +128,11 @@ int listmode_open(const struct dataset *dataset, const struct scanner *scanner, 
     link_counts(file);
     link_times(file);
     take_stated_times(&file->summary, &file->source->stated);
+    if (listmode_summarise_tags(file->source, file->blocks, file->block_count, &file->pool,
+                                &file->summary, err)) {
+        listmode_close(file);
+        return -1;
+    }
     *out = file;
     return 0;
 }

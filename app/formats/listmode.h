@@ -4,6 +4,7 @@
 #include "app/formats/format.h"
 #include "projectors/geometry/event.h"
 #include "recon/corrections/live_time.h"
+#include "recon/study/frame.h"
 
 enum event_kind {
     EVENT_PROMPT,
@@ -16,9 +17,16 @@ struct tag_steps {
 };
 
 struct listmode_summary {
+    /* From the tags, in the file's order. They last as long as the file is open. */
+    const struct interval *gaps; /* in which both the tags and the events are lost */
+    const struct singles_report *singles;
+    int64_t gap_count, singles_count;
+
     int64_t events[2]; /* by kind */
     bool has_tof, has_times;
     int max_tof_bin; /* the largest magnitude that the file holds, or that its header allows */
+    bool counts_from_study; /* its header says that times count from the study's start */
+    bool has_one_tof_bin;   /* as where the column is only a filler */
     /* What was recorded lies in [start_ms, end_ms). Both are 0 without times. An event belongs to
      * the latest time tag, and to the first one if it precedes them all. */
     int64_t start_ms, end_ms;

@@ -8,11 +8,13 @@
 struct listmode_block {
     int64_t first_record, records;
     int64_t events[2]; /* by kind */
-    bool has_times;    /* whether the block itself states any */
+    int time_tags, singles_reports;
+    bool has_times; /* whether the block itself states any */
     int64_t first_ms, last_ms, min_ms, max_ms;
     struct tag_steps steps; /* between its own tags */
     int max_tof_bin;
     bool has_weights;
+    int sole_tof_bin; /* that of all its events; 0 if they differ */
 
     /* From the blocks before: */
     int64_t events_before[2];
@@ -39,6 +41,13 @@ struct listmode_stated {
     int64_t start_ms, end_ms;
     struct tag_steps steps;
     const struct live_time *live;
+    const struct interval *gaps;
+    int64_t gap_count;
+};
+
+struct time_tag {
+    int64_t time_ms;
+    int64_t events_before; /* of both kinds, in the whole file */
 };
 
 /* An open file. Each format's own struct begins with this one. */
@@ -54,5 +63,13 @@ struct listmode_source {
     /* Returns how many events it took. */
     int64_t (*query)(const struct listmode_source *source, const struct listmode_block *block,
                      struct event_query query);
+    /* Optional. Fills arrays with as many tags as the block has counted; either may be NULL. */
+    void (*read_tags)(const struct listmode_source *source, const struct listmode_block *block,
+                      struct time_tag *times, struct singles_report *singles);
     void (*close)(struct listmode_source *source);
 };
+
+/* Adds the gaps and the singles to a summary that has its times. They belong to the pool. */
+int listmode_summarise_tags(const struct listmode_source *source,
+                            const struct listmode_block *blocks, int64_t block_count,
+                            struct pool *pool, struct listmode_summary *summary, struct error *err);

@@ -91,6 +91,17 @@ static bool is_title(const struct words *words, int columns)
     return !strchr("0123456789+-.#", *words->initials) && words->numbers <= max_int(1, columns / 2);
 }
 
+/* pandas numbers the columns that have no names. Fewer than three such numbers may well be data. */
+static bool numbers_columns(const struct words *words, const double *values, int columns)
+{
+    if (columns < 3 || words->bad || words->count != columns)
+        return false;
+    for (int n = 0; n < columns; n++)
+        if (values[n] != n)
+            return false;
+    return true;
+}
+
 static int check_title(const char *initials, struct error *err)
 {
     const bool axes = strlen(initials) == 3 && strspn(initials, "xyz") == 3;
@@ -112,6 +123,8 @@ static int parse_line(char *line, char *cells, struct text_table *table, struct 
         return 0;
     if (table->count == 0 && is_title(&words, table->columns))
         return check_title(words.initials, err);
+    if (table->count == 0 && numbers_columns(&words, table->values, table->columns))
+        return 0;
     if (words.bad)
         return error_input(
             err, *words.bad ? "\"%.40s\" is not a finite number" : "a cell is empty%s", words.bad);

@@ -219,9 +219,9 @@ static int derive_calibration(struct run *run, json_t *details, struct error *er
 {
     const struct plan *plan = run->plan;
     const double *known = &plan->settings->corrections.cylinder.bq_per_ml;
-    const struct cylinder_scan scan = {plan->system.grid, run->result->volume.values,
-                                       plan->frames.items, plan->frames.count,
-                                       plan->settings->corrections.cylinder.diameter_mm};
+    const struct cylinder_scan scan = {
+        placement_stored_grid(&plan->placement, &plan->system.grid), run->result->volume.values,
+        plan->frames.items, plan->frames.count, plan->settings->corrections.cylinder.diameter_mm};
     double factor = 0;
 
     if (!(*known > 0))

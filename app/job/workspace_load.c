@@ -47,9 +47,9 @@ static int load_model(const struct loading *l, struct error *err)
     if (maps_input_load(&w->maps, l->plan, diagnostics, err) ||
         maps_input_place(&w->maps, settings, &scan->placement, err))
         return -1;
-    if (!w->inputs.factors.product &&
-        (model_inputs_load(settings, scan, w->layout, &w->maps, &w->inputs, diagnostics, err) ||
-         steps_end(&w->steps, err)))
+    if (!w->inputs.factors.product && (model_inputs_load(settings, scan, l->part->frame, w->layout,
+                                                         &w->maps, &w->inputs, diagnostics, err) ||
+                                       steps_end(&w->steps, err)))
         return -1;
     if (w->system)
         return 0;

@@ -1,10 +1,10 @@
 #include "app/plan/beds.h"
 
+#include "app/plan/contradiction.h"
 #include "app/plan/image_grid.h"
 #include "recon/study/field.h"
 
 enum {
-    DAY_S = 86400,
     MOST_PLANES = 1 << 15, /* as many as a NIfTI-1 header can count */
 };
 
@@ -39,43 +39,59 @@ int beds_check_alike(const struct scan *first, const struct scan *scan, struct e
     return 0;
 }
 
-/* Where its start_s puts the zero of a bed's own clock. */
-static double given_zero_s(const struct plan *plan, int n)
+/* Headers that all have one position, as STIR's 0, say nothing about the beds. */
+static int read_offsets(const struct settings *settings, double *offsets_mm, bool *differ,
+                        struct error *err)
 {
-    const struct scan *scan = &plan->scans[n];
-    const int64_t first_ms = scan->events ? frames_first_ms(scan) : 0;
+    for (int n = 0; n < settings->beds.count; n++) {
+        struct scan_header header;
 
-    return plan->settings->beds.items[n].start_s - (double)first_ms / 1e3;
+        if (scan_header_read(settings->beds.items[n].prompts, &header, err)) {
+            error_add_context(err, "bed %d", n + 1);
+            return settings_context(settings, &settings->beds, err);
+        }
+        offsets_mm[n] = 0 - header.acquisition.bed_position_mm;
+        *differ |= offsets_mm[n] != offsets_mm[0];
+    }
+    return 0;
 }
 
-void beds_synchronise(struct plan *plan)
+int beds_resolve_offsets(const struct planning *planning, struct error *err)
 {
-    const struct bed_list *beds = &plan->settings->beds;
-    bool starts_are_given = false;
-    int earliest = 0;
+    const double tolerance_mm = 1;
+    struct settings *settings = planning->settings;
+    const struct bed_list given = settings->beds;
+    struct bed_settings *beds = pool_host(planning->pool, given.count, sizeof *beds, err);
+    double recorded_mm[SETTINGS_MAX_BEDS] = {0}, origin_mm = 0;
+    bool headers_tell = given.count == 1;
 
-    for (int n = 0; n < beds->count; n++) {
-        starts_are_given |= beds->items[n].start_s != 0;
-        if (beds->items[n].start_s < beds->items[earliest].start_s)
-            earliest = n;
+    if (!beds || read_offsets(settings, recorded_mm, &headers_tell, err))
+        return -1;
+    /* The user may count from any place, and the first offset that is given says from which. */
+    for (int n = given.count - 1; n >= 0; n--)
+        if (!isnan(given.items[n].offset_mm))
+            origin_mm = given.items[n].offset_mm - recorded_mm[n];
+    for (int n = 0; n < given.count; n++) {
+        const double expected_mm = origin_mm + recorded_mm[n];
+
+        beds[n] = given.items[n];
+        if (isnan(beds[n].offset_mm) && !(headers_tell && fabs(expected_mm) <= 1e4))
+            return settings_error(settings, &settings->beds, err,
+                                  "bed %d: offset_mm is missing, and the headers do not say where "
+                                  "the beds lie",
+                                  n + 1);
+        if (isnan(beds[n].offset_mm))
+            beds[n].offset_mm = expected_mm;
+        if (headers_tell && fabs(beds[n].offset_mm - expected_mm) > tolerance_mm &&
+            contradiction(
+                settings, &settings->beds, FACT_BED_OFFSET, err,
+                "bed %d has offset_mm = %g, but the headers put it at %g, since their bed "
+                "position falls as offset_mm rises; remove each offset_mm",
+                n + 1, beds[n].offset_mm, expected_mm))
+            return -1;
     }
-
-    /* Given starts move the time zero of the earliest bed's header, but leave that bed as long
-     * after the injection as it was. */
-    struct acquisition shared = plan->scans[earliest].header.acquisition;
-    const double zero_s = starts_are_given ? shared.start_s - given_zero_s(plan, earliest) : 0;
-    shared.injection_s -= zero_s;
-    shared.scan_clock_s += zero_s;
-
-    for (int n = 0; n < beds->count; n++) {
-        struct acquisition *own = &plan->scans[n].header.acquisition;
-
-        shared.duration_s = own->duration_s;
-        shared.start_s = starts_are_given ? given_zero_s(plan, n) : own->start_s;
-        if (!starts_are_given && own->has_scan_clock && shared.has_scan_clock)
-            shared.start_s += remainder(own->scan_clock_s - shared.scan_clock_s, DAY_S);
-        *own = shared;
-    }
+    settings->beds.items = beds;
+    return 0;
 }
 
 int beds_join_frames(struct plan *plan, struct error *err)

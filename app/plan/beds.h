@@ -5,10 +5,10 @@
 #include "app/plan/plan.h"
 
 int beds_check_settings(const struct plan *plan, struct error *err);
+/* Takes the offsets that are not given from the headers, before any scan is opened. */
+int beds_resolve_offsets(const struct planning *planning, struct error *err);
 int beds_check_alike(const struct scan *first, const struct scan *scan, struct error *err);
 
-/* Gives the headers of all beds one tracer and one clock. */
-void beds_synchronise(struct plan *plan);
 /* Makes each of the output's frames span that frame of all beds. */
 int beds_join_frames(struct plan *plan, struct error *err);
 

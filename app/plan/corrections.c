@@ -223,6 +223,7 @@ static int check_scales(const struct settings *settings, struct scan *scan, stru
     const struct corrections_settings *asked = &settings->corrections;
     const bool scaled[CORRECTION_COUNT] = {[CORRECTION_DECAY] = frames_correct_decay(&scan->frames),
                                            [CORRECTION_DEAD_TIME] = asked->dead_time.count > 0 ||
+                                                                    scan->frames.uses_singles ||
                                                                     scan_live_time(settings, scan)};
 
     for (enum correction correction = CORRECTION_DECAY; correction < CORRECTION_COUNT;
@@ -295,8 +296,7 @@ int corrections_resolve(struct plan *plan, struct settings *settings, struct err
 {
     struct corrections_settings *asked = &settings->corrections;
 
-    asked->randoms_is_auto = asked->randoms == RANDOMS_AUTO;
-    if (asked->randoms_is_auto)
+    if (asked->randoms == RANDOMS_AUTO)
         asked->randoms = find_source(plan, CORRECTION_RANDOMS, SOURCE_ESTIMATE) ? RANDOMS_DELAYEDS
                                                                                 : RANDOMS_NONE;
     asked->scatter_is_auto = asked->scatter == SCATTER_AUTO;

@@ -1,6 +1,6 @@
 #include "app/plan/frames.h"
 
-#include "app/plan/scan.h"
+#include "app/plan/detectors.h"
 #include "recon/corrections/decay.h"
 
 static const double simulated_duration_s = 60;
@@ -8,26 +8,15 @@ static const double simulated_duration_s = 60;
 static const double most_half_lives = 40;
 
 static void cut_windows(const struct settings *settings, struct interval recorded,
-                        struct frames *frames)
+                        struct scan *scan)
 {
     const struct frames_settings *given = &settings->frames;
     const double start_s = settings_given(settings, &given->start_s)
-                               ? given->start_s
+                               ? given->start_s + (double)scan->clock.frames_zero_ms / 1e3
                                : (double)recorded.start_ms / 1e3;
 
     frames_cut(given->durations_s.values, given->durations_s.count, start_s, recorded,
-               frames->items);
-}
-
-int64_t frames_first_ms(const struct scan *scan)
-{
-    const struct listmode_summary *summary = listmode_summary(scan->events);
-    /* Without time tags, nothing marks the seconds before a bolus arrives. Rounding may put the
-     * last event at the very end. */
-    const bool from_zero = !scan->header.has_time_tags && summary->start_ms > 0 &&
-                           summary->end_ms - 1 <= llround(1e3 * scan->stated_duration_s);
-
-    return from_zero ? 0 : summary->start_ms;
+               scan->frames.items);
 }
 
 static int cut_events(const struct settings *settings, struct scan *scan, struct error *err)
@@ -36,18 +25,15 @@ static int cut_events(const struct settings *settings, struct scan *scan, struct
     const struct listmode_summary *summary = listmode_summary(scan->events);
     const struct number_list *durations_s = &settings->frames.durations_s;
     const bool placed = settings_given(settings, &settings->frames.start_s);
-    const int64_t stated_ms = llround(1e3 * scan->stated_duration_s);
-    const int64_t first_ms = frames_first_ms(scan);
+    const struct interval recorded = scan->clock.recorded;
+    bool has_data = !placed;
 
     if (!summary->has_times && (placed || durations_s->count > 0))
         return settings_error(
             settings, placed ? (const void *)&settings->frames.start_s : durations_s, err,
             "the events of %s have no times; %s", scan->paths[ROLE_PROMPTS],
             scan->header.pairs ? "a histogram is one frame" : "add them as a fourth column");
-    cut_windows(settings,
-                (struct interval){first_ms, stated_ms > 0 ? first_ms + stated_ms : summary->end_ms},
-                frames);
-    frames->quantitation.timed = summary->has_times || stated_ms > 0;
+    cut_windows(settings, recorded, scan);
     for (int n = 0; n < frames->count; n++) {
         struct frame *frame = &frames->items[n];
         struct listmode_selection *selection = NULL;
@@ -57,33 +43,39 @@ static int cut_events(const struct settings *settings, struct scan *scan, struct
             return -1;
         frame->events = listmode_selection_count(selection);
         listmode_selection_destroy(selection);
+        has_data |= frame->duration_s > 0;
     }
+    if (!has_data && settings->beds.count == 0)
+        return settings_error(settings, &settings->frames.start_s, err,
+                              "no frame lies within the data, which last from %.10g to %.10g s",
+                              (double)(recorded.start_ms - scan->clock.frames_zero_ms) / 1e3,
+                              (double)(recorded.end_ms - scan->clock.frames_zero_ms) / 1e3);
     return 0;
 }
 
 static int find_times(const struct settings *settings, struct scan *scan, struct error *err)
 {
     struct frames *frames = &scan->frames;
-    const struct acquisition *header = &scan->header.acquisition;
-    const double stated_s = scan->stated_duration_s;
+    const struct scan_clock *clock = &scan->clock;
+    const bool simulates = settings->command == SETTINGS_FOR_SIMULATE;
 
-    if (settings->command == SETTINGS_FOR_SIMULATE) {
-        const double end_s =
-            settings->frames.start_s + (stated_s > 0 ? stated_s : simulated_duration_s);
+    if (simulates) {
+        const double end_s = settings->frames.start_s +
+                             (clock->duration_s > 0 ? clock->duration_s : simulated_duration_s);
         const bool framed = settings->frames.durations_s.count > 0;
 
         cut_windows(settings, (struct interval){0, framed ? INT64_MAX : llround(1e3 * end_s)},
-                    frames);
-        frames->quantitation.timed = true;
+                    scan);
     } else if (!scan->events) {
-        frames->items[0].duration_s = stated_s > 0 ? stated_s : header->duration_s;
-        frames->quantitation.timed = frames->items[0].duration_s > 0;
+        frames->items[0].duration_s = clock->duration_s;
     } else if (cut_events(settings, scan, err)) {
         return -1;
     }
     for (int n = 0; n < frames->count; n++)
-        frames->items[n].start_s += settings->study.scan_start_s + header->start_s;
-    frames->quantitation.timed &= !scan->convention.ignores_time;
+        frames->items[n].start_s =
+            clock->start_s + (double)(frames->items[n].start_ms - clock->origin_ms) / 1e3;
+    frames->quantitation.timed =
+        (simulates || clock->duration_s > 0) && !scan->convention.ignores_time;
     return 0;
 }
 
@@ -94,6 +86,12 @@ static int choose_decay(struct settings *settings, struct scan *scan, struct err
     const double half_life_s = frames->tracer.half_life_s;
 
     if (!settings_given(settings, &corrections->decay)) {
+        if (half_life_s == 0 && corrections->calibration > 0 && frames->quantitation.timed &&
+            settings->beds.count > 1 && settings->command == SETTINGS_FOR_RUN)
+            return settings_error(settings, &settings->study.isotope, err,
+                                  "the data do not name their isotope, so the Bq/mL of the "
+                                  "beds would differ by their decay; set this, or "
+                                  "corrections.decay = false");
         corrections->decay = half_life_s > 0 && !scan->convention.ignores_time;
         settings_resolved(settings, &corrections->decay);
     }
@@ -127,7 +125,12 @@ static const char *lacking_for_suv(const struct settings *settings, const struct
         return "study.isotope and corrections.decay";
     if (!(frames->tracer.injected_mbq > 0))
         return "study.injected_mbq";
-    return settings->study.weight_kg > 0 ? NULL : "study.weight_kg";
+    if (!(settings->study.weight_kg > 0))
+        return "study.weight_kg";
+    return frames->tracer.has_injection
+               ? NULL
+               : "the time of injection, which the data do not give: study.injection_time or "
+                 "study.injection_start_s";
 }
 
 static int choose_units(const struct settings *settings, struct frames *frames, struct error *err)
@@ -157,13 +160,11 @@ int frames_plan(const struct planning *planning, struct scan *scan, struct error
 {
     struct settings *settings = planning->settings;
     const struct corrections_settings *corrections = &settings->corrections;
-    const struct number_list *dead_time = &corrections->dead_time;
     struct frames *frames = &scan->frames;
 
     frames->count = max_int(1, settings->frames.durations_s.count);
     frames->items = pool_host(planning->pool, frames->count, sizeof *frames->items, err);
-    if (!frames->items ||
-        tracer_identify(settings, &scan->header.acquisition, &frames->tracer, err))
+    if (!frames->items)
         return -1;
 
     const double branching_ratio =
@@ -176,15 +177,13 @@ int frames_plan(const struct planning *planning, struct scan *scan, struct error
         return -1;
     if (choose_units(settings, frames, err))
         return -1;
-    for (int n = 0; n < frames->count; n++) {
-        const int factor = min_int(scan->bed * frames->count + n, dead_time->count - 1);
-        struct frame *frame = &frames->items[n];
-        const struct live_time *live = scan_live_time(settings, scan);
-        const double measured =
-            live ? live_time_frame_factor(live, frame->start_ms, frame->end_ms) : 1;
-
-        frame_scale(frame, &frames->quantitation,
-                    factor < 0 ? measured : dead_time->values[factor]);
-    }
+    for (int n = 0; n < frames->count && scan->events; n++)
+        frame_lose_gaps(&frames->items[n], &frames->quantitation,
+                        listmode_summary(scan->events)->gaps,
+                        listmode_summary(scan->events)->gap_count);
+    if (detectors_plan_dead_time(planning, scan, err))
+        return -1;
+    for (int n = 0; n < frames->count; n++)
+        frame_scale(&frames->items[n], &frames->quantitation, frames->items[n].dead_time_factor);
     return 0;
 }

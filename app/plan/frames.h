@@ -10,8 +10,10 @@ struct frames {
     int count;
     struct tracer tracer;
     struct quantitation quantitation;
-    double suv_per_bq_per_ml; /* 0 if that is not known */
-    const char *units;        /* of the image */
+    double suv_per_bq_per_ml;                          /* 0 if that is not known */
+    bool has_singles, uses_singles, has_live_patterns; /* for dead time */
+    const char *calibration_source;                    /* NULL without a factor */
+    const char *units;                                 /* of the image */
 };
 
 static inline bool frames_correct_decay(const struct frames *frames)
@@ -21,8 +23,6 @@ static inline bool frames_correct_decay(const struct frames *frames)
 
 struct scan;
 
-/* Fills scan->frames. A scan that is to be simulated lasts until its last frame ends. */
+/* Fills scan->frames, after clock_plan. A scan that is to be simulated lasts until its last frame
+ * ends. */
 int frames_plan(const struct planning *planning, struct scan *scan, struct error *err);
-
-/* When a scan of events began, on their clock. */
-int64_t frames_first_ms(const struct scan *scan);

@@ -38,6 +38,7 @@ int model_inputs_check(const struct settings *settings, const struct scan *scan,
                             (scan->solid_angle ? crystals * (int64_t)sizeof(float[3]) : 0);
     if (scan->events && listmode_summary(scan->events)->has_weights)
         workload->held_bytes += 2 * workload->events * (int64_t)sizeof(float);
+    workload->flat_terms += scan->frames.has_live_patterns;
     /* A product holds one part beside its result. */
     *(workload->tof_factor ? &workload->tof_terms : &workload->flat_terms) +=
         1 + (factors > 1 && !workload->has_offset);
@@ -45,9 +46,9 @@ int model_inputs_check(const struct settings *settings, const struct scan *scan,
 }
 
 int model_inputs_load(const struct settings *settings, const struct scan *scan,
-                      const struct layout *layout, const struct maps_input *maps,
-                      struct model_inputs *inputs, struct diagnostics *diagnostics,
-                      struct error *err)
+                      const struct frame *frame, const struct layout *layout,
+                      const struct maps_input *maps, struct model_inputs *inputs,
+                      struct diagnostics *diagnostics, struct error *err)
 {
     for (enum term_role role = ROLE_NORMALISATION; role < ROLE_COUNT; role++) {
         if (!scan->paths[role])
@@ -66,6 +67,7 @@ int model_inputs_load(const struct settings *settings, const struct scan *scan,
         .per_event = scan_per_event_file(scan, ROLE_NORMALISATION, ROLE_ACF) != NULL,
         .pairs = scan_has_sinograms(scan) ? NULL : &scan->pairs,
         .solid_angle = scan->solid_angle,
+        .live_pattern = frame->live_pattern,
         .maps = maps->maps,
         .map_count = maps->count};
     return factors_compose(layout, &sources, &inputs->factors, err);

@@ -1,4 +1,4 @@
-/* The terms of a bed's model that come from files, and so serve every frame. */
+/* The terms of a bed's model that come from files, and so serve all parts with one factor key. */
 #pragma once
 
 #include "app/plan/maps_input.h"
@@ -17,7 +17,7 @@ int model_inputs_check(const struct settings *settings, const struct scan *scan,
 
 /* The maps must lie in that bed's scanner. Start `inputs` zeroed, and release it in any case. */
 int model_inputs_load(const struct settings *settings, const struct scan *scan,
-                      const struct layout *layout, const struct maps_input *maps,
-                      struct model_inputs *inputs, struct diagnostics *diagnostics,
-                      struct error *err);
+                      const struct frame *frame, const struct layout *layout,
+                      const struct maps_input *maps, struct model_inputs *inputs,
+                      struct diagnostics *diagnostics, struct error *err);
 void model_inputs_release(struct model_inputs *inputs);

@@ -3,6 +3,7 @@
 #include "app/plan/beds.h"
 #include "app/plan/corrections.h"
 #include "app/plan/ct/ct_plan.h"
+#include "app/plan/detectors.h"
 #include "app/plan/image_grid.h"
 #include "app/plan/metrics_input.h"
 #include "app/plan/model_inputs.h"
@@ -40,8 +41,9 @@ static int open_scans(struct plan *plan, const struct planning *planning, struct
 
 static int cut_frames(struct plan *plan, const struct planning *planning, struct error *err)
 {
-    if (plan_has_beds(plan))
-        beds_synchronise(plan);
+    if (detectors_resolve_calibration(planning, plan->scans, err) ||
+        clock_plan(planning, plan->scans, plan->scan_count, err))
+        return -1;
     for (struct scan *scan = plan->scans; scan < plan->scans + plan->scan_count; scan++) {
         if (frames_plan(planning, scan, err))
             return add_context(plan, scan, err);
@@ -51,6 +53,7 @@ static int cut_frames(struct plan *plan, const struct planning *planning, struct
             return add_context(plan, scan, err);
         }
     }
+    detectors_resolve_dead_time(planning->settings, plan->scans, plan->scan_count);
     plan->frames = plan->scans->frames;
     return plan_has_beds(plan) ? beds_join_frames(plan, err) : 0;
 }
@@ -96,6 +99,8 @@ static int fill_for_pet(struct plan *plan, const struct planning *planning, stru
     plan->scans = pool_host(&plan->pool, count, sizeof *plan->scans, err);
     if (!plan->scans || (plan_has_beds(plan) && beds_check_settings(plan, err)))
         return -1;
+    if (plan_has_beds(plan) && beds_resolve_offsets(planning, err))
+        return -1;
     plan->scan_count = count;
     if (open_scans(plan, planning, err) || cut_frames(plan, planning, err))
         return -1;
@@ -133,14 +138,15 @@ static int list_parts(struct plan *plan, struct error *err)
     plan->parts = pool_host(&plan->pool, plan->part_count, sizeof *plan->parts, err);
     for (int n = 0; plan->parts && n < plan->part_count; n++) {
         const struct scan *scan = plan->scans ? &plan->scans[n / frames] : NULL;
+        const struct frame *frame = (scan ? scan->frames : plan->frames).items + n % frames;
 
-        plan->parts[n] =
-            (struct part){.scan = scan,
-                          .frame = (scan ? scan->frames : plan->frames).items + n % frames,
-                          .index = n,
-                          .volume = n % frames,
-                          .factor_key = (uint64_t)(n / frames),
-                          .data_key = (uint64_t)n};
+        plan->parts[n] = (struct part){.scan = scan,
+                                       .frame = frame,
+                                       .index = n,
+                                       .volume = n % frames,
+                                       .factor_key = (uint64_t)frame->pattern_index << 32 |
+                                                     (uint64_t)(n / frames),
+                                       .data_key = (uint64_t)n};
     }
     return plan->parts ? 0 : -1;
 }

@@ -115,8 +115,5 @@ int requirements_of_study(const struct plan *plan, struct error *err)
         if (volumes[n]->file && volume_input_locate(&input, &(struct placed_volume){0}, err))
             return -1;
     }
-    if (s->study.time_zero && !time_of_day_read(s->study.time_zero, &(struct tm){0}))
-        return settings_error(s, &s->study.time_zero, err,
-                              "write a time of day as \"hh:mm:ss\", such as \"13:05:00\"");
     return 0;
 }

@@ -1,6 +1,7 @@
 #include "app/plan/scan.h"
 
 #include "app/formats/sinogram_file.h"
+#include "app/plan/contradiction.h"
 #include "app/plan/crystal_table.h"
 #include "app/plan/included_terms.h"
 #include "app/plan/series_input.h"
@@ -76,6 +77,30 @@ static int choose_scanner(const struct settings *settings, struct pool *pool, st
     return 0;
 }
 
+static int choose_position(struct settings *settings, struct scan *scan, struct error *err)
+{
+    const struct acquisition *header = &scan->header.acquisition;
+    enum patient_position *position = &settings->study.position;
+    const bool is_recorded = header->position != POSITION_UNKNOWN;
+
+    if (!settings_given(settings, position)) {
+        if (header->position_is_unreadable)
+            return settings_error(settings, position, err,
+                                  "%s does not say which of the eight positions the patient lies "
+                                  "in; set it here",
+                                  scan->paths[ROLE_PROMPTS]);
+        *position = is_recorded ? header->position : POSITION_HFS;
+        (is_recorded ? settings_resolved : settings_defaulted)(settings, position);
+    }
+    scan->placement.position = *position;
+    if (!is_recorded || header->position_is_partial || *position == header->position)
+        return 0;
+    return contradiction(settings, position, FACT_POSITION, err,
+                         "this is %s, but %s has %s; remove this, or set it to \"\"",
+                         patient_position_name(*position), scan->paths[ROLE_PROMPTS],
+                         patient_position_name(header->position));
+}
+
 static int choose_conventions(struct settings *settings, struct scan *scan, struct error *err)
 {
     const struct scanner *scanner = &scan->model.geometry;
@@ -87,13 +112,8 @@ static int choose_conventions(struct settings *settings, struct scan *scan, stru
                               "rings; use \"physical\"");
     scan->convention = convention_of(stir ? LINES_STIR : LINES_PHYSICAL);
 
-    if (!settings_given(settings, &settings->study.position)) {
-        const enum patient_position position = scan->header.acquisition.position;
-
-        settings->study.position = position == POSITION_UNKNOWN ? POSITION_HFS : position;
-        settings_resolved(settings, &settings->study.position);
-    }
-    scan->placement.position = settings->study.position;
+    if (choose_position(settings, scan, err))
+        return -1;
     for (int axis = 0; axis < 3; axis++)
         scan->placement.scanner_centre_mm[axis] = settings->image.scanner_centre_mm[axis];
     return 0;
@@ -111,6 +131,23 @@ static int describe_sinogram(const struct planning *planning, struct scan *scan,
     scan->shape = *file->shape;
     file->close(file);
     return scan_choose_tof(planning, scan, scan->header.tof.bins, err);
+}
+
+/* A filler would draw the activity to the middle of every line. A few events may agree by chance.
+ */
+static int check_tof_column(const struct settings *settings, const struct scan *scan,
+                            struct error *err)
+{
+    const struct listmode_summary *summary = listmode_summary(scan->events);
+    const int64_t least_events = 100;
+
+    if (scan->tof.bins <= 1 || !summary->has_one_tof_bin ||
+        summary->events[EVENT_PROMPT] < least_events)
+        return 0;
+    return settings_error(
+        settings, &settings->tof.bins, err,
+        "all events of %s are in one TOF bin, so they have no time of flight; set tof.bins = 0",
+        scan->paths[ROLE_PROMPTS]);
 }
 
 static int describe_events(const struct planning *planning, struct scan *scan, struct error *err)
@@ -137,7 +174,7 @@ static int describe_events(const struct planning *planning, struct scan *scan, s
                               "tof.bins = 0 to leave them out",
                               scan->paths[ROLE_PROMPTS]);
     const int data_bins = stated ? usual_bins : summary->has_tof ? -1 : 0;
-    if (scan_choose_tof(planning, scan, data_bins, err))
+    if (scan_choose_tof(planning, scan, data_bins, err) || check_tof_column(settings, scan, err))
         return -1;
     if (summary->has_weights && settings->data.holdout.fraction > 0)
         return settings_error(settings, &settings->data.holdout.fraction, err,

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "app/formats/volume.h"
+#include "app/plan/clock.h"
 #include "app/plan/frames.h"
 #include "core/placement.h"
 #include "recon/data/memory.h"
@@ -39,7 +40,7 @@ struct scan {
     const char *paths[ROLE_COUNT];
     const struct dataset *datasets[ROLE_COUNT];
     double stated_duration_s;  /* by the settings; or 0 */
-    struct scan_header header; /* that of the prompts; beds are then put on one clock */
+    struct scan_header header; /* that of the prompts */
     struct scanner_model model;
     struct sinogram_shape shape; /* as in recon/model/layout.h */
     struct tof tof;              /* after mashing */
@@ -54,6 +55,7 @@ struct scan {
 
     /* The later steps of a plan fill these. */
     enum correction_source sources[CORRECTION_COUNT];
+    struct scan_clock clock;
     struct frames frames;
     struct system_options system; /* a bed's grid is a run of the whole image's planes */
     int first_plane;              /* of that run, which may reach beyond the image's ends */
@@ -84,7 +86,7 @@ static inline bool scan_estimates(const struct scan *scan, enum correction corre
 static inline const struct live_time *scan_live_time(const struct settings *settings,
                                                      const struct scan *scan)
 {
-    return scan->events && settings->corrections.dead_time.count == 0
+    return scan->events && settings->corrections.dead_time.method == DEAD_TIME_AUTO
                ? listmode_summary(scan->events)->live
                : NULL;
 }

@@ -101,7 +101,8 @@ static int take_position(struct settings *settings, enum patient_position positi
 
     if (position == POSITION_UNKNOWN || settings_given(settings, &settings->study.position))
         return 0;
-    if (recorded != POSITION_UNKNOWN && recorded != position)
+    if (recorded != POSITION_UNKNOWN && !scan->header.acquisition.position_is_partial &&
+        recorded != position)
         return error_input(err,
                            "the patient lies %s in this series, and %s in the scan; name a series "
                            "of this scan, or set study.position",

@@ -3,14 +3,10 @@
 #include "app/files/file.h"
 #include "app/files/path.h"
 #include "app/files/text.h"
+#include "app/files/time_of_day.h"
 
 #include <fnmatch.h>
 #include <string.h>
-#include <time.h>
-
-enum {
-    DAY_S = 86400
-};
 
 struct sidecar {
     const struct plan *plan;
@@ -107,16 +103,11 @@ static void describe_infusion(struct sidecar *sidecar)
 static void describe_clock(struct sidecar *sidecar)
 {
     const struct study_settings *study = &sidecar->plan->settings->study;
-    const struct acquisition *header = &sidecar->plan->scans->header.acquisition;
+    const struct scan_clock *clock = &sidecar->plan->scans->clock;
     const struct tracer *tracer = &sidecar->plan->frames.tracer;
-    const time_t zero_s = llround(fmod(header->scan_clock_s - study->scan_start_s, DAY_S));
-    struct tm clock = {0};
-    char text[16] = "";
 
-    if (study->time_zero ? time_of_day_read(study->time_zero, &clock)
-                         : header->has_scan_clock && gmtime_r(&zero_s, &clock))
-        strftime(text, sizeof text, "%H:%M:%S", &clock);
-    require_text(sidecar, "TimeZero", "study.time_zero", text);
+    require_text(sidecar, "TimeZero", "study.time_zero",
+                 clock->has_time_zero ? time_of_day_text(clock->time_zero_s).text : "");
     put(sidecar, "ScanStart", json_real(study->scan_start_s));
     if (tracer->has_injection)
         put(sidecar, "InjectionStart", json_real(tracer->injection_s));
@@ -300,6 +291,8 @@ static void describe_scan(struct sidecar *sidecar)
     put(sidecar, "AttenuationCorrection", json_string(attenuation_method(settings)));
     if (settings->corrections.calibration > 0)
         put(sidecar, "DoseCalibrationFactor", json_real(settings->corrections.calibration));
+    put_text(sidecar, "DoseCalibrationSource", "corrections.calibration",
+             sidecar->plan->frames.calibration_source);
     if (sidecar->plan->frames.suv_per_bq_per_ml > 0)
         put(sidecar, "SUVPerBqPerML", json_real(sidecar->plan->frames.suv_per_bq_per_ml));
 }

@@ -56,6 +56,21 @@ static void describe_corrections(const struct plan *plan, const struct log *log)
     log_info(log, "model: %s", list);
 }
 
+static void describe_dead_time(const struct plan *plan, const struct log *log)
+{
+    double least = INFINITY, most = 0;
+
+    for (const struct part *part = plan->parts; part < plan->parts + plan->part_count; part++)
+        if (part->scan->frames.uses_singles) {
+            least = fmin(least, 1 / part->frame->dead_time_factor);
+            most = fmax(most, 1 / part->frame->dead_time_factor);
+        }
+    if (most > least)
+        log_info(log, "dead time: live for %.3f to %.3f of the time, by the singles", least, most);
+    else if (most > 0)
+        log_info(log, "dead time: live for %.3f of the time, by the singles", most);
+}
+
 static void describe_pet(const struct plan *plan, const struct log *log)
 {
     const struct scan *scan = plan->scans;
@@ -71,6 +86,7 @@ static void describe_pet(const struct plan *plan, const struct log *log)
     if (scan->solid_angle)
         log_info(log, "efficiency: crystal pairs count by their solid angle");
     describe_recording(plan, log);
+    describe_dead_time(plan, log);
     if (scan_has_sinograms(scan)) {
         sinogram_shape_describe(&scan->shape, shape, sizeof shape);
         log_info(log, "%s: %s", scan->listmode ? "crystal pairs" : "sinogram", shape);
@@ -98,6 +114,9 @@ void plan_describe(const struct plan *plan, const struct log *log)
     if (frames_correct_decay(frames))
         log_info(log, "decay: half-life %g s, corrected to %g s after time zero",
                  frames->tracer.half_life_s, frames->quantitation.decay_time_s);
+    if (frames->tracer.has_injection)
+        log_info(log, "injection: %g s before the first frame",
+                 frames->items->start_s - frames->tracer.injection_s);
     if (frames->suv_per_bq_per_ml > 0)
         log_info(log, "SUV: %.6g g/mL for each Bq/mL", frames->suv_per_bq_per_ml);
 }

@@ -97,6 +97,9 @@ static int describe_pet(const struct plan *plan, const struct part *part,
         json_pack("{s:f, s:f, s:f, s:f}", "Start", frame->start_s, "Duration", frame->duration_s,
                   "DecayFactor", frame->decay_factor, "Exposure", frame->exposure_s));
 
+    if (frame->lost_s > 0)
+        status |= json_object_set_new(entry, "LostTime", json_real(frame->lost_s));
+    status |= json_object_set_new(entry, "DeadTimeFactor", json_real(frame->dead_time_factor));
     if (plan_has_beds(plan))
         status |= json_object_update_new(
             entry, json_pack("{s:i, s:i}", "Bed", part->scan->bed + 1, "Frame", part->volume + 1));

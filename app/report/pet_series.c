@@ -1,6 +1,7 @@
 #include "app/report/pet_series.h"
 
 #include "app/files/text.h"
+#include "app/files/time_of_day.h"
 #include "app/formats/dicom/pet_writer.h"
 
 #include <string.h>
@@ -69,18 +70,17 @@ static void list_corrections(const struct plan *plan, struct pet_series *series)
 
 /* Viewers take the series' time for the instant to which decay is corrected, unless a frame begins
  * before it. So an image that is corrected to a later instant is scaled back to its first frame. */
-static void set_times(const struct plan *plan, const json_t *fields, struct pet_series *series,
-                      struct pet_frame *frames)
+static void set_times(const struct plan *plan, struct pet_series *series, struct pet_frame *frames)
 {
     const struct frames *planned = &plan->frames;
     const double decay_time_s = planned->quantitation.decay_time_s;
     const double origin_s =
         fmin(series->corrects_decay ? decay_time_s : 0, planned->items->start_s);
-    struct tm clock = {0};
+    const struct scan_clock *clock = &plan->scans->clock;
 
-    series->clock_s = origin_s + (time_of_day_read(text_at(fields, "TimeZero"), &clock)
-                                      ? clock.tm_hour * 3600 + clock.tm_min * 60 + clock.tm_sec
-                                      : NOON_S);
+    series->clock_s =
+        origin_s +
+        (clock->has_time_zero ? fmod(fmod(clock->time_zero_s, DAY_S) + DAY_S, DAY_S) : NOON_S);
     series->injection_s = planned->tracer.injection_s - origin_s;
     if (series->corrects_decay)
         series->scale *= exp2((decay_time_s - origin_s) / planned->quantitation.half_life_s);
@@ -126,7 +126,7 @@ int pet_series_describe(const struct plan *plan, const json_t *provenance, struc
     series->scale = settings->output.suv ? 1 / planned->suv_per_bq_per_ml : 1;
     series->corrects_decay = frames_correct_decay(planned);
     /* A dose without its time would give a wrong SUV. */
-    if (tracer->has_injection || planned->suv_per_bq_per_ml > 0)
+    if (tracer->has_injection)
         series->injected_bq = tracer->injected_mbq * 1e6;
     series->half_life_s = isfinite(tracer->half_life_s) ? tracer->half_life_s : 0;
     series->branching_ratio = tracer->branching_ratio;
@@ -140,7 +140,7 @@ int pet_series_describe(const struct plan *plan, const json_t *provenance, struc
     series->scan_key = key_of_scan(plan, provenance);
     name_method(fields, series);
     list_corrections(plan, series);
-    set_times(plan, fields, series, frames);
+    set_times(plan, series, frames);
     pet_series_complete(series, &result->volume);
     result->series = series;
     return 0;

@@ -3,6 +3,7 @@
 #include "app/files/text.h"
 #include "app/formats/siemens/petlink_writer.h"
 #include "app/plan/image_grid.h"
+#include "recon/corrections/dead_time.h"
 
 enum {
     MAX_DURATION_S = 86400, /* every source has arrays of milliseconds */
@@ -72,6 +73,30 @@ static int check_physics(const struct settings *s, const struct scan *scan, stru
     return 0;
 }
 
+static int check_detectors(const struct settings *s, const struct scan *scan, struct error *err)
+{
+    const double *singles = &s->simulate.singles_per_s;
+
+    if (s->corrections.calibration == CALIBRATION_FROM_HEADER)
+        return settings_error(s, &s->corrections.calibration, err,
+                              "a simulation has no header to read; give a number, or remove this");
+    if (*singles == 0)
+        return 0;
+    if (!dead_time_is_modelled(&scan->model.geometry))
+        return settings_error(
+            s, singles, err,
+            "dead time is modelled only for scanner = \"siemens-mmr\"; for others, "
+            "give factors as corrections.dead_time");
+    if (s->simulate.format == SIMULATE_EVENTS)
+        return settings_error(s, singles, err,
+                              "events.npy cannot hold singles; set simulate.format = \"petlink\"");
+    if (s->corrections.dead_time.count > 0)
+        return settings_error(s, singles, err,
+                              "with the factors of corrections.dead_time, counts would be lost "
+                              "twice; remove one");
+    return 0;
+}
+
 static int check_format(const struct settings *s, const struct scan *scan, struct error *err)
 {
     const struct simulate_settings *simulate = &s->simulate;
@@ -129,7 +154,7 @@ static int describe_protocol(struct simulation *simulation, struct pool *pool, s
     const struct settings *s = simulation->settings;
     const struct frames *frames = &simulation->scan.frames;
     const struct number_list *offsets_mm = &s->simulate.bed_offsets_mm;
-    const struct number_list *factors = &s->corrections.dead_time;
+    const struct dead_time_setting *factors = &s->corrections.dead_time;
     const int beds = max_int(1, offsets_mm->count), parts = beds * frames->count;
     int32_t *edges_ms = pool_host(pool, frames->count + 1, sizeof *edges_ms, err);
     double *dead_time = pool_host(pool, parts, sizeof *dead_time, err);
@@ -157,6 +182,7 @@ static int describe_protocol(struct simulation *simulation, struct pool *pool, s
         .prompts = s->simulate.counts > 0 ? s->simulate.counts : 1e7,
         .randoms_fraction = s->simulate.randoms_fraction,
         .singles_variation = s->simulate.singles_variation,
+        .singles_per_s = s->simulate.singles_per_s,
         .pairs = scan_has_sinograms(&simulation->scan) ? NULL : &simulation->scan.pairs,
         .solid_angle = simulation->scan.solid_angle,
         .scatter = s->simulate.scatter,
@@ -178,10 +204,11 @@ int simulation_plan(const struct settings *loaded, struct pool *pool, struct sim
     simulation->settings = settings;
     if (scan_to_simulate(&planning, scan, err) || check_physics(settings, scan, err))
         return -1;
-    if (check_format(settings, scan, err) || check_times(settings, err))
+    if (check_detectors(settings, scan, err) || check_format(settings, scan, err) ||
+        check_times(settings, err))
         return -1;
     if (image_grid_choose(&planning, scan, &simulation->protocol.system, err) ||
-        frames_plan(&planning, scan, err))
+        clock_plan(&planning, scan, 1, err) || frames_plan(&planning, scan, err))
         return -1;
     return describe_protocol(simulation, pool, err);
 }

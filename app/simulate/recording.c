@@ -29,7 +29,7 @@ static struct acquisition describe(const struct simulation *s, int bed)
                                  .branching_ratio = tracer->branching_ratio,
                                  .injected_bq = 1e6 * tracer->injected_mbq,
                                  .duration_s = s->protocol.duration_ms / 1e3,
-                                 .bed_position_mm = s->protocol.offsets_mm[bed]};
+                                 .bed_position_mm = 0 - s->protocol.offsets_mm[bed]};
 
     snprintf(header.isotope, sizeof header.isotope, "%s", tracer->radionuclide);
     snprintf(header.tracer, sizeof header.tracer, "%s", study->tracer ? study->tracer : "");
@@ -38,15 +38,19 @@ static struct acquisition describe(const struct simulation *s, int bed)
 
 static int write_sinograms(const struct recording *r, struct error *err)
 {
+    const float singles_per_s = (float)acquired_mean_singles(r->acquired, r->bed);
+    struct acquisition header = r->header;
     struct scene_counts counts = {0};
     struct term *prompts = NULL;
 
+    for (int n = 0; n < MMR_BUCKETS; n++)
+        header.singles_per_s[n] = singles_per_s;
     r->written->prompts = r->paths[SIMULATED_SINOGRAM];
     if (acquired_counts(r->acquired, r->bed, 0, &counts, err) ||
         poisson_term_create(counts.prompts, acquired_seed(r->acquired, r->bed, 0), &prompts, err))
         return -1;
 
-    const int rc = term_write(r->outputs, r->written->prompts, prompts, &r->header, err);
+    const int rc = term_write(r->outputs, r->written->prompts, prompts, &header, err);
     term_destroy(prompts);
     if (rc != 0)
         return -1;
@@ -87,6 +91,8 @@ static int write_petlink(const struct recording *r, struct error *err)
     struct petlink_writer *writer =
         petlink_writer_create(r->outputs, r->written->prompts, &description, &pool, err);
     int rc = writer ? 0 : -1;
+    if (writer)
+        petlink_writer_report_singles(writer, r->acquired->beds[r->bed].singles_per_s);
     for (int32_t start_ms = 0, end_ms; start_ms < duration_ms && rc == 0; start_ms = end_ms) {
         struct event_window prompts, delayeds;
 
@@ -195,6 +201,8 @@ int folder_write_bed(const struct acquired *acquired, int bed,
 
     *written = (struct bed_settings){.offset_mm = protocol->offsets_mm[bed],
                                      .start_s = bed * (protocol->duration_ms / 1e3)};
+    if (folder->settings->simulate.format == SIMULATE_EVENTS)
+        written->duration_s = protocol->duration_ms / 1e3;
     if (!folder->simulation->scan.listmode)
         return write_sinograms(&r, err);
 

@@ -149,6 +149,11 @@ static int write_config(struct writer *w, struct error *err)
     if (!s->output.image)
         RESOLVE(s, output.image, w->paths[SIMULATED_IMAGE]);
 
+    /* The headers have the position, and so has any other scan that this config is used for. */
+    if (!settings_given(s, &s->study.position))
+        settings_set_aside(s, &s->study.position);
+    settings_pin(s);
+
     const char *record = provenance_record(s, path, &w->pool, err);
     FILE *stream = record ? outputs_stream(&w->outputs, path, err) : NULL;
     if (!stream)

@@ -166,8 +166,8 @@ int component_efficiency_create(const struct layout *layout,
     if (!host.failed && fill_ring_pairs(layout, components, ring_pair, err) == 0) {
         component_crystal_efficiencies(components, crystal);
         fill_transaxial(components, bins, radial, chord);
-        rc = pair_product_create(layout, &(struct pair_factors){crystal, ring_pair, radial, chord},
-                                 out, err);
+        rc = pair_product_create(
+            layout, &(struct pair_factors){crystal, ring_pair, radial, chord, false}, out, err);
     }
     pool_release(&host);
     return rc;

@@ -15,6 +15,10 @@ struct efficiency_components {
      * it only as a mean over each plane's ring pairs. */
     const float *ring_in_block;
     int block_rings;
+    /* Optional: P and N of recon/corrections/dead_time.h for each ring, and the calibration factor
+     * that the file implies. */
+    const float *dead_time_linear, *dead_time_quadratic;
+    double calibration;
 };
 
 /* A bin gets the sum over its crystal pairs, and 0 if all of them lie in gaps. The layout may have

@@ -16,7 +16,7 @@ static const struct isotope isotopes[] = {
     {"O", "oxygen", 15, 122.24, 0.9989},
     {"F", "fluorine", 18, 109.77 * MINUTES, 0.9686},
     {"Na", "sodium", 22, 950.3 * DAYS, 0.903},
-    {"Sc", "scandium", 44, 3.97 * HOURS, 0.9427},
+    {"Sc", "scandium", 44, 4.042 * HOURS, 0.9427},
     {"Cu", "copper", 62, 9.67 * MINUTES, 0.978},
     {"Cu", "copper", 64, 12.701 * HOURS, 0.1752},
     {"Ga", "gallium", 68, 67.71 * MINUTES, 0.889},

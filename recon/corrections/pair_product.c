@@ -45,8 +45,9 @@ static const float *upload_or_ones(struct pool *pool, const float *host, int64_t
     return ones && vector_fill(pool->backend, count, ones, 1, err) == 0 ? ones : NULL;
 }
 
-static const float *upload_crystals(const struct scanner *scanner, const float *by_ring,
-                                    struct pool *pool, struct error *err)
+static const float *upload_crystals(const struct scanner *scanner,
+                                    const struct pair_factors *factors, struct pool *pool,
+                                    struct error *err)
 {
     const int count = scanner_crystals(scanner);
     float *by_position = pool_host(pool, count, sizeof *by_position, err);
@@ -57,8 +58,9 @@ static const float *upload_crystals(const struct scanner *scanner, const float *
         const int ring = crystal / scanner->crystals_per_ring;
         const int position = crystal % scanner->crystals_per_ring;
 
-        if (scanner_ring_is_real(scanner, ring) && scanner_position_is_real(scanner, position))
-            by_position[position * scanner->rings + ring] = by_ring[crystal];
+        if (factors->counts_virtual ||
+            (scanner_ring_is_real(scanner, ring) && scanner_position_is_real(scanner, position)))
+            by_position[position * scanner->rings + ring] = factors->crystal[crystal];
     }
     return pool_upload(pool, by_position, count, sizeof *by_position, err);
 }
@@ -76,7 +78,7 @@ int pair_product_create(const struct layout *layout, const struct pair_factors *
 
     struct pool *pool = &product->pool;
     struct pair_tables *tables = &product->tables;
-    tables->crystal = upload_crystals(&layout->scanner, factors->crystal, pool, err);
+    tables->crystal = upload_crystals(&layout->scanner, factors, pool, err);
     tables->ring_pair = upload_or_ones(pool, factors->ring_pair, rings * rings, err);
     tables->radial = upload_or_ones(pool, factors->radial, bins * (2 * rings - 1), err);
     tables->chord =

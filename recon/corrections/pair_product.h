@@ -11,6 +11,7 @@ struct pair_factors {
     const float *ring_pair; /* [ring 1][ring 2] */
     const float *radial;    /* [tangential][ring 1 + ring 2] */
     const float *chord;     /* [unmashed view][tangential] */
+    bool counts_virtual;    /* virtual crystals keep their factors */
 };
 
 int pair_product_create(const struct layout *layout, const struct pair_factors *factors,

@@ -1,6 +1,7 @@
 #include "recon/simulation/acquire.h"
 
 #include "core/random.h"
+#include "recon/corrections/dead_time.h"
 #include "recon/simulation/events.h"
 
 enum {
@@ -62,6 +63,8 @@ static void expose(const struct acquired *a, int bed, const double *weights, dou
     const double half_life_s = p->half_life_s > 0 ? p->half_life_s : INFINITY;
     const double tick_s = p->timed ? 1e-3 : 1.0 / p->duration_ms;
     const double positrons = p->branching_ratio > 0 ? p->branching_ratio : 1;
+    const struct dead_time_model model = dead_time_model_of(NULL, NULL);
+    const float *singles_per_s = a->beds[bed].singles_per_s;
 
     for (int n = 0; n < p->frames; n++) {
         const double gain = tick_s * positrons / p->dead_time[bed * p->frames + n];
@@ -69,8 +72,10 @@ static void expose(const struct acquired *a, int bed, const double *weights, dou
 #pragma omp parallel for
         for (int32_t ms = p->edges_ms[n]; ms < p->edges_ms[n + 1]; ms++) {
             const double time_s = start_s + (ms + 0.5) / 1e3;
+            const double live =
+                singles_per_s ? dead_time_live_share(&model, 0, singles_per_s[ms]) : 1;
 
-            exposures[ms] = gain * exp2((p->decay_time_s - time_s) / half_life_s) *
+            exposures[ms] = gain * live * live * exp2((p->decay_time_s - time_s) / half_life_s) *
                             subject_mix_curves(a->subject, weights, time_s);
         }
     }
@@ -93,25 +98,69 @@ static bool is_empty(const struct subject *subject, int source)
     return true;
 }
 
-/* Adds to `counts` those of the source at a calibration factor of 1. */
-static int measure_source(struct acquired *a, int index, int source, double *counts,
-                          struct error *err)
+static int measure_response(struct acquired *a, int index, int source, struct error *err)
 {
     struct acquired_bed *bed = &a->beds[index];
     double weights[SUBJECT_MAX_SOURCES] = {0};
     struct scene_counts unit;
 
     weights[source] = 1;
-    if (!is_empty(a->subject, source) &&
-        (scene_expose(bed->scene, weights, 0, &unit, err) ||
-         simulation_total(unit.prompts, &bed->responses[source], err)))
+    if (is_empty(a->subject, source))
+        return 0;
+    if (scene_expose(bed->scene, weights, 0, &unit, err))
         return -1;
+    return simulation_total(unit.prompts, &bed->responses[source], err);
+}
+
+/* The singles follow the rate that the prompts would have without dead time. */
+static int rate_singles(struct acquired *a, struct error *err)
+{
+    const struct protocol *p = a->protocol;
+    double peak = 0;
+
+    for (int bed = 0; bed < p->beds; bed++) {
+        expose(a, bed, a->beds[bed].responses, a->scratch);
+        for (int32_t ms = 0; ms < p->duration_ms; ms++)
+            peak = fmax(peak, a->scratch[ms]);
+    }
+    for (int bed = 0; bed < p->beds && peak > 0; bed++) {
+        float *singles_per_s = pool_host(&a->pool, p->duration_ms, sizeof *singles_per_s, err);
+
+        if (!singles_per_s)
+            return -1;
+        expose(a, bed, a->beds[bed].responses, a->scratch);
+        for (int32_t ms = 0; ms < p->duration_ms; ms++)
+            singles_per_s[ms] = (float)(p->singles_per_s * a->scratch[ms] / peak);
+        a->beds[bed].singles_per_s = singles_per_s;
+    }
+    return 0;
+}
+
+double acquired_mean_singles(const struct acquired *a, int bed)
+{
+    const float *per_s = a->beds[bed].singles_per_s;
+    double sum = 0, squares = 0;
+
+    for (int32_t ms = 0; per_s && ms < a->protocol->duration_ms; ms++) {
+        sum += per_s[ms];
+        squares += (double)per_s[ms] * per_s[ms];
+    }
+    return sum > 0 ? squares / sum : 0;
+}
+
+/* Returns the counts of the source at a calibration factor of 1. */
+static double expose_source(struct acquired *a, int index, int source)
+{
+    struct acquired_bed *bed = &a->beds[index];
+    double weights[SUBJECT_MAX_SOURCES] = {0}, counts = 0;
+
+    weights[source] = 1;
     expose(a, index, weights, a->scratch);
     for (int n = 0; n < a->protocol->frames; n++) {
         bed->frames[n].exposures[source] = sum_over(a->protocol, n, a->scratch);
-        *counts += bed->frames[n].exposures[source] * bed->responses[source];
+        counts += bed->frames[n].exposures[source] * bed->responses[source];
     }
-    return 0;
+    return counts;
 }
 
 static int calibrate(struct acquired *a, struct error *err)
@@ -119,10 +168,15 @@ static int calibrate(struct acquired *a, struct error *err)
     const struct protocol *p = a->protocol;
     double counts = 0;
 
-    for (int bed = 0; bed < a->protocol->beds; bed++)
+    for (int bed = 0; bed < p->beds; bed++)
         for (int source = 0; source < a->subject->source_count; source++)
-            if (measure_source(a, bed, source, &counts, err))
+            if (measure_response(a, bed, source, err))
                 return -1;
+    if (p->singles_per_s > 0 && rate_singles(a, err))
+        return -1;
+    for (int bed = 0; bed < p->beds; bed++)
+        for (int source = 0; source < a->subject->source_count; source++)
+            counts += expose_source(a, bed, source);
     counts /= 1 - p->randoms_fraction;
     a->calibration = p->calibration > 0 ? p->calibration : counts / p->prompts;
     a->prompts = counts / a->calibration;

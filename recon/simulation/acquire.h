@@ -18,6 +18,7 @@ struct protocol {
     double half_life_s, branching_ratio; /* 0 leaves either out */
     double calibration, prompts;         /* the first follows from the second if it is 0 */
     double randoms_fraction, singles_variation;
+    double singles_per_s; /* of an mMR's bucket at the highest count rate; 0 loses no counts */
     const struct pair_model *pairs; /* as in struct scene_options */
     bool scatter, solid_angle;
     uint64_t seed; /* below 2^32 */
@@ -32,6 +33,7 @@ struct acquired_bed {
     struct scene *scene;
     double responses[SUBJECT_MAX_SOURCES]; /* trues and scatter, for a weight of 1 */
     struct acquired_frame *frames;
+    float *singles_per_s; /* of every bucket, for each millisecond; or NULL */
 };
 
 struct acquired {
@@ -57,6 +59,9 @@ uint64_t acquired_seed(const struct acquired *acquired, int bed, int stream);
 /* The terms last until this bed is next asked for counts or events. */
 int acquired_counts(const struct acquired *acquired, int bed, int frame,
                     struct scene_counts *counts, struct error *err);
+
+/* The rate of a bucket whose losses are those of the whole bed; 0 without singles. */
+double acquired_mean_singles(const struct acquired *acquired, int bed);
 
 /* Fills empty streams. `delayeds` may be NULL. */
 int acquired_events(const struct acquired *acquired, int bed, struct event_stream *prompts,

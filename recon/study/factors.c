@@ -23,11 +23,14 @@ int factors_compose(const struct layout *layout, const struct factor_sources *so
             ? solid_angle_create(layout, &factors->pair_count, err)
             : counts_pairs && pair_count_term_create(layout, &factors->pair_count, err))
         return -1;
+    if (sources->live_pattern &&
+        dead_time_term_create(layout, sources->live_pattern, &factors->live, err))
+        return -1;
     if (sources->pairs && pair_efficiency_create(layout, sources->pairs, &factors->pairs, err))
         return -1;
 
     struct term *const parts[] = {sources->normalisation, sources->multiplicative,
-                                  factors->pair_count, factors->pairs};
+                                  factors->pair_count, factors->pairs, factors->live};
     if (product_term_create(layout, parts, COUNT_OF(parts), &factors->efficiency, err))
         return -1;
     if ((sources->survival || factors->map_attenuation) &&
@@ -44,5 +47,6 @@ void factors_release(struct factors *factors)
     term_destroy(factors->map_attenuation);
     term_destroy(factors->pair_count);
     term_destroy(factors->pairs);
+    term_destroy(factors->live);
     *factors = (struct factors){0};
 }

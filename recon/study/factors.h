@@ -1,7 +1,9 @@
-/* The model's factor: detection efficiency times attenuation. It serves every frame of a bed. */
+/* The model's factor: detection efficiency times attenuation. It serves the frames of a bed
+ * that have one pattern of dead time. */
 #pragma once
 
 #include "recon/corrections/attenuation.h"
+#include "recon/corrections/dead_time.h"
 #include "recon/corrections/pair_efficiency.h"
 
 /* Any may be NULL. All is borrowed for the life of the factors. */
@@ -13,6 +15,7 @@ struct factor_sources {
     bool solid_angle;
     const struct mu_map *maps;
     int map_count;
+    const struct live_shares *live_pattern;
 };
 
 struct factors {
@@ -23,6 +26,7 @@ struct factors {
     struct term *product;
     struct term *pair_count; /* or the solid angle in its place */
     struct term *pairs;      /* of a table of crystals */
+    struct term *live;
 };
 
 /* Release `factors` in any case. */

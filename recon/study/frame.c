@@ -24,15 +24,49 @@ void frames_cut(const double *durations_s, int count, double start_s, struct int
     }
 }
 
+/* In seconds at the activity of the frame's start. */
+static double decays_in(const struct frame *frame, double half_life_s, struct interval time)
+{
+    const double duration_s = (double)(time.end_ms - time.start_ms) / 1e3;
+    const double start_s = (double)(time.start_ms - frame->start_ms) / 1e3;
+
+    return duration_s * (half_life_s > 0 ? decay_frame_mean(half_life_s, start_s, duration_s) : 1);
+}
+
+void frame_lose_gaps(struct frame *frame, const struct quantitation *q, const struct interval *gaps,
+                     int64_t gap_count)
+{
+    const struct interval whole = {frame->start_ms, frame->end_ms};
+    int64_t lost_ms = 0;
+
+    for (int64_t n = 0; n < gap_count && gaps[n].start_ms < whole.end_ms; n++) {
+        const struct interval lost = {max_int64(gaps[n].start_ms, whole.start_ms),
+                                      min_int64(gaps[n].end_ms, whole.end_ms)};
+
+        if (lost.end_ms <= lost.start_ms)
+            continue;
+        lost_ms += lost.end_ms - lost.start_ms;
+        frame->lost_share +=
+            decays_in(frame, q->half_life_s, lost) / decays_in(frame, q->half_life_s, whole);
+    }
+    frame->lost_s = (double)lost_ms / 1e3;
+    if (lost_ms > 0 && lost_ms == whole.end_ms - whole.start_ms) {
+        frame->duration_s = frame->lost_share = 0;
+        frame->overhangs = true;
+    }
+}
+
 void frame_scale(struct frame *frame, const struct quantitation *q, double dead_time)
 {
     const double counted_s = q->timed && frame->duration_s > 0 ? frame->duration_s : 1;
 
+    frame->dead_time_factor = dead_time;
     frame->decay_factor = 1;
     if (q->half_life_s > 0 && !frame_is_empty(frame, q))
         frame->decay_factor = 1 / decay_frame_mean(q->half_life_s, frame->start_s - q->decay_time_s,
                                                    frame->duration_s);
-    frame->exposure_s = counted_s * q->branching_ratio / (frame->decay_factor * dead_time);
+    frame->exposure_s = counted_s * (1 - frame->lost_share) * q->branching_ratio /
+                        (frame->decay_factor * dead_time);
     frame->scale = frame->exposure_s / q->calibration;
 }
 

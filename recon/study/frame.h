@@ -8,15 +8,25 @@ struct interval {
     int64_t start_ms, end_ms;
 };
 
+struct live_shares;
+
 struct frame {
     int64_t start_ms, end_ms; /* the window of its events */
     int64_t events;           /* its prompts; 0 for a sinogram */
     double start_s;           /* of what was recorded of it, after time zero */
     double duration_s;        /* likewise; 0 if that is nothing, or not known */
     bool overhangs;           /* the window reaches beyond what was recorded */
+    double lost_s;            /* of the duration, in gaps of the recording */
+    double lost_share;        /* of the decays, in those gaps */
+    double dead_time_factor;  /* which corrects it */
     double decay_factor;      /* which corrects it; 1 without decay correction */
     double exposure_s;        /* the duration with decay, branching ratio and dead time */
     double scale;             /* of recon/model/model.h */
+
+    /* How dead time varies over the detectors; NULL if it does not. Frames with the same index
+     * have the same pattern. */
+    const struct live_shares *live_pattern;
+    int pattern_index;
 };
 
 /* Lays frames end to end from `start_s`, and cuts each to what was recorded. Without durations
@@ -32,6 +42,10 @@ struct quantitation {
     double branching_ratio; /* 1 if it is not known */
     double calibration;     /* likewise */
 };
+
+/* Takes the gaps, which are in order, out of a frame. One that they cover has no duration. */
+void frame_lose_gaps(struct frame *frame, const struct quantitation *quantitation,
+                     const struct interval *gaps, int64_t gap_count);
 
 /* Sets the decay factor, the exposure and the scale. `dead_time` is a correction factor. */
 void frame_scale(struct frame *frame, const struct quantitation *quantitation, double dead_time);

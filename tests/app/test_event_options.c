@@ -123,20 +123,27 @@ static void relative_epsilon_is_the_same_for_every_bed(void **state)
     assert_near(test_sidecar_number(f, "out/b.json", "Epsilon"), 1000, 0.01);
 }
 
-static void doubtful_tof_columns_draw_a_warning(void **state)
+static void doubtful_tof_columns_are_named(void **state)
 {
     struct fixture *f = *state;
-    const struct event events[2] = {{{0, 48}, 0}, {{20, 70}, 0}};
+    struct event events[100];
 
     test_simulate_tiny(f, "--set simulate.format=events");
-    assert_no_diagnostic(run(f, ""), "tof-filler");
-    assert_diagnostic(run(f, "--set tof.bins=0 --set data.background=scan/randoms.npy"),
-                      "background-of-tof-bin");
+    assert_diagnostic(
+        run(f, "--set tof.bins=0 --set data.randoms= --set data.background=scan/randoms.npy"),
+        "background-of-tof-bin");
 
-    test_write_events(f, "zeros.npy", events, 2, true, NULL);
-    const char *zeros = "--dry-run --set data.prompts=zeros.npy --set data.randoms=";
-    assert_diagnostic(run(f, zeros), "tof-filler");
-    assert_no_diagnostic(run(f, test_format(f, "%s --set tof.bins=0", zeros)), "tof-filler");
+    const char *filled = "run a.cfg --dry-run --set data.prompts=filled.npy --set data.randoms=";
+    for (int filler = -1; filler <= 0; filler++) {
+        for (int n = 0; n < COUNT_OF(events); n++)
+            events[n] = (struct event){{n % 48, n % 48 + 48}, filler};
+        test_write_events(f, "filled.npy", events, COUNT_OF(events), true, NULL);
+        test_refuse(f, filled, "tof.bins = 0");
+        test_succeed(f, test_format(f, "%s --set tof.bins=0", filled));
+    }
+    events[7] = (struct event){{0, 48}, 1};
+    test_write_events(f, "filled.npy", events, COUNT_OF(events), true, NULL);
+    test_succeed(f, filled);
 }
 
 static void fbp_warns_of_tof_bins_that_end_inside_the_activity(void **state)
@@ -173,4 +180,4 @@ SUITE(TEST(binning_that_is_not_used_is_reported),
       TEST(a_given_sensitivity_is_shared_by_the_number_of_views),
       TEST(a_given_sensitivity_holds_for_other_voxels),
       TEST(a_psf_and_a_post_filter_keep_the_level_of_the_end_planes),
-      TEST(relative_epsilon_is_the_same_for_every_bed), TEST(doubtful_tof_columns_draw_a_warning))
+      TEST(relative_epsilon_is_the_same_for_every_bed), TEST(doubtful_tof_columns_are_named))

@@ -146,6 +146,13 @@ const char *interfile_text(const struct interfile *header, const char *key)
     return entry ? entry->value : "";
 }
 
+const char *interfile_key(const struct interfile *header, const char *key)
+{
+    const struct interfile_entry *entry = find(header, key);
+
+    return entry ? entry->key : "";
+}
+
 bool interfile_has(const struct interfile *header, const char *key)
 {
     return find(header, key);

@@ -45,6 +45,8 @@ void interfile_set_error(struct interfile *header, const char *format, ...) PRIN
 
 /* "" if the key is absent. */
 const char *interfile_text(const struct interfile *header, const char *key);
+/* The key as the header spells it; "" if it is absent. */
+const char *interfile_key(const struct interfile *header, const char *key);
 bool interfile_has(const struct interfile *header, const char *key);
 /* Whether the text is `pattern`, by the rules for keys. */
 bool interfile_matches(const char *text, const char *pattern);

@@ -57,6 +57,14 @@ static void read_applied_corrections(const struct interfile *header, struct scan
         scan->applied[n] = strcasestr(interfile_text(header, "applied corrections"), stems[n]);
 }
 
+/* Simulations of 0.1, which wrote no end position, have a bed position of the wrong sign. */
+static bool is_old_simulation(const struct probe *probe, const struct interfile *header)
+{
+    return !interfile_has(header, "end horizontal bed position (mm)") &&
+           memmem(probe->file.bytes, (size_t)min_int64(probe->file.size, 256), INTERFILE_SIGNATURE,
+                  strlen(INTERFILE_SIGNATURE));
+}
+
 int interfile_scan_open(const struct probe *probe, struct dataset *dataset, struct pool *pool,
                         struct error *err)
 {
@@ -72,6 +80,8 @@ int interfile_scan_open(const struct probe *probe, struct dataset *dataset, stru
     scan->tof.bins = read_tof_bins(&header, kind);
     interfile_read_scanner(&header, scan);
     interfile_read_acquisition(&header, &scan->acquisition);
+    if (is_old_simulation(probe, &header))
+        scan->acquisition.bed_position_mm = 0;
     for (int edge = 0; edge < 2; edge++)
         scan->scanner.energy_window_kev[edge] = scan->acquisition.energy_window_kev[edge];
     read_applied_corrections(&header, scan);

@@ -91,6 +91,8 @@ static int index_block(const struct listmode_source *source, struct listmode_blo
     }
     block->events[EVENT_PROMPT] = block->records;
     block->max_tof_bin = (int)fmax(-low[COLUMN_TOF_BIN], high[COLUMN_TOF_BIN]);
+    if (low[COLUMN_TOF_BIN] == high[COLUMN_TOF_BIN])
+        block->sole_tof_bin = (int)low[COLUMN_TOF_BIN];
     block->has_times = file->array.columns > COLUMN_TIME;
     block->min_ms = block->first_ms = (int64_t)low[COLUMN_TIME];
     block->max_ms = block->last_ms = (int64_t)high[COLUMN_TIME];

@@ -159,6 +159,49 @@ static int add_lists(struct walk *w, struct yardl_value *field, struct event_run
     return 0;
 }
 
+/* The array doubles whenever its count is a power of two. */
+static int add_gap(struct walk *w, struct interval gap)
+{
+    struct block_index *index = w->index;
+
+    if ((index->gap_count & (index->gap_count - 1)) == 0) {
+        struct interval *gaps =
+            realloc(index->gaps, (size_t)(2 * index->gap_count + 1) * sizeof *gaps);
+        if (!gaps)
+            return error_failure(w->err, "out of host memory for an index of its events");
+        index->gaps = gaps;
+    }
+    index->gaps[index->gap_count++] = gap;
+    return 0;
+}
+
+/* A writer may leave out blocks that are empty. So time between blocks is lost only if the rate
+ * of the events around it would have filled it. */
+static void keep_lost_gaps(struct block_index *index)
+{
+    const int64_t neighbours = 256, unlikely_events = 20;
+    int64_t kept = 0, next = 0;
+
+    for (int64_t n = 0; n < index->gap_count && index->run_count > 0; n++) {
+        const struct interval gap = index->gaps[n];
+
+        while (next < index->run_count && index->runs[next].start_ms < gap.end_ms)
+            next++;
+
+        const struct event_run *first = &index->runs[max_int64(0, next - neighbours)];
+        const struct event_run *last =
+            &index->runs[min_int64(index->run_count, next + neighbours) - 1];
+        const int64_t from_ms = min_int64(first->start_ms, gap.start_ms);
+        const int64_t to_ms = max_int64((int64_t)last->start_ms + last->duration_ms, gap.end_ms);
+        const double gap_ms = (double)(gap.end_ms - gap.start_ms);
+        const double events = (double)(last->first_record + last->count - first->first_record);
+
+        if (events * gap_ms >= (double)unlikely_events * ((double)(to_ms - from_ms) - gap_ms))
+            index->gaps[kept++] = gap;
+    }
+    index->gap_count = kept;
+}
+
 static int add_interval(struct walk *w, struct yardl_value interval, int64_t first_run)
 {
     struct block_index *index = w->index;
@@ -170,6 +213,9 @@ static int add_interval(struct walk *w, struct yardl_value interval, int64_t fir
         index->runs[n].start_ms = (uint32_t)start_ms;
         index->runs[n].duration_ms = (uint32_t)(end_ms - start_ms);
     }
+    if (w->has_events && start_ms > index->end_ms &&
+        add_gap(w, (struct interval){index->end_ms, start_ms}))
+        return -1;
     if (w->has_events)
         tag_steps_add(&index->steps, start_ms - w->last_end_ms);
     index->start_ms = w->has_events ? min_int64(index->start_ms, start_ms) : start_ms;
@@ -286,5 +332,6 @@ int petsird_index_blocks(const struct petsird *p, struct pool *pool, struct bloc
                            "it is damaged, or several files were joined: %lld bytes follow the "
                            "mark that ends its time blocks",
                            (long long)(cursor.stream.end - cursor.stream.at));
+    keep_lost_gaps(index);
     return live_sums_finish(&w.live, p, pool, &index->live, err);
 }

@@ -193,6 +193,7 @@ static void close_source(struct listmode_source *source)
     struct petsird_events *file = (struct petsird_events *)source;
 
     free(file->index.runs);
+    free(file->index.gaps);
     pool_release(&file->pool);
     file_unmap(&file->file);
     free(file);
@@ -222,8 +223,9 @@ int petsird_open_events(const struct dataset *dataset, const struct scanner *sca
                            file->path, file->header.crystals);
     file->source.records = file->index.records;
     file->source.has_tof = file->header.tof.bins > 0;
-    file->source.stated = (struct listmode_stated){file->index.start_ms, file->index.end_ms,
-                                                   file->index.steps, file->index.live};
+    file->source.stated =
+        (struct listmode_stated){file->index.start_ms, file->index.end_ms, file->index.steps,
+                                 file->index.live,     file->index.gaps,   file->index.gap_count};
     file->keeps_tof = file->source.has_tof && tof_bins > 0;
     return 0;
 }

@@ -233,19 +233,30 @@ static bool has_code(struct yardl_value record, const char *path, const char *co
 }
 
 /* By the codes of SNOMED CT. */
-static enum patient_position read_position(struct yardl_value orientation)
+static void read_position(struct yardl_value orientation, struct acquisition *acquisition)
 {
-    const char *lying = "patientOrientationModifierCodeSequence";
+    static const struct {
+        const char *code;
+        enum patient_position head_first, feet_first;
+    } ways[] = {
+        {"40199007", POSITION_HFS, POSITION_FFS},
+        {"1240000", POSITION_HFP, POSITION_FFP},
+        {"102535000", POSITION_HFDR, POSITION_FFDR},
+        {"102536004", POSITION_HFDL, POSITION_FFDL},
+    };
     const char *entering = "patientGantryRelationshipCodeSequence";
-    const bool supine = has_code(orientation, lying, "40199007");
+    const bool feet_first = has_code(orientation, entering, "102541007");
+    const bool enters = feet_first || has_code(orientation, entering, "102540008");
+    int way = COUNT_OF(ways) - 1;
 
-    if (!supine && !has_code(orientation, lying, "1240000"))
-        return POSITION_UNKNOWN;
-    if (has_code(orientation, entering, "102540008"))
-        return supine ? POSITION_HFS : POSITION_HFP;
-    if (has_code(orientation, entering, "102541007"))
-        return supine ? POSITION_FFS : POSITION_FFP;
-    return POSITION_UNKNOWN;
+    while (way >= 0 &&
+           !has_code(orientation, "patientOrientationModifierCodeSequence", ways[way].code))
+        way--;
+    if (way < 0 && !enters)
+        return;
+    acquisition->position_is_partial = way < 0 || !enters;
+    way = max_int(way, 0);
+    acquisition->position = feet_first ? ways[way].feet_first : ways[way].head_first;
 }
 
 /* It takes no identifier and no date. Of several tracers, none describes the scan. */
@@ -253,7 +264,7 @@ void petsird_read_exam(const struct petsird *p, struct acquisition *acquisition)
 {
     struct yardl_list tracers = yardl_items(yardl_field(p->exam, "radiopharmaceuticals"));
 
-    acquisition->position = read_position(yardl_field(p->exam, "patientOrientation"));
+    read_position(yardl_field(p->exam, "patientOrientation"), acquisition);
     if (tracers.count != 1)
         return;
 

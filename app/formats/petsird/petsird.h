@@ -104,9 +104,11 @@ struct block_index {
     int64_t start_ms, end_ms;
     struct tag_steps steps; /* from the end of one block of events to the start of the next */
     const struct live_time *live;
+    struct interval *gaps; /* between blocks, where events were lost */
+    int64_t gap_count;
 };
 
-/* Free `runs` in any case. */
+/* Free `runs` and `gaps` in any case. */
 int petsird_index_blocks(const struct petsird *petsird, struct pool *pool,
                          struct block_index *index, struct error *err);
 

@@ -22,10 +22,15 @@ enum {
 static const float ring_in_block[] = {0.894f, 1.030f, 1.019f, 1.057f,
                                       1.057f, 1.019f, 1.030f, 0.894f};
 
+/* Siemens' quantification factor is for line integrals in units of about a bin. This length is the
+ * one that NiftyPET fitted. */
+static const double quantification_length_mm = 2.05;
+
 struct component {
     const char *name;
     int size[2]; /* the fastest axis first; the second is 0 for a vector */
     const float **values;
+    bool is_signed;
 };
 
 static int read_component(struct interfile *header, const struct mapped_file *file, int part,
@@ -58,13 +63,13 @@ static int read_component(struct interfile *header, const struct mapped_file *fi
     *component->values = values;
     numbers_load(&data.format, file->bytes + data.offset, count, values);
     for (int64_t i = 0; i < count; i++)
-        if (!isfinite(values[i]) || values[i] < 0)
+        if (!isfinite(values[i]) || (values[i] < 0 && !component->is_signed))
             return error_input(header->err, "%s: value %lld of \"%s\" is %g", data.path,
                                (long long)i, component->name, values[i]);
     return 0;
 }
 
-/* The later components are not used, but a file that lacks them is damaged. */
+/* The last components are not used, but a file that lacks them is damaged. */
 static int check_last_component(struct interfile *header, const char *path, int64_t file_bytes)
 {
     const int last = (int)interfile_integer(header, "number of normalization components", 0, 99, 0);
@@ -82,10 +87,12 @@ static int read_normalisation(const struct dataset *dataset, struct pool *pool,
                               struct efficiency_components *out, struct error *err)
 {
     const struct component components[] = {
-        {"geometric effects", {TANGENTIAL_BINS, 2 * RINGS - 1}, &out->geometry},
-        {"crystal interference", {BLOCK_CRYSTALS, TANGENTIAL_BINS}, &out->interference},
-        {"crystal efficiencies", {CRYSTALS_PER_RING, RINGS}, &out->crystal},
-        {"axial effects", {PLANES, 0}, &out->axial},
+        {"geometric effects", {TANGENTIAL_BINS, 2 * RINGS - 1}, &out->geometry, false},
+        {"crystal interference", {BLOCK_CRYSTALS, TANGENTIAL_BINS}, &out->interference, false},
+        {"crystal efficiencies", {CRYSTALS_PER_RING, RINGS}, &out->crystal, false},
+        {"axial effects", {PLANES, 0}, &out->axial, false},
+        {"paralyzing ring DT parameters", {RINGS, 0}, &out->dead_time_linear, true},
+        {"non-paralyzing ring DT parameters", {RINGS, 0}, &out->dead_time_quadratic, true},
     };
     struct interfile header = interfile_of(dataset, err);
     struct mapped_file file = {0};
@@ -100,8 +107,14 @@ static int read_normalisation(const struct dataset *dataset, struct pool *pool,
                                           .axial_planes = PLANES,
                                           .ring_in_block = ring_in_block,
                                           .block_rings = COUNT_OF(ring_in_block)};
+    out->calibration =
+        quantification_length_mm * interfile_number(&header, "scanner quantification factor*", 0);
+
+    const bool has_dead_time =
+        interfile_is(&header, "normalization component [5]", components[4].name) &&
+        interfile_is(&header, "normalization component [6]", components[5].name);
     int status = interfile_map_data(&header, data_path, &file);
-    for (int n = 0; n < COUNT_OF(components) && status == 0; n++)
+    for (int n = 0; n < (has_dead_time ? 6 : 4) && status == 0; n++)
         status = read_component(&header, &file, n + 1, &components[n], pool);
     if (status == 0)
         status = check_last_component(&header, data_path, file.size);

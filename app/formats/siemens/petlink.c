@@ -12,6 +12,7 @@ struct petlink {
     struct mapped_file mapping;
     const uint8_t *words;
     int max_tof_bin;
+    float singles_scale;
 
     /* These need a scanner. */
     uint32_t addresses;
@@ -33,6 +34,12 @@ static bool is_time_tag(uint32_t word)
     return word - PETLINK_TIME_TAG < PETLINK_TIMES;
 }
 
+/* Tags of higher buckets occur, and are no rates. */
+static bool is_singles_tag(uint32_t word)
+{
+    return word - PETLINK_SINGLES_TAG < MMR_BUCKETS * PETLINK_SINGLES_RATES;
+}
+
 static int refuse_address(const struct petlink *file, int64_t index, struct error *err)
 {
     while (word_at(file, index) >= PETLINK_TIME_TAG ||
@@ -52,6 +59,7 @@ static void note_time(struct listmode_block *block, int64_t time_ms)
     else
         tag_steps_add(&block->steps, time_ms - block->last_ms);
     block->has_times = true;
+    block->time_tags++;
     block->last_ms = time_ms;
     block->min_ms = min_int64(block->min_ms, time_ms);
     block->max_ms = max_int64(block->max_ms, time_ms);
@@ -74,6 +82,7 @@ static int index_block(const struct listmode_source *source, struct listmode_blo
             continue;
         }
         tags++;
+        block->singles_reports += is_singles_tag(word);
         if (is_time_tag(word))
             note_time(block, word - PETLINK_TIME_TAG);
     }
@@ -109,6 +118,33 @@ static int64_t query_block(const struct listmode_source *source, const struct li
         row++;
     }
     return taken;
+}
+
+static void read_tags(const struct listmode_source *source, const struct listmode_block *block,
+                      struct time_tag *times, struct singles_report *singles)
+{
+    const struct petlink *file = (const struct petlink *)source;
+    int64_t events = block->events_before[EVENT_PROMPT] + block->events_before[EVENT_DELAYED];
+    int64_t time_ms = block->entry_ms;
+    /* The counts bound the arrays even if the file has changed since it was indexed. */
+    int times_left = times ? block->time_tags : 0;
+    int singles_left = singles ? block->singles_reports : 0;
+
+    for (int64_t i = 0; i < block->records && times_left + singles_left > 0; i++) {
+        const uint32_t word = word_at(file, block->first_record + i);
+
+        if (word < PETLINK_TIME_TAG) {
+            events++;
+        } else if (is_time_tag(word)) {
+            time_ms = word - PETLINK_TIME_TAG;
+            if (times_left > 0)
+                times[block->time_tags - times_left--] = (struct time_tag){time_ms, events};
+        } else if (is_singles_tag(word) && singles_left > 0) {
+            singles[block->singles_reports - singles_left--] = (struct singles_report){
+                (int32_t)time_ms, (int32_t)((word - PETLINK_SINGLES_TAG) / PETLINK_SINGLES_RATES),
+                file->singles_scale * (float)(word % PETLINK_SINGLES_RATES)};
+        }
+    }
 }
 
 static void close_source(struct listmode_source *source)
@@ -178,7 +214,10 @@ static int open_events(const struct dataset *dataset, const struct scanner *scan
         .source = {.timed_by_tags = true,
                    .index = index_block,
                    .query = query_block,
+                   .read_tags = read_tags,
                    .close = close_source},
+        .singles_scale = (float)interfile_integer(&text, "singles scale factor", 1, 1 << 20,
+                                                  PETLINK_SINGLES_SCALE),
         .addresses = PETLINK_ADDRESSES,
     };
     *source = &file->source;

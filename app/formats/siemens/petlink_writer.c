@@ -5,12 +5,14 @@
 #include "app/formats/siemens/petlink.h"
 
 enum {
-    BUFFER_WORDS = 1 << 20
+    BUFFER_WORDS = 1 << 20,
+    SINGLES_INTERVAL_MS = 2000,
 };
 
 struct petlink_writer {
     struct sinogram_storage storage;
     struct output_file *data;
+    const float *singles_per_s;
     int32_t now_ms;
     int used;
     uint32_t words[BUFFER_WORDS];
@@ -87,6 +89,25 @@ static int put_word(struct petlink_writer *writer, uint32_t word, struct error *
     return writer->used == BUFFER_WORDS ? flush(writer, err) : 0;
 }
 
+void petlink_writer_report_singles(struct petlink_writer *writer, const float *per_s)
+{
+    writer->singles_per_s = per_s;
+}
+
+static int put_due_singles(struct petlink_writer *writer, struct error *err)
+{
+    if (!writer->singles_per_s || writer->now_ms % SINGLES_INTERVAL_MS != 0)
+        return 0;
+
+    /* A rate of 0 would read as a report that was missed. */
+    const float scaled = writer->singles_per_s[writer->now_ms] / PETLINK_SINGLES_SCALE;
+    const uint32_t rate = (uint32_t)lroundf(fminf(fmaxf(scaled, 1), PETLINK_SINGLES_RATES - 1));
+    for (uint32_t bucket = 0; bucket < MMR_BUCKETS; bucket++)
+        if (put_word(writer, PETLINK_SINGLES_TAG + bucket * PETLINK_SINGLES_RATES + rate, err))
+            return -1;
+    return 0;
+}
+
 /* Events of one kind, whose addresses are worked out a block ahead, by all threads. */
 struct queue {
     struct timed_events list;
@@ -135,7 +156,8 @@ int petlink_writer_append(struct petlink_writer *writer, struct timed_events pro
         return error_input(err, "PETLINK cannot hold times beyond %u ms", PETLINK_TIMES);
     for (; writer->now_ms < end_ms; writer->now_ms++)
         if (put_word(writer, PETLINK_TIME_TAG | (uint32_t)writer->now_ms, err) ||
-            put_due_events(writer, &queues[0], err) || put_due_events(writer, &queues[1], err))
+            put_due_singles(writer, err) || put_due_events(writer, &queues[0], err) ||
+            put_due_events(writer, &queues[1], err))
             return -1;
     if (queues[0].list.count > 0 || queues[1].list.count > 0)
         return error_failure(err, "list-mode events are not in order of time, or lie past %d ms",

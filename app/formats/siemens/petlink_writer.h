@@ -21,6 +21,10 @@ struct petlink_writer *petlink_writer_create(struct outputs *outputs, const char
                                              const struct sinogram_description *description,
                                              struct pool *pool, struct error *err);
 
+/* Makes all buckets of an mMR report this rate every two seconds. The array is borrowed, and has a
+ * value for each millisecond; NULL reports nothing. */
+void petlink_writer_report_singles(struct petlink_writer *writer, const float *per_s);
+
 /* Appends the time from where the last call ended (at first 0) until `end_ms`: a tag for each
  * millisecond, followed by its events. Events outside the shape or the TOF bins are left out. */
 int petlink_writer_append(struct petlink_writer *writer, struct timed_events prompts,

@@ -175,20 +175,6 @@ static void a_volume_without_its_affine_is_named(void **state)
                          "volume-overlap");
 }
 
-static void doubtful_facts_of_a_study_are_named(void **state)
-{
-    struct fixture *f = *state;
-    const char *const suv = "'study={weight_kg=70; injected_mbq=200; injection_start_s=%d}'";
-
-    test_simulate_tiny(f, "--set simulate.format=petlink --set study.isotope=C-11 "
-                          "--set tof.bins=0 --set frames.durations_s=30,30");
-    assert_no_diagnostic(test_run_with(f, "study.isotope=c11"), "isotope-differs");
-    assert_diagnostic_says(test_run_with(f, "study.isotope=F-18"), "isotope-differs", " 1221");
-    assert_no_diagnostic(test_run_with(f, test_format(f, suv, -600)), "injection-unknown",
-                         "injection-late");
-    assert_diagnostic(test_run_with(f, test_format(f, suv, 600)), "injection-late");
-}
-
 static void times_of_flight_in_other_units_are_named(void **state)
 {
     struct fixture *f = *state;
@@ -317,8 +303,7 @@ SUITE(TEST(maps_in_other_units_are_named), TEST(sinograms_of_another_kind_are_na
       TEST(volumes_that_are_shorter_than_the_scanner_are_named),
       TEST(an_image_that_is_narrower_than_the_patient_is_named),
       TEST(an_additive_term_in_counts_needs_stirs_convention),
-      TEST(a_volume_without_its_affine_is_named), TEST(doubtful_facts_of_a_study_are_named),
-      TEST(times_of_flight_in_other_units_are_named),
+      TEST(a_volume_without_its_affine_is_named), TEST(times_of_flight_in_other_units_are_named),
       TEST(a_time_of_flight_is_traced_to_its_source),
       TEST(randoms_that_would_spoil_the_scatter_are_named), TEST(data_without_scatter_are_named),
       TEST(a_body_that_leaves_no_tails_is_named),

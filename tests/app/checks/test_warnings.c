@@ -21,25 +21,24 @@ static void a_doubt_is_told_once_and_a_sweep_names_its_point(void **state)
     assert_diagnostic_says(log, "tof-fwhm-unit", "warning: point 2: ", "tof.fwhm_ps", " 9");
 }
 
-static void assert_late_injection(const char *log)
+static void assert_second_frame_cut(const char *log)
 {
-    assert_int_equal(diagnostic_count(log, "injection-late"), 1);
-    assert_diagnostic_says(log, "injection-late", "warning: point 2: ", " 600 s");
+    assert_int_equal(diagnostic_count(log, "frame-cut"), 1);
+    assert_diagnostic_says(log, "frame-cut", "warning: point 2: ", "frame 2 ");
 }
 
 static void every_point_of_a_sweep_has_its_study_checked(void **state)
 {
     struct fixture *f = *state;
 
-    test_simulate_tiny(f, "--set study.isotope=F-18");
+    job_write_study(f, "--set simulate.format=petlink");
     test_write_text(f, "sweep.cfg",
                     "extends = \"a.cfg\";\n"
-                    "study = { weight_kg = 70; injected_mbq = 200; };\n"
-                    "sweep = ({ key = \"study.injection_start_s\"; values = (-600, 600); });\n");
-    assert_late_injection(test_succeed(f, "run sweep.cfg --dry-run"));
-    assert_no_diagnostic(test_succeed(f, "run sweep.cfg --shard 0/2"), "injection-unknown",
-                         "injection-late");
-    assert_late_injection(test_succeed(f, "run sweep.cfg --shard 1/2"));
+                    "frames = { durations_s = (20, 30); };\n"
+                    "sweep = ({ key = \"frames.start_s\"; values = (0, 20); });\n");
+    assert_second_frame_cut(test_succeed(f, "run sweep.cfg --dry-run"));
+    assert_no_diagnostic(test_succeed(f, "run sweep.cfg --shard 0/2"), "frame-cut");
+    assert_second_frame_cut(test_succeed(f, "run sweep.cfg --shard 1/2"));
 }
 
 static void points_that_share_a_doubt_are_listed(void **state)

@@ -38,6 +38,8 @@ static void a_record_repeats_the_settings_exactly(void **state)
 
     s->prior.epsilon = 0.1 + 0.2;
     settings_resolved(s, &s->prior.epsilon);
+    assert_that(reload(f, s, "out")->prior.epsilon == 0);
+    settings_pin(s);
 
     const struct settings *again = reload(f, s, "out");
     assert_that(settings_fingerprint(again, STAGE_NONE) == settings_fingerprint(s, STAGE_NONE));

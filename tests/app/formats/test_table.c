@@ -20,6 +20,7 @@ static void tables_as_people_save_them(void **state)
         "\xef\xbb\xbfx,y,z\r\n1.5,-2,30\r\n4,.25,-6e2\r\n,,\r\n",
         "Crystals of ring 1\n\n\"x1\";\"x2\";\"x3\"\r\"1.5\";\"-2\";\"+30\";\r4;0.25;-600",
         "\"1.5,-2,30\"\n\"4\" \"0.25\" \"-600\" # 5\" apart, \"or so\n",
+        "0,1,2\n1.5,-2,30\n4,0.25,-600\n",
         "1.5, -2; 30\n4 0.25; -600\n",
         "# x y z\n  1.5\t-2\t30  # first\n\n4, 0.25 , -600,\n",
     };

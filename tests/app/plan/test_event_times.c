@@ -19,10 +19,16 @@ static void write_scan(struct fixture *f, int32_t first_ms, int32_t last_ms)
                     "frames = { start_s = 0; durations_s = (10, 20, 30); };\n");
 }
 
+static void assert_frames_of(struct fixture *f, const char *sidecar, const char *starts_s,
+                             const char *durations_s)
+{
+    assert_string_equal(test_sidecar_field(f, sidecar, "FrameTimesStart"), starts_s);
+    assert_string_equal(test_sidecar_field(f, sidecar, "FrameDuration"), durations_s);
+}
+
 static void assert_frames(struct fixture *f, const char *starts_s, const char *durations_s)
 {
-    assert_string_equal(test_sidecar_field(f, "c.json", "FrameTimesStart"), starts_s);
-    assert_string_equal(test_sidecar_field(f, "c.json", "FrameDuration"), durations_s);
+    assert_frames_of(f, "c.json", starts_s, durations_s);
 }
 
 static void a_stated_duration_includes_the_wait_for_the_first_event(void **state)
@@ -63,26 +69,22 @@ static void a_last_time_that_was_rounded_up_moves_no_frame(void **state)
     assert_frames(f, "[0.0,10.0,30.0]", "[10.0,20.0,30.0]");
 }
 
-static void times_in_other_units_are_pointed_out(void **state)
+static void times_in_other_units_are_refused(void **state)
 {
     struct fixture *f = *state;
-    const char *plain = "run a.cfg --dry-run",
+    const char *plain = "run a.cfg --dry-run --set frames=",
                *stated = "run a.cfg --dry-run --set data.duration_s=60";
 
     write_scan(f, 0, 60000);
-    assert_no_diagnostic(test_succeed(f, stated), "events-outlast-duration", "event-time-unit",
-                         "events-short-of-duration");
+    test_succeed(f, stated);
     assert_contains(test_succeed(f, "run a.cfg"), "2 prompts in 60.001 s");
     write_scan(f, 0, 59999999);
-    assert_diagnostic_says(test_succeed(f, stated), "events-outlast-duration", " 60000 s", " 60 s");
-    assert_diagnostic_says(test_succeed(f, plain), "event-time-unit", " 60000 s");
-    assert_no_diagnostic(test_succeed(f, test_format(f, "%s000", stated)),
-                         "events-outlast-duration", "event-time-unit", "events-short-of-duration");
+    test_refuse(f, stated, "span 60000 s");
+    test_refuse(f, plain, "span 60000 s");
+    test_succeed(f, test_format(f, "%s000", stated));
     write_scan(f, 0, 59);
-    assert_diagnostic_says(test_succeed(f, stated), "events-short-of-duration", " 0.06 s");
-    assert_diagnostic_says(
-        test_succeed(f, test_format(f, "%s --set corrections.calibration=1", plain)),
-        "event-time-unit", " 0.06 s");
+    test_refuse(f, stated, " 0.06 s");
+    test_refuse(f, test_format(f, "%s --set corrections.calibration=1", plain), " 0.06 s");
 }
 
 /* The injection is at 10:00:00, and the beds begin 600 and 1200 s later. */
@@ -132,40 +134,51 @@ static void given_starts_keep_the_beds_as_long_after_the_injection(void **state)
     }
 }
 
-static void beds_that_start_together_are_pointed_out(void **state)
+static void starts_that_the_headers_contradict_are_refused(void **state)
 {
     struct fixture *f = *state;
-    const char *first = "prompts = \"bed1.l.hdr\";", *second = "prompts = \"bed2.l.hdr\";";
 
     write_beds(f, true);
-    assert_diagnostic_says(run_beds(f, first, test_format(f, "%s start_s = 0.001;", second)),
-                           "beds-simultaneous", "beds 1 and 2 ");
+    run_beds(f, "prompts = \"bed1.l.hdr\";", "prompts = \"bed2.l.hdr\";");
+    assert_frames_of(f, "out/a.json", "[0.0]", "[604.0]");
+    test_shell(f, "sed -i 's/offset_mm = 20;/& start_s = 200;/' b.cfg");
+    test_refuse(f, "run b.cfg --force", "\"clock\" to study.overrule");
+    test_succeed(f, "run b.cfg --force --set study.overrule=clock");
+    assert_frames_of(f, "out/a.json", "[0.0]", "[204.0]");
 }
 
-static void time_tags_that_run_back_or_skip_are_pointed_out(void **state)
+static void beds_without_start_times_are_refused(void **state)
 {
     struct fixture *f = *state;
-    const char *run = "run site.cfg --dry-run --set data.prompts=bed1.l.hdr";
 
-    write_beds(f, true);
-    assert_no_diagnostic(test_succeed(f, run), "time-runs-back", "time-gap");
-    test_shell(f, "cp bed1.l whole.l; cat whole.l whole.l >bed1.l");
-    assert_diagnostic_says(test_succeed(f, run), "time-runs-back", " 3.999 s");
-    /* The first and the last thousand words hold at most half of the tags. */
-    test_shell(f, "{ head -c 4000 whole.l; tail -c 4000 whole.l; } >bed1.l");
-    assert_diagnostic(test_succeed(f, run), "time-gap");
+    write_scan(f, 0, 59999);
+    test_write_text(f, "b.cfg",
+                    "extends = \"site.cfg\";\n"
+                    "study = { isotope = \"F-18\"; };\n"
+                    "beds = ({ prompts = \"events.npy\"; offset_mm = 0; },\n"
+                    "        { prompts = \"events.npy\"; offset_mm = 5; });\n");
+    test_refuse(f, "run b.cfg", "start_s");
+    test_succeed(f, "run b.cfg --set corrections.decay=false");
+    test_refuse(f,
+                "run b.cfg --force --set study.isotope= --set corrections.calibration=1 --set "
+                "corrections.attenuation=none",
+                "study.isotope");
 }
 
-static void a_late_clock_is_pointed_out(void **state)
+static void events_on_a_late_clock_are_corrected_to_their_start(void **state)
 {
     struct fixture *f = *state;
-    const char *run = "run a.cfg --dry-run --set frames= --set study.isotope=C-11";
+    const char *run = "run a.cfg --force --set frames= --set study.isotope=C-11";
+    const double decays = 60 * M_LN2 / 1221.84;
 
-    write_scan(f, 36000000, 36060000);
-    assert_diagnostic_says(test_succeed(f, run), "clock-late", "corrections.decay_time_s = 36000");
-    assert_null(
-        strstr(test_succeed(f, test_format(f, "%s --set corrections.decay_time_s=36000", run)),
-               "warning"));
+    write_scan(f, 36000000, 36059999);
+    test_succeed(f, run);
+    assert_frames(f, "[0.0]", "[60.0]");
+    assert_near(test_sidecar_number(f, "c.json", "DecayFactor"), decays / -expm1(-decays), 1e-6);
+    test_succeed(f, test_format(f, "%s --set corrections.decay_time_s=36000", run));
+    assert_near(test_sidecar_number(f, "c.json", "DecayFactor"), decays / -expm1(-decays), 1e-6);
+    /* The injection may count from the first event, or from 0 on that clock. */
+    test_refuse(f, test_format(f, "%s --set study.injection_start_s=-60", run), "data.duration_s");
 }
 
 static void a_dynamic_image_can_give_the_grid(void **state)
@@ -228,9 +241,9 @@ static void frames_share_a_sinogram_of_the_whole_scan_s_randoms(void **state)
 SUITE(TEST(frames_share_a_sinogram_of_the_whole_scan_s_randoms),
       TEST(a_stated_duration_includes_the_wait_for_the_first_event),
       TEST(a_few_milliseconds_at_the_ends_draw_no_warning),
-      TEST(a_last_time_that_was_rounded_up_moves_no_frame),
-      TEST(times_in_other_units_are_pointed_out),
+      TEST(a_last_time_that_was_rounded_up_moves_no_frame), TEST(times_in_other_units_are_refused),
       TEST(given_starts_keep_the_beds_as_long_after_the_injection),
-      TEST(beds_that_start_together_are_pointed_out),
-      TEST(time_tags_that_run_back_or_skip_are_pointed_out), TEST(a_late_clock_is_pointed_out),
+      TEST(starts_that_the_headers_contradict_are_refused),
+      TEST(beds_without_start_times_are_refused),
+      TEST(events_on_a_late_clock_are_corrected_to_their_start),
       TEST(a_dynamic_image_can_give_the_grid))

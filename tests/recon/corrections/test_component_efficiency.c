@@ -8,7 +8,8 @@ static struct efficiency_components mmr_components(struct fixture *f)
         (const float *)test_read_file(f, test_data_path(f, "mmr-nema-norm-mumap/norm.n"), NULL);
 
     return (struct efficiency_components){
-        64, 504, 344, 9, 11, 60, 837, file, file + 43688, file + 46784, file + 79040, NULL, 0,
+        64,           504,          344,          9,    11, 60,   837,  file,
+        file + 43688, file + 46784, file + 79040, NULL, 0,  NULL, NULL, 0,
     };
 }
 
@@ -73,8 +74,8 @@ static struct efficiency_components random_components(struct fixture *f)
 {
     const float *v = test_random(f, 1000, 5, 0.5f, 2);
 
-    return (struct efficiency_components){7, 36,      20,      3,       3,    4, 31,
-                                          v, v + 300, v + 400, v + 700, NULL, 0};
+    return (struct efficiency_components){7,       36,      20,      3,    3, 4,    31,   v,
+                                          v + 300, v + 400, v + 700, NULL, 0, NULL, NULL, 0};
 }
 
 static void a_mashed_bin_is_the_sum_of_its_events(void **state)
