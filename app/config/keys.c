@@ -418,10 +418,14 @@ const struct key keys[] = {
 
     {KEY(metrics.reference), &type_volume, STAGE_OUTPUT, "The true image, for RMSE and bias."},
     {KEY(metrics.regions), &type_volume, STAGE_OUTPUT,
-     "Whole-number labels, for each region's mean, deviation and contrast recovery."},
+     "Whole-number labels, for each region's mean, peak, contrast recovery and curve."},
     {KEY(metrics.background), &type_integer, STAGE_OUTPUT,
      "The label of the region that contrast and noise refer to.", RANGE(1, 1 << 24),
      .fallback = "1", .needs = "metrics.regions"},
+    {PET(metrics.nema.ratio), &type_number, STAGE_OUTPUT,
+     "For NEMA NU 2's figures of the image-quality phantom: the hot spheres' activity over the "
+     "background's.",
+     RANGE(1.5, 100)},
 
     {KEY(output.image), &type_output, STAGE_NONE,
      "The `.nii` or `.nii.gz` file to write. The other results take their names from it."},

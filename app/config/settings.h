@@ -273,6 +273,9 @@ struct frames_settings {
 struct metrics_settings {
     struct volume_setting reference, regions;
     int background;
+    struct {
+        double ratio;
+    } nema;
 };
 
 struct output_settings {

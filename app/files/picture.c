@@ -10,6 +10,7 @@ int picture_encode(const struct picture *picture, struct pool *pool, uint8_t **b
         .width = (png_uint_32)picture->width,
         .height = (png_uint_32)picture->height,
         .format = picture->channels == 1 ? PNG_FORMAT_GRAY : PNG_FORMAT_RGB,
+        .flags = PNG_IMAGE_FLAG_FAST,
     };
     /* NOLINTNEXTLINE(bugprone-implicit-widening-of-multiplication-result): libpng's macro */
     png_alloc_size_t room = PNG_IMAGE_PNG_SIZE_MAX(image);

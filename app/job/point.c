@@ -9,7 +9,6 @@
 #include "app/job/provenance.h"
 #include "app/job/series_output.h"
 #include "app/job/summary.h"
-#include "app/report/preview.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -132,6 +131,8 @@ static int check_targets(const struct point *points, json_t *inputs, struct erro
             return -1;
     for (int n = 0; n < config->point_count; n++)
         for (enum result_file file = 0; file < RESULT_FILES; file++) {
+            if (!result_has_file(points[n].settings, file))
+                continue;
             if (result_path(points[n].settings->output.image, file, path, err) ||
                 refuse_input(inputs, path, err))
                 return -1;
@@ -250,10 +251,6 @@ static int claim_names(const void *context, struct error *err)
 
 int point_write(const struct point *point, struct result *result, struct error *err)
 {
-    /* The sweep's page then need not read the whole image to find its middle. */
-    if (config_is_sweep(point->config))
-        json_object_set_new(json_object_get(result->sidecar, "petrecon"), "PreviewPlane",
-                            json_integer(preview_choose(&result->volume).cut[2]));
     result->outputs.approve = claim_names;
     result->outputs.context = &(struct claim){point, result};
     if (result_write(result, err))

@@ -194,8 +194,9 @@ int provenance_check_result(const struct config *config, const struct settings *
         return settings_error(settings, image, err,
                               "name the image to write, ending in .nii or .nii.gz");
     for (enum result_file file = 0; file < RESULT_FILES; file++)
-        if (result_path(*image, file, path, err) ||
-            provenance_check_target(config, settings, path, err))
+        if (result_has_file(settings, file) &&
+            (result_path(*image, file, path, err) ||
+             provenance_check_target(config, settings, path, err)))
             return settings_context(settings, image, err);
     if (series_output_check(settings, err))
         return -1;
@@ -276,7 +277,7 @@ int provenance_find_result(const struct settings *settings, const json_t *proven
     for (enum result_file file = 0; file < RESULT_FILES && !force; file++) {
         if (result_path(image, file, path, err))
             return -1;
-        if (!first[0] && file_exists(path))
+        if (!first[0] && result_has_file(settings, file) && file_exists(path))
             memcpy(first, path, sizeof first);
     }
     if (!first[0])

@@ -308,7 +308,8 @@ static int start_run(struct reconstruction *r, struct result *result, struct run
                      struct error *err)
 {
     *run = (struct run){.r = r, .plan = r->plan, .result = result};
-    *result = (struct result){.columns = part_report_columns(r->plan),
+    *result = (struct result){.sides_are_assumed = r->plan->placement.position == POSITION_UNKNOWN,
+.columns = part_report_columns(r->plan),
                               .rows = json_array(),
                               .frames = json_array(),
                               .diagnostics = json_array()};

@@ -5,7 +5,6 @@
 #include "app/files/path.h"
 #include "app/formats/nifti/nifti.h"
 #include "app/report/bids.h"
-#include "app/report/preview.h"
 #include "app/report/private_text.h"
 #include "app/report/sweep/columns.h"
 
@@ -55,11 +54,8 @@ static int read_slice(const struct log *log, const struct point *point, struct s
         log_note(log, "%s; the page has no slice of it", why.message);
         return 0;
     }
-    if (!window->chosen) {
-        const struct preview_view view = preview_choose(&plane);
-
-        slice_window_choose(&plane, (struct grey_scale){view.black, view.white}, window);
-    }
+    if (!window->chosen)
+        slice_window_choose(&plane, preview_choose(&plane, NULL).scale, window);
 
     int rc = 0;
 #pragma omp critical(summary_pool)

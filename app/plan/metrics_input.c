@@ -1,6 +1,7 @@
 #include "app/plan/metrics_input.h"
 
 #include "app/plan/volume_input.h"
+#include "recon/study/region_shapes.h"
 
 #include <string.h>
 
@@ -94,7 +95,10 @@ static int load_regions(struct metrics_input *loaded, const struct plan *plan, s
         }
     }
     pool_release(&scratch);
-    return rc;
+    if (rc == 0)
+        loaded->inside = region_inside(&labels, &loaded->regions,
+                                       plan->settings->metrics.background, &loaded->pool, err);
+    return loaded->inside ? 0 : -1;
 }
 
 static bool same_setting(const struct volume_setting *a, const struct volume_setting *b)
@@ -108,6 +112,7 @@ static int load(struct metrics_input *input, const struct plan *plan, struct err
     const struct metrics_settings *wanted = &plan->settings->metrics;
 
     if (input->grid_key == plan->fingerprints[STAGE_IMAGE] &&
+        input->from.background == wanted->background &&
         same_setting(&input->from.reference, &wanted->reference) &&
         same_setting(&input->from.regions, &wanted->regions))
         return 0;

@@ -9,6 +9,7 @@ struct metrics_input {
     struct volume
         reference; /* NaN where the file does not reach; without values if none is named */
     struct region_map regions;
+    const uint8_t *inside; /* of the background region */
     struct diagnostics diagnostics;
     struct metrics_settings from;
     uint64_t grid_key;

@@ -3,7 +3,7 @@
 #include "app/files/path.h"
 #include "app/formats/nifti/nifti.h"
 #include "app/report/bids.h"
-#include "app/report/preview.h"
+#include "app/report/preview/preview.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -25,11 +25,16 @@ static int record_path(const char *image_path, char path[PATH_MAX], struct error
                : 0;
 }
 
+bool result_has_file(const struct settings *settings, enum result_file file)
+{
+    return file != RESULT_CURVES || (settings->metrics.regions.file && !settings->ct.projections);
+}
+
 int result_path(const char *image_path, enum result_file file, char path[PATH_MAX],
                 struct error *err)
 {
     static const char *const suffixes[] = {
-        [RESULT_TABLE] = ".csv", [RESULT_PREVIEW] = ".png", [RESULT_SIDECAR] = ".json"};
+        [RESULT_TABLE] = ".csv", [RESULT_PREVIEW] = ".png", [RESULT_CURVES] = "_tacs.tsv", [RESULT_SIDECAR] = ".json"};
 
     if (file == RESULT_RECORD)
         return record_path(image_path, path, err);
@@ -74,13 +79,15 @@ static int write_table(struct outputs *outputs, const char *path, const struct r
 static int write_preview(struct outputs *outputs, const char *path, const struct result *result,
                          struct error *err)
 {
-    const struct preview_view view = preview_choose(&result->volume);
     struct pool pool = {0};
     struct picture picture;
-    int rc = preview_draw(&result->volume, result->outline, &view, &pool, &picture, err);
+    int plane = 0, rc = preview_draw(result, &pool, &picture, &plane, err);
 
     if (rc == 0)
         rc = picture_write(outputs, path, &picture, err);
+    /* A sweep's page then need not read the whole image to find its middle. */
+    json_object_set_new(json_object_get(result->sidecar, "petrecon"), "PreviewPlane",
+                        json_integer(plane));
     pool_release(&pool);
     return rc;
 }

@@ -1,6 +1,7 @@
-/* A finished reconstruction on the host, and the five files that it becomes. */
+/* A finished reconstruction on the host, and the files that it becomes. */
 #pragma once
 
+#include "app/config/settings.h"
 #include "app/files/output.h"
 #include "app/files/text.h"
 #include "app/formats/volume.h"
@@ -18,10 +19,12 @@ enum result_file {
     RESULT_RECORD,  /* .cfg, or .record.cfg; in a BIDS data set, under sourcedata */
     RESULT_TABLE,   /* .csv */
     RESULT_PREVIEW, /* .png */
+    RESULT_CURVES, /* _tacs.tsv, with metrics.regions */
     RESULT_SIDECAR, /* .json: named last, so it marks a result that is whole */
     RESULT_FILES,
 };
 
+bool result_has_file(const struct settings *settings, enum result_file file);
 int result_path(const char *image_path, enum result_file file, char path[PATH_MAX],
                 struct error *err);
 
@@ -30,6 +33,7 @@ struct result {
     const char *image_path;
     struct volume volume;
     const uint8_t *outline; /* in the volume's order: 1 inside the attenuation map; or NULL */
+    bool sides_are_assumed; /* nothing says how the patient lay */
     const char *record;     /* the resolved settings */
     const char *columns;    /* of the table, with commas between them */
     json_t *rows;           /* arrays of numbers */
@@ -37,7 +41,7 @@ struct result {
     json_t *diagnostics;    /* see app/report/diagnostics.h */
     json_t *sidecar;
     const struct pet_series *series; /* for output.dicom; or NULL */
-    struct outputs outputs;          /* further files, which appear together with the five */
+    struct outputs outputs;          /* further files, which appear together with the others */
     struct text_list checked;        /* the files whose checksums go into the sidecar */
     struct pool pool;
 };

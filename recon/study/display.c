@@ -83,22 +83,18 @@ int slice_cut(const struct volume *plane, const struct slice_window *window, str
     return 0;
 }
 
-static int compare_floats(const void *a, const void *b)
+int compare_floats(const void *a, const void *b)
 {
     return (*(const float *)a > *(const float *)b) - (*(const float *)a < *(const float *)b);
 }
 
-/* White is what a thousandth of the pixels exceed; in an almost empty slice, the largest. Black is
- * zero, unless much of the slice is far below that, as air is in HU. */
 static struct grey_scale own_scale(const struct slice *slice, float *sorted)
 {
     const int64_t count = (int64_t)slice->width * slice->height;
 
     memcpy(sorted, slice->values, (size_t)count * sizeof *sorted);
     qsort(sorted, (size_t)count, sizeof *sorted, compare_floats);
-    const float white = sorted[count - 1 - count / 1000];
-    const float black = sorted[count / 10] < -0.25f * fabsf(white) ? sorted[count / 10] : 0;
-    return (struct grey_scale){black, white > black ? white : sorted[count - 1]};
+    return grey_scale_choose(sorted, count);
 }
 
 int slices_grey_scale(const struct slice *slices, int count, struct grey_scale *scale,
@@ -136,49 +132,4 @@ void slice_to_greys(const struct slice *slice, struct grey_scale scale, uint8_t 
 
         pixels[i] = (uint8_t)lrintf(255 * fminf(fmaxf(level, 0), 1));
     }
-}
-
-float volume_mean_over_frames(const struct volume *volume, int64_t index)
-{
-    float sum = 0;
-
-    for (int frame = 0; frame < volume->frames; frame++)
-        sum += volume->values[frame * volume_voxels(volume) + index];
-    return sum / (float)volume->frames;
-}
-
-/* A prime step visits the voxels evenly, whatever the sizes. */
-static int64_t sample_index(const struct volume *volume, int n)
-{
-    return (int64_t)n * 2654435761 % volume_voxels(volume);
-}
-
-struct preview_view preview_choose(const struct volume *volume)
-{
-    enum {
-        SAMPLES = 1 << 15
-    };
-    const int count = (int)min_int64(SAMPLES, volume_voxels(volume));
-    float sorted[SAMPLES];
-    double weight = 0, moment[3] = {0};
-
-    for (int n = 0; n < count; n++)
-        sorted[n] = volume_mean_over_frames(volume, sample_index(volume, n));
-    qsort(sorted, (size_t)count, sizeof *sorted, compare_floats);
-
-    struct preview_view view = {.black = fminf(0, sorted[count / 10]),
-                                .white = sorted[count - 1 - count / 2000]};
-    for (int n = 0; n < count; n++) {
-        int64_t index = sample_index(volume, n);
-        const double level =
-            fminf(fmaxf(volume_mean_over_frames(volume, index), view.black), view.white) -
-            view.black;
-
-        weight += level * level;
-        for (int axis = 0; axis < 3; index /= volume->size[axis++])
-            moment[axis] += level * level * (double)(index % volume->size[axis]);
-    }
-    for (int axis = 0; axis < 3; axis++)
-        view.cut[axis] = weight > 0 ? (int)lround(moment[axis] / weight) : volume->size[axis] / 2;
-    return view;
 }

@@ -35,12 +35,27 @@ int slices_grey_scale(const struct slice *slices, int count, struct grey_scale *
                       struct error *err);
 void slice_to_greys(const struct slice *slice, struct grey_scale scale, uint8_t *pixels);
 
+/* For qsort. */
+int compare_floats(const void *a, const void *b);
+/* From rising values. White is what a thousandth of them exceed, but a hot organ saturates rather
+ * than turn the body black. Black is zero, unless much is far below that, as air is in HU. */
+struct grey_scale grey_scale_choose(const float *sorted, int64_t count);
+/* The value below which that share of the activity lies, from a sample of the voxels. */
+float activity_quantile(const float *values, int64_t count, double share);
+/* Overwrites `mean`. Without weights, all frames count alike. */
+void volume_average_frames(const struct volume *volume, const double *weights, float *mean);
+
 struct preview_view {
-    int cut[3]; /* the voxel in which the planes meet */
-    float black, white;
+    int cut[3];            /* the voxel in which the planes meet */
+    int first[3], last[3]; /* the voxels that are shown */
+    struct grey_scale scale, projection_scale;
+    float maximum;
 };
 
-/* Cuts through the middle of what is bright, and lets the brightest few voxels saturate. */
-struct preview_view preview_choose(const struct volume *volume);
-
-float volume_mean_over_frames(const struct volume *volume, int64_t index);
+/* Of the first frame. What `outline` marks is in view too; it may be NULL. */
+struct preview_view preview_choose(const struct volume *volume, const uint8_t *outline);
+/* A plane along two axes, or the maximum along the third; of `mask` if there is one, else of the
+ * first frame. Right and down are towards lower coordinates. */
+int preview_cut(const struct volume *volume, const uint8_t *mask, const struct preview_view *view,
+                const int axes[2], bool is_projection, struct pool *pool, struct slice *slice,
+                struct error *err);

@@ -68,12 +68,14 @@ int region_map_build(const float *labels, int64_t voxels, struct pool *pool, str
 
 /* Values count from the request's zero. The last five cover the voxels that the reference has. */
 struct sums {
-    double voxels, value, square;
+    double voxels, value, square, maximum;
     double compared, reference, reference_square, error, error_square;
 };
 
 static void add_sums(struct sums *to, const struct sums *from)
 {
+    if (from->voxels > 0 && (to->voxels == 0 || from->maximum > to->maximum))
+        to->maximum = from->maximum;
     to->voxels += from->voxels;
     to->value += from->value;
     to->square += from->square;
@@ -84,16 +86,25 @@ static void add_sums(struct sums *to, const struct sums *from)
     to->error_square += from->error_square;
 }
 
-/* Into sums[0] for the voxels of no region, and after it for the regions. */
+static void add_value(struct sums *sums, double value)
+{
+    if (sums->voxels == 0 || value > sums->maximum)
+        sums->maximum = value;
+    sums->voxels++;
+    sums->value += value;
+    sums->square += value * value;
+}
+
+/* Into sums[0] for the voxels of no region, then for each region, and last for the inside. */
 static void sum_chunk(const struct metrics_request *r, int chunk, struct sums *sums)
 {
     for (int64_t i = r->voxels * chunk / CHUNKS; i < r->voxels * (chunk + 1) / CHUNKS; i++) {
         struct sums *own = &sums[r->regions.index ? r->regions.index[i] : 0];
         const double value = r->image[i] - r->zero;
 
-        own->voxels++;
-        own->value += value;
-        own->square += value * value;
+        add_value(own, value);
+        if (r->inside && r->inside[i])
+            add_value(&sums[1 + r->regions.count], value);
         if (!r->reference || isnan(r->reference[i]))
             continue;
 
@@ -135,6 +146,7 @@ static struct region_metrics describe_region(const struct sums *own, const struc
         .voxels = (int64_t)own->voxels,
         .mean = mean + zero,
         .deviation = deviation_of(own),
+        .maximum = own->maximum + zero,
         .reference_mean = truth + zero,
         .contrast = own == background ? NAN : contrast,
         /* Less than this is the reference's rounding, not a contrast. */
@@ -146,7 +158,7 @@ int metrics_compute(const struct metrics_request *request, struct pool *pool,
                     struct metrics *metrics, struct error *err)
 {
     const struct region_map *map = &request->regions;
-    const int64_t rows = map->count + 1;
+    const int64_t rows = map->count + 2;
     struct pool scratch = {0};
     struct region_metrics *regions = pool_host(pool, rows, sizeof *regions, err);
     /* A row between the chunks keeps their threads off each other's cache lines. */
@@ -162,11 +174,13 @@ int metrics_compute(const struct metrics_request *request, struct pool *pool,
     for (int64_t row = 0; row < rows; row++) {
         for (int chunk = 1; chunk < CHUNKS; chunk++)
             add_sums(&sums[row], &sums[chunk * (rows + 1) + row]);
-        add_sums(&all, &sums[row]);
+        if (row <= map->count)
+            add_sums(&all, &sums[row]);
     }
 
     const int place = region_map_find(map, request->background_label);
     const struct sums none = {0}, *background = place < 0 ? &none : &sums[1 + place];
+    const struct sums *inside = request->inside ? &sums[rows - 1] : background;
     for (int n = 0; n < map->count; n++)
         regions[n] = describe_region(&sums[1 + n], background, map->labels[n], request->zero);
     *metrics = (struct metrics){
@@ -174,7 +188,7 @@ int metrics_compute(const struct metrics_request *request, struct pool *pool,
         .bias = ratio(all.error, all.compared),
         .relative_rmse = sqrt(ratio(all.error_square, all.reference_square)),
         .relative_bias = ratio(all.error, all.reference),
-        .noise = ratio(deviation_of(background), ratio(background->value, background->voxels)),
+        .noise = ratio(deviation_of(inside), ratio(inside->value, inside->voxels)),
         .regions = regions,
     };
     pool_release(&scratch);

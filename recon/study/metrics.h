@@ -29,12 +29,13 @@ struct metrics_request {
     struct region_map regions; /* or zeros */
     int background_label;
     double zero; /* the value that ratios count from: -1000 for HU, else 0 */
+    const uint8_t *inside; /* marks where the noise is measured; NULL for all the background */
 };
 
 struct region_metrics {
     int label;
     int64_t voxels;
-    double mean, deviation, reference_mean;
+    double mean, deviation, maximum, reference_mean;
     double contrast;          /* mean / the background's mean - 1 */
     double contrast_recovery; /* over the same figure of the reference, as in NEMA NU 2 */
 };
@@ -42,7 +43,7 @@ struct region_metrics {
 struct metrics {
     double rmse, bias;                   /* in the image's units */
     double relative_rmse, relative_bias; /* over the reference's RMS, and its mean */
-    double noise;                        /* the background's deviation over its mean */
+    double noise;                        /* deviation over mean, inside the background */
     struct region_metrics *regions;      /* one for each of the map's, from `pool` */
 };
 

@@ -6,7 +6,7 @@ static const float labels[] = {0, 1, 1, 1, 1, 40, 40, 7, 0};
 static struct metrics compute(struct fixture *f, const float *image, const float *reference,
                               int background, double zero)
 {
-    struct metrics_request request = {image, reference, COUNT_OF(labels), {0}, background, zero};
+    struct metrics_request request = {image, reference, COUNT_OF(labels), {0}, background, zero, NULL};
     struct metrics metrics;
 
     assert_ok(f, region_map_build(labels, COUNT_OF(labels), &f->pool, &request.regions, &f->err));
@@ -35,6 +35,7 @@ static void figures_match_a_calculation_by_hand(void **state)
         assert_near(m.relative_bias, -2.5 / 24, 1e-12);
         assert_near(m.noise, sqrt(2.0 / 3) / 2, 1e-12);
         assert_that(cold->label == 7 && hot->label == 40 && hot->voxels == 2);
+        assert_that(hot->maximum == 7 + zero && cold->maximum == 0.5 + zero);
         assert_near(hot->mean, 6 + zero, 1e-12);
         assert_near(hot->reference_mean, 8 + zero, 1e-12);
         assert_near(hot->deviation, sqrt(2), 1e-12);
