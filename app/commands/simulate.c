@@ -66,9 +66,9 @@ done:
 }
 
 static int simulate(const struct arguments *arguments, const struct config *config,
-                    struct simulation *s, struct log *log, struct pool *pool, struct error *err)
+                    const struct settings *settings, struct simulation *s, struct log *log,
+                    struct pool *pool, struct error *err)
 {
-    const struct settings *settings = &config->points[0].settings;
     struct simulated_folder folder;
     bool finished = false;
 
@@ -92,24 +92,44 @@ static int simulate(const struct arguments *arguments, const struct config *conf
     output_remove_stale(settings->simulate.folder, time(NULL));
     if (scan_subject(arguments, log, &folder, err))
         return -1;
-    log_info(log, "wrote the scan; reconstruct it with: petrecon run %s", written);
+    if (config->points->scan_folder)
+        log_info(log, "wrote %s", settings->simulate.folder);
+    else
+        log_info(log, "wrote the scan; reconstruct it with: petrecon run %s", written);
     return 0;
+}
+
+static int simulate_point(const struct arguments *arguments, const struct config *config,
+                          const struct config_point *point, struct log *log, struct error *err)
+{
+    struct settings settings = point->settings;
+    struct simulation simulation = {0};
+    struct pool pool = {0};
+
+    /* That name is the sweep's. A scan's own config writes beside the scan. */
+    if (point->scan_folder)
+        settings_set_aside(&settings, &settings.output.image);
+
+    const int rc = simulate(arguments, config, &settings, &simulation, log, &pool, err);
+    diagnostics_release(&simulation.diagnostics);
+    pool_release(&pool);
+    return rc;
 }
 
 int command_simulate(const struct arguments *arguments, struct error *err)
 {
     struct log log = {.stream = stderr, .quiet = arguments->quiet};
-    struct simulation simulation = {0};
     struct config *config = NULL;
-    struct pool pool = {0};
+    int rc = 0;
 
     if (command_load_config(arguments, SETTINGS_FOR_SIMULATE, &log, &config, err))
         return -1;
-
-    const int rc = simulate(arguments, config, &simulation, &log, &pool, err);
-    diagnostics_release(&simulation.diagnostics);
+    for (int n = 0; n < config->point_count && rc == 0; n++)
+        if (!config->points[n].repeats_scan)
+            rc = simulate_point(arguments, config, &config->points[n], &log, err);
+    if (rc == 0 && config->points->scan_folder && !arguments->dry_run)
+        log_info(&log, "reconstruct the scans with: petrecon run %s", config->path);
     log_release(&log);
-    pool_release(&pool);
     config_unload(config);
     return rc;
 }

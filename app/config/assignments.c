@@ -40,11 +40,16 @@ static int name_distance(const char *typed, const char *valid)
     return 100 * min_int(2 * whole, 3 * moved + 3) + whole;
 }
 
+bool assignments_know_name(const char *name)
+{
+    return key_find(name) >= 0 || is_group(name) || volume_of_member(name) >= 0;
+}
+
 int assignments_check_name(const char *name, struct error *err)
 {
     char nearest[96] = "extends", valid[96];
 
-    if (key_find(name) >= 0 || is_group(name) || volume_of_member(name) >= 0)
+    if (assignments_know_name(name))
         return 0;
     if (strcmp(name, "extends") == 0 || strcmp(name, "sweep") == 0)
         return error_input(err, "\"%s\" cannot be set here", name);
@@ -69,8 +74,10 @@ static bool is_empty(const struct value *value)
 static void clear_keys(struct assignments *assignments, const char *group)
 {
     for (int k = 0; k < key_count; k++)
-        if (key_is_in(keys[k].name, group))
+        if (key_is_in(keys[k].name, group)) {
             assignments->given[k] = NULL;
+            assignments->cleared[k] = true;
+        }
 }
 
 /* prior.strength and prior.beta say the same in two ways, so each replaces the other from an
@@ -247,6 +254,14 @@ int assignments_add_file(struct assignments *assignments, const char *path, stru
     const char *chain[SETTINGS_MAX_EXTENDS + 1] = {path};
 
     return add_chain(assignments, chain, 0, NULL, loader);
+}
+
+int assignments_inherit_file(struct assignments *assignments, const char *path,
+                             struct loader *loader)
+{
+    const char *chain[SETTINGS_MAX_EXTENDS + 1] = {loader->files.items[0], path};
+
+    return add_chain(assignments, chain, 1, NULL, loader);
 }
 
 int assignments_add_override(struct assignments *assignments, const char *text, const char **name,

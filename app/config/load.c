@@ -15,6 +15,7 @@ struct key_use {
 struct load {
     struct loader loader;
     struct assignments from_files, with_overrides;
+    struct assignments of_base; /* the latter without the paths that each point fills in */
     struct text_list overridden;
     struct settings *defaults, base;
     struct sweep sweep;
@@ -129,7 +130,8 @@ static bool is_of_cohort(const struct sweep *sweep, int axis)
 
     for (int c = 0; c < sweep->column_count; c++)
         for (int n = 0; n < COUNT_OF(marks); n++)
-            if (sweep->columns[c].axis == axis && strcmp(sweep->columns[c].key, marks[n]) == 0)
+            if (sweep->columns[c].axis == axis && (strcmp(sweep->columns[c].key, marks[n]) == 0 ||
+                                                   !assignments_know_name(sweep->columns[c].key)))
                 return true;
     return false;
 }
@@ -156,24 +158,61 @@ static int check_empty_cell(struct load *load, const struct sweep_column *column
         "leave the key out of the config (\"\" removes an inherited value)");
 }
 
-static int read_point(struct load *load, int index, struct settings *settings)
+/* In a sweep over keys of `simulate`, each scan has a folder of its own. */
+static int find_scan(struct load *load, int index, struct assignments *given,
+                     struct config_point *point)
 {
-    struct assignments point = load->with_overrides;
+    struct loader *loader = &load->loader;
+    struct settings *settings = &point->settings;
+    const struct assignments before = *given;
+    const struct value *prompts = given->given[key_find("data.prompts")];
+
+    if (settings->command == SETTINGS_FOR_RUN && prompts) {
+        if (prompts == load->with_overrides.given[key_find("data.prompts")])
+            return origin_error(&prompts->origin, "data.prompts", loader->err,
+                                "the sweep has keys of `simulate`, so each point has a scan of its "
+                                "own; remove this key");
+        return 0;
+    }
+    if (!settings->simulate.folder)
+        return error_input(loader->err, "%s: simulate.folder is missing", loader->files.items[0]);
+    point->repeats_scan = sweep_first_of_scan(&load->sweep, index) != index;
+    point->scan_folder = sweep_scan_folder(&load->sweep, index, settings->simulate.folder,
+                                           loader->pool, loader->err);
+    if (!point->scan_folder)
+        return -1;
+    if (settings->command == SETTINGS_FOR_SIMULATE) {
+        settings->simulate.folder = point->scan_folder;
+        return 0;
+    }
+    return sweep_inherit_scan(point->scan_folder, given, loader)
+               ? -1
+               : read_changes(load, &before, given, settings);
+}
+
+static int read_point(struct load *load, int index, struct config_point *point)
+{
+    struct assignments given = load->with_overrides;
 
     for (int c = 0; c < load->sweep.column_count; c++) {
         const struct sweep_column *column = &load->sweep.columns[c];
         const struct value *cell = &column->cells[sweep_row(column, index)];
 
+        if (!assignments_know_name(column->key))
+            continue;
         if (cell->kind == VALUE_WORD && !*cell->text
                 ? check_empty_cell(load, column, cell)
-                : assignments_set(&point, column->key, cell, &load->loader))
+                : assignments_set(&given, column->key, cell, &load->loader))
             return -1;
     }
-    *settings = load->base;
-    settings->loaded = settings;
-    if (read_changes(load, &load->with_overrides, &point, settings))
+    point->settings = load->base;
+    point->settings.loaded = &point->settings;
+    if (placeholders_fill(&load->sweep, index, &given, &load->loader) ||
+        read_changes(load, &load->of_base, &given, &point->settings))
         return -1;
-    return set_origins(load, &point, settings);
+    if (sweep_simulates(&load->sweep) && find_scan(load, index, &given, point))
+        return -1;
+    return set_origins(load, &given, &point->settings);
 }
 
 static int read_points(struct load *load, struct config *config, struct error *err)
@@ -181,11 +220,9 @@ static int read_points(struct load *load, struct config *config, struct error *e
     int64_t reconstructions = 0;
 
     for (int n = 0; n < config->point_count; n++) {
-        struct settings *settings = &config->points[n].settings;
-
-        if (read_point(load, n, settings))
+        if (read_point(load, n, &config->points[n]))
             return -1;
-        reconstructions += settings_parts(settings);
+        reconstructions += settings_parts(&config->points[n].settings);
         if (reconstructions > SWEEP_MAX_RECONSTRUCTIONS)
             return error_input(
                 err, "%s: sweep: its points have over %d frames or beds in all, which is the limit",
@@ -211,6 +248,9 @@ static int report_unused_keys(struct load *load)
 {
     struct loader *loader = &load->loader;
 
+    for (int k = 0; k < key_count && sweep_simulates(&load->sweep); k++)
+        if (key_is_in(keys[k].name, "simulate") && load->base.command == SETTINGS_FOR_RUN)
+            load->uses[k].unused = NULL;
     for (int k = 0; k < key_count; k++)
         if (load->uses[k].unused && !is_only_noted(&keys[k], &load->uses[k]))
             return origin_error(&load->uses[k].unused->origin, keys[k].name, loader->err,
@@ -238,6 +278,23 @@ static int report_unused_keys(struct load *load)
     return 0;
 }
 
+/* Reads all that does not wait for a point's values. A scanner's keys are read together. */
+static int read_common(struct load *load)
+{
+    struct assignments *base = &load->of_base;
+    bool scanner_waits = false;
+
+    for (int k = 0; k < key_count; k++)
+        scanner_waits |= key_is_of_scanner(k) && placeholder_is_any(load->with_overrides.given[k]);
+    if (!scanner_waits && scanner_setting_expand(&load->with_overrides, &load->loader))
+        return -1;
+    *base = load->with_overrides;
+    for (int k = 0; k < key_count; k++)
+        if (key_is_of_scanner(k) ? scanner_waits : placeholder_is_any(base->given[k]))
+            base->given[k] = NULL;
+    return read_changes(load, &(struct assignments){0}, base, &load->base);
+}
+
 static int read_base(struct load *load, const struct settings_request *request)
 {
     struct loader *loader = &load->loader;
@@ -254,16 +311,38 @@ static int read_base(struct load *load, const struct settings_request *request)
     }
     load->base = *load->defaults;
     load->base.defaults = load->defaults;
+    load->base.image_as_given = load->with_overrides.given[key_find("output.image")];
     load->base.command = request->command;
-    if (read_changes(load, &(struct assignments){0}, &load->with_overrides, &load->base))
+    if (read_common(load))
         return -1;
-    if (request->command == SETTINGS_FOR_SIMULATE && load->with_overrides.sweep) {
-        load->with_overrides.sweep = NULL;
-        if (text_list_add(&loader->notes, "sweep: no effect here; used only with `petrecon run`",
-                          loader->pool, loader->err))
-            return -1;
-    }
-    return sweep_read(load->with_overrides.sweep, &load->overridden, &load->sweep, loader);
+
+    /* A sweep that is only for `run` may name files which the simulation has yet to make. */
+    const int rc = sweep_read(&load->with_overrides, &load->overridden, &load->sweep, loader);
+    if (request->command != SETTINGS_FOR_SIMULATE || !load->with_overrides.sweep ||
+        sweep_simulates(&load->sweep))
+        return rc;
+    *loader->err = (struct error){0};
+    load->sweep = (struct sweep){.given = &load->with_overrides, .point_count = 1};
+    return text_list_add(&loader->notes,
+                         "sweep: no effect here; `simulate` runs one that has a key of its own",
+                         loader->pool, loader->err);
+}
+
+static int name_results(struct load *load, struct config *config, struct error *err)
+{
+    const struct value *image = load->with_overrides.given[key_find("output.image")];
+
+    config->output_image =
+        load->base.output.image ? load->base.output.image : config->points[0].settings.output.image;
+    if (config->points[0].scan_folder && sweep_check_scans(config, err))
+        return -1;
+    if (load->sweep.column_count == 0 || load->base.command == SETTINGS_FOR_SIMULATE)
+        return 0;
+    if (placeholder_is_any(image) && value_is_text(image))
+        config->output_image = placeholders_for_all(image, &config->pool, err);
+    if (!config->output_image || sweep_name_points(&load->sweep, config, err))
+        return -1;
+    return sweep_group_replicates(config, &load->loader);
 }
 
 static int read_config(struct load *load, const struct settings_request *request,
@@ -282,12 +361,11 @@ static int read_config(struct load *load, const struct settings_request *request
         if (rules_apply(&config->points[n].settings, request->path, err))
             return -1;
 
-    config->output_image =
-        load->base.output.image ? load->base.output.image : config->points[0].settings.output.image;
-    if (load->sweep.column_count > 0 && sweep_name_points(&load->sweep, config, err))
+    if (name_results(load, config, err))
         return -1;
     for (int n = 0; n < config->point_count; n++)
-        if (rules_check_inputs(&config->points[n].settings, err))
+        if (rules_check_thinning(&config->points[n].settings, err) ||
+            rules_check_inputs(&config->points[n].settings, err))
             return -1;
     config->files = load->loader.files.items;
     config->file_count = load->loader.files.count;

@@ -7,6 +7,7 @@
 /* The values that files, --set and a sweep give to keys: a later one replaces an earlier one. */
 struct assignments {
     const struct value *given[KEYS_MAX]; /* by row of the key table; NULL if there is none */
+    bool cleared[KEYS_MAX];              /* by an empty value, at some time */
     const struct value *sweep;
 };
 
@@ -17,6 +18,8 @@ struct loader {
     struct error *err;
 };
 
+/* Whether it is a key, a group or a member of a volume. */
+bool assignments_know_name(const char *name);
 /* Refuses, with the nearest valid name, what is neither a key nor a group. */
 int assignments_check_name(const char *name, struct error *err);
 
@@ -25,6 +28,9 @@ int assignments_set(struct assignments *assignments, const char *name, const str
                     struct loader *loader);
 /* Adds a config file, after the files that it extends. */
 int assignments_add_file(struct assignments *assignments, const char *path, struct loader *loader);
+/* The same for a file that stands for one which is extended. */
+int assignments_inherit_file(struct assignments *assignments, const char *path,
+                             struct loader *loader);
 /* Adds "KEY=VALUE", and gives the KEY. */
 int assignments_add_override(struct assignments *assignments, const char *text, const char **name,
                              struct loader *loader);
@@ -52,5 +58,7 @@ int scanner_setting_read(const struct assignments *assignments, struct settings 
 /* Fills in the defaults that depend on other keys, and refuses settings that are incomplete or
  * contradict each other. `path` names the config in a message about a missing key. */
 int rules_apply(struct settings *settings, const char *path, struct error *err);
+/* Apart from those, since a sweep leaves such points out. */
+int rules_check_thinning(const struct settings *settings, struct error *err);
 /* Refuses settings that name an input which cannot be read. */
 int rules_check_inputs(const struct settings *settings, struct error *err);

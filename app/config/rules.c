@@ -115,6 +115,16 @@ int rules_apply(struct settings *s, const char *path, struct error *err)
     return check_corrections(s, err);
 }
 
+int rules_check_thinning(const struct settings *s, struct error *err)
+{
+    if (settings_thinning_exists(s))
+        return 0;
+    return settings_error(s, &s->data.thin.replicate, err,
+                          "a fraction of %g has no replicate %d; set data.thin.fraction to at most "
+                          "1 / %d, or use another data.thin.seed",
+                          s->data.thin.fraction, s->data.thin.replicate, s->data.thin.replicate);
+}
+
 static bool takes_series(const char *key)
 {
     const struct key_type *type = keys[key_find(key)].type;

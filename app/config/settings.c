@@ -1,5 +1,5 @@
 /* What the program asks of settings once they are loaded. */
-#include "app/config/keys.h"
+#include "app/config/sweep/sweep.h"
 #include "app/files/text.h"
 
 #include <assert.h>
@@ -210,6 +210,8 @@ bool settings_value_is_path(const struct settings *settings, const char *name)
     struct path_search search = {
         name, k >= 0 && (keys[k].type == &type_output || keys[k].type == &type_input)};
 
+    if (!assignments_know_name(name))
+        return !placeholder_is_in(settings->image_as_given, name);
     settings_visit_inputs(settings, match_key, &search, &(struct error){0});
     return search.found;
 }

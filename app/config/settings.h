@@ -102,6 +102,10 @@ struct data_settings {
         double fraction;
         int seed;
     } holdout;
+    struct {
+        double fraction;
+        int replicate, seed;
+    } thin;
 };
 
 enum beam {
@@ -353,8 +357,9 @@ struct settings {
     bool prompts_are_sinogram; /* by their content */
 
     /* Private to app/config. The arrays go by row of the key table. */
-    uint8_t origins[KEYS_MAX];        /* enum value_origin */
-    const struct value *const *given; /* what the user wrote, and where */
+    uint8_t origins[KEYS_MAX];          /* enum value_origin */
+    const struct value *const *given;   /* what the user wrote, and where */
+    const struct value *image_as_given; /* with its placeholders */
     const struct settings *defaults;
     const struct settings *loaded; /* before a plan resolved anything; NULL once they are pinned */
 };
@@ -384,6 +389,12 @@ struct settings_request {
 struct config_point {
     struct settings settings;  /* in a sweep, output.image has the point's values in its name */
     const char *const *values; /* as text, one for each swept key */
+
+    const char *scan_folder; /* if keys of `simulate` are swept; else NULL */
+    bool repeats_scan;       /* of an earlier point */
+
+    int group; /* of points that differ only in their noise, if the config has groups */
+    const char *group_name; /* such as "_strength-3" */
 };
 
 /* A config file with all that it extends. Without a sweep it has one point and no swept keys. */
@@ -395,6 +406,7 @@ struct config {
     const char *const *files; /* the configs and tables that were read: no output may replace one */
     const char *const *notes; /* on keys that were set aside, for the caller to print */
     int point_count, swept_key_count, file_count, note_count;
+    int group_count;  /* 0 unless some points are replicates of each other */
     struct pool pool; /* holds all of the above */
 };
 
@@ -402,6 +414,9 @@ static inline bool config_is_sweep(const struct config *config)
 {
     return config->swept_key_count > 0;
 }
+
+/* Whether points that differ only in that key are replicates. */
+bool config_key_draws_noise(const char *key);
 
 /* Checks every point, and that the input files it names can be read. */
 int config_load(const struct settings_request *request, struct config **out, struct error *err);
@@ -463,6 +478,12 @@ static inline const struct method *settings_method(const struct settings *settin
     return methods[settings->recon.algorithm];
 }
 
+/* A fraction has only so many disjoint replicates. */
+static inline bool settings_thinning_exists(const struct settings *settings)
+{
+    return settings->data.thin.replicate * settings->data.thin.fraction <= 1 + 1e-9;
+}
+
 static inline bool settings_have_maps(const struct settings *settings)
 {
     return settings->data.mu_map.count > 0 || settings->data.ct.file;
@@ -480,5 +501,6 @@ typedef int settings_file_visitor(void *context, const char *key, const char *pa
 int settings_visit_inputs(const struct settings *settings, settings_file_visitor *visit,
                           void *context, struct error *err);
 
-/* Whether the key or group of that name holds a path, to an input or an output. */
+/* Whether the key or group of that name holds a path, to an input or an output. A column
+ * that fills in paths counts as one, unless the image is named by it. */
 bool settings_value_is_path(const struct settings *settings, const char *name);

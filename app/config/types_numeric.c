@@ -4,6 +4,7 @@
 #include "priors/gibbs.h"
 
 #include <ctype.h>
+#include <stdlib.h>
 #include <string.h>
 
 void key_describe_range(const struct key *key, char *text, size_t size)
@@ -167,25 +168,86 @@ static bool has_decimal_commas(const char *typed)
     return tight_comma && bare_blank;
 }
 
+enum {
+    MAX_LIST_NUMBERS = 1 << 20
+};
+
+/* Turns "6 x 10" into "6x10", since blanks also separate items. */
+static const char *join_repeats(const char *text, const struct reader *in)
+{
+    static const char signs[] = "xX*\xc3\x97";
+    char *joined = pool_host(in->pool, (int64_t)strlen(text) + 1, 1, in->err);
+
+    for (size_t length = 0; joined && *text; text++) {
+        const char next = text[strspn(text, " ")];
+
+        if (*text != ' ' || !(strchr(signs, next) || (length && strchr(signs, joined[length - 1]))))
+            joined[length++] = *text;
+    }
+    return joined;
+}
+
+/* An item such as 6x10 or 6*10 stands for six tens. `*item` is left with the number. */
+static int read_repeats(const struct reader *in, struct value *item, int *repeats)
+{
+    static const char *const signs[] = {"x", "X", "*", "\xc3\x97"};
+    const char *text = value_is_text(item) ? item->text : "";
+    const char *sign = text + strspn(text, "0123456789");
+
+    *repeats = 1;
+    for (int n = 0; n < COUNT_OF(signs) && sign > text; n++) {
+        const char *at = sign + strspn(sign, " ");
+        const long count = strtol(text, NULL, 10);
+
+        if (!text_starts_with(at, signs[n]))
+            continue;
+        if (count < 1 || count > SETTINGS_MAX_FRAMES)
+            return error_input(in->err, "\"%s\": a number can be repeated 1 to %d times", text,
+                               SETTINGS_MAX_FRAMES);
+        *repeats = (int)count;
+        item->kind = VALUE_WORD;
+        item->text = at + strlen(signs[n]) + strspn(at + strlen(signs[n]), " ");
+    }
+    return 0;
+}
+
 static int read_number_list(const struct reader *in, const struct value *value, void *field)
 {
-    struct value list;
+    const bool has_signs = value_is_text(value) && strpbrk(value->text, "xX*\xc3");
+    struct value typed = *value, list;
+    double *numbers = NULL;
+    int64_t count = 0;
 
-    if (value->kind == VALUE_WORD && has_decimal_commas(value->text))
+    typed.kind = has_signs ? VALUE_WORD : typed.kind;
+    if (typed.kind == VALUE_WORD && has_decimal_commas(typed.text))
         return error_input(in->err, "\"%s\" seems to have decimal commas; write decimal points",
-                           value->text);
-    if (value_as_list(value, ",; ", in->pool, &list, in->err))
+                           typed.text);
+    if (has_signs && !(typed.text = join_repeats(typed.text, in)))
+        return -1;
+    if (value_as_list(&typed, ",; ", in->pool, &list, in->err))
         return -1;
     if (list.count == 0)
         return value_mismatch(value, "at least one number", in->err);
 
-    double *numbers = pool_host(in->pool, list.count, sizeof *numbers, in->err);
-    if (!numbers)
-        return -1;
-    for (int n = 0; n < list.count; n++)
-        if (read_number(in, &list.items[n], &numbers[n]))
+    /* The first pass counts. */
+    for (int pass = 0; pass < 2; pass++) {
+        count = 0;
+        for (int n = 0, repeats = 0; n < list.count; n++) {
+            struct value item = list.items[n];
+            double number = 0;
+
+            if (read_repeats(in, &item, &repeats) || read_number(in, &item, &number))
+                return -1;
+            for (int k = 0; numbers && k < repeats; k++)
+                numbers[count + k] = number;
+            count += repeats;
+        }
+        if (count > MAX_LIST_NUMBERS)
+            return error_input(in->err, "the limit is %d numbers", MAX_LIST_NUMBERS);
+        if (!numbers && !(numbers = pool_host(in->pool, count, sizeof *numbers, in->err)))
             return -1;
-    *(struct number_list *)field = (struct number_list){numbers, list.count};
+    }
+    *(struct number_list *)field = (struct number_list){numbers, (int)count};
     return 0;
 }
 

@@ -116,6 +116,10 @@ int value_unpack(const struct value *value, struct pool *pool, struct value *out
     *out = word;
     if (word.kind != VALUE_WORD || !*word.text || !strchr("\"'([{", *word.text))
         return 0;
+    /* Braces without a key in them begin a path, such as {label}.nii. */
+    if (*word.text == '{' && word.text[1] != '}' && word.text[strcspn(word.text, "=:}")] == '}' &&
+        !strchr(BLANKS, word.text[1]))
+        return 0;
     if (parse_value(&in, "", 0, out))
         return error_context(err, "%s", word.text);
     if (*in.at) /* only the start was in brackets, as in "(old) scan.hs" */

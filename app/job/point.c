@@ -113,19 +113,26 @@ static int refuse_by_product(void *inputs, const char *key, const char *path, st
     return refuse_input(inputs, path, err);
 }
 
+static int check_summary_file(void *context, const char *key, const char *path, struct error *err)
+{
+    const struct point *points = context;
+
+    (void)key;
+    return provenance_check_target(points->config, points->settings, path, err);
+}
+
 static int check_targets(const struct point *points, json_t *inputs, struct error *err)
 {
     const struct config *config = points->config;
-    char reports[SUMMARY_FILES][PATH_MAX], path[PATH_MAX];
+    char table[PATH_MAX], path[PATH_MAX];
 
     for (int n = 0; n < config->point_count; n++)
         if (provenance_visit_inputs(points[n].settings, add_input, inputs, err))
             return -1;
-    for (enum summary_file file = 0; file < SUMMARY_FILES; file++)
-        if (summary_path(config, file, reports[file], err) ||
-            refuse_input(inputs, reports[file], err) ||
-            provenance_check_target(config, points->settings, reports[file], err))
-            return -1;
+    if (summary_path(config, SUMMARY_TABLE, table, err) ||
+        summary_visit(config, refuse_by_product, inputs, err) ||
+        summary_visit(config, check_summary_file, (void *)points, err))
+        return -1;
     for (int n = 0; n < config->point_count; n++)
         if (provenance_visit_by_products(points[n].settings, refuse_by_product, inputs, err))
             return -1;
@@ -136,7 +143,7 @@ static int check_targets(const struct point *points, json_t *inputs, struct erro
             if (result_path(points[n].settings->output.image, file, path, err) ||
                 refuse_input(inputs, path, err))
                 return -1;
-            if (strcmp(path, reports[SUMMARY_TABLE]) == 0)
+            if (strcmp(path, table) == 0)
                 return error_input(err, "%s is the sweep's table, so no point can be named %s",
                                    path, path_name(points[n].settings->output.image));
         }

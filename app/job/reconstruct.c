@@ -309,7 +309,7 @@ static int start_run(struct reconstruction *r, struct result *result, struct run
 {
     *run = (struct run){.r = r, .plan = r->plan, .result = result};
     *result = (struct result){.sides_are_assumed = r->plan->placement.position == POSITION_UNKNOWN,
-.columns = part_report_columns(r->plan),
+                              .columns = part_report_columns(r->plan),
                               .rows = json_array(),
                               .frames = json_array(),
                               .diagnostics = json_array()};

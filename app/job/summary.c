@@ -13,87 +13,62 @@
 int summary_path(const struct config *config, enum summary_file file, char path[PATH_MAX],
                  struct error *err)
 {
-    return path_with_suffix(config->output_image,
-                            file == SUMMARY_TABLE ? "_sweep.csv" : "_sweep.html", path, err);
+    static const char *const suffixes[] = {"_sweep.csv", "_sweep_replicates.csv", "_sweep.html"};
+
+    return path_with_suffix(config->output_image, suffixes[file], path, err);
 }
 
-static bool is_of_a_sweep(const char *path, enum summary_file file)
+static bool has_file(const struct config *config, enum summary_file file)
 {
-    return file_contains(path, file == SUMMARY_TABLE ? SWEEP_TABLE_MARK : SWEEP_PAGE_MARK,
-                         INT64_MAX);
+    return file != SUMMARY_GROUP_TABLE || config->group_count > 0;
 }
 
-int summary_check(const struct config *config, struct error *err)
+int summary_visit(const struct config *config, settings_file_visitor *visit, void *context,
+                  struct error *err)
 {
-    const struct settings *settings = &config->points[0].settings;
     char path[PATH_MAX];
 
-    for (enum summary_file file = 0; file < SUMMARY_FILES; file++) {
-        if (summary_path(config, file, path, err))
+    for (enum summary_file file = 0; file < SUMMARY_FILES; file++)
+        if (has_file(config, file) &&
+            (summary_path(config, file, path, err) || visit(context, "output.image", path, err)))
             return -1;
-        if (file_exists(path) && !is_of_a_sweep(path, file))
-            return settings_error(settings, &settings->output.image, err,
-                                  "%s exists, and is not as a sweep writes it; choose another "
-                                  "name, or add --force to replace it",
-                                  path);
+    /* Groups are numbered as their first points come. */
+    for (int n = 0, group = 0; n < config->point_count && group < config->group_count; n++) {
+        for (enum group_image image = 0; image < GROUP_IMAGES && config->points[n].group == group;
+             image++)
+            if (summary_group_path(config, n, image, path, err) ||
+                visit(context, "output.image", path, err))
+                return -1;
+        group += config->points[n].group == group;
     }
     return 0;
 }
 
-static int read_slice(const struct log *log, const struct point *point, struct slice_window *window,
-                      struct pool *pool, struct point_result *result, struct error *err)
+static int refuse_foreign(void *context, const char *key, const char *path, struct error *err)
 {
-    const char *path = point->settings->output.image;
-    struct error why = {0};
-    struct volume plane;
+    const struct settings *settings = context;
+    bool is_own = false;
 
-    if (volume_probe(path, &plane, &why) ||
-        nifti_read_plane(
-            path, window->chosen ? slice_nearest_index(&plane, 2, window->z_mm) : result->plane,
-            &plane, &why)) {
-        log_note(log, "%s; the page has no slice of it", why.message);
+    (void)key;
+    if (!file_exists(path))
         return 0;
-    }
-    if (!window->chosen)
-        slice_window_choose(&plane, preview_choose(&plane, NULL).scale, window);
-
-    int rc = 0;
-#pragma omp critical(summary_pool)
-    rc = slice_cut(&plane, window, pool, &result->slice, err);
-    volume_release(&plane);
-    return rc;
+    if (path_ends_with(path, ".csv"))
+        is_own = file_contains(path, SWEEP_TABLE_MARK, INT64_MAX);
+    else if (path_ends_with(path, ".html"))
+        is_own = file_contains(path, SWEEP_PAGE_MARK, INT64_MAX);
+    else
+        is_own = nifti_is_own(path);
+    if (is_own)
+        return 0;
+    return settings_error(settings, &settings->output.image, err,
+                          "%s exists, and is not as a sweep writes it; choose another name, or add "
+                          "--force to replace it",
+                          path);
 }
 
-/* Points that reconstruct one scan show the same part of the same plane, whatever their grids: what
- * is bright in the preview of the first of them. An image that cannot be read has no slice. */
-static int read_slices(const struct log *log, const struct point *points,
-                       const struct sweep_report *report, struct point_result *results,
-                       struct pool *pool, struct error *err)
+int summary_check(const struct config *config, struct error *err)
 {
-    const int count = report->point_count;
-    struct slice_window *windows = pool_host(pool, count, sizeof *windows, err);
-    bool *waiting = pool_host(pool, count, sizeof *waiting, err);
-    struct sweep_columns table;
-    int rc = 0;
-
-    if (!windows || !waiting || sweep_columns_find(report, pool, &table, err))
-        return -1;
-    for (int n = 0; n < count && rc == 0; n++) {
-        struct slice_window *window = &windows[points[n].first_alike[STAGE_DATA]];
-
-        if (results[n].status != POINT_DONE || !(sweep_page_draws(n, count) || table.best[n]))
-            continue;
-        waiting[n] = window->chosen;
-        if (!waiting[n])
-            rc = read_slice(log, &points[n], window, pool, &results[n], err);
-    }
-    /* A compressed image has to be inflated up to its plane. */
-#pragma omp parallel for schedule(dynamic) reduction(| : rc)
-    for (int n = 0; n < count; n++)
-        if (waiting[n])
-            rc |= read_slice(log, &points[n], &windows[points[n].first_alike[STAGE_DATA]], pool,
-                             &results[n], err);
-    return rc;
+    return summary_visit(config, refuse_foreign, &config->points[0].settings, err);
 }
 
 /* Numbers the files that a key takes, in the order in which they first come. */
@@ -140,8 +115,44 @@ static int hide_paths(const struct point *points, struct point_result *results, 
     return pool->failed ? -1 : 0;
 }
 
+/* The rows of the page: the points themselves, or their groups. */
+struct rows {
+    struct sweep_report report;
+    struct point_result *items;
+    struct slice_source *sources;
+};
+
+/* Gives the groups what their points show now, but for the keys that only draw the noise. */
+static int name_groups(const struct config *config, const struct point_result *results,
+                       struct rows *rows, struct pool *pool, struct error *err)
+{
+    const int64_t most = config->swept_key_count;
+    const char **texts = pool_host(pool, (config->group_count + 1) * most, sizeof *texts, err);
+
+    rows->report.keys = texts;
+    rows->report.key_count = 0;
+    for (int k = 0; texts && k < most; k++) {
+        if (config_key_draws_noise(config->swept_keys[k]))
+            continue;
+        for (int n = 0; n < config->group_count; n++)
+            texts[(n + 1) * most + rows->report.key_count] =
+                results[rows->sources[n].point].values[k];
+        texts[rows->report.key_count++] = config->swept_keys[k];
+    }
+    for (int n = 0; texts && n < config->group_count; n++) {
+        const struct point_result *first = &results[rows->sources[n].point];
+
+        rows->items[n].values = texts + (n + 1) * most;
+        rows->items[n].message = first->message;
+        if (first->image && !*first->image)
+            rows->items[n].image = "";
+    }
+    return texts ? 0 : -1;
+}
+
 static int write_files(const struct point *points, const struct sweep_report *report,
-                       struct point_result *results, struct pool *pool, struct error *err)
+                       struct point_result *results, struct rows *rows, struct pool *pool,
+                       struct error *err)
 {
     const struct config *config = points->config;
     struct outputs outputs = {0};
@@ -152,19 +163,43 @@ static int write_files(const struct point *points, const struct sweep_report *re
     const enum summary_file first_shared = strcmp(path, image) != 0 ? SUMMARY_TABLE : SUMMARY_PAGE;
 
     for (enum summary_file file = 0; file < SUMMARY_FILES && rc == 0; file++) {
+        if (!has_file(config, file))
+            continue;
+
         FILE *stream =
             summary_path(config, file, path, err) ? NULL : outputs_stream(&outputs, path, err);
-
-        if (stream && file == first_shared && hide_paths(points, results, pool, err))
-            stream = NULL;
-        rc = !stream                 ? -1
-             : file == SUMMARY_TABLE ? sweep_report_csv(stream, report, err)
-                                     : sweep_report_html(stream, report, err);
+        if (!stream || (file == first_shared && hide_paths(points, results, pool, err)) ||
+            (config->group_count > 0 && name_groups(config, results, rows, pool, err)))
+            rc = -1;
+        else if (file == SUMMARY_PAGE)
+            rc = sweep_report_html(stream, &rows->report, err);
+        else
+            rc = sweep_report_csv(stream, file == SUMMARY_TABLE ? report : &rows->report, err);
     }
     if (rc == 0)
         rc = outputs_commit(&outputs, err);
     outputs_discard(&outputs);
     return rc;
+}
+
+static int form_rows(const struct config *config, const struct sweep_report *report,
+                     struct point_result *results, const struct log *log, struct pool *pool,
+                     struct rows *rows, struct error *err)
+{
+    *rows = (struct rows){*report, results,
+                          pool_host(pool, config->point_count, sizeof *rows->sources, err)};
+    if (config->group_count == 0) {
+        for (int n = 0; rows->sources && n < config->point_count; n++)
+            rows->sources[n] = (struct slice_source){n, {config->points[n].settings.output.image}};
+        return rows->sources ? 0 : -1;
+    }
+    rows->report.points = rows->items =
+        pool_host(pool, config->group_count, sizeof *rows->items, err);
+    rows->report.point_count = config->group_count;
+    rows->report.replicates = report;
+    return pool->failed
+               ? -1
+               : summary_groups(config, results, log, pool, rows->items, rows->sources, err);
 }
 
 static bool is_outdated(const struct point *points, const struct sweep_report *report)
@@ -201,9 +236,12 @@ static int write_once(const struct log *log, const struct point *points, struct 
         if (results[n].status == POINT_DONE)
             report->units = results[n].units;
     }
-    return read_slices(log, points, report, results, pool, err)
-               ? -1
-               : write_files(points, report, results, pool, err);
+
+    struct rows rows;
+    if (form_rows(config, report, results, log, pool, &rows, err) ||
+        summary_read_slices(log, points, &rows.report, rows.sources, rows.items, pool, err))
+        return -1;
+    return write_files(points, report, results, &rows, pool, err);
 }
 
 int summary_write(const struct point *points, const struct log *log, struct error *err)

@@ -117,18 +117,24 @@ static void read_holdout(const json_t *frames, struct point_result *result)
     }
 }
 
+/* In place of a region's index. */
 enum {
-    WHOLE_IMAGE = -1
+    WHOLE_IMAGE = -1,
+    NEMA = -2,
+    FIRST_SPHERE = -3, /* and downwards */
 };
 
 /* All frames have the same regions. */
 static const json_t *figures_of(const json_t *metrics, size_t frame, int region)
 {
     const json_t *figures = json_array_get(metrics, frame);
+    const json_t *nema = json_object_get(figures, "NEMA");
 
-    return region == WHOLE_IMAGE
-               ? figures
-               : json_array_get(json_object_get(figures, "Regions"), (size_t)region);
+    if (region >= 0)
+        return json_array_get(json_object_get(figures, "Regions"), (size_t)region);
+    if (region <= FIRST_SPHERE)
+        return json_array_get(json_object_get(nema, "Spheres"), (size_t)(FIRST_SPHERE - region));
+    return region == NEMA ? nema : figures;
 }
 
 /* Over the frames that have the figure: an empty one has no noise and no contrast. */
@@ -167,7 +173,18 @@ static int read_metrics(const json_t *metrics, struct pool *pool, struct point_r
             .mean = mean_of(metrics, n, "Mean"),
             .deviation = mean_of(metrics, n, "Deviation"),
             .contrast_recovery = mean_of(metrics, n, "ContrastRecovery"),
+            .maximum = mean_of(metrics, n, "Maximum"),
+            .peak = mean_of(metrics, n, "Peak"),
+            .bias = mean_of(metrics, n, "Mean") - mean_of(metrics, n, "ReferenceMean"),
+            .replicate_deviation = NAN,
         };
+    result->reference_covers_image = mean_of(metrics, WHOLE_IMAGE, "ReferenceCover") == 1;
+    result->nema.lung_residual = mean_of(metrics, NEMA, "LungResidual");
+    for (int n = 0; n < NEMA_SPHERES; n++) {
+        result->nema.contrast_recovery[n] = mean_of(metrics, FIRST_SPHERE - n, "ContrastRecovery");
+        result->nema.background_variability[n] =
+            mean_of(metrics, FIRST_SPHERE - n, "BackgroundVariability");
+    }
     return 0;
 }
 

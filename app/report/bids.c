@@ -380,7 +380,7 @@ int bids_complete_data_set(const char *image_path, struct outputs *outputs, stru
                                       "  \"DatasetType\": \"raw\"\n"
                                       "}\n";
     static const char ignored[] = "*_pet.csv\n*_pet.png\n*_pet_*.hs\n*_pet_*.s\n"
-"*_pet_tacs.tsv\n*_pet_sensitivity*.nii\n*_sweep_*\n"
+                                  "*_pet_tacs.tsv\n*_pet_sensitivity*.nii\n*_sweep_*\n"
                                   "*_sweep.csv\n*_sweep.html\n";
     char root[PATH_MAX];
 

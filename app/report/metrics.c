@@ -21,16 +21,11 @@ static json_t *describe_region(const struct region_metrics *r, double peak, doub
         const char *name;
         double value;
     } figures[] = {
-        {"Mean", r->mean},
-        {"Deviation", r->deviation},
-        {"Maximum", r->maximum},
-        {"Peak", peak},
-        {"SUVmean", suv * r->mean},
-        {"SUVmax", suv * r->maximum},
-        {"SUVpeak", suv * peak},
-        {"ReferenceMean", r->reference_mean},
-        {"Contrast", r->contrast},
-        {"ContrastRecovery", r->contrast_recovery},
+        {"Mean", r->mean},          {"Deviation", r->deviation},
+        {"Maximum", r->maximum},    {"Peak", peak},
+        {"SUVmean", suv * r->mean}, {"SUVmax", suv * r->maximum},
+        {"SUVpeak", suv * peak},    {"ReferenceMean", r->reference_mean},
+        {"Contrast", r->contrast},  {"ContrastRecovery", r->contrast_recovery},
     };
     json_t *region = json_pack("{s:i, s:I}", "Label", r->label, "Voxels", (json_int_t)r->voxels);
 
@@ -50,9 +45,10 @@ static json_t *describe(const struct metrics *m, const double *peaks, int region
             return NULL;
         }
     }
-    return json_pack("{s:o*, s:o*, s:o*, s:o*, s:o*, s:o*}", "RMSE", figure(m->rmse), "Bias",
+    return json_pack("{s:o*, s:o*, s:o*, s:o*, s:o*, s:o*, s:o*}", "RMSE", figure(m->rmse), "Bias",
                      figure(m->bias), "RelativeRMSE", figure(m->relative_rmse), "RelativeBias",
-                     figure(m->relative_bias), "Noise", figure(m->noise), "Regions", regions);
+                     figure(m->relative_bias), "ReferenceCover", figure(m->reference_cover),
+                     "Noise", figure(m->noise), "Regions", regions);
 }
 
 static void log_summary(const struct log *log, const struct metrics *m, int frame, int frames)

@@ -33,8 +33,10 @@ bool result_has_file(const struct settings *settings, enum result_file file)
 int result_path(const char *image_path, enum result_file file, char path[PATH_MAX],
                 struct error *err)
 {
-    static const char *const suffixes[] = {
-        [RESULT_TABLE] = ".csv", [RESULT_PREVIEW] = ".png", [RESULT_CURVES] = "_tacs.tsv", [RESULT_SIDECAR] = ".json"};
+    static const char *const suffixes[] = {[RESULT_TABLE] = ".csv",
+                                           [RESULT_PREVIEW] = ".png",
+                                           [RESULT_CURVES] = "_tacs.tsv",
+                                           [RESULT_SIDECAR] = ".json"};
 
     if (file == RESULT_RECORD)
         return record_path(image_path, path, err);

@@ -19,7 +19,7 @@ enum result_file {
     RESULT_RECORD,  /* .cfg, or .record.cfg; in a BIDS data set, under sourcedata */
     RESULT_TABLE,   /* .csv */
     RESULT_PREVIEW, /* .png */
-    RESULT_CURVES, /* _tacs.tsv, with metrics.regions */
+    RESULT_CURVES,  /* _tacs.tsv, with metrics.regions */
     RESULT_SIDECAR, /* .json: named last, so it marks a result that is whole */
     RESULT_FILES,
 };

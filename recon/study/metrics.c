@@ -188,6 +188,7 @@ int metrics_compute(const struct metrics_request *request, struct pool *pool,
         .bias = ratio(all.error, all.compared),
         .relative_rmse = sqrt(ratio(all.error_square, all.reference_square)),
         .relative_bias = ratio(all.error, all.reference),
+        .reference_cover = request->reference ? all.compared / all.voxels : NAN,
         .noise = ratio(deviation_of(inside), ratio(inside->value, inside->voxels)),
         .regions = regions,
     };

@@ -28,7 +28,7 @@ struct metrics_request {
     int64_t voxels;
     struct region_map regions; /* or zeros */
     int background_label;
-    double zero; /* the value that ratios count from: -1000 for HU, else 0 */
+    double zero;           /* the value that ratios count from: -1000 for HU, else 0 */
     const uint8_t *inside; /* marks where the noise is measured; NULL for all the background */
 };
 
@@ -43,6 +43,7 @@ struct region_metrics {
 struct metrics {
     double rmse, bias;                   /* in the image's units */
     double relative_rmse, relative_bias; /* over the reference's RMS, and its mean */
+    double reference_cover;              /* the share of the voxels that it has */
     double noise;                        /* deviation over mean, inside the background */
     struct region_metrics *regions;      /* one for each of the map's, from `pool` */
 };

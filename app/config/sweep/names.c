@@ -9,12 +9,6 @@
 enum {
     MAX_VALUE_TEXT = 4096,
     MAX_PART_BYTES = 48,
-    MAX_PARTS_BYTES = 160, /* leaves room in the 255 bytes of a file's name */
-};
-
-struct named_column {
-    const char **texts; /* by row */
-    const char **parts; /* by row: "_beta-0.3"; NULL if the column is left out of names */
 };
 
 static const char **column_texts(const struct sweep_column *column, struct pool *pool,
@@ -41,12 +35,13 @@ static bool has_on_axis(const struct sweep *sweep, int axis, const char *key)
     return false;
 }
 
-static bool is_in_names(const struct sweep *sweep, const struct sweep_column *column)
+bool sweep_axis_is_in(const struct sweep *sweep, int axis, const char *key)
 {
-    if (has_on_axis(sweep, column->axis, "output.image"))
-        return false;
-    return !has_on_axis(sweep, column->axis, "output.label") ||
-           strcmp(column->key, "output.label") == 0;
+    for (int c = 0; c < sweep->column_count; c++)
+        if (sweep->columns[c].axis == axis &&
+            placeholder_is_in(sweep->given->given[key_find(key)], sweep->columns[c].key))
+            return true;
+    return has_on_axis(sweep, axis, key);
 }
 
 /* "beta" for prior.beta, unless another swept key ends the same way. */
@@ -167,24 +162,29 @@ static int extend_name(struct settings *settings, const char *addition, struct p
     return settings->output.image ? 0 : -1;
 }
 
-static int name_point(const struct sweep *sweep, const struct named_column *columns, int index,
-                      struct config *config, struct error *err)
+static int name_point(const struct sweep *sweep, int index, struct config *config,
+                      struct error *err)
 {
     struct config_point *point = &config->points[index];
     const char **values = pool_host(&config->pool, sweep->column_count, sizeof *values, err);
-    char parts[2 * MAX_PARTS_BYTES] = "";
+    char parts[2 * SWEEP_MAX_NAME_BYTES] = "", group[2 * SWEEP_MAX_NAME_BYTES] = "";
 
     if (!values)
         return -1;
     for (int c = 0; c < sweep->column_count; c++) {
-        const int row = sweep_row(&sweep->columns[c], index);
+        const struct sweep_column *column = &sweep->columns[c];
+        const int row = sweep_row(column, index);
 
-        values[c] = columns[c].texts[row];
-        if (columns[c].parts)
-            text_append(parts, sizeof parts, "%s", columns[c].parts[row]);
+        values[c] = column->texts[row];
+        if (column->parts && !sweep_axis_is_in(sweep, column->axis, "output.image"))
+            text_append(parts, sizeof parts, "%s", column->parts[row]);
+        if (column->parts && !config_key_draws_noise(column->key))
+            text_append(group, sizeof group, "%s", column->parts[row]);
     }
-    cut(parts, MAX_PARTS_BYTES);
+    cut(parts, SWEEP_MAX_NAME_BYTES);
+    cut(group, SWEEP_MAX_NAME_BYTES);
     point->values = values;
+    point->group_name = text_format(&config->pool, err, "%s", group);
     return extend_name(&point->settings, parts, &config->pool, err);
 }
 
@@ -230,30 +230,36 @@ static int separate_names(struct config *config, bool may_number, struct error *
     return 0;
 }
 
+int sweep_name_columns(struct sweep *sweep, struct pool *pool, struct error *err)
+{
+    for (int c = 0; c < sweep->column_count && !pool->failed; c++) {
+        struct sweep_column *column = &sweep->columns[c];
+
+        column->texts = column_texts(column, pool, err);
+        if (column->texts && (!has_on_axis(sweep, column->axis, "output.label") ||
+                              strcmp(column->key, "output.label") == 0))
+            column->parts = column_parts(sweep, column, column->texts, pool, err);
+    }
+    return pool->failed ? -1 : 0;
+}
+
 int sweep_name_points(const struct sweep *sweep, struct config *config, struct error *err)
 {
-    struct named_column columns[SWEEP_MAX_KEYS] = {0};
-    struct pool *pool = &config->pool;
-    const char **swept_keys = pool_host(pool, sweep->column_count, sizeof *swept_keys, err);
+    const char **swept_keys =
+        pool_host(&config->pool, sweep->column_count, sizeof *swept_keys, err);
 
-    for (int c = 0; swept_keys && c < sweep->column_count; c++) {
-        const struct sweep_column *column = &sweep->columns[c];
-
-        swept_keys[c] = column->key;
-        columns[c].texts = column_texts(column, pool, err);
-        if (!columns[c].texts)
-            return -1;
-        if (is_in_names(sweep, column))
-            columns[c].parts = column_parts(sweep, column, columns[c].texts, pool, err);
-    }
-    if (!swept_keys || pool->failed)
+    if (!swept_keys)
         return -1;
+    for (int c = 0; c < sweep->column_count; c++)
+        swept_keys[c] = sweep->columns[c].key;
     config->swept_keys = swept_keys;
     config->swept_key_count = sweep->column_count;
     for (int n = 0; n < config->point_count; n++)
-        if (name_point(sweep, columns, n, config, err))
+        if (name_point(sweep, n, config, err))
             return -1;
-    if (!has_on_axis(sweep, -1, "output.image") && separate_names(config, true, err))
+    if (!has_on_axis(sweep, -1, "output.image") &&
+        !placeholder_is_any(sweep->given->given[key_find("output.image")]) &&
+        separate_names(config, true, err))
         return -1;
     return separate_names(config, false, err) ? -1 : sweep_name_series(config, err);
 }

@@ -177,12 +177,13 @@ static int lay_out_grid(struct sweep *sweep, struct error *err)
     return 0;
 }
 
-int sweep_read(const struct value *setting, const struct text_list *fixed, struct sweep *sweep,
+int sweep_read(const struct assignments *given, const struct text_list *fixed, struct sweep *sweep,
                struct loader *loader)
 {
+    const struct value *setting = given->sweep;
     struct value axes;
 
-    *sweep = (struct sweep){.point_count = 1};
+    *sweep = (struct sweep){.given = given, .point_count = 1};
     if (!setting)
         return 0;
     if (value_as_list(setting, ",;", loader->pool, &axes, loader->err))
@@ -193,5 +194,5 @@ int sweep_read(const struct value *setting, const struct text_list *fixed, struc
     if ((setting->origin.layer != LAYER_OVERRIDE && drop_fixed(sweep, fixed, loader)) ||
         lay_out_grid(sweep, loader->err))
         return origin_context(&setting->origin, "sweep", loader->err);
-    return 0;
+    return sweep_name_columns(sweep, loader->pool, loader->err);
 }

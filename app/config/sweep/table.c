@@ -25,20 +25,21 @@ static bool has_head(const struct table_reader *table, int column, const char *k
     return table->cells[column] && strcmp(table->heads[column], key) == 0;
 }
 
-static bool names_a_key(struct csv line)
+static bool names_a_key(struct csv line, const struct sweep *sweep)
 {
     struct csv_row row;
 
     csv_read_row(&line, &row, &(struct error){0}); /* a title may have an open quote */
     for (char *cell = row.first; row.count-- > 0; cell = csv_next_cell(cell))
         for (int k = 0; k < key_count; k++)
-            if (strcasecmp(cell, keys[k].name) == 0 || strcasecmp(cell, "scanner") == 0)
+            if (strcasecmp(cell, keys[k].name) == 0 || strcasecmp(cell, "scanner") == 0 ||
+                placeholder_is_in(sweep->given->given[k], cell))
                 return true;
     return false;
 }
 
 /* Skips titles: the header is the first line that names a key, or else the first with any text. */
-static struct csv find_header(char *text, char *out)
+static struct csv find_header(char *text, char *out, const struct sweep *sweep)
 {
     int lines = 0;
 
@@ -47,7 +48,7 @@ static struct csv find_header(char *text, char *out)
             const struct csv csv = {line, out, *separator, lines};
 
             *end = 0;
-            const bool found = names_a_key(csv);
+            const bool found = names_a_key(csv, sweep);
             *end = '\n';
             if (found)
                 return csv;
@@ -82,7 +83,8 @@ static int clean_cell(struct table_reader *table, int column, char *cell)
 {
     /* Where semicolons separate the columns, the comma is the decimal sign. */
     char *comma = table->csv.separator == ';' ? find_decimal_comma(cell) : NULL;
-    const bool label = has_head(table, column, "output.label");
+    const bool label =
+        has_head(table, column, "output.label") || !assignments_know_name(table->heads[column]);
 
     if (*cell == '#' && (strcmp(cell, "#N/A") == 0 || strchr("!?", cell[strlen(cell) - 1])))
         return error_input(
@@ -123,10 +125,14 @@ static int add_columns(struct table_reader *table, const struct csv_row *header,
             continue;
         for (char *c = key; *c; c++)
             *c = (char)tolower((unsigned char)*c);
-        if (assignments_check_name(key, table->err)) {
-            text_append(table->err->message, sizeof table->err->message,
-                        " Head a column of subjects' names output.label, and one that is to be "
-                        "left out with # before its name.");
+        if (strcmp(key, "label") == 0)
+            table->heads[n] = "output.label";
+        if (!placeholder_is_used(sweep->given, key) &&
+            assignments_check_name(table->heads[n], table->err)) {
+            text_append(
+                table->err->message, sizeof table->err->message,
+                " Head a column of subjects' names output.label, and one that is to be "
+                "left out with # before its name. Any other head must be in a path, in braces.");
             return -1;
         }
         if (sweep->column_count == SWEEP_MAX_KEYS)
@@ -135,7 +141,7 @@ static int add_columns(struct table_reader *table, const struct csv_row *header,
         if (!table->cells[n])
             return -1;
         sweep->columns[sweep->column_count++] =
-            (struct sweep_column){.key = key, .axis = axis, .cells = table->cells[n]};
+            (struct sweep_column){.key = table->heads[n], .axis = axis, .cells = table->cells[n]};
     }
     return 0;
 }
@@ -201,7 +207,7 @@ int sweep_read_table(const struct value *path, int axis, struct sweep *sweep, st
     char *cells = text ? pool_host(loader->pool, (int64_t)strlen(text) + 1, 1, err) : NULL;
     if (!cells)
         return -1;
-    for (table.csv = find_header(text, cells); *table.csv.at;) {
+    for (table.csv = find_header(text, cells, sweep); *table.csv.at;) {
         struct csv_row row;
 
         table.origin.line = table.csv.lines + 1;

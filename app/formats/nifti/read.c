@@ -324,3 +324,15 @@ int nifti_read_plane(const char *path, int plane, struct volume *volume, struct 
         volume_release(volume);
     return status;
 }
+
+bool nifti_is_own(const char *path)
+{
+    nifti_1_header header = {0};
+    gzFile stream = gzopen(path, "rb");
+
+    if (stream) {
+        gzread(stream, &header, sizeof header);
+        gzclose(stream);
+    }
+    return strncmp(header.descrip, "petrecon", sizeof header.descrip) == 0;
+}

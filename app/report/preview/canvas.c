@@ -83,10 +83,10 @@ void canvas_slice(cairo_t *canvas, struct box box, const struct slice *slice,
     uint8_t *pixels = cairo_image_surface_get_data(greys);
 
     for (int64_t row = 0; pixels && row < slice->height; row++)
-        slice_to_greys(
-            &(struct slice){
-                .width = slice->width, .height = 1, .values = slice->values + row * slice->width},
-            scale, pixels + row * cairo_image_surface_get_stride(greys));
+        slice_to_greys(&(struct slice){.width = slice->width,
+                                       .height = 1,
+                                       .values = slice->values + row * slice->width},
+                       scale, pixels + row * cairo_image_surface_get_stride(greys));
     cairo_surface_mark_dirty(greys);
 
     cairo_pattern_t *mask = cairo_pattern_create_for_surface(greys);

@@ -105,7 +105,7 @@ static int draw_plane(struct preview *p, const struct plane *plane, struct box b
     else
         canvas_text(p->canvas, box.left + box.width / 2, MARGIN + 6, 0.5, "%s, %c = %.0f mm",
                     plane->name, "xyz"[across],
-                    round(affine[across] * p -> view.cut[across] + affine[3]) + 0.0);
+                    round(affine[across] * p->view.cut[across] + affine[3]) + 0.0);
     return 0;
 }
 
@@ -129,9 +129,9 @@ static int draw_planes(struct preview *p, double height)
     for (const struct plane *plane = planes; plane < planes + PLANES; plane++) {
         const double width = pixels_along(p, plane->axes[0]), own = pixels_along(p, plane->axes[1]);
 
-        if (draw_plane(p, plane,
-                       (struct box){round(left), round(MARGIN + TITLE + (height - own) / 2), width,
-                                    own}))
+        if (draw_plane(
+                p, plane,
+                (struct box){round(left), round(MARGIN + TITLE + (height - own) / 2), width, own}))
             return -1;
         left += width + gap;
     }
@@ -151,7 +151,7 @@ static void draw_scales(struct preview *p, double top)
     canvas_line(p->canvas, ruler_left, top + 10, ruler_left, top + 19);
     canvas_line(p->canvas, ruler_right, top + 10, ruler_right, top + 19);
     canvas_text(p->canvas, (ruler_left + ruler_right) / 2, top + 33, 0.5, "%g mm", ruler_mm);
-    canvas_text(p->canvas, MARGIN + SIDE, note_y, 0, "%sMaximum %.4g",
+    canvas_text(p->canvas, MARGIN + SIDE, note_y, 0, "%sMaximum %.5g",
                 p->result->volume.frames > 1 ? "Mean of the frames. " : "", p->view.maximum);
     canvas_ink(p->canvas, ink_blue);
     if (p->result->outline)
@@ -167,8 +167,7 @@ static struct box frame_box(const struct preview *p, int place, double top)
     const double pitch = (double)(WIDTH - 2 * MARGIN) / MOST_FRAMES;
     const double pixels_per_mm = (pitch - 4) / fmax(p->extent_mm[0], p->extent_mm[1]);
 
-    return (struct box){round(MARGIN + place * pitch), top,
-                        ceil(pixels_per_mm * p->extent_mm[0]),
+    return (struct box){round(MARGIN + place * pitch), top, ceil(pixels_per_mm * p->extent_mm[0]),
                         ceil(pixels_per_mm * p->extent_mm[1])};
 }
 

@@ -13,20 +13,50 @@
         .digits = 4                                                                                \
     }
 
+#define OF_NEMA(title, field)                                                                      \
+    {                                                                                              \
+        .name = title, .offset = offsetof(struct point_result, nema.field), .digits = 3            \
+    }
+#define OF_SPHERE(index, mm)                                                                       \
+    OF_NEMA("nema_" #mm "mm_contrast_recovery", contrast_recovery[index]),                         \
+        OF_NEMA("nema_" #mm "mm_background_variability", background_variability[index])
+
 enum {
     ALWAYS_SHOWN = 2
 };
 
-static const struct result_column point_columns[] = {
-    OF_POINT(objective, 10), OF_POINT(time_s, 3), OF_POINT(holdout_log_likelihood, 10),
-    OF_POINT(rmse, 4),       OF_POINT(bias, 4),   OF_POINT(noise, 4),
+const struct result_column point_columns[] = {
+    OF_POINT(objective, 10),
+    OF_POINT(time_s, 3),
+    OF_POINT(holdout_log_likelihood, 10),
+    OF_POINT(rmse, 4),
+    OF_POINT(bias, 4),
+    OF_POINT(noise, 4),
+    OF_POINT(voxel_deviation, 4),
+    OF_POINT(voxel_bias, 4),
+    OF_SPHERE(0, 10),
+    OF_SPHERE(1, 13),
+    OF_SPHERE(2, 17),
+    OF_SPHERE(3, 22),
+    OF_SPHERE(4, 28),
+    OF_SPHERE(5, 37),
+    OF_NEMA("nema_lung_residual", lung_residual),
+    {.name = ""},
 };
 
-static const struct result_column region_columns[] = {
-    OF_REGION(mean),
-    OF_REGION(deviation),
-    OF_REGION(contrast_recovery),
+const struct result_column region_columns[] = {
+    OF_REGION(mean), OF_REGION(deviation), OF_REGION(contrast_recovery),   OF_REGION(maximum),
+    OF_REGION(peak), OF_REGION(bias),      OF_REGION(replicate_deviation), {.name = ""},
 };
+
+struct point_result point_result_blank(void)
+{
+    struct point_result point = {.status = POINT_DONE};
+
+    for (const struct result_column *column = point_columns; *column->name; column++)
+        *(double *)((char *)&point + column->offset) = NAN;
+    return point;
+}
 
 const char *point_status_name(enum point_status status)
 {
@@ -43,6 +73,11 @@ double result_column_value(const struct result_column *column, const struct poin
         if (point->regions[n].label == column->label)
             return *(const double *)((const char *)&point->regions[n] + column->offset);
     return NAN;
+}
+
+double result_column_error(const struct result_column *column, const struct point_result *point)
+{
+    return point->errors ? result_column_value(column, point->errors) : NAN;
 }
 
 static void add_if_used(struct sweep_columns *table, const struct result_column *column)
@@ -105,10 +140,10 @@ int sweep_columns_find(const struct sweep_report *report, struct pool *pool,
     table->best = pool_host(pool, report->point_count, sizeof *table->best, err);
     if (!table->columns || !table->best)
         return -1;
-    for (int c = 0; c < COUNT_OF(point_columns); c++)
+    for (int c = 0; *point_columns[c].name; c++)
         add_if_used(table, &point_columns[c]);
     for (int64_t label = first; label != NO_LABEL; label = next_label(report, label)) {
-        for (int c = 0; c < COUNT_OF(region_columns); c++) {
+        for (int c = 0; *region_columns[c].name; c++) {
             struct result_column column = region_columns[c];
 
             column.label = (int)label;
@@ -122,6 +157,13 @@ int sweep_columns_find(const struct sweep_report *report, struct pool *pool,
     return 0;
 }
 
+static void write_csv_number(FILE *stream, double value, int digits)
+{
+    fputc(',', stream);
+    if (isfinite(value))
+        fprintf(stream, "%.*g", digits, value);
+}
+
 static void write_csv_row(FILE *stream, const struct sweep_columns *table, int index)
 {
     const struct point_result *point = &table->report->points[index];
@@ -131,12 +173,14 @@ static void write_csv_row(FILE *stream, const struct sweep_columns *table, int i
         fputc(',', stream);
         markup_csv(stream, point->values[k]);
     }
+    if (table->report->replicates)
+        fprintf(stream, ",%d", point->replicates);
     for (int c = 0; c < table->count; c++) {
-        const double value = result_column_value(&table->columns[c], point);
+        const struct result_column *column = &table->columns[c];
 
-        fputc(',', stream);
-        if (isfinite(value))
-            fprintf(stream, "%.*g", table->columns[c].digits + 3, value);
+        write_csv_number(stream, result_column_value(column, point), column->digits + 3);
+        if (table->report->replicates)
+            write_csv_number(stream, result_column_error(column, point), 4);
     }
     fprintf(stream, ",%d,%s,", table->best[index], point_status_name(point->status));
     markup_csv(stream, point->status == POINT_FAILED && point->message ? point->message : "");
@@ -155,8 +199,13 @@ int sweep_report_csv(FILE *stream, const struct sweep_report *report, struct err
             fputc(',', stream);
             markup_csv(stream, report->keys[k]);
         }
-        for (int c = 0; c < table.count; c++)
+        if (report->replicates)
+            fputs(",replicates", stream);
+        for (int c = 0; c < table.count; c++) {
             fprintf(stream, ",%s", table.columns[c].name);
+            if (report->replicates)
+                fprintf(stream, ",%s_error", table.columns[c].name);
+        }
         fputs(SWEEP_TABLE_MARK, stream);
         for (int n = 0; n < report->point_count; n++)
             write_csv_row(stream, &table, n);

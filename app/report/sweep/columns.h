@@ -12,6 +12,9 @@ struct result_column {
     int digits;    /* that the page shows */
 };
 
+/* All that there can be. Each array ends in one without a name. */
+extern const struct result_column point_columns[], region_columns[];
+
 struct sweep_columns {
     const struct sweep_report *report;
     struct result_column *columns; /* the objective, the time, and those that some point has */
@@ -22,6 +25,8 @@ struct sweep_columns {
 int sweep_columns_find(const struct sweep_report *report, struct pool *pool,
                        struct sweep_columns *table, struct error *err);
 double result_column_value(const struct result_column *column, const struct point_result *point);
+/* NaN unless the point stands for replicates. */
+double result_column_error(const struct result_column *column, const struct point_result *point);
 
 const char *point_status_name(enum point_status status);
 

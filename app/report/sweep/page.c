@@ -31,9 +31,12 @@ bool sweep_page_draws(int point, int point_count)
     return (int64_t)point * SWEEP_PAGE_MAX_DRAWN % point_count < SWEEP_PAGE_MAX_DRAWN;
 }
 
-static bool has_slice(const struct point_result *point)
+/* NULL if there is none. */
+static const struct slice *slice_of(const struct point_result *point, bool of_deviation)
 {
-    return point->status == POINT_DONE && point->slice.values;
+    const struct slice *slice = of_deviation ? &point->deviation_slice : &point->slice;
+
+    return point->status == POINT_DONE && slice->values ? slice : NULL;
 }
 
 static int write_slice(FILE *stream, const struct slice *slice, struct grey_scale scale,
@@ -90,21 +93,24 @@ static int tiles_in_a_line(const struct sweep_report *report)
     return 0;
 }
 
-static int write_slices(FILE *stream, const struct sweep_columns *table, struct error *err)
+static int write_slices(FILE *stream, const struct sweep_columns *table, bool of_deviation,
+                        struct error *err)
 {
     const struct sweep_report *report = table->report;
+    const char *heading = of_deviation         ? "Deviations between the replicates"
+                          : report->replicates ? "Means of the replicates"
+                                               : "Slices";
     struct slice drawn[SWEEP_PAGE_MAX_DRAWN];
     struct grey_scale scale;
     int count = 0;
 
     for (int n = 0; n < report->point_count; n++)
-        if (has_slice(&report->points[n]) && sweep_page_draws(n, report->point_count))
-            drawn[count++] = report->points[n].slice;
+        if (slice_of(&report->points[n], of_deviation) && sweep_page_draws(n, report->point_count))
+            drawn[count++] = *slice_of(&report->points[n], of_deviation);
     if (slices_grey_scale(drawn, count, &scale, err))
         return -1;
-    fprintf(stream,
-            "<h2>Slices</h2>\n<p>One grey scale for all: %.6g <span class='bar'></span> %.6g ",
-            scale.black, scale.white);
+    fprintf(stream, "<h2>%s</h2>\n<p>One grey scale for all: %.6g <span class='bar'></span> %.6g ",
+            heading, scale.black, scale.white);
     markup_html(stream, report->units);
     if (report->point_count > SWEEP_PAGE_MAX_DRAWN)
         fprintf(stream, ". Only %d of the points are drawn.", SWEEP_PAGE_MAX_DRAWN);
@@ -114,15 +120,19 @@ static int write_slices(FILE *stream, const struct sweep_columns *table, struct 
     fputs(">\n", stream);
     for (int n = 0; n < report->point_count; n++) {
         const struct point_result *point = &report->points[n];
+        const struct slice *slice = slice_of(point, of_deviation);
 
-        if (!sweep_page_draws(n, report->point_count) && !(table->best[n] && has_slice(point)))
+        if (!sweep_page_draws(n, report->point_count) && !(table->best[n] && slice))
             continue;
         fprintf(stream, "<figure class='tile%s'>", table->best[n] ? " best" : "");
-        if (!has_slice(point)) {
+        if (!slice) {
             fprintf(stream, "<div class='%s'>", point_status_name(point->status));
-            write_status(stream, point);
+            if (of_deviation && point->replicates == 1)
+                fputs("one replicate", stream);
+            else
+                write_status(stream, point);
             fputs("</div>", stream);
-        } else if (write_slice(stream, &point->slice, scale, err)) {
+        } else if (write_slice(stream, slice, scale, err)) {
             return -1;
         }
         fprintf(stream, "<figcaption><b>%d</b>%s<br>", n + 1,
@@ -146,6 +156,8 @@ static void write_row(FILE *stream, const struct sweep_columns *table, int index
             table->best[index] ? "<span class='star'>&#9733;</span> " : "", index + 1);
     for (int k = 0; k < table->report->key_count; k++)
         markup_between(stream, "<td>", point->values[k], "");
+    if (table->report->replicates)
+        fprintf(stream, "<td>%d", point->replicates);
     if (point->status != POINT_DONE) {
         fprintf(stream, "<td class='text' colspan='%d'>", table->count + 1);
         write_status(stream, point);
@@ -160,6 +172,9 @@ static void write_row(FILE *stream, const struct sweep_columns *table, int index
         if (isfinite(value))
             fprintf(stream, "%.*g",
                     in_full ? (int)log10(fabs(value)) + 1 : table->columns[c].digits, value);
+        if (result_column_error(&table->columns[c], point) > 0)
+            fprintf(stream, " <span class='quiet'>&plusmn; %.3g</span>",
+                    result_column_error(&table->columns[c], point));
     }
     fputs(*point->image ? "<td class='text'><a href='" : "<td class='text'><a title='", stream);
     markup_url(stream, point->image);
@@ -171,12 +186,17 @@ static void write_table(FILE *stream, const struct sweep_columns *table)
     fputs("<h2>Table</h2>\n<div class='wide'><table>\n<tr><th>point", stream);
     for (int k = 0; k < table->report->key_count; k++)
         markup_between(stream, "<th>", table->report->keys[k], "");
+    if (table->report->replicates)
+        fputs("<th>replicates", stream);
     for (int c = 0; c < table->count; c++) {
         const struct result_column *column = &table->columns[c];
 
         if (column->of_region)
             fprintf(stream, "<th>region %d<br>%s", column->label,
                     strchr(strchr(column->name, '_') + 1, '_') + 1);
+        else if (strstr(column->name, "mm_"))
+            fprintf(stream, "<th>NEMA %.2s mm<br>%s", strchr(column->name, '_') + 1,
+                    strstr(column->name, "mm_") + 3);
         else
             fprintf(stream, "<th>%s", column->name);
     }
@@ -188,16 +208,27 @@ static void write_table(FILE *stream, const struct sweep_columns *table)
 
 static void write_summary(FILE *stream, const struct sweep_columns *table)
 {
-    const struct sweep_report *report = table->report;
+    const struct sweep_report *report = table->report,
+                              *runs = report->replicates ? report->replicates : report;
     int counts[POINT_DONE + 1] = {0};
 
-    for (int n = 0; n < report->point_count; n++)
-        counts[report->points[n].status]++;
-    fprintf(stream, "<p>%d of %d points done.", counts[POINT_DONE], report->point_count);
+    for (int n = 0; n < runs->point_count; n++)
+        counts[runs->points[n].status]++;
+    fprintf(stream, "<p>%d of %d %s done.", counts[POINT_DONE], runs->point_count,
+            report->replicates ? "reconstructions" : "points");
     if (counts[POINT_FAILED] > 0)
         fprintf(stream, " <b class='failed'>%d failed.</b>", counts[POINT_FAILED]);
     if (counts[POINT_MISSING] > 0)
         fprintf(stream, " <b class='missing'>%d not run yet.</b>", counts[POINT_MISSING]);
+    if (report->replicates)
+        fputs(" Each point is the mean of its replicates. Error bars and &plusmn; are standard "
+              "errors.",
+              stream);
+    for (int k = 0; report->replicates && k < runs->key_count; k++)
+        if (strcmp(runs->keys[k], "data.thin.seed") == 0)
+            fputs(" Seeds draw from the same counts, so their deviations are those of independent "
+                  "scans times &radic;(1 &minus; fraction).",
+                  stream);
     for (int n = 0; n < report->point_count; n++) {
         if (!table->best[n])
             continue;
@@ -217,6 +248,16 @@ static void write_warnings(FILE *stream, const struct sweep_report *report)
             fprintf(stream, "%s<p class='warning'><b>Point %d:</b> ", heading, n + 1);
             markup_between(stream, "", report->points[n].warnings[k], "</p>\n");
         }
+    for (int n = 0; report->replicates && n < report->replicates->point_count; n++) {
+        if (report->replicates->points[n].status != POINT_FAILED)
+            continue;
+        fprintf(stream, "%s<p class='failed'>", heading);
+        write_values(stream, report->replicates, n, ", ");
+        fputs(" ", stream);
+        write_status(stream, &report->replicates->points[n]);
+        fputs("</p>\n", stream);
+        heading = "";
+    }
 }
 
 static int write_page(FILE *stream, const struct sweep_report *report, struct pool *pool,
@@ -234,7 +275,8 @@ static int write_page(FILE *stream, const struct sweep_report *report, struct po
     fprintf(stream, "</title>\n<style>%s%s</style></head><body>\n<h1>", style, plot_style);
     markup_between(stream, "", report->title, "</h1>\n");
     write_summary(stream, &table);
-    if (write_slices(stream, &table, err))
+    if (write_slices(stream, &table, false, err) ||
+        (report->replicates && write_slices(stream, &table, true, err)))
         return -1;
     fputs("<h2>Plots</h2>\n<div class='row'>\n", stream);
     if (sweep_plots_write(stream, &table, pool, err))

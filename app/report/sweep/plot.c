@@ -44,6 +44,13 @@ static bool is_drawn(const struct scale *x, const struct scale *y, const struct 
     return isfinite(drawn_value(x, point->x)) && isfinite(drawn_value(y, point->y));
 }
 
+static double bar_end(const struct scale *scale, double value, double error, int side)
+{
+    const double end = drawn_value(scale, value + side * error);
+
+    return isfinite(end) ? end : drawn_value(scale, value);
+}
+
 /* Widens the range of the data by a margin, and picks round ticks. */
 static void choose_ticks(struct scale *scale, bool whole)
 {
@@ -80,10 +87,10 @@ static int fit_scales(const struct plot *plot, struct scale *x, struct scale *y)
 
             if (!is_drawn(x, y, point))
                 continue;
-            x->low = fmin(x->low, drawn_value(x, point->x));
-            x->high = fmax(x->high, drawn_value(x, point->x));
-            y->low = fmin(y->low, drawn_value(y, point->y));
-            y->high = fmax(y->high, drawn_value(y, point->y));
+            x->low = fmin(x->low, bar_end(x, point->x, point->x_error, -1));
+            x->high = fmax(x->high, bar_end(x, point->x, point->x_error, 1));
+            y->low = fmin(y->low, bar_end(y, point->y, point->y_error, -1));
+            y->high = fmax(y->high, bar_end(y, point->y, point->y_error, 1));
             whole_x &= point->x == rint(point->x);
             count++;
         }
@@ -161,6 +168,12 @@ static void write_series(FILE *stream, const struct plot_series *series, const s
         const double left = pixel(x, drawn_value(x, p->x)), top = pixel(y, drawn_value(y, p->y));
 
         fprintf(stream, "<circle cx='%.1f' cy='%.1f' r='3' fill='currentColor'/>", left, top);
+        if (p->x_error > 0 || p->y_error > 0)
+            fprintf(stream, "<path stroke='currentColor' d='M%.1f %.1fH%.1fM%.1f %.1fV%.1f'/>",
+                    pixel(x, bar_end(x, p->x, p->x_error, -1)), top,
+                    pixel(x, bar_end(x, p->x, p->x_error, 1)), left,
+                    pixel(y, bar_end(y, p->y, p->y_error, -1)),
+                    pixel(y, bar_end(y, p->y, p->y_error, 1)));
         if (p->best)
             fprintf(stream,
                     "<circle cx='%.1f' cy='%.1f' r='7' fill='none' stroke='#b8860b' "

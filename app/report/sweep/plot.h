@@ -10,6 +10,7 @@ struct plot_point {
     double x, y;
     int number; /* is written beside it, unless 0 */
     bool best;
+    double x_error, y_error; /* half the length of a bar, if positive */
 };
 
 struct plot_series {

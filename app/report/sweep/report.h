@@ -3,6 +3,7 @@
 #pragma once
 
 #include "recon/study/display.h"
+#include "recon/study/nema.h"
 
 #include <stdio.h>
 
@@ -24,6 +25,8 @@ enum point_status {
 struct region_result {
     int label;
     double mean, deviation, contrast_recovery;
+    double maximum, peak, bias; /* the last of the mean, against the reference */
+    double replicate_deviation; /* of the mean */
 };
 
 struct iteration_result {
@@ -50,6 +53,14 @@ struct point_result {
     const char *const *warnings;
     int region_count, iteration_count, warning_count;
     struct slice slice;
+    struct nema_figures nema;
+    bool reference_covers_image;
+
+    /* A row that stands for replicates has the means of their figures, and these. */
+    int replicates;
+    const struct point_result *errors;  /* the figures' standard errors */
+    double voxel_deviation, voxel_bias; /* root mean squares over the image */
+    struct slice deviation_slice;
 };
 
 struct sweep_report {
@@ -59,19 +70,16 @@ struct sweep_report {
     int key_count;
     const struct point_result *points;
     int point_count;
+    /* If the points stand for replicates: the report that lists those. Else NULL. */
+    const struct sweep_report *replicates;
 };
 
 /* A point that is done, of which nothing is known yet. */
-static inline struct point_result point_result_blank(void)
-{
-    return (struct point_result){.status = POINT_DONE,
-                                 .objective = NAN,
-                                 .time_s = NAN,
-                                 .holdout_log_likelihood = NAN,
-                                 .rmse = NAN,
-                                 .bias = NAN,
-                                 .noise = NAN};
-}
+struct point_result point_result_blank(void);
+
+/* The row for `count` replicates that are done. `variance` is the mean of the voxels', or NaN. */
+int sweep_group_average(const struct point_result *const *members, int count, double variance,
+                        struct pool *pool, struct point_result *mean, struct error *err);
 
 /* Whether the page draws that point; for the others, the caller need not supply a slice. */
 bool sweep_page_draws(int point, int point_count);

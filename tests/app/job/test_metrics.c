@@ -2,6 +2,8 @@
 #include "tests/support/job.h"
 
 #include <jansson.h>
+#include <stdlib.h>
+#include <string.h>
 
 /* A figure of a frame in out/b.json; with a region, of that one in the list. */
 static double metric(struct fixture *f, size_t frame, int region, const char *name)
@@ -72,6 +74,28 @@ static void a_reference_may_have_frames_and_end_early(void **state)
         check_rmse(f, frame, reference.values + frame * voxels, voxels);
 }
 
+static void curves_have_the_frames_times_and_means(void **state)
+{
+    struct fixture *f = *state;
+    double numbers[6];
+
+    job_write_study(f, "--set simulate.format=events");
+    test_succeed(f, "run a.cfg --set frames.durations_s=2x20,30,5 --set frames.start_s=5");
+
+    const char *head = "frame_start\tframe_end\tregion_1\n",
+               *curves = job_read(f, "out/b_tacs.tsv");
+    char *at = (char *)curves + strlen(head);
+    assert_memory_equal(curves, head, strlen(head));
+    for (int n = 0; n < COUNT_OF(numbers); n++)
+        numbers[n] = strtod(at, &at);
+    assert_that(numbers[0] == 5 && numbers[1] == 25 && numbers[3] == 25 && numbers[4] == 45);
+    assert_near(numbers[5] / metric(f, 1, 0, "Mean"), 1, 1e-7);
+    assert_contains(at, "\n45\t60\t");
+    assert_contains(at, "\tn/a\n");
+    assert_that(metric(f, 1, 0, "Mean") < metric(f, 1, 0, "Peak"));
+    assert_that(metric(f, 1, 0, "Peak") < metric(f, 1, 0, "Maximum"));
+}
+
 static void bad_regions_stop_the_run_before_it_computes(void **state)
 {
     struct fixture *f = *state;
@@ -131,6 +155,7 @@ static void held_out_events_keep_the_units_and_prefer_less_noise(void **state)
 
 BACKEND_SUITE(TEST(metrics_describe_the_image_that_is_written),
               TEST(a_reference_may_have_frames_and_end_early),
+              TEST(curves_have_the_frames_times_and_means),
               TEST(bad_regions_stop_the_run_before_it_computes),
               TEST(held_out_counts_keep_the_units_and_prefer_less_noise),
               TEST(held_out_events_keep_the_units_and_prefer_less_noise))

@@ -6,7 +6,8 @@ static const float labels[] = {0, 1, 1, 1, 1, 40, 40, 7, 0};
 static struct metrics compute(struct fixture *f, const float *image, const float *reference,
                               int background, double zero)
 {
-    struct metrics_request request = {image, reference, COUNT_OF(labels), {0}, background, zero, NULL};
+    struct metrics_request request = {image, reference, COUNT_OF(labels), {0}, background,
+                                      zero,  NULL};
     struct metrics metrics;
 
     assert_ok(f, region_map_build(labels, COUNT_OF(labels), &f->pool, &request.regions, &f->err));

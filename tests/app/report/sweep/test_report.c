@@ -11,7 +11,7 @@ static const char *const keys[] = {"prior.beta", "output.label"};
 static const char *render(struct fixture *f, const struct point_result *points, int count,
                           bool page)
 {
-    const struct sweep_report report = {"a <title>", "Bq/mL", keys, 2, points, count};
+    const struct sweep_report report = {"a <title>", "Bq/mL", keys, 2, points, count, NULL};
     const char *path = test_scratch_path(f, "report");
     FILE *stream = fopen(path, "w");
 
@@ -44,8 +44,8 @@ static void the_table_has_a_row_for_each_point_and_a_best_for_each_set(void **st
 
     points[0].objective = -123456789.25;
     points[0].time_s = 0.5;
-    points[0].regions = (const struct region_result[]){{7, 2, 0.25, NAN}};
-    points[1].regions = (const struct region_result[]){{3, 4, NAN, 0.75}};
+    points[0].regions = (const struct region_result[]){{7, 2, 0.25, NAN, NAN, NAN, NAN, NAN}};
+    points[1].regions = (const struct region_result[]){{3, 4, NAN, 0.75, NAN, NAN, NAN, NAN}};
     points[0].region_count = points[1].region_count = 1;
     points[2].status = POINT_FAILED;
     points[2].message = "no \"memory\", sorry";
@@ -124,7 +124,8 @@ static void plots_are_drawn_from_what_is_known(void **state)
 {
     struct fixture *f = *state;
     const struct iteration_result history[] = {{1e9, 0.1}, {NAN, 0}, {1e9 + 3, 1e-4}};
-    const struct region_result regions[] = {{1, 1, 1, NAN}, {2, 1, 1, 0.5}};
+    const struct region_result regions[] = {{1, 1, 1, NAN, NAN, NAN, NAN, NAN},
+                                            {2, 1, 1, 0.5, NAN, NAN, NAN, NAN}};
     struct point_result points[] = {done(f, 1, "a", NAN), done(f, 0.01, "a", NAN)};
 
     assert_int_equal(job_count(render(f, points, 2, true), "<svg"), 0);
