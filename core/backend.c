@@ -53,8 +53,12 @@ int backend_create(enum backend_kind kind, int device, struct backend **out, str
 
 void backend_destroy(struct backend *backend)
 {
-    if (backend)
-        backend->ops->close(backend);
+    if (!backend)
+        return;
+    blocks_drop_spare(backend);
+    if (backend->stages)
+        backend->ops->release_pinned(backend->stages);
+    backend->ops->close(backend);
     free(backend);
 }
 
@@ -70,12 +74,16 @@ const struct backend_info *backend_info(const struct backend *backend)
 
 void backend_limit_memory(struct backend *backend, int64_t limit_bytes)
 {
+    if (limit_bytes != backend->limit_bytes)
+        blocks_drop_spare(backend);
     backend->limit_bytes = limit_bytes;
 }
 
 int64_t backend_available_bytes(const struct backend *backend)
 {
-    const int64_t free_bytes = backend->ops->free_bytes(backend);
+    const int64_t free_bytes =
+        backend->ops->free_bytes(backend) +
+        (backend->info.kind == BACKEND_CUDA ? backend->spare[BLOCK_DEVICE].bytes : 0);
 
     if (backend->limit_bytes == 0)
         return free_bytes;
@@ -93,16 +101,102 @@ int backend_copy(struct backend *backend, void *to, const void *from, int64_t co
     return count > 0 ? backend->ops->copy(to, from, (size_t)count * item_bytes, err) : 0;
 }
 
+static int allocate_stages(struct backend *backend, struct error *err)
+{
+    if (!backend->stages)
+        backend->stages = backend->ops->allocate_pinned(2 * (size_t)BACKEND_STAGE_BYTES);
+    return backend->stages ? 0 : error_failure(err, "out of host memory for transfers");
+}
+
+int backend_keep_memory(struct backend *backend, struct error *err)
+{
+    backend->keeps_memory = true;
+    return allocate_stages(backend, err);
+}
+
+static char *stage_memory(const struct backend *backend, int stage)
+{
+    return backend->stages + stage * (size_t)BACKEND_STAGE_BYTES;
+}
+
+void *backend_stage(struct backend *backend, struct error *err)
+{
+    if (allocate_stages(backend, err) || backend->ops->mark_stage(backend, backend->stage, err))
+        return NULL;
+    backend->stage = 1 - backend->stage;
+    return backend->ops->await_stage(backend, backend->stage, err)
+               ? NULL
+               : stage_memory(backend, backend->stage);
+}
+
+int backend_upload_made(struct backend *backend, void *device, int64_t first, int64_t count,
+                        size_t item_bytes, items_maker *make, const void *context,
+                        struct error *err)
+{
+    const int64_t step = BACKEND_STAGE_BYTES / (int64_t)item_bytes;
+
+    for (int64_t done = 0; done < count; done += step) {
+        const int64_t some = min_int64(step, count - done);
+        char *target = (char *)device + done * (int64_t)item_bytes;
+        void *host = backend->info.kind == BACKEND_CPU ? target : backend_stage(backend, err);
+
+        if (!host)
+            return -1;
+        make(context, first + done, some, host);
+        if (host != target &&
+            backend->ops->start_copy(target, host, (size_t)some * item_bytes, err))
+            return -1;
+    }
+    return 0;
+}
+
+/* CUDA copies ordinary memory through a stage of its own, but with one thread. Ours are slow to
+ * allocate, so they serve only a backend that has them anyway. */
+static bool goes_by_stages(const struct backend *backend, int64_t bytes)
+{
+    return backend->info.kind == BACKEND_CUDA && backend->stages &&
+           bytes >= BACKEND_STAGE_BYTES / 4;
+}
+
+static void copy_bytes(const void *source, int64_t first, int64_t count, void *host)
+{
+    host_copy(host, (const char *)source + first, (size_t)count);
+}
+
 int backend_upload(struct backend *backend, void *device, const void *host, int64_t count,
                    size_t item_bytes, struct error *err)
 {
-    return backend_copy(backend, device, host, count, item_bytes, err);
+    const int64_t bytes = count * (int64_t)item_bytes;
+
+    return goes_by_stages(backend, bytes)
+               ? backend_upload_made(backend, device, 0, bytes, 1, copy_bytes, host, err)
+               : backend_copy(backend, device, host, count, item_bytes, err);
 }
 
 int backend_download(struct backend *backend, void *host, const void *device, int64_t count,
                      size_t item_bytes, struct error *err)
 {
-    return backend_copy(backend, host, device, count, item_bytes, err);
+    const int64_t bytes = count * (int64_t)item_bytes, step = BACKEND_STAGE_BYTES;
+
+    if (!goes_by_stages(backend, bytes))
+        return backend_copy(backend, host, device, count, item_bytes, err);
+    /* Each turn sends for one piece, and then takes the one before it from the other stage. */
+    for (int64_t next = 0; next < bytes + step; next += step) {
+        void *stage = backend_stage(backend, err);
+        const int other = 1 - backend->stage;
+
+        if (!stage ||
+            (next < bytes && backend->ops->start_copy(stage, (const char *)device + next,
+                                                      (size_t)min_int64(step, bytes - next), err)))
+            return -1;
+        if (next == 0)
+            continue;
+        if (backend->ops->await_stage(backend, other, err))
+            return -1;
+        host_copy((char *)host + next - step, stage_memory(backend, other),
+                  (size_t)min_int64(step, bytes - (next - step)));
+    }
+    return 0;
 }
 
 int backend_zero(struct backend *backend, void *device, int64_t count, size_t item_bytes,

@@ -46,15 +46,37 @@ void backend_limit_memory(struct backend *backend, int64_t limit_bytes);
 int64_t backend_available_bytes(const struct backend *backend);
 int64_t backend_peak_bytes(const struct backend *backend);
 
+/* For a long job, in which each frame needs much the same arrays as the last: from now on, those
+ * that pools release are kept for later requests. The backend then holds at most a 64th of its
+ * memory, or of its limit, more than its pools have needed at once. */
+int backend_keep_memory(struct backend *backend, struct error *err);
+
 int backend_upload(struct backend *backend, void *device, const void *host, int64_t count,
                    size_t item_bytes, struct error *err);
 int backend_download(struct backend *backend, void *host, const void *device, int64_t count,
                      size_t item_bytes, struct error *err);
+/* Between arrays on the device or from pool_pinned. */
 int backend_copy(struct backend *backend, void *to, const void *from, int64_t count,
                  size_t item_bytes, struct error *err);
 int backend_zero(struct backend *backend, void *device, int64_t count, size_t item_bytes,
                  struct error *err);
 int backend_synchronize(struct backend *backend, struct error *err);
+
+/* Writes items [first, first + count) to `host`. */
+typedef void items_maker(const void *context, int64_t first, int64_t count, void *host);
+/* Fills a device array with items [first, first + count). They are made piece by piece, and each
+ * piece crosses while the next is made. */
+int backend_upload_made(struct backend *backend, void *device, int64_t first, int64_t count,
+                        size_t item_bytes, items_maker *make, const void *context,
+                        struct error *err);
+
+enum {
+    BACKEND_STAGE_BYTES = 16 << 20
+};
+
+/* Host memory of that size, which kernels can read too. Fill it and launch them before the next
+ * transfer or call of this. There are two in turn, so one is filled while the other is read. */
+void *backend_stage(struct backend *backend, struct error *err);
 
 /* An upload from pool_pinned memory that starts once the kernels launched so far have ended and
  * overlaps those launched next. Kernels launched after backend_await_prefetch see the data. */

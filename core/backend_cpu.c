@@ -1,6 +1,8 @@
 #include "core/backend_private.h"
 #include "core/host_limits.h"
 
+#include "core/pool.h"
+
 #include <omp.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -36,32 +38,55 @@ static int64_t cpu_free_bytes(const struct backend *backend)
     return max_int64(0, backend->info.memory_bytes - backend->used_bytes);
 }
 
-static void *cpu_allocate(size_t bytes)
+void pool_advise_huge_pages(void *memory, size_t bytes)
 {
     enum {
         HUGE_PAGE_BYTES = 2 << 20
     };
-    char *memory = calloc(bytes, 1);
+    const size_t skip = -(uintptr_t)memory % HUGE_PAGE_BYTES;
 
-    /* Page faults would otherwise take longer than filling a large array. */
-    if (memory && bytes >= (size_t)4 * HUGE_PAGE_BYTES) {
-        const size_t skip = -(uintptr_t)memory % HUGE_PAGE_BYTES;
-        madvise(memory + skip, bytes - skip, MADV_HUGEPAGE);
-    }
+    if (memory && bytes >= (size_t)4 * HUGE_PAGE_BYTES)
+        madvise((char *)memory + skip, bytes - skip, MADV_HUGEPAGE);
+}
+
+static void *cpu_allocate(size_t bytes)
+{
+    void *memory = calloc(bytes, 1);
+
+    pool_advise_huge_pages(memory, bytes);
     return memory;
+}
+
+enum {
+    THREAD_PIECE_BYTES = 512 << 10
+};
+
+void host_copy(void *to, const void *from, size_t bytes)
+{
+    if (bytes < (size_t)2 * THREAD_PIECE_BYTES) {
+        memcpy(to, from, bytes);
+        return;
+    }
+#pragma omp parallel for
+    for (size_t done = 0; done < bytes; done += THREAD_PIECE_BYTES)
+        memcpy((char *)to + done, (const char *)from + done,
+               (size_t)min_int64(THREAD_PIECE_BYTES, (int64_t)(bytes - done)));
 }
 
 static int cpu_copy(void *to, const void *from, size_t bytes, struct error *err)
 {
     (void)err;
-    memcpy(to, from, bytes);
+    host_copy(to, from, bytes);
     return 0;
 }
 
 static int cpu_zero(void *device, size_t bytes, struct error *err)
 {
     (void)err;
-    memset(device, 0, bytes);
+#pragma omp parallel for if (bytes >= (size_t)2 * THREAD_PIECE_BYTES)
+    for (size_t done = 0; done < bytes; done += THREAD_PIECE_BYTES)
+        memset((char *)device + done, 0,
+               (size_t)min_int64(THREAD_PIECE_BYTES, (int64_t)(bytes - done)));
     return 0;
 }
 
@@ -76,6 +101,12 @@ static int cpu_prefetch(struct backend *backend, void *device, const void *pinne
 {
     (void)backend;
     return cpu_copy(device, pinned, bytes, err);
+}
+
+static int cpu_stage_ready(struct backend *backend, int stage, struct error *err)
+{
+    (void)stage;
+    return cpu_ready(backend, err);
 }
 
 const struct backend_ops *backend_cpu_ops(void)
@@ -95,6 +126,9 @@ const struct backend_ops *backend_cpu_ops(void)
         .synchronize = cpu_synchronize,
         .prefetch = cpu_prefetch,
         .await_prefetch = cpu_ready,
+        .start_copy = cpu_copy,
+        .mark_stage = cpu_stage_ready,
+        .await_stage = cpu_stage_ready,
     };
     return &ops;
 }

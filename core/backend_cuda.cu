@@ -7,7 +7,7 @@
 
 struct cuda_state {
     cudaStream_t copy_stream;
-    cudaEvent_t kernels_done, copy_done;
+    cudaEvent_t kernels_done, copy_done, stage_done[2];
     double *partial_results;
 };
 
@@ -72,6 +72,9 @@ static int cuda_open(struct backend *backend, struct error *err)
         cuda_check(cudaEventCreate(&state->kernels_done, cudaEventDisableTiming), what, err) ||
         cuda_check(cudaEventCreate(&state->copy_done, cudaEventDisableTiming), what, err))
         return -1;
+    for (cudaEvent_t &event : state->stage_done)
+        if (cuda_check(cudaEventCreate(&event, cudaEventDisableTiming), what, err))
+            return -1;
     return cuda_check(
         cudaMallocHost(&state->partial_results, CUDA_REDUCTION_BLOCKS * sizeof(double)), what, err);
 }
@@ -83,6 +86,9 @@ static void cuda_close(struct backend *backend)
     if (!state)
         return;
     cudaFreeHost(state->partial_results);
+    for (cudaEvent_t event : state->stage_done)
+        if (event)
+            cudaEventDestroy(event);
     if (state->copy_done)
         cudaEventDestroy(state->copy_done);
     if (state->kernels_done)
@@ -165,6 +171,21 @@ static int cuda_await_prefetch(struct backend *backend, struct error *err)
                       err);
 }
 
+static int cuda_start_copy(void *to, const void *from, size_t bytes, struct error *err)
+{
+    return cuda_check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault), "copying", err);
+}
+
+static int cuda_mark_stage(struct backend *backend, int stage, struct error *err)
+{
+    return cuda_check(cudaEventRecord(backend->cuda->stage_done[stage]), "copying", err);
+}
+
+static int cuda_await_stage(struct backend *backend, int stage, struct error *err)
+{
+    return cuda_check(cudaEventSynchronize(backend->cuda->stage_done[stage]), "copying", err);
+}
+
 const struct backend_ops *backend_cuda_ops(void)
 {
     static const struct backend_ops ops = {
@@ -182,6 +203,9 @@ const struct backend_ops *backend_cuda_ops(void)
         cuda_synchronize,
         cuda_prefetch,
         cuda_await_prefetch,
+        cuda_start_copy,
+        cuda_mark_stage,
+        cuda_await_stage,
     };
     return &ops;
 }

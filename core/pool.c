@@ -7,9 +7,10 @@
 
 struct pool_entry {
     struct pool_entry *next;
-    void *memory;
-    void (*release)(void *memory);
-    int64_t backend_bytes;
+    struct backend *backend; /* NULL for pool_host */
+    enum block_kind kind;
+    struct block block;
+    int64_t bytes;
 };
 
 static void *fail(struct pool *pool)
@@ -31,19 +32,24 @@ static int64_t checked_bytes(const struct pool *pool, int64_t count, size_t item
     return max_int64(bytes, 1);
 }
 
-static void *add_entry(struct pool *pool, void *(*allocate)(size_t), void (*release)(void *),
+static void *add_entry(struct pool *pool, struct backend *backend, enum block_kind kind,
                        int64_t bytes)
 {
-    struct pool_entry *entry = calloc(1, sizeof *entry);
-    void *memory = entry ? allocate((size_t)bytes) : NULL;
+    struct pool_entry *entry = malloc(sizeof *entry);
 
-    if (!memory) {
+    if (!entry)
+        return fail(pool);
+    *entry = (struct pool_entry){pool->entries, backend, kind, {0}, bytes};
+    if (backend)
+        entry->block = block_take(backend, kind, bytes);
+    else
+        entry->block.memory = backend_cpu_ops()->allocate((size_t)bytes);
+    if (!entry->block.memory) {
         free(entry);
         return fail(pool);
     }
-    *entry = (struct pool_entry){.next = pool->entries, .memory = memory, .release = release};
     pool->entries = entry;
-    return memory;
+    return entry->block.memory;
 }
 
 void *pool_alloc(struct pool *pool, int64_t count, size_t item_bytes, struct error *err)
@@ -55,8 +61,7 @@ void *pool_alloc(struct pool *pool, int64_t count, size_t item_bytes, struct err
 
     const bool allowed =
         !backend->limit_bytes || bytes <= backend->limit_bytes - backend->used_bytes;
-    void *memory =
-        allowed ? add_entry(pool, backend->ops->allocate, backend->ops->release, bytes) : NULL;
+    void *memory = allowed ? add_entry(pool, backend, BLOCK_DEVICE, bytes) : NULL;
     if (!memory) {
         error_failure(err,
                       "out of memory on %s: %.1f MB more are needed, with %.1f MB in use and "
@@ -66,9 +71,6 @@ void *pool_alloc(struct pool *pool, int64_t count, size_t item_bytes, struct err
                       allowed ? "" : " under the memory limit");
         return fail(pool);
     }
-    pool->entries->backend_bytes = bytes;
-    backend->used_bytes += bytes;
-    backend->peak_bytes = max_int64(backend->peak_bytes, backend->used_bytes);
     return memory;
 }
 
@@ -82,14 +84,14 @@ void *pool_upload(struct pool *pool, const void *host, int64_t count, size_t ite
     return device;
 }
 
-static void *allocate_on_host(struct pool *pool, const struct backend_ops *ops, int64_t count,
+static void *allocate_on_host(struct pool *pool, struct backend *backend, int64_t count,
                               size_t item_bytes, struct error *err)
 {
     const int64_t bytes = checked_bytes(pool, count, item_bytes, err);
     if (bytes < 0)
         return fail(pool);
 
-    void *memory = add_entry(pool, ops->allocate_pinned, ops->release_pinned, bytes);
+    void *memory = add_entry(pool, backend, BLOCK_PINNED, bytes);
     if (!memory)
         error_failure(err, "out of host memory: %.1f MB more are needed", bytes / 1e6);
     return memory;
@@ -97,12 +99,12 @@ static void *allocate_on_host(struct pool *pool, const struct backend_ops *ops, 
 
 void *pool_host(struct pool *pool, int64_t count, size_t item_bytes, struct error *err)
 {
-    return allocate_on_host(pool, backend_cpu_ops(), count, item_bytes, err);
+    return allocate_on_host(pool, NULL, count, item_bytes, err);
 }
 
 void *pool_pinned(struct pool *pool, int64_t count, size_t item_bytes, struct error *err)
 {
-    return allocate_on_host(pool, pool->backend->ops, count, item_bytes, err);
+    return allocate_on_host(pool, pool->backend, count, item_bytes, err);
 }
 
 void pool_release(struct pool *pool)
@@ -111,9 +113,10 @@ void pool_release(struct pool *pool)
         struct pool_entry *entry = pool->entries;
 
         pool->entries = entry->next;
-        entry->release(entry->memory);
-        if (entry->backend_bytes)
-            pool->backend->used_bytes -= entry->backend_bytes;
+        if (entry->backend)
+            block_give_back(entry->backend, entry->kind, entry->block, entry->bytes);
+        else
+            backend_cpu_ops()->release(entry->block.memory);
         free(entry);
     }
     pool->failed = false;

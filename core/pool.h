@@ -27,6 +27,9 @@ void *pool_host(struct pool *pool, int64_t count, size_t item_bytes, struct erro
 /* Host memory that transfers at full speed, but is slow to allocate. */
 void *pool_pinned(struct pool *pool, int64_t count, size_t item_bytes, struct error *err);
 
+/* For host memory from elsewhere: page faults would take longer than filling a large array. */
+void pool_advise_huge_pages(void *memory, size_t bytes);
+
 /* Leaves the pool empty and ready for use. */
 void pool_release(struct pool *pool);
 

@@ -1,5 +1,7 @@
 #include "core/volume.h"
 
+#include "core/pool.h"
+
 #include <stdlib.h>
 #include <strings.h>
 
@@ -53,6 +55,8 @@ int volume_allocate(struct volume *volume, struct error *err)
     if (!volume->values)
         return error_failure(err, "out of host memory for %d frame(s) of %d x %d x %d voxels",
                              volume->frames, volume->size[0], volume->size[1], volume->size[2]);
+    pool_advise_huge_pages(volume->values,
+                           (size_t)volume_voxels(volume) * (size_t)volume->frames * sizeof(float));
     return 0;
 }
 

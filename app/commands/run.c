@@ -1,5 +1,6 @@
 #include "app/commands/commands.h"
 
+#include "app/commands/device_opening.h"
 #include "app/files/output.h"
 #include "app/files/path.h"
 #include "app/job/provenance.h"
@@ -23,6 +24,7 @@ struct run {
     json_t *checksums;
     struct backend_info device;
     int sharers; /* the ranks on that device; 0 until it is chosen */
+    struct device_opening opening;
     struct runner runner;
     int skipped;
     double start_s;
@@ -216,10 +218,12 @@ static int prepare(struct run *run, struct error *err)
     if (command_load_config(run->arguments, SETTINGS_FOR_RUN, &run->log, &run->config, err) ||
         share_out(run, err))
         return -1;
+    if (!run->arguments->dry_run && run->own.count > 0)
+        device_opening_start(&run->opening, run->arguments, &run->cluster.place);
 
     const int rc = check_points(run, err);
     log_gathered(&run->log);
-    timings_add(&run->runner.stopwatch.timings, "checks", clock_now_s() - run->start_s);
+    stopwatch_lap(&run->runner.stopwatch, "checks");
     return rc;
 }
 
@@ -243,14 +247,13 @@ static int open_device(struct run *run, struct error *err)
 {
     struct runner *runner = &run->runner;
     struct backend **backend = &runner->stopwatch.backend;
-    const double start_s = clock_now_s();
 
     run->log.mute = false;
     const int rc = choose_device(run, err);
     run->log.mute = runner->team->place.index > 0;
-    if (rc != 0 || backend_create(run->device.kind, run->device.device, backend, err))
+    if (rc != 0 || device_opening_finish(&run->opening, &run->device, backend, err))
         return -1;
-    timings_add(&runner->stopwatch.timings, "device", clock_now_s() - start_s);
+    stopwatch_lap(&runner->stopwatch, "device");
     if (splits_data(run))
         runner->ranks = cluster_ranks(&run->cluster, *backend);
 
@@ -345,6 +348,7 @@ int command_run(const struct arguments *arguments, struct error *err)
     run.log.mute = run.cluster.place.index > 0;
     run.checksums = json_object();
     run.runner.events = &run.events;
+    run.runner.stopwatch.lap_s = run.start_s;
     run.runner.stopwatch.log = run.runner.log = &run.log;
 
     const int rc = run_all(&run, err);
@@ -352,6 +356,7 @@ int command_run(const struct arguments *arguments, struct error *err)
     cluster_leave(&run.cluster);
     workspace_destroy(run.runner.workspace);
     backend_destroy(run.runner.stopwatch.backend);
+    device_opening_release(&run.opening);
     for (int n = 0; run.points && n < run.config->point_count; n++)
         point_release(&run.points[n]);
     pool_release(&run.pool);

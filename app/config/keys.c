@@ -124,8 +124,9 @@ const struct key keys[] = {
      "mode (`.l.hdr`), events (`.npy`), PETSIRD, or a CASToR header (`.Cdh`).",
      .when = &with_one_bed},
     {PET(data.mode), &type_choice, STAGE_DATA,
-     "Whether events are histogrammed or reconstructed one by one.", WORDS("sinogram", "listmode"),
-     .fallback = "sinogram"},
+     "Whether events are histogrammed or reconstructed one by one. `\"auto\"` takes list mode "
+     "where it is cheaper, unless a binning key is set or something needs sinograms.",
+     WORDS("sinogram", "listmode", "auto"), .fallback = "auto"},
     {KEY(data.duration_s), &type_number, STAGE_DATA, "How long the scan lasted.", RANGE(0.001, 1e6),
      .otherwise = "from the time tags, or a sinogram's header", .when = &with_one_bed},
     {EVENTS(data.span), &type_integer, STAGE_GEOMETRY,

@@ -101,7 +101,7 @@ int rules_apply(struct settings *s, const char *path, struct error *err)
         s->recon.iterations = settings_method(s)->default_iterations;
         settings_defaulted(s, &s->recon.iterations);
     }
-    if (s->scanner.geometry.shape == SCANNER_TABLE && !settings_given(s, &s->data.mode))
+    if (s->scanner.geometry.shape == SCANNER_TABLE && s->data.mode == MODE_AUTO)
         s->data.mode = MODE_LISTMODE;
     if (s->data.mode == MODE_LISTMODE && !condition_holds(&with_events, s))
         return settings_error(s, &s->data.mode, err,

@@ -69,6 +69,7 @@ struct tof_settings {
 enum data_mode {
     MODE_SINOGRAM,
     MODE_LISTMODE,
+    MODE_AUTO, /* a plan resolves it */
 };
 
 enum map_ends {

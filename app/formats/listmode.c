@@ -5,10 +5,6 @@
 
 #include <stdlib.h>
 
-enum {
-    BLOCK_RECORDS = 1 << 15
-};
-
 struct listmode_file {
     struct listmode_source *source;
     struct listmode_summary summary;
@@ -28,7 +24,7 @@ static int index_blocks(struct listmode_file *file, struct error *err)
     const struct listmode_source *source = file->source;
     int64_t first_bad = INT64_MAX;
 
-    file->block_count = divide_up(source->records, BLOCK_RECORDS);
+    file->block_count = divide_up(source->records, LISTMODE_BLOCK_RECORDS);
     file->blocks = pool_host(&file->pool, file->block_count, sizeof *file->blocks, err);
     if (!file->blocks)
         return -1;
@@ -37,8 +33,8 @@ static int index_blocks(struct listmode_file *file, struct error *err)
         struct listmode_block *block = &file->blocks[n];
         struct error unused;
 
-        block->first_record = n * BLOCK_RECORDS;
-        block->records = min_int64(BLOCK_RECORDS, source->records - block->first_record);
+        block->first_record = n * LISTMODE_BLOCK_RECORDS;
+        block->records = min_int64(LISTMODE_BLOCK_RECORDS, source->records - block->first_record);
         if (n < first_bad && source->index(source, block, &unused))
             first_bad = n;
     }
@@ -221,7 +217,7 @@ void listmode_read(const struct listmode_selection *selection, int64_t first, in
         return;
     const int64_t first_block = find_block(selection, first);
     const int64_t last_block = find_block(selection, first + count - 1);
-#pragma omp parallel for schedule(guided) if (last_block > first_block)
+#pragma omp parallel for schedule(dynamic) if (last_block > first_block)
     for (int64_t n = first_block; n <= last_block; n++) {
         const int64_t start = max_int64(first, selection->before[n]);
         struct event_query query = selection->query;

@@ -51,7 +51,8 @@ void listmode_close(struct listmode_file *file);
 const struct listmode_summary *listmode_summary(const struct listmode_file *file);
 
 /* The events of one kind in [start_ms, end_ms), in the file's order. A file without times gives all
- * its events whatever the window. The file must outlive the selection. */
+ * its events whatever the window. The file must outlive the selection. One thread at a time may
+ * select from a file, but any may read. */
 struct listmode_selection;
 
 #define LISTMODE_ALL_TIMES INT64_MIN, INT64_MAX

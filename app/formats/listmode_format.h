@@ -5,6 +5,10 @@
 #include "app/formats/listmode.h"
 #include "recon/corrections/pair_efficiency.h"
 
+enum {
+    LISTMODE_BLOCK_RECORDS = 1 << 15
+};
+
 struct listmode_block {
     int64_t first_record, records;
     int64_t events[2]; /* by kind */

@@ -13,5 +13,9 @@ struct sinogram_file {
      * A value that is not finite is an input error. `minimum` may be NULL. */
     int (*read_views)(const struct sinogram_file *file, struct view_range views, float *host,
                       float *minimum, struct error *err);
+    /* Optional: the same for single bins, each given by its index in all the views, or by -1 for
+     * a value of 0. */
+    int (*read_bins)(const struct sinogram_file *file, const int64_t *bins, int64_t count,
+                     float *host, float *minimum, struct error *err);
     void (*close)(struct sinogram_file *file);
 };

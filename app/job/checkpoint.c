@@ -7,6 +7,7 @@
 #include "app/report/part_report.h"
 #include "core/clock.h"
 
+#include <inttypes.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -34,6 +35,27 @@ bool checkpoints_exist(const char *image_path, int parts)
         if (checkpoint_find(image_path, part, parts, path))
             return true;
     return false;
+}
+
+bool checkpoints_have_settings(const char *image_path, int parts, uint64_t fingerprint)
+{
+    json_t *wanted = json_sprintf("%016" PRIx64, fingerprint);
+    char path[PATH_MAX];
+    bool found = false;
+
+    for (int part = 0; part < parts && !found; part++) {
+        struct checkpoint_file file = {0};
+
+        if (checkpoint_find(image_path, part, parts, path) &&
+            checkpoint_file_open(path, &file, &(struct error){0}) == 0) {
+            const json_t *origin = json_object_get(file.header, "Origin");
+
+            found = json_equal(json_array_get(json_object_get(origin, "Settings"), 0), wanted);
+        }
+        checkpoint_file_close(&file);
+    }
+    json_decref(wanted);
+    return found;
 }
 
 void checkpoints_remove(const char *image_path, int parts)
@@ -249,54 +271,116 @@ int checkpoint_save_solver(void *checkpoints, struct solver *solver, struct erro
     return rc == 0 ? stop_check(0, err) : -1;
 }
 
+int checkpoint_save_kept(const struct checkpoints *target, struct error *err)
+{
+    struct kept_parts *kept = target->kept;
+    struct checkpoints each = *target;
+
+    if (kept->count == 0 || !saves(target))
+        return 0;
+    if (provenance_check_unchanged(target->input_files, err))
+        return -1;
+    for (each.part = 0; each.part < kept->count; each.part++) {
+        struct kept_part *part = &kept->items[each.part];
+
+        if (!part->finished || part->is_saved)
+            continue;
+        if (save(&each, "Finished", json_incref(part->finished), part->values, part->count, err))
+            return -1;
+        part->is_saved = true;
+    }
+    kept->saved_s = clock_now_s();
+    return 0;
+}
+
+static json_t *finished_to_json(const struct timings *timings, const struct result *result)
+{
+    json_t *seconds = json_object();
+
+    for (int n = 0; n < timings->count; n++)
+        json_object_set_new(seconds, timings->names[n], json_real(timings->seconds[n]));
+    return json_pack("{s:O, s:O, s:O, s:o}", "Frames", result->frames, "Rows", result->rows,
+                     "Diagnostics", result->diagnostics, "Seconds", seconds);
+}
+
 int checkpoint_save_part(const struct checkpoints *target, const float *values, int64_t count,
                          struct result *result, struct error *err)
 {
-    const struct timings *timings = &target->stopwatch->timings;
+    struct kept_parts *kept = target->kept;
+    /* A checkpoint tells a later run that such files have been replaced. */
+    const bool has_files = result->outputs.files != NULL;
 
-    if (!saves(target))
-        return 0;
-    if (provenance_check_unchanged(target->input_files, err) ||
-        outputs_commit(&result->outputs, err))
+    if (saves(target) && (has_files || kept->count == 0) &&
+        (provenance_check_unchanged(target->input_files, err) ||
+         outputs_commit(&result->outputs, err)))
         return -1;
+    if (kept->count == 0 && !saves(target))
+        return 0;
 
-    json_t *seconds = json_object();
-    for (int n = 0; n < timings->count; n++)
-        json_object_set_new(seconds, timings->names[n], json_real(timings->seconds[n]));
-    return save(target, "Finished",
-                json_pack("{s:O, s:O, s:O, s:o}", "Frames", result->frames, "Rows", result->rows,
-                          "Diagnostics", result->diagnostics, "Seconds", seconds),
-                values, count, err);
+    json_t *finished = finished_to_json(&target->stopwatch->timings, result);
+    if (!finished)
+        return error_failure(err, "out of memory");
+    if (kept->count == 0)
+        return save(target, "Finished", finished, values, count, err);
+    kept_parts_add(kept, target->part, finished);
+
+    const bool is_large = kept_parts_are_large(kept);
+    if ((has_files || is_large || clock_now_s() - kept->saved_s >= target->interval_s) &&
+        checkpoint_save_kept(target, err))
+        return -1;
+    if (is_large)
+        kept_parts_drop_beds(kept);
+    return 0;
+}
+
+static const struct kept_part *find_kept(const struct checkpoints *target)
+{
+    const struct kept_parts *kept = target->kept;
+
+    return kept->count > 0 && kept->items[target->part].finished ? &kept->items[target->part]
+                                                                 : NULL;
 }
 
 bool checkpoint_has_part(const struct checkpoints *target)
 {
-    struct checkpoint_file file;
-    const bool found = open_content(target, "Finished", 0, &file) != NULL;
+    struct checkpoint_file file = {0};
+    const bool found = find_kept(target) || open_content(target, "Finished", 0, &file);
 
     checkpoint_file_close(&file);
     return found;
 }
 
+static int add_finished(const json_t *finished, struct timings *timings, struct result *result,
+                        struct error *err)
+{
+    const char *name = NULL;
+    json_t *seconds = NULL;
+
+    json_object_foreach(json_object_get(finished, "Seconds"), name, seconds)
+        timings_add(timings, name, json_number_value(seconds));
+    json_array_extend(result->diagnostics, json_object_get(finished, "Diagnostics"));
+    if (json_array_extend(result->frames, json_object_get(finished, "Frames")) ||
+        json_array_extend(result->rows, json_object_get(finished, "Rows")))
+        return error_failure(err, "out of memory");
+    return 0;
+}
+
 int checkpoint_restore_part(const struct checkpoints *target, float *values, int64_t count,
                             struct result *result, bool *found, struct error *err)
 {
+    const struct kept_part *kept = find_kept(target);
     struct checkpoint_file file = {0};
-    const json_t *finished =
-        target->parts > 1 ? open_content(target, "Finished", count, &file) : NULL;
+    const json_t *finished = kept                ? kept->finished
+                             : target->parts > 1 ? open_content(target, "Finished", count, &file)
+                                                 : NULL;
     int rc = seen_by_all(&target->ranks, finished != NULL, found, err);
 
     if (rc == 0 && *found && finished) {
-        const char *name = NULL;
-        json_t *seconds = NULL;
+        const float *stored = kept ? kept->values : file.values;
 
-        memcpy(values, file.values, (size_t)count * sizeof *file.values);
-        json_object_foreach(json_object_get(finished, "Seconds"), name, seconds)
-            timings_add(&target->stopwatch->timings, name, json_number_value(seconds));
-        json_array_extend(result->diagnostics, json_object_get(finished, "Diagnostics"));
-        if (json_array_extend(result->frames, json_object_get(finished, "Frames")) ||
-            json_array_extend(result->rows, json_object_get(finished, "Rows")))
-            rc = error_failure(err, "out of memory");
+        if (stored != values)
+            memcpy(values, stored, (size_t)count * sizeof *stored);
+        rc = add_finished(finished, &target->stopwatch->timings, result, err);
     }
     checkpoint_file_close(&file);
     return rc;

@@ -50,10 +50,33 @@ struct point *points_create(const struct config *config, struct pool *pool, stru
     return points;
 }
 
+/* Up to 0.1.1, events were histogrammed by default. A job that was begun so goes on so. */
+static void keep_begun_mode(struct point *point, struct event_cache *events)
+{
+    const char *image = point->settings->output.image;
+    struct settings binned = *point->settings;
+    struct plan *plan = NULL;
+
+    if (binned.data.mode != MODE_AUTO || point->plan->settings->data.mode != MODE_LISTMODE ||
+        !(point->goes_on_binned || checkpoints_exist(image, point->parts)))
+        return;
+    binned.data.mode = MODE_SINOGRAM;
+    settings_resolved(&binned, &binned.data.mode);
+    if (plan_create(&binned, events, &plan, &(struct error){0}))
+        return;
+    point->goes_on_binned |=
+        !point->provenance &&
+        checkpoints_have_settings(image, point->parts, settings_result_fingerprint(plan->settings));
+    plan_destroy(point->goes_on_binned ? point->plan : plan);
+    if (point->goes_on_binned)
+        point->plan = plan;
+}
+
 int point_plan(struct point *point, struct event_cache *events, struct error *err)
 {
     if (plan_create(point->settings, events, &point->plan, err))
         return -1;
+    keep_begun_mode(point, events);
     checks_run_on_plan(point->plan);
     return 0;
 }

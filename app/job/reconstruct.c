@@ -10,7 +10,6 @@
 #include "app/report/metrics.h"
 #include "app/report/pet_series.h"
 #include "app/report/prior_report.h"
-#include "core/clock.h"
 #include "recon/study/final_image.h"
 
 /* One call of reconstruct or reconstruct_part. */
@@ -79,6 +78,15 @@ static int64_t count_part_values(const struct plan *plan, const struct part *par
                                : grid_voxels(&plan->system.grid);
 }
 
+/* A frame's last change: its file may be written while later frames are solved. */
+static void convert_units(const struct plan *plan, float *values, int64_t count)
+{
+    if (plan->settings->ct.water_per_mm > 0)
+        attenuation_to_hounsfield(plan->settings->ct.water_per_mm, values, count);
+    if (plan->settings->output.suv)
+        activity_to_suv(plan->frames.suv_per_bq_per_ml, values, count);
+}
+
 static int download_part(struct run *run, const struct part *part, float *values, struct error *err)
 {
     const struct plan *plan = run->plan;
@@ -101,15 +109,10 @@ static int download_part(struct run *run, const struct part *part, float *values
     frame.values = values;
     if (rc == 0)
         placement_from_image(image, &frame, 0);
-    if (rc == 0 && plan->settings->ct.water_per_mm > 0)
-        attenuation_to_hounsfield(plan->settings->ct.water_per_mm, values, count);
+    if (rc == 0)
+        convert_units(plan, values, count);
     pool_release(&pool);
     return rc;
-}
-
-static void add_time(struct run *run, const char *name, double start_s)
-{
-    timings_add(&run->r->checkpoints.stopwatch->timings, name, clock_now_s() - start_s);
 }
 
 /* Takes a part from its checkpoint, or else solves it. */
@@ -122,14 +125,16 @@ static int obtain_part(struct run *run, const struct part *part, float *values, 
     if (checkpoint_restore_part(checkpoints, values, count_part_values(run->plan, part),
                                 run->result, &kept, err))
         return -1;
-    if (kept)
+    if (kept) {
+        stopwatch_lap(checkpoints->stopwatch, "checkpoints");
         return 0;
+    }
     if (solve_part(run, part, err))
         return -1;
 
-    const double start_s = clock_now_s();
+    stopwatch_lap(checkpoints->stopwatch, "report");
     const int rc = download_part(run, part, values, err);
-    add_time(run, "output", start_s);
+    stopwatch_lap(checkpoints->stopwatch, "output");
     return rc;
 }
 
@@ -164,13 +169,13 @@ static int blend_volume(struct run *run, int volume, struct error *err)
 
     for (int n = volume; n < plan->part_count && rc == 0; n += plan->frames.count)
         rc = add_bed(run, &plan->parts[n], &blend, err);
-
-    const double start_s = clock_now_s();
     if (rc == 0)
         rc = workspace_filter(run->r->workspace, plan, blend.image, err);
-    if (rc == 0)
+    if (rc == 0) {
+        convert_units(plan, blend.image, voxels);
         placement_from_image(blend.image, &run->result->volume, volume);
-    add_time(run, "output", start_s);
+    }
+    stopwatch_lap(run->r->checkpoints.stopwatch, "output");
     pool_release(&pool);
     return rc;
 }
@@ -180,16 +185,13 @@ static int assemble(struct run *run, struct error *err)
     const struct plan *plan = run->plan;
     struct volume *volume = &run->result->volume;
 
-    *volume = placement_describe(&plan->placement, &plan->system.grid, plan->frames.count);
-    volume->frame_step_s = frames_even_step_s(plan->frames.items, plan->frames.count);
-    int rc = volume_allocate(volume, err);
+    if (!volume->values)
+        *volume = plan_describe_output(plan);
+    int rc = volume->values ? 0 : volume_allocate(volume, err);
     for (int n = 0; n < volume->frames && rc == 0; n++)
         rc = plan_has_beds(plan) ? blend_volume(run, n, err)
                                  : obtain_part(run, &plan->parts[n],
                                                volume->values + n * volume_voxels(volume), err);
-    if (rc == 0 && plan->settings->output.suv)
-        activity_to_suv(plan->frames.suv_per_bq_per_ml, volume->values,
-                        volume->frames * volume_voxels(volume));
     return rc;
 }
 
@@ -298,6 +300,7 @@ static int describe(struct run *run, json_t *details, struct error *err)
     if (json_object_set_new(details, "Diagnostics",
                             diagnostics_without_repeats(result->diagnostics)))
         return error_failure(err, "out of memory");
+    stopwatch_lap(r->checkpoints.stopwatch, "report");
     if (provenance_sign(&recorded, r->checkpoints.origin, r->checkpoints.stopwatch, details, result,
                         err))
         return -1;
@@ -326,7 +329,9 @@ int reconstruct(struct reconstruction *r, struct result *result, struct error *e
     struct run run;
     int rc = -1;
 
-    if (start_run(r, result, &run, err) || metrics_input_load(r->metrics, r->plan, err))
+    const bool started = start_run(r, result, &run, err) == 0;
+    kept_parts_lend(r->checkpoints.kept, result);
+    if (!started || metrics_input_load(r->metrics, r->plan, err))
         goto done;
     diagnostics_to_json(&r->plan->diagnostics, settings, result->diagnostics);
     if (assemble(&run, err) || (settings_have_maps(settings) && trace_outline(&run, err)))
@@ -338,6 +343,7 @@ int reconstruct(struct reconstruction *r, struct result *result, struct error *e
     if (describe(&run, details, err) == 0)
         rc = provenance_check_unchanged(r->checkpoints.input_files, err);
 done:
+    kept_parts_settle(r->checkpoints.kept, result, rc == 0);
     publish_found(&run);
     json_decref(details);
     return rc;
@@ -350,8 +356,17 @@ int reconstruct_part(struct reconstruction *r, int index, struct error *err)
     struct result result;
     struct run run;
     int rc = start_run(r, &result, &run, err);
-    float *values = rc == 0 ? pool_host(&result.pool, count, sizeof *values, err) : NULL;
+    struct kept_parts *kept = r->checkpoints.kept;
+    float *values = NULL;
 
+    if (rc == 0 && r->keeps_parts && kept->count == 0) {
+        rc = kept_parts_begin(kept, r->plan, r->checkpoints.ranks.index == 0, err);
+        if (rc != 0)
+            kept_parts_release(kept);
+    }
+    if (rc == 0)
+        values = kept->count > 0 ? kept_parts_place(kept, index, count, err)
+                                 : pool_host(&result.pool, count, sizeof *values, err);
     /* Check the reference first: changing it later invalidates the checkpoints. */
     if (rc == 0 && index == 0)
         rc = metrics_input_load(r->metrics, r->plan, err);

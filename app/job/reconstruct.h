@@ -10,10 +10,11 @@ struct reconstruction {
     struct metrics_input *metrics;
     struct log *log;
     struct checkpoints checkpoints; /* with the provenance and the stopwatch; no part or list yet */
+    bool keeps_parts;               /* all parts are this process's, one after the other */
 };
 
 /* Fills a zeroed result, which the caller releases in any case. */
 int reconstruct(struct reconstruction *reconstruction, struct result *result, struct error *err);
 
-/* Leaves one of several parts in a checkpoint, where `reconstruct` will find it. */
+/* Leaves one of several parts in memory or in a checkpoint, where `reconstruct` will find it. */
 int reconstruct_part(struct reconstruction *reconstruction, int index, struct error *err);

@@ -95,7 +95,7 @@ static void announce(struct runner *runner, const struct task *task)
                  is_sweep && point->parts > 1 ? ", " : "", name_part(point->plan, task->part).text);
 }
 
-/* Parts wait in checkpoints, whoever made them, until the last of a point is there. */
+/* Parts wait in memory or in checkpoints, whoever made them, until the last of a point is there. */
 static int keep_part(struct runner *runner, const struct task *task, struct reconstruction *r,
                      bool *complete, struct error *err)
 {
@@ -112,7 +112,8 @@ static int keep_part(struct runner *runner, const struct task *task, struct reco
         announce(runner, task);
         if (reconstruct_part(r, task->part, err))
             return -1;
-        runner->stopwatch.timings = (struct timings){0};
+        runner->stopwatch.timings = (struct timings){0}; /* the part has them now */
+        stopwatch_lap(&runner->stopwatch, "checkpoints");
     }
     *complete = point->tasks_left == 0;
     for (int n = 0; n < point->parts && *complete && leads(runner) && !point->was_begun; n++) {
@@ -123,6 +124,21 @@ static int keep_part(struct runner *runner, const struct task *task, struct reco
                      image);
     }
     return cluster_all(runner->team, complete, err);
+}
+
+static struct checkpoints checkpoints_of(struct runner *runner, const struct task *task)
+{
+    const struct point *point = task->point;
+
+    return (struct checkpoints){.origin = point->provenance,
+                                .input_files = point->input_files,
+                                .image_path = point->settings->output.image,
+                                .part = task->part,
+                                .parts = point->parts,
+                                .interval_s = point->settings->recon.checkpoint_s,
+                                .ranks = runner->ranks,
+                                .stopwatch = &runner->stopwatch,
+                                .kept = &runner->kept};
 }
 
 /* Leaves the result empty while parts are missing. */
@@ -139,14 +155,8 @@ static int compute(struct runner *runner, const struct task *task, struct result
                                .workspace = runner->workspace,
                                .metrics = &runner->metrics,
                                .log = runner->log,
-                               .checkpoints = {.origin = point->provenance,
-                                               .input_files = point->input_files,
-                                               .image_path = point->settings->output.image,
-                                               .part = task->part,
-                                               .parts = point->parts,
-                                               .interval_s = point->settings->recon.checkpoint_s,
-                                               .ranks = runner->ranks,
-                                               .stopwatch = &runner->stopwatch}};
+                               .checkpoints = checkpoints_of(runner, task),
+                               .keeps_parts = runner->keeps_parts};
     if (point->parts == 1)
         announce(runner, task);
     else if (keep_part(runner, task, &r, &complete, err))
@@ -165,7 +175,8 @@ static int attempt(struct runner *runner, const struct task *task, struct result
         provenance_check_unchanged(task->point->input_files, err);
     rc = cluster_agree(runner->team, rc, err);
     runner->log->subject = 0;
-    runner->stopwatch.timings = (struct timings){0};
+    if (rc != 0 || result->sidecar)
+        runner->stopwatch.timings = (struct timings){0};
     if (rc != 0) {
         result_release(result);
         workspace_clear(runner->workspace);
@@ -189,6 +200,7 @@ static void run_task(struct runner *runner, const struct task *task)
     }
     if (result.sidecar && leads(runner)) {
         await_writer(runner);
+        stopwatch_lap(&runner->stopwatch, "waiting");
         rc = writer_start(&runner->writer, point, &result, &err);
     }
     if (rc != 0 && stop_requested())
@@ -196,6 +208,29 @@ static void run_task(struct runner *runner, const struct task *task)
     else if (rc != 0)
         record_failure(runner, point, &err);
     result_release(&result);
+}
+
+/* Whether the tasks from `first` on begin with all the parts of a point that has several. */
+static bool has_all_parts(struct schedule schedule, int first)
+{
+    const struct point *point = schedule.tasks[first].point;
+
+    for (int n = first; n < first + point->parts; n++)
+        if (n >= schedule.count || schedule.tasks[n].point != point)
+            return false;
+    return point->parts > 1;
+}
+
+/* Parts that are still kept did not become a result, after a failure or a stop. */
+static void end_point(struct runner *runner, const struct task *task)
+{
+    const struct checkpoints checkpoints = checkpoints_of(runner, task);
+    struct error err = {0};
+
+    if (checkpoint_save_kept(&checkpoints, &err))
+        log_info(runner->log, "the finished parts were not saved: %s", err.message);
+    kept_parts_release(&runner->kept);
+    runner->keeps_parts = false;
 }
 
 void runner_run(struct runner *runner, struct schedule schedule)
@@ -210,16 +245,21 @@ void runner_run(struct runner *runner, struct schedule schedule)
 
         if (cluster_agree(runner->team, stop_check(0, &err), &err)) {
             runner->finished = false;
+            end_point(runner, task);
             break;
         }
-        task->point->tasks_left--;
+        if (task->point->tasks_left-- == task->point->parts)
+            runner->keeps_parts = has_all_parts(schedule, n);
         if (task->point->status == POINT_MISSING)
             run_task(runner, task);
-        if (task->point->tasks_left == 0)
+        if (task->point->tasks_left == 0) {
+            end_point(runner, task);
             point_drop_plan(task->point);
+        }
     }
     workspace_destroy(runner->workspace);
     runner->workspace = NULL;
     metrics_input_release(&runner->metrics);
+    event_cache_release(runner->events);
     await_writer(runner);
 }

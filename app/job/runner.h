@@ -31,6 +31,8 @@ struct runner {
     struct ranks ranks;
     struct workspace *workspace; /* may be NULL if no point is missing */
     struct metrics_input metrics;
+    struct kept_parts kept;
+    bool keeps_parts; /* of the point in hand */
     struct writer writer;
     struct outcomes outcomes;
     struct error failure; /* the latest */

@@ -18,6 +18,14 @@ void timings_add(struct timings *timings, const char *name, double seconds)
     timings->count = max_int(timings->count, n + 1);
 }
 
+void stopwatch_lap(struct stopwatch *stopwatch, const char *name)
+{
+    const double now_s = clock_now_s();
+
+    timings_add(&stopwatch->timings, name, now_s - stopwatch->lap_s);
+    stopwatch->lap_s = now_s;
+}
+
 static int report(void *context, int64_t done, int64_t total, struct error *err)
 {
     struct stopwatch *stopwatch = context;
@@ -31,6 +39,7 @@ static struct watcher begin(void *context, const char *name)
 {
     struct stopwatch *stopwatch = context;
 
+    stopwatch_lap(stopwatch, "setup");
     stopwatch->patience_s = 0;
     progress_start(&stopwatch->progress, stopwatch->log, name, 1);
     return (struct watcher){report, stopwatch};
@@ -43,7 +52,7 @@ static int end(void *context, struct error *err)
 
     if (stopwatch->backend && backend_synchronize(stopwatch->backend, err))
         return -1;
-    timings_add(&stopwatch->timings, progress->label, clock_now_s() - progress->start_s);
+    stopwatch_lap(stopwatch, progress->label);
     progress_finish(progress);
     return 0;
 }

@@ -7,7 +7,7 @@
 #include "recon/model/watcher.h"
 
 enum {
-    TIMINGS_MAX = 32
+    TIMINGS_MAX = 48
 };
 
 /* Steps of one name add up. Start it zeroed. */
@@ -19,13 +19,18 @@ struct timings {
 
 void timings_add(struct timings *timings, const char *name, double seconds);
 
-/* Start with the log, and the rest zeroed. */
+/* Start with the log and `lap_s`, and the rest zeroed. */
 struct stopwatch {
     const struct log *log;
     struct backend *backend; /* if set, a step ends when its work does */
     struct timings timings;
+    double lap_s;      /* the time up to which they account for everything */
     double patience_s; /* how long the current step goes on after a signal; 0 unless it is set */
     struct progress progress;
 };
+
+/* Gives the time since the last step or lap that name. Time that is left before a step counts as
+ * "setup". */
+void stopwatch_lap(struct stopwatch *stopwatch, const char *name);
 
 struct steps stopwatch_steps(struct stopwatch *stopwatch);

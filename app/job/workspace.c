@@ -40,12 +40,15 @@ static void drop_data(struct workspace *w)
 /* Drops what is on the device for a stage and all later ones. */
 static void drop_stages(struct workspace *w, enum stage first)
 {
+    if (first < STAGE_NONE)
+        w->planned_subsets = 0;
     if (first <= STAGE_SOLVER) {
         solver_release(&w->solver);
         diagnostics_release(&w->diagnostics[STAGE_SOLVER]);
     }
     if (first <= STAGE_SENSITIVITY) {
         drop_data(w);
+        spare_projector_release(&w->spare);
         sensitivity_destroy(w->sensitivity);
         w->sensitivity = NULL;
     }
@@ -101,10 +104,14 @@ void workspace_adopt(struct workspace *w, const struct plan *plan, const struct 
     memcpy(w->fingerprints, plan->fingerprints, sizeof plan->fingerprints);
     drop_stages(w, part && part->factor_key != w->factor_key ? STAGE_GEOMETRY : changed);
     drop_files(w, changed);
-    backend_limit_memory(w->backend, (int64_t)(plan->settings->recon.memory_limit_mb * 1e6));
+    if (w->memory_limit_mb != plan->settings->recon.memory_limit_mb)
+        w->planned_subsets = 0;
+    w->memory_limit_mb = plan->settings->recon.memory_limit_mb;
+    backend_limit_memory(w->backend, (int64_t)(w->memory_limit_mb * 1e6));
     if (!part)
         return;
     if (part->data_key != w->data_key) {
+        measurement_spare(w->data.measurement, &w->spare);
         drop_data(w);
         w->has_backgrounds = false;
     }

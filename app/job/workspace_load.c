@@ -20,7 +20,16 @@ static int plan_for(const struct loading *l, int subsets, struct error *err)
     const struct memory_question question = {backend_info(w->backend), w->free_bytes, w->ranks,
                                              l->part->scan, subsets};
 
-    return plan_memory(l->plan, question, &w->memory, err);
+    /* The plan allows for the scan's longest frame, and so serves them all. */
+    if (w->planned_subsets != subsets && plan_memory(l->plan, question, &w->memory, err))
+        return -1;
+    w->planned_subsets = subsets;
+    /* The last frame's projector is not in the plan, so it stays only where memory is ample. */
+    if (2 * w->memory.resident_bytes >
+        (w->memory_limit_mb > 0 ? min_int64(w->free_bytes, (int64_t)(w->memory_limit_mb * 1e6))
+                                : w->free_bytes))
+        spare_projector_release(&w->spare);
+    return 0;
 }
 
 int workspace_check_memory(struct workspace *w, const struct plan *plan, struct error *err)
@@ -29,7 +38,10 @@ int workspace_check_memory(struct workspace *w, const struct plan *plan, struct 
                                              NULL, plan_usual_subsets(plan)};
 
     workspace_adopt(w, plan, NULL);
-    return w->system ? 0 : plan_memory(plan, question, &w->memory, err);
+    if (w->system)
+        return 0;
+    w->planned_subsets = 0;
+    return plan_memory(plan, question, &w->memory, err);
 }
 
 static int load_model(const struct loading *l, struct error *err)
@@ -194,7 +206,8 @@ static int load_data(const struct loading *l, const struct counts *counts, struc
         .choice = choice,
         .holdout = {held_out,
                     (uint64_t)l->part->volume << 32 | (uint64_t)settings->data.holdout.seed, false},
-        .memory = &w->memory};
+        .memory = &w->memory,
+        .spare = &w->spare};
     if (is_statistical)
         return part_data_measure(&request, &w->data, err);
     return part_data_rebin(&request,

@@ -16,6 +16,7 @@ struct workspace {
 
     /* What the stages were built for. */
     uint64_t fingerprints[STAGE_NONE], factor_key, data_key;
+    double memory_limit_mb;
     struct diagnostics diagnostics[STAGE_NONE];
 
     /* Files that serve every part. */
@@ -29,11 +30,13 @@ struct workspace {
     struct model_inputs inputs;
     struct system *system;
     struct sensitivity *sensitivity;
+    struct spare_projector spare;
+    struct memory_plan memory;
+    int planned_subsets; /* of that plan; 0 if it has to be made again */
 
     /* By the data key. */
     struct backgrounds backgrounds;
     bool has_backgrounds, has_data;
-    struct memory_plan memory;
     struct part_data data;
     struct solver solver;
 };

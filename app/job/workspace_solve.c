@@ -2,7 +2,6 @@
 #include "app/job/workspace_private.h"
 
 #include "app/job/stop.h"
-#include "core/clock.h"
 #include "recon/study/survey.h"
 
 static const float *read_initial(struct workspace *w, const struct plan *plan,
@@ -109,7 +108,6 @@ static int assess(struct workspace *w, const struct plan *plan, const struct sca
                   struct gibbs **penalty, struct part_report *report, struct error *err)
 {
     const struct part_data *data = &w->data;
-    const double start_s = clock_now_s();
 
     if (objective_evaluate(data, *penalty, w->solver.image, &report->objective, err))
         return -1;
@@ -123,7 +121,7 @@ static int assess(struct workspace *w, const struct plan *plan, const struct sca
                                         err))
             return -1;
     }
-    timings_add(&w->stopwatch->timings, "objective", clock_now_s() - start_s);
+    stopwatch_lap(w->stopwatch, "objective");
     return 0;
 }
 

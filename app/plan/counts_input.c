@@ -79,7 +79,6 @@ int counts_input_load(const struct plan *plan, const struct part *part, const st
                               "with frames and a correction for each event, the events must be in "
                               "order of time; sort them and %s alike",
                               per_event);
-    if (counts_list(&input->events, first_row, scan->tof_mashing, counts, err))
-        return -1;
+    counts_list(&input->events, first_row, scan->tof_mashing, counts);
     return load_weights(scan, counts, err);
 }

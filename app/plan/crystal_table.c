@@ -26,7 +26,7 @@ int crystal_table_place(const struct planning *planning, struct scan *scan, stru
 
     if (scan_has_sinograms(scan))
         return refuse_table_keys(settings, err);
-    if (!scan->listmode && !settings_given(settings, &settings->data.mode)) {
+    if (settings->data.mode == MODE_AUTO) {
         settings->data.mode = MODE_LISTMODE;
         settings_resolved(settings, &settings->data.mode);
         scan->listmode = true;

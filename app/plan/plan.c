@@ -30,6 +30,7 @@ static int open_scans(struct plan *plan, const struct planning *planning, struct
         struct settings unrecorded = loaded;
         struct planning own = *planning;
 
+        unrecorded.data.mode = planning->settings->data.mode;
         if (scan > plan->scans)
             own.settings = &unrecorded;
         if (scan_open(&own, (int)(scan - plan->scans), scan, err) ||
@@ -207,4 +208,13 @@ struct solver_problem plan_solver_problem(const struct plan *plan)
         .integrals = plan->ct,
         .fbp = {.ramp = {recon->filter, recon->cutoff}, .precision = recon->precision},
         .nonnegative = recon->nonnegative};
+}
+
+struct volume plan_describe_output(const struct plan *plan)
+{
+    struct volume volume =
+        placement_describe(&plan->placement, &plan->system.grid, plan->frames.count);
+
+    volume.frame_step_s = frames_even_step_s(plan->frames.items, plan->frames.count);
+    return volume;
 }

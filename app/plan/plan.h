@@ -53,3 +53,5 @@ static inline bool plan_has_beds(const struct plan *plan)
 
 /* The options that the settings give the method. */
 struct solver_problem plan_solver_problem(const struct plan *plan);
+/* The volume of the output, without its values. */
+struct volume plan_describe_output(const struct plan *plan);

@@ -4,6 +4,7 @@
 #include "app/plan/contradiction.h"
 #include "app/plan/crystal_table.h"
 #include "app/plan/included_terms.h"
+#include "app/plan/scan_mode.h"
 #include "app/plan/series_input.h"
 
 /* A header's own numbers win, as they do in STIR; the preset adds what headers leave out. */
@@ -157,7 +158,7 @@ static int describe_events(const struct planning *planning, struct scan *scan, s
     const bool given = settings_given(settings, &settings->tof.bins);
     const int usual_bins = stated ? scan->header.tof.bins : scan->model.tof.bins;
 
-    if (!scan_has_sinograms(scan) && !scan->listmode)
+    if (!scan_has_sinograms(scan) && settings->data.mode == MODE_SINOGRAM)
         return settings_error(settings, &settings->data.mode, err,
                               "a scanner that is a table of "
                               "crystals has no sinograms; set data.mode = \"listmode\"");
@@ -183,6 +184,8 @@ static int describe_events(const struct planning *planning, struct scan *scan, s
                               scan->paths[ROLE_PROMPTS]);
     if (!summary->has_times && scan->stated_duration_s == 0)
         scan->stated_duration_s = scan->header.pairs ? scan->header.acquisition.duration_s : 0;
+    if (settings->data.mode == MODE_AUTO)
+        scan->listmode = scan_prefers_list_mode(settings, scan);
     return scan_has_sinograms(scan) ? scan_choose_binning(settings, scan, err)
                                     : crystal_table_check_tof(settings, scan, err);
 }
@@ -255,6 +258,10 @@ int scan_open(const struct planning *planning, int bed, struct scan *scan, struc
     if (scan->header.has_events ? describe_events(planning, scan, err)
                                 : describe_sinogram(planning, scan, err))
         return -1;
+    if (settings->data.mode == MODE_AUTO) {
+        settings->data.mode = scan->listmode ? MODE_LISTMODE : MODE_SINOGRAM;
+        settings_resolved(settings, &settings->data.mode);
+    }
     return crystal_table_choose_pairs(planning, scan, err);
 }
 

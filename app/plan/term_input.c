@@ -281,6 +281,44 @@ static int read_views(void *context, struct view_range views, float *values, str
     return rc;
 }
 
+static int read_bins(struct term_input *input, const int64_t *bins, int64_t count, float *values,
+                     struct error *err)
+{
+    float minimum = 0;
+
+    if (input->sinogram->read_bins(input->sinogram, bins, count, values, &minimum, err))
+        return error_context(err, "%s", input->role->key);
+    if (check_sample(input, values, count, err))
+        return -1;
+    return handle_negatives(input, minimum, values, count, err);
+}
+
+static int look_up(void *context, const int64_t *bins, int64_t count, float *values,
+                   struct error *err)
+{
+    struct term_input *input = context;
+    const int64_t planes = input->sinogram->shape->planes, group = input->summed_slices;
+
+    if (group == 1)
+        return read_bins(input, bins, count, values, err);
+
+    struct pool pool = {0};
+    int64_t *fine_bins = pool_host(&pool, count, sizeof *fine_bins, err);
+    float *fine = pool_host(&pool, count, sizeof *fine, err);
+    int rc = pool.failed ? -1 : 0;
+    for (int64_t k = 0; k < group && rc == 0; k++) {
+#pragma omp parallel for
+        for (int64_t i = 0; i < count; i++)
+            fine_bins[i] =
+                bins[i] < 0 ? -1 : (bins[i] / planes * group + k) * planes + bins[i] % planes;
+        rc = read_bins(input, fine_bins, count, fine, err);
+        for (int64_t i = 0; i < count; i++)
+            values[i] = (k > 0 ? values[i] : 0) + fine[i];
+    }
+    pool_release(&pool);
+    return rc;
+}
+
 static int create_vector_term(struct term_input *input, const struct layout *layout,
                               struct error *err)
 {
@@ -316,8 +354,12 @@ struct term *term_input_term(struct term_input *input, const struct layout *layo
 {
     input->diagnostics = diagnostics;
     if (input->sinogram) {
-        const struct sinogram_source source = {input->sinogram->shape, input->has_tof, read_views,
-                                               input};
+        const struct sinogram_source source = {.shape = input->sinogram->shape,
+                                               .has_tof = input->has_tof,
+                                               .read = read_views,
+                                               .context = input,
+                                               .look_up =
+                                                   input->sinogram->read_bins ? look_up : NULL};
         sinogram_term_create(layout, &source, input->role->meaning, &input->term, err);
     } else if (input->dataset->content == CONTENT_NORMALISATION) {
         if (component_efficiency_create(layout, &input->components, &input->term, err))

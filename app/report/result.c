@@ -4,6 +4,7 @@
 #include "app/formats/nifti/nifti.h"
 #include "app/report/bids.h"
 #include "app/report/preview/preview.h"
+#include "core/clock.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -122,13 +123,16 @@ static int add_checksums(struct result *result, struct error *err)
     return 0;
 }
 
+/* `start_s` is when the writing of the files began. */
 static int write_sidecar(struct outputs *outputs, const char *path, struct result *result,
-                         struct error *err)
+                         double start_s, struct error *err)
 {
     FILE *stream = outputs_stream(outputs, path, err);
 
     if (!stream || add_checksums(result, err))
         return -1;
+    json_object_set_new(json_object_get(json_object_get(result->sidecar, "petrecon"), "Seconds"),
+                        "writing", json_real(round((clock_now_s() - start_s) * 1e4) / 1e4));
     if (json_dumpf(result->sidecar, stream, JSON_INDENT(2) | JSON_REAL_PRECISION(12)) != 0)
         return error_failure(err, "cannot write %s", path);
     fputc('\n', stream);
@@ -139,16 +143,19 @@ int result_write(struct result *result, struct error *err)
 {
     char paths[RESULT_FILES][PATH_MAX];
     struct outputs *outputs = &result->outputs;
+    const double start_s = clock_now_s();
     int rc = 0;
 
     for (enum result_file file = 0; file < RESULT_FILES; file++)
         if (result_path(result->image_path, file, paths[file], err))
             return -1;
-    if (nifti_write(outputs, paths[RESULT_IMAGE], &result->volume, err) ||
+    if ((result->stream ? nifti_stream_finish(result->stream, err)
+                        : nifti_write(outputs, paths[RESULT_IMAGE], &result->volume, err)) ||
         outputs_write(outputs, paths[RESULT_RECORD], result->record, strlen(result->record), err) ||
         write_table(outputs, paths[RESULT_TABLE], result, err) ||
         write_preview(outputs, paths[RESULT_PREVIEW], result, err) ||
-        write_sidecar(outputs, paths[RESULT_SIDECAR], result, err) || outputs_commit(outputs, err))
+        write_sidecar(outputs, paths[RESULT_SIDECAR], result, start_s, err) ||
+        outputs_commit(outputs, err))
         rc = -1;
     outputs_discard(outputs);
     return rc;
@@ -156,6 +163,7 @@ int result_write(struct result *result, struct error *err)
 
 void result_release(struct result *result)
 {
+    nifti_stream_destroy(result->stream);
     outputs_discard(&result->outputs);
     volume_release(&result->volume);
     json_decref(result->rows);

@@ -32,13 +32,14 @@ int result_path(const char *image_path, enum result_file file, char path[PATH_MA
 struct result {
     const char *image_path;
     struct volume volume;
-    const uint8_t *outline; /* in the volume's order: 1 inside the attenuation map; or NULL */
-    bool sides_are_assumed; /* nothing says how the patient lay */
-    const char *record;     /* the resolved settings */
-    const char *columns;    /* of the table, with commas between them */
-    json_t *rows;           /* arrays of numbers */
-    json_t *frames;         /* an object for each part */
-    json_t *diagnostics;    /* see app/report/diagnostics.h */
+    struct nifti_stream *stream; /* if set, it has written some frames: they must not change */
+    const uint8_t *outline;      /* in the volume's order: 1 inside the attenuation map; or NULL */
+    bool sides_are_assumed;      /* nothing says how the patient lay */
+    const char *record;          /* the resolved settings */
+    const char *columns;         /* of the table, with commas between them */
+    json_t *rows;                /* arrays of numbers */
+    json_t *frames;              /* an object for each part */
+    json_t *diagnostics;         /* see app/report/diagnostics.h */
     json_t *sidecar;
     const struct pet_series *series; /* for output.dicom; or NULL */
     struct outputs outputs;          /* further files, which appear together with the others */

@@ -1,3 +1,5 @@
+/* Events cross to the device once, in long chunks. Each chunk is corrected there and dealt into the
+ * blocks of the store, and at the end each block is sorted. */
 #include "recon/data/measurement.h"
 
 #include "projectors/event_projector.h"
@@ -15,179 +17,252 @@ static struct event stand_in_event(const struct layout *layout)
         {max_int(0, -difference) * crystals, max_int(0, difference) * crystals + crystals / 2}, 0};
 }
 
-static int correct_chunk(const struct system *system, const struct measurement_options *options,
-                         struct event_list chunk, float *host_offset, double *log_gain,
-                         struct error *err)
-{
-    struct backend *backend = system->backend;
-    const struct layout *layout = system->layout;
-    struct pool pool = {.backend = backend};
-    struct event *events = pool_upload(&pool, chunk.events, chunk.count, sizeof *events, err);
-    float *offset = pool_alloc(&pool, chunk.count, sizeof *offset, err);
-    const struct screen_events_args screen = {layout->map, layout->tof.bins, stand_in_event(layout),
-                                              events, offset};
-    const struct term_query query = {.span = {events, chunk.first, chunk.count}};
-    struct prepare_events_args prepare = {
-        .holdout = options->holdout, .first = chunk.first, .offset = offset};
-    int rc = 0;
+struct loading {
+    struct measurement *data;
+    const struct measurement_options *options;
+    struct event_list list;
+    struct event_projector_options projector;
+    struct unsorted_batch *batches; /* on the host */
+    int64_t dealt;                  /* of the events that are taken */
+    struct event *events;           /* these three hold one batch */
+    float *offsets;
+    uint32_t *order;
+    struct pool pool;
+};
 
-    if (chunk.weights)
-        prepare.weights = pool_upload(&pool, chunk.weights, chunk.count, sizeof(float), err);
-    if (pool.failed || screen_events_run(backend, chunk.count, &screen, err) ||
-        model_evaluate(options->model, &query, system->length_gain, &pool, &prepare.model, err) ||
-        prepare_events_run(backend, chunk.count, &prepare, log_gain, err) ||
-        backend_download(backend, host_offset, offset, chunk.count, sizeof *offset, err))
-        rc = -1;
+static int correct_chunk(const struct loading *l, struct event *events, int64_t start,
+                         int64_t count, float *offsets, struct error *err)
+{
+    const struct system *system = l->data->system;
+    const struct layout *layout = system->layout;
+    struct pool pool = {.backend = system->backend};
+    const struct screen_events_args screen = {layout->map, layout->tof.bins, stand_in_event(layout),
+                                              events, offsets};
+    const struct term_query query = {.span = {events, l->list.first + start, count}};
+    struct prepare_events_args prepare = {
+        .holdout = l->options->holdout, .first = query.span.first, .offset = offsets};
+    double log_gain = 0;
+
+    if (l->list.weights)
+        prepare.weights = pool_upload(&pool, l->list.weights + start, count, sizeof(float), err);
+
+    const bool failed = pool.failed ||
+                        event_list_upload(pool.backend, &l->list, start, count, events, err) ||
+                        screen_events_run(pool.backend, count, &screen, err) ||
+                        model_evaluate(l->options->model, &query, system->length_gain, &pool,
+                                       &prepare.model, err) ||
+                        prepare_events_run(pool.backend, count, &prepare, &log_gain, err);
+
+    /* Every rank sees every event. */
+    l->data->totals.log_gain += log_gain / ranks_count(&system->options.ranks);
+    pool_release(&pool);
+    return failed ? -1 : 0;
+}
+
+/* Corrections may go by an event's number, so a chunk is thinned only once it has its offsets. */
+static int choose_taken(const struct loading *l, int64_t start, struct pool *pool,
+                        struct deal_events_args *deal, struct error *err)
+{
+    const int64_t count = deal->count;
+    uint32_t *taken = pool_host(pool, count, sizeof *taken, err);
+
+    if (!taken)
+        return -1;
+    deal->count = 0;
+    for (int64_t i = 0; i < count; i++)
+        if (holdout_takes_event(&l->options->holdout, l->list.first + start + i))
+            taken[deal->count++] = (uint32_t)i;
+    deal->taken = pool_upload(pool, taken, deal->count, sizeof *taken, err);
+    return deal->taken ? 0 : -1;
+}
+
+/* `deal` has the chunk's arrays and its count. */
+static int deal_chunk(struct loading *l, int64_t start, struct deal_events_args deal,
+                      struct error *err)
+{
+    const struct batching *batching = &l->data->batching;
+    struct pool pool = {.backend = l->pool.backend};
+    double live = 0;
+    int rc = l->options->holdout.fraction > 0 ? choose_taken(l, start, &pool, &deal, err) : 0;
+
+    deal.first = l->dealt;
+    deal.round_events = (int64_t)batching->subsets * batching->ranks;
+    deal.rank_start = (int64_t)batching->subsets * batching->rank;
+    deal.first_round = deal.first / deal.round_events;
+    deal.rounds = divide_up(deal.first + deal.count, deal.round_events) - deal.first_round;
+    deal.most = batching->most;
+    deal.per_subset = batching->per_subset;
+    if (rc == 0)
+        rc = deal_events_run(pool.backend, deal.rounds * batching->subsets, &deal, &live, err);
+    l->dealt += deal.count;
+    l->data->totals.counts += live;
+    l->data->totals.counts_left_out -= live;
     pool_release(&pool);
     return rc;
 }
 
-/* Terms that are stored sinograms are read once for each chunk, so this comes before the events
- * are dealt into many small batches. */
-static int correct_events(struct measurement *data, const struct measurement_options *options,
-                          struct event_list list, float *offset, struct error *err)
+static int deal_all(struct loading *l, struct error *err)
 {
-    const struct ranks *ranks = &data->system->options.ranks;
-    const int64_t step = batching_of_events(list.count, 1, &(struct ranks){0}).most;
+    const int64_t total = l->list.count;
+    const int64_t step = batching_of_events(total, 1, &(struct ranks){0}).most;
+    struct pool pool = {.backend = l->pool.backend};
+    struct event *events = pool_alloc(&pool, step, sizeof *events, err);
+    float *offsets = pool_alloc(&pool, step, sizeof *offsets, err);
+    struct deal_events_args deal = {.events = events, .offsets = offsets};
 
-    for (int64_t done = 0; done < list.count; done += step) {
-        const struct event_list chunk = {list.events + done, list.first + done,
-                                         min_int64(step, list.count - done),
-                                         list.weights ? list.weights + done : NULL};
-        double log_gain = 0;
+    deal.batches =
+        pool_upload(&pool, l->batches, batching_count(&l->data->batching), sizeof *l->batches, err);
 
-        if (correct_chunk(data->system, options, chunk, offset + done, &log_gain, err))
-            return -1;
-        data->totals.log_gain += log_gain / ranks_count(ranks); /* every rank sees every event */
+    bool failed = pool.failed;
+    for (int64_t start = 0; start < total && !failed; start += step) {
+        deal.count = min_int64(step, total - start);
+        failed = correct_chunk(l, events, start, deal.count, offsets, err) ||
+                 deal_chunk(l, start, deal, err) ||
+                 watcher_step(&l->options->watcher, start, 2 * total, err);
     }
-    return 0;
+    pool_release(&pool);
+    return failed ? -1 : 0;
 }
 
-/* Corrections may go by an event's number, so the list is thinned only once it has its offsets. */
-static int take_share(const struct holdout *holdout, struct event_list *list, float *offset,
-                      struct pool *pool, struct error *err)
+/* With as many subsets, it is no larger than the memory plan allows for the longest frame. */
+static void take_spare_projector(struct measurement *data, struct spare_projector *spare)
 {
-    int64_t count = 0;
-
-    if (holdout->fraction == 0)
-        return 0;
-#pragma omp parallel for reduction(+ : count)
-    for (int64_t i = 0; i < list->count; i++)
-        count += holdout_takes_event(holdout, list->first + i);
-
-    struct event *taken = pool_host(pool, count, sizeof *taken, err);
-    if (!taken)
-        return -1;
-    for (int64_t i = 0, n = 0; n < count; i++)
-        if (holdout_takes_event(holdout, list->first + i)) {
-            taken[n] = list->events[i];
-            offset[n++] = offset[i];
-        }
-    *list = (struct event_list){.events = taken, .count = count};
-    return 0;
+    if (spare->projector && spare->max_events >= data->batching.most &&
+        spare->subsets == data->batching.subsets) {
+        data->event_projector = spare->projector;
+        data->max_events = spare->max_events;
+        spare->projector = NULL;
+    }
+    spare_projector_release(spare);
 }
 
-struct loading {
-    struct measurement *data;
-    struct event_projector_options options;
-    const struct event *all_events;
-    const float *all_offsets, *all_weights;
-    struct event *pinned_events, *events;
-    float *pinned_offsets, *offsets;
-    uint32_t *order;
-};
+static int begin(void *context, struct error *err)
+{
+    struct loading *l = context;
+    struct measurement *data = l->data;
+    const int count = batching_count(&data->batching);
+    const int64_t most = data->batching.most;
+
+    l->batches = pool_host(&l->pool, count, sizeof *l->batches, err);
+    if (!l->batches)
+        return -1;
+    for (int n = 0; n < count; n++) {
+        const struct batch batch = batching_batch(&data->batching, n);
+        char *home = store_home(data->store, n);
+
+        l->batches[n] =
+            (struct unsorted_batch){(void *)home, (void *)(home + event_offset_bytes(batch))};
+        data->totals.counts_left_out += (double)batch.count;
+    }
+    if (deal_all(l, err))
+        return -1;
+    l->events = pool_alloc(&l->pool, most, sizeof *l->events, err);
+    l->offsets = pool_alloc(&l->pool, most, sizeof *l->offsets, err);
+    l->order = pool_alloc(&l->pool, most, sizeof *l->order, err);
+    if (l->pool.failed)
+        return -1;
+    if (data->event_projector)
+        return 0;
+    data->max_events = most;
+    return event_projector_create(l->pool.backend, &l->projector, &data->event_projector, err);
+}
 
 static int64_t block_bytes(void *context, struct batch batch)
 {
-    const struct loading *loading = context;
-    const struct backend_info *device = backend_info(loading->data->system->backend);
+    const struct loading *l = context;
 
-    return event_lines_at(loading->data, batch) +
-           event_batch_bytes(device, &loading->options, batch.count);
+    return event_lines_at(l->data, batch) +
+           event_batch_bytes(backend_info(l->pool.backend), &l->projector, batch.count);
 }
 
-/* After the offsets, whose buffers it takes over. */
-static int fill_weights(const struct loading *l, struct batch batch, void *weights,
+/* Takes over the buffer of the batch's offsets. So far, each event has counted once. */
+static int sort_weights(const struct loading *l, struct batch batch, void *sorted,
                         struct error *err)
 {
-    struct backend *backend = l->data->system->backend;
     struct measurement_totals *totals = &l->data->totals;
+    struct pool pool = {.backend = l->pool.backend};
+    float *host = pool_host(&pool, batch.count, sizeof *host, err);
+    bool failed =
+        !host || backend_download(pool.backend, host, l->offsets, batch.count, sizeof *host, err);
 
-    for (int64_t i = 0; i < batch.count; i++) {
-        const int64_t event = batch.first + i * batch.stride;
+    for (int64_t i = 0; i < batch.count && !failed; i++) {
+        const float weight = l->list.weights[batch.first + i * batch.stride];
 
-        l->pinned_offsets[i] = l->all_weights[event];
-        *(l->all_offsets[event] >= 0 ? &totals->counts : &totals->counts_left_out) +=
-            l->all_weights[event] - 1.0;
+        *(host[i] >= 0 ? &totals->counts : &totals->counts_left_out) += weight - 1.0;
+        host[i] = weight;
     }
-    if (backend_upload(backend, l->offsets, l->pinned_offsets, batch.count, sizeof(float), err))
-        return -1;
-    return reorder_values_run(backend, batch.count,
-                              &(struct reorder_values_args){l->offsets, l->order, weights}, err);
+    failed = failed ||
+             backend_upload(pool.backend, l->offsets, host, batch.count, sizeof *host, err) ||
+             reorder_values_run(pool.backend, batch.count,
+                                &(struct reorder_values_args){l->offsets, l->order, sorted}, err);
+    pool_release(&pool);
+    return failed ? -1 : 0;
 }
 
-static int fill(void *context, struct batch batch, void *block, struct error *err)
+static int sort_batch(void *context, int index, void *block, struct error *err)
 {
     const struct loading *l = context;
-    struct measurement *data = l->data;
-    struct backend *backend = data->system->backend;
-    int64_t live = 0;
+    struct backend *backend = l->pool.backend;
+    const struct batch batch = batching_batch(&l->data->batching, index);
+    const struct unsorted_batch unsorted = l->batches[index];
 
-#pragma omp parallel for reduction(+ : live)
-    for (int64_t i = 0; i < batch.count; i++) {
-        l->pinned_events[i] = l->all_events[batch.first + i * batch.stride];
-        l->pinned_offsets[i] = l->all_offsets[batch.first + i * batch.stride];
-        live += l->pinned_offsets[i] >= 0;
-    }
-    data->totals.counts += (double)live;
-    data->totals.counts_left_out += (double)(batch.count - live);
-
-    if (backend_upload(backend, l->events, l->pinned_events, batch.count, sizeof *l->events, err) ||
-        backend_upload(backend, l->offsets, l->pinned_offsets, batch.count, sizeof(float), err) ||
-        event_projector_sort(data->event_projector, l->events, batch.count,
-                             (char *)block + event_lines_at(data, batch), l->order, err))
+    if (backend_copy(backend, l->events, unsorted.events, batch.count, sizeof *l->events, err) ||
+        backend_copy(backend, l->offsets, unsorted.offsets, batch.count, sizeof(float), err) ||
+        event_projector_sort(l->data->event_projector, l->events, batch.count,
+                             (char *)block + event_lines_at(l->data, batch), l->order, err))
         return -1;
     if (reorder_values_run(backend, batch.count,
                            &(struct reorder_values_args){l->offsets, l->order, block}, err))
         return -1;
-    return l->all_weights ? fill_weights(l, batch, (char *)block + event_offset_bytes(batch), err)
-                          : 0;
+    return l->list.weights ? sort_weights(l, batch, (char *)block + event_offset_bytes(batch), err)
+                           : 0;
+}
+
+/* Dealing is the first half of the work, and sorting the second. */
+static int report_sorted(void *watcher, int64_t done, int64_t total, struct error *err)
+{
+    return watcher_step(watcher, total + done, 2 * total, err);
+}
+
+static int64_t count_taken(const struct holdout *holdout, const struct event_list *list)
+{
+    int64_t count = 0;
+
+    if (holdout->fraction == 0)
+        return list->count;
+#pragma omp parallel for reduction(+ : count)
+    for (int64_t i = 0; i < list->count; i++)
+        count += holdout_takes_event(holdout, list->first + i);
+    return count;
 }
 
 static int load(struct measurement *data, struct event_list list,
-                const struct measurement_options *options, struct pool *pool, struct error *err)
+                const struct measurement_options *options, struct error *err)
 {
     const struct system *system = data->system;
-    float *offsets = pool_host(pool, list.count, sizeof *offsets, err);
+    struct watcher watcher = options->watcher;
+    struct measurement_options sorting = *options;
 
-    if (!offsets || correct_events(data, options, list, offsets, err) ||
-        take_share(&options->holdout, &list, offsets, pool, err))
-        return -1;
+    sorting.watcher = (struct watcher){report_sorted, &watcher};
+    data->batching = batching_of_events(count_taken(&options->holdout, &list), options->subsets,
+                                        &system->options.ranks);
+    data->most_values = data->batching.most;
     data->has_weights = list.weights != NULL;
-    data->batching = batching_of_events(list.count, options->subsets, &system->options.ranks);
+    if (options->spare)
+        take_spare_projector(data, options->spare);
 
-    const int64_t most = data->most_values = data->batching.most;
-    struct loading l = {
-        .data = data,
-        .options = {.grid = system->options.grid,
-                    .scanner = &system->layout->scanner,
-                    .tof = system->layout->tof,
-                    .max_events = most},
-        .all_events = list.events,
-        .all_offsets = offsets,
-        .all_weights = list.weights,
-    };
-
-    l.pinned_events = pool_pinned(pool, most, sizeof *l.events, err);
-    l.pinned_offsets = pool_pinned(pool, most, sizeof *l.offsets, err);
-    l.events = pool_alloc(pool, most, sizeof *l.events, err);
-    l.offsets = pool_alloc(pool, most, sizeof *l.offsets, err);
-    l.order = pool_alloc(pool, most, sizeof *l.order, err);
-    if (pool->failed ||
-        event_projector_create(system->backend, &l.options, &data->event_projector, err))
-        return -1;
-    return measurement_load(data, options, &(struct measurement_loader){block_bytes, fill, &l},
-                            err);
+    struct loading l = {.data = data,
+                        .options = options,
+                        .list = list,
+                        .projector = {.grid = system->options.grid,
+                                      .scanner = &system->layout->scanner,
+                                      .tof = system->layout->tof,
+                                      .max_events = data->batching.most},
+                        .pool.backend = system->backend};
+    const int rc = measurement_load(
+        data, &sorting, &(struct measurement_loader){block_bytes, begin, sort_batch, &l}, err);
+    pool_release(&l.pool);
+    return rc;
 }
 
 int event_measurement_create(const struct system *system, struct event_list list,
@@ -195,10 +270,8 @@ int event_measurement_create(const struct system *system, struct event_list list
                              struct error *err)
 {
     struct measurement *data = OBJECT_CREATE(err, struct measurement, .system = system);
-    struct pool pool = {.backend = system->backend};
-    const int rc = data ? load(data, list, options, &pool, err) : -1;
+    const int rc = data ? load(data, list, options, err) : -1;
 
-    pool_release(&pool);
     if (rc == 0)
         *out = data;
     else

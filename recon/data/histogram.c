@@ -1,5 +1,8 @@
 #include "recon/data/histogram.h"
 
+#include "recon/data/histogram_kernels.h"
+
+#include <omp.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -95,32 +98,46 @@ static int sort_piece(const struct histogram *histogram, const struct event *eve
     return view_start[map->views];
 }
 
-int histogram_add(struct histogram *histogram, const struct event *events, int64_t count,
-                  struct error *err)
+int histogram_add_list(struct histogram *histogram, const struct event_list *list,
+                       struct error *err)
 {
+    const int64_t count = list->count, most = min_int64(count, PIECE_EVENTS);
     const int64_t pieces = divide_up(count, PIECE_EVENTS), starts = histogram->map.views + 2;
+    const int64_t threads = min_int64(omp_get_max_threads(), max_int64(1, pieces));
     struct pool *pool = &histogram->pool, scratch = {0};
     struct chunk *chunk = pool_host(pool, 1, sizeof *chunk, err);
     uint32_t *bins = pool_host(pool, count, sizeof *bins, err);
     int32_t *view_start = pool_host(pool, pieces * starts, sizeof *view_start, err);
-    struct located *located =
-        pool->failed ? NULL : pool_host(&scratch, count, sizeof *located, err);
+    struct located *located = pool_host(&scratch, threads * most, sizeof *located, err);
+    struct event *events = pool_host(&scratch, threads * most, sizeof *events, err);
     int64_t inside = 0;
 
-    if (!located)
+    if (pool->failed || scratch.failed) {
+        pool_release(&scratch);
         return -1;
-#pragma omp parallel for schedule(dynamic) reduction(+ : inside)
+    }
+    /* A thread decodes its own piece, which then stays in its cache. The team keeps its size,
+     * because OpenMP ends the threads that a smaller one leaves out. */
+#pragma omp parallel for schedule(static, 1) reduction(+ : inside) if (pieces > 1)
     for (int64_t piece = 0; piece < pieces; piece++) {
-        const int64_t first = piece * PIECE_EVENTS;
+        const int64_t first = piece * PIECE_EVENTS, own = omp_get_thread_num() * most;
+        const int some = (int)min_int64(PIECE_EVENTS, count - first);
 
-        inside += sort_piece(histogram, events + first, (int)min_int64(PIECE_EVENTS, count - first),
-                             located + first, bins + first, view_start + piece * starts);
+        event_list_read(list, first, some, events + own);
+        inside += sort_piece(histogram, events + own, some, located + own, bins + first,
+                             view_start + piece * starts);
     }
     pool_release(&scratch);
     *chunk = (struct chunk){histogram->chunks, pieces, bins, view_start};
     histogram->chunks = chunk;
     histogram->count += inside;
     return 0;
+}
+
+int histogram_add(struct histogram *histogram, const struct event *events, int64_t count,
+                  struct error *err)
+{
+    return histogram_add_list(histogram, &(struct event_list){.host = events, .count = count}, err);
 }
 
 int64_t histogram_count(const struct histogram *histogram)
@@ -152,8 +169,86 @@ static int read_views(void *context, struct view_range views, float *values, str
     return 0;
 }
 
+/* Counts a piece's events in some views. If there are `places`, they get each event's index in an
+ * array for those views. */
+static int list_piece(const struct histogram *histogram, const struct chunk *chunk, int64_t piece,
+                      struct view_range views, uint32_t *places)
+{
+    const int32_t *view_start = chunk->view_start + piece * (histogram->map.views + 2);
+    const uint32_t *bins = chunk->bins + piece * PIECE_EVENTS;
+    int count = 0;
+
+    for (int n = 0; n < views.count; n++) {
+        const int32_t *start = view_start + views.first + (int64_t)n * views.stride;
+        const uint32_t first_place = (uint32_t)(n * histogram->view_bins);
+        const int first = start[0], events = start[1] - first;
+
+        if (places)
+            for (int i = 0; i < events; i++)
+                places[count + i] = first_place + bins[first + i];
+        count += events;
+    }
+    return count;
+}
+
+static int count_chunk(const struct histogram *histogram, const struct chunk *chunk,
+                       struct view_range views, uint32_t *counts, struct error *err)
+{
+    enum {
+        STAGE_PLACES = BACKEND_STAGE_BYTES / sizeof(uint32_t),
+        MOST_PIECES = 1024
+    };
+    struct backend *backend = histogram->layout->backend;
+
+    for (int64_t first = 0; first < chunk->pieces;) {
+        uint32_t *places = backend_stage(backend, err);
+        int before[MOST_PIECES + 1] = {0}, pieces = 0;
+
+        if (!places)
+            return -1;
+        for (; pieces < min_int64(MOST_PIECES, chunk->pieces - first) &&
+               before[pieces] + PIECE_EVENTS <= STAGE_PLACES;
+             pieces++)
+            before[pieces + 1] =
+                before[pieces] + list_piece(histogram, chunk, first + pieces, views, NULL);
+#pragma omp parallel for if (pieces > 1)
+        for (int n = 0; n < pieces; n++)
+            list_piece(histogram, chunk, first + n, views, places + before[n]);
+        if (count_in_bins_run(backend, before[pieces], &(struct count_in_bins_args){places, counts},
+                              err))
+            return -1;
+        first += pieces;
+    }
+    return 0;
+}
+
+/* Only the events cross to the device, which are far fewer than the bins of a short frame. */
+static int load_views(void *context, struct view_range views, float *values, struct error *err)
+{
+    const struct histogram *histogram = context;
+    struct backend *backend = histogram->layout->backend;
+    const int64_t bins = views.count * histogram->view_bins;
+    const int step = (int)min_int64(views.count, UINT32_MAX / histogram->view_bins);
+
+    if (backend_zero(backend, values, bins, sizeof *values, err))
+        return -1;
+    for (int done = 0; done < views.count; done += step) {
+        const struct view_range some = {views.first + done * views.stride, views.stride,
+                                        min_int(step, views.count - done)};
+
+        for (const struct chunk *chunk = histogram->chunks; chunk; chunk = chunk->next)
+            if (count_chunk(histogram, chunk, some, (void *)(values + done * histogram->view_bins),
+                            err))
+                return -1;
+    }
+    return counts_to_floats_run(backend, bins, &(struct counts_to_floats_args){values}, err);
+}
+
 struct sinogram_source histogram_source(struct histogram *histogram)
 {
-    return (struct sinogram_source){&histogram->layout->shape, histogram->slices > 1, read_views,
-                                    histogram};
+    return (struct sinogram_source){.shape = &histogram->layout->shape,
+                                    .has_tof = histogram->slices > 1,
+                                    .read = read_views,
+                                    .context = histogram,
+                                    .load = load_views};
 }

@@ -2,6 +2,7 @@
  * they are read: a short frame of a large scanner never takes a whole sinogram's memory. */
 #pragma once
 
+#include "recon/data/event_list.h"
 #include "recon/model/stored_term.h"
 
 struct histogram;
@@ -14,6 +15,8 @@ void histogram_destroy(struct histogram *histogram);
 /* `events` is on the host. Those outside the layout's bins are passed over. */
 int histogram_add(struct histogram *histogram, const struct event *events, int64_t count,
                   struct error *err);
+int histogram_add_list(struct histogram *histogram, const struct event_list *list,
+                       struct error *err);
 /* How many events are inside. */
 int64_t histogram_count(const struct histogram *histogram);
 

@@ -30,11 +30,13 @@ int measurement_load(struct measurement *data, const struct measurement_options 
     int rc =
         store_create(data->system->backend, bytes, count, options->budget_bytes, &data->store, err);
     pool_release(&host);
+    if (rc == 0 && loader->begin)
+        rc = loader->begin(loader->context, err);
     for (int n = 0; n < count && rc == 0; n++) {
         const struct batch batch = batching_batch(&data->batching, n);
 
         if ((batch.count > 0 &&
-             loader->fill(loader->context, batch, store_begin_write(data->store, n), err)) ||
+             loader->fill(loader->context, n, store_begin_write(data->store, n), err)) ||
             store_end_write(data->store, n, err) ||
             watcher_step(&options->watcher, n + 1, count, err))
             rc = -1;
@@ -58,6 +60,22 @@ void measurement_destroy(struct measurement *data)
     sinogram_projector_destroy(data->sinogram_projector);
     event_projector_destroy(data->event_projector);
     free(data);
+}
+
+void measurement_spare(struct measurement *data, struct spare_projector *spare)
+{
+    if (!data || !data->event_projector)
+        return;
+    spare_projector_release(spare);
+    *spare =
+        (struct spare_projector){data->event_projector, data->max_events, data->batching.subsets};
+    data->event_projector = NULL;
+}
+
+void spare_projector_release(struct spare_projector *spare)
+{
+    event_projector_destroy(spare->projector);
+    *spare = (struct spare_projector){0};
 }
 
 struct measured measurement_unpack(const struct measurement *data, struct batch batch,

@@ -2,18 +2,27 @@
  * or a list of events. It keeps nothing of the model or the source that it was made from. */
 #pragma once
 
+#include "recon/data/event_list.h"
 #include "recon/data/holdout.h"
 #include "recon/data/store.h"
 #include "recon/model/model.h"
 #include "recon/model/system.h"
 #include "recon/model/watcher.h"
 
+/* The event projector of an earlier measurement on the same system. Start it zeroed. */
+struct spare_projector {
+    struct event_projector *projector;
+    int64_t max_events;
+    int subsets;
+};
+
 struct measurement_options {
     const struct model *model;
     int subsets;
     int64_t budget_bytes; /* on the device; batches beyond it are streamed */
     struct watcher watcher;
-    struct holdout holdout; /* the model describes all the counts, whichever are taken */
+    struct holdout holdout;        /* the model describes all the counts, whichever are taken */
+    struct spare_projector *spare; /* may be NULL; a list of events takes it if it can */
 };
 
 /* Over all ranks. */
@@ -48,6 +57,7 @@ struct measurement {
     int64_t view_bins; /* these two for a sinogram */
     struct sinogram_projector *sinogram_projector;
     struct event_projector *event_projector;
+    int64_t max_events; /* of that projector */
 };
 
 /* A batch of views holds its counts and then, if the model has any, its offsets. One of events
@@ -63,24 +73,21 @@ int sinogram_measurement_create(const struct system *system, struct term *prompt
                                 const struct measurement_options *options, struct measurement **out,
                                 struct error *err);
 
-/* Events on the host, in the order of acquisition; events[0] is number `first` of the scan. */
-struct event_list {
-    const struct event *events;
-    int64_t first, count;
-    const float *weights; /* the counts that each stands for; NULL for ones, as a hold-out needs */
-};
-
 int event_measurement_create(const struct system *system, struct event_list list,
                              const struct measurement_options *options, struct measurement **out,
                              struct error *err);
 
 void measurement_destroy(struct measurement *data);
+/* Moves the event projector of data that are about to be destroyed, and may be NULL. */
+void measurement_spare(struct measurement *data, struct spare_projector *spare);
+void spare_projector_release(struct spare_projector *spare);
 
 /* For both kinds: makes the store, has `fill` write each batch's block and add to the totals,
- * and sums those over the ranks. */
+ * and sums those over the ranks. `begin` may be NULL; it is called once the store exists. */
 struct measurement_loader {
     int64_t (*block_bytes)(void *context, struct batch batch);
-    int (*fill)(void *context, struct batch batch, void *block, struct error *err);
+    int (*begin)(void *context, struct error *err);
+    int (*fill)(void *context, int index, void *block, struct error *err);
     void *context;
 };
 

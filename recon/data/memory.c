@@ -107,17 +107,6 @@ static int64_t sensitivity_pass_bytes(const struct workload *w)
     return pass.loading_bytes + pass.solving_bytes - (repeated ? 0 : pass.values_bytes);
 }
 
-/* What is taken and given back before the data's blocks are allocated. */
-static int64_t preparation_bytes(const struct workload *w)
-{
-    const int64_t chunk = batching_of_events(w->events, 1, &(struct ranks){0}).most;
-    const int64_t corrections =
-        chunk *
-        (int64_t)(sizeof(struct event) + sizeof(float) * (1 + w->flat_terms + w->tof_terms));
-
-    return max_int64(sensitivity_pass_bytes(w), w->listmode ? corrections : 0);
-}
-
 static int64_t least_bytes(struct blocks blocks)
 {
     return min_int64(blocks.total_bytes, 2 * blocks.largest_bytes);
@@ -135,7 +124,20 @@ static struct data_memory share_memory(const struct workload *w, double share)
 
     if (!w->listmode)
         return sinogram_memory(w, w->subsets);
-    return event_memory(w, min_int64(w->events, (int64_t)(events + 6 * sqrt(events))), w->subsets);
+
+    struct data_memory memory =
+        event_memory(w, min_int64(w->events, (int64_t)(events + 6 * sqrt(events))), w->subsets);
+    /* A chunk of all the events is corrected at a time. Each has its offset and the terms' values,
+     * and every eighth its place in a stored term. */
+    const int64_t event_bytes = (int64_t)(sizeof(struct event) + sizeof(int64_t) / 8) +
+                                (int64_t)FLOAT_BYTES * (1 + w->flat_terms + w->tof_terms);
+    const int64_t chunk = batching_of_events(w->events, 1, &(struct ranks){0}).most;
+    const int64_t batches =
+        w->subsets * (1 + w->events / w->subsets / max_int64(1, memory.values_bytes / FLOAT_BYTES));
+
+    memory.loading_bytes =
+        max_int64(memory.loading_bytes, chunk * event_bytes + batches * (int64_t)sizeof(void *[2]));
+    return memory;
 }
 
 struct memory_plan memory_plan(const struct workload *w, int64_t available_bytes)
@@ -155,7 +157,7 @@ struct memory_plan memory_plan(const struct workload *w, int64_t available_bytes
         max_int64(max_int64(w->estimate_bytes, data.loading_bytes),
                   data.solving_bytes + max_int64(held.loading_bytes, solver + assessing));
     const int64_t least = least_bytes(data.blocks) + least_bytes(held.blocks);
-    const int64_t preparation = preparation_bytes(w);
+    const int64_t preparation = sensitivity_pass_bytes(w); /* before the data are loaded */
     /* The driver rounds allocations up, and kernels need room of their own. */
     const int64_t room = available_bytes - available_bytes / 32 - fixed;
     struct memory_plan plan = {.data_bytes = data.blocks.total_bytes + held.blocks.total_bytes,

@@ -41,11 +41,12 @@ static int apply_model(struct measurement *data, const struct model_values *mode
     return 0;
 }
 
-static int fill(void *context, struct batch batch, void *block, struct error *err)
+static int fill(void *context, int index, void *block, struct error *err)
 {
     const struct loading *loading = context;
     struct measurement *data = loading->data;
     const struct system *system = data->system;
+    const struct batch batch = batching_batch(&data->batching, index);
     const struct term_query query = {.views = batch_views(batch)};
     struct pool pool = {.backend = system->backend};
     struct model_values model;
@@ -77,8 +78,8 @@ int sinogram_measurement_create(const struct system *system, struct term *prompt
     data->most_values = data->batching.most * data->view_bins;
 
     struct loading loading = {data, prompts, options->model, &options->holdout};
-    if (measurement_load(data, options, &(struct measurement_loader){block_bytes, fill, &loading},
-                         err) ||
+    if (measurement_load(data, options,
+                         &(struct measurement_loader){block_bytes, NULL, fill, &loading}, err) ||
         system_projector_create(system, true, &data->sinogram_projector, err)) {
         measurement_destroy(data);
         return -1;

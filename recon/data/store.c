@@ -65,6 +65,12 @@ static int64_t size_of(const struct store *store, int block)
     return store->offset[block + 1] - store->offset[block];
 }
 
+void *store_home(struct store *store, int block)
+{
+    return block < store->resident ? store->device + store->offset[block]
+                                   : host_block(store, block);
+}
+
 void *store_begin_write(struct store *store, int block)
 {
     return block < store->resident ? store->device + store->offset[block] : store->slot[0];
@@ -74,8 +80,8 @@ int store_end_write(struct store *store, int block, struct error *err)
 {
     if (block < store->resident)
         return 0;
-    return backend_download(store->pool.backend, host_block(store, block), store->slot[0],
-                            size_of(store, block), 1, err);
+    return backend_copy(store->pool.backend, host_block(store, block), store->slot[0],
+                        size_of(store, block), 1, err);
 }
 
 static int send(struct store *store, int block, int slot, struct error *err)

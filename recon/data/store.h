@@ -13,6 +13,10 @@ int store_create(struct backend *backend, const int64_t *block_bytes, int count,
                  int64_t budget_bytes, struct store **out, struct error *err);
 void store_destroy(struct store *store);
 
+/* Where a block is kept, on the device or on the host. Until the block is written, kernels and
+ * backend_copy may use that memory for anything. */
+void *store_home(struct store *store, int block);
+
 /* Fill the device memory that the first returns, then call the second. */
 void *store_begin_write(struct store *store, int block);
 int store_end_write(struct store *store, int block, struct error *err);

@@ -7,16 +7,19 @@ enum {
     BATCH_EVENTS = 1 << 23,
     /* Even MLEM has this many batches, so that its data can be streamed in little memory. */
     FEWEST_BATCHES = 8,
+    /* But a batch of fewer events costs more to launch than to project. */
+    WORTHWHILE_EVENTS = 1 << 18,
 };
 
-static struct batching cut(int64_t items, int64_t limit, int subsets, const struct ranks *ranks)
+static struct batching cut(int64_t items, int64_t least, int64_t limit, int subsets,
+                           const struct ranks *ranks)
 {
     struct batching batching = {items, subsets, ranks->index, ranks_count(ranks), 0, 0};
     const int64_t share = max_int64(1, divide_up(items, (int64_t)subsets * batching.ranks));
 
     limit = max_int64(1, min_int64(limit, divide_up(items, FEWEST_BATCHES)));
-    batching.per_subset = (int)divide_up(share, limit);
-    batching.most = divide_up(share, batching.per_subset);
+    batching.most = max_int64(min_int64(least, share), divide_up(share, divide_up(share, limit)));
+    batching.per_subset = (int)divide_up(share, batching.most);
     return batching;
 }
 
@@ -25,12 +28,12 @@ struct batching batching_of_views(const struct backend_info *device, int views, 
 {
     const int64_t bins = device->kind == BACKEND_CUDA ? CUDA_BATCH_BINS : CPU_BATCH_BINS;
 
-    return cut(views, bins / view_bins, subsets, ranks);
+    return cut(views, 1, bins / view_bins, subsets, ranks);
 }
 
 struct batching batching_of_events(int64_t events, int subsets, const struct ranks *ranks)
 {
-    return cut(events, BATCH_EVENTS, subsets, ranks);
+    return cut(events, WORTHWHILE_EVENTS, BATCH_EVENTS, subsets, ranks);
 }
 
 struct batch batching_batch(const struct batching *batching, int index)

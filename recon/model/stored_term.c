@@ -33,6 +33,10 @@ static int load_views(struct stored *stored, struct view_range views, float *val
 {
     struct backend *backend = stored->term.layout->backend;
 
+    if (BACKEND_IS_CUDA(backend) && stored->source.load)
+        return stored->source.load(stored->source.context, views, values, err)
+                   ? -1
+                   : apply_meaning(stored, views.count * stored->view_values, values, err);
     for (int done = 0; done < views.count; done += stored->piece_views) {
         const struct view_range piece = {views.first + done * views.stride, views.stride,
                                          min_int(stored->piece_views, views.count - done)};
@@ -41,9 +45,8 @@ static int load_views(struct stored *stored, struct view_range views, float *val
         if (stored->source.read(stored->source.context, piece,
                                 stored->staging ? stored->staging : target, err))
             return -1;
-        if (stored->staging &&
-            backend_upload(backend, target, stored->staging, piece.count * stored->view_values,
-                           sizeof *values, err))
+        if (stored->staging && backend_copy(backend, target, stored->staging,
+                                            piece.count * stored->view_values, sizeof *values, err))
             return -1;
     }
     return apply_meaning(stored, views.count * stored->view_values, values, err);
@@ -83,11 +86,47 @@ static int sinogram_views(struct term *term, struct view_range views, float *val
     return rc;
 }
 
+static int look_up_bins(struct stored *stored, struct event_span span, float *values,
+                        struct error *err)
+{
+    struct backend *backend = stored->term.layout->backend;
+    struct pool pool = {.backend = backend};
+    const struct locate_in_stored_args locate = {
+        loaded(stored, (struct view_range){0, 1, stored->map.views}, NULL), span.events,
+        pool_alloc(&pool, span.count, sizeof(int64_t), err)};
+    const struct share_among_pairs_args share = {stored->map, span.events, values};
+    int64_t *bins = pool_host(&pool, span.count, sizeof *bins, err);
+    float *found = pool_host(&pool, span.count, sizeof *found, err);
+    const bool failed =
+        pool.failed || locate_in_stored_run(backend, span.count, &locate, err) ||
+        backend_download(backend, bins, locate.bins, span.count, sizeof *bins, err) ||
+        stored->source.look_up(stored->source.context, bins, span.count, found, err) ||
+        backend_upload(backend, values, found, span.count, sizeof *found, err) ||
+        apply_meaning(stored, span.count, values, err) ||
+        (!stored->meaning.is_mean && share_among_pairs_run(backend, span.count, &share, err));
+
+    pool_release(&pool);
+    return failed ? -1 : 0;
+}
+
 static int sinogram_events(struct term *term, struct event_span span, float *values,
                            struct error *err)
 {
     struct stored *stored = (struct stored *)term;
     struct backend *backend = term->layout->backend;
+
+    if (stored->source.look_up) {
+        const int64_t piece = divide_up(span.count, 8); /* as the memory plan expects */
+
+        for (int64_t done = 0; done < span.count; done += piece)
+            if (look_up_bins(stored,
+                             (struct event_span){span.events + done, span.first + done,
+                                                 min_int64(piece, span.count - done)},
+                             values + done, err))
+                return -1;
+        return 0;
+    }
+
     /* Every piece costs a pass over the events, so there are few. */
     const int total = stored->map.views;
     const int step = (int)min_int64(divide_up(total, 8), 4 * (int64_t)stored->piece_views);
@@ -134,7 +173,7 @@ int sinogram_term_create(const struct layout *layout, const struct sinogram_sour
         (int64_t)shape->tangential_bins * shape->planes * term_slices(&stored->term);
     stored->piece_views =
         (int)min_int64(shape->views, max_int64(1, PIECE_VALUES / stored->view_values));
-    if (BACKEND_IS_CUDA(layout->backend))
+    if (BACKEND_IS_CUDA(layout->backend) && !source->load)
         stored->staging = pool_pinned(&stored->pool, stored->piece_views * stored->view_values,
                                       sizeof *stored->staging, err);
     if (stored->pool.failed ||

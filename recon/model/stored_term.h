@@ -9,6 +9,13 @@ struct sinogram_source {
     /* Fills a host array with those views. */
     int (*read)(void *context, struct view_range views, float *values, struct error *err);
     void *context;
+
+    /* Optional: as `read`, for a device array. A GPU then uses this. */
+    int (*load)(void *context, struct view_range views, float *values, struct error *err);
+    /* Optional: fills a host array with single bins, each given by its index in all the views, or
+     * by -1 for a value of 0. Without it, the whole sinogram is read to serve any events. */
+    int (*look_up)(void *context, const int64_t *bins, int64_t count, float *values,
+                   struct error *err);
 };
 
 struct stored_meaning {

@@ -49,6 +49,36 @@ PORTABLE void look_up_events_item(const struct look_up_events_args *args, int64_
 }
 PARALLEL_FOR(look_up_events)
 
+struct locate_in_stored_args {
+    struct stored_views stored; /* without values */
+    const struct event *events;
+    int64_t *bins;
+};
+
+PORTABLE void locate_in_stored_item(const struct locate_in_stored_args *args, int64_t i)
+{
+    const struct stored_views *stored = &args->stored;
+
+    args->bins[i] = bin_index(&stored->map, stored->views, stored->slices,
+                              bin_of_event(&stored->map, args->events[i]));
+}
+PARALLEL_FOR(locate_in_stored)
+
+struct share_among_pairs_args {
+    struct bin_map map;
+    const struct event *events;
+    float *values; /* from that of the event's bin to that of its crystal pair */
+};
+
+PORTABLE void share_among_pairs_item(const struct share_among_pairs_args *args, int64_t i)
+{
+    const struct bin bin = bin_of_event(&args->map, args->events[i]);
+    const int pairs = bin.plane < 0 ? 0 : bin_real_pairs(&args->map, bin);
+
+    args->values[i] = pairs > 0 ? args->values[i] / (float)pairs : 0;
+}
+PARALLEL_FOR(share_among_pairs)
+
 struct look_up_view_args {
     struct stored_views stored;
     struct bin_map map; /* not compressed: a bin is one crystal pair */

@@ -34,15 +34,14 @@ static int fit_delayed_events(struct backgrounds *backgrounds, struct backend *b
     struct table_randoms *of_table = backgrounds->table_singles;
     const int64_t total = reader->count;
     struct pool pool = {.backend = backend};
-    struct event *host = pool_host(&pool, min_int64(total, CHUNK_EVENTS), sizeof *host, err);
+    const struct event_list list = {.count = total, .reader = reader};
     struct event *events = pool_alloc(&pool, min_int64(total, CHUNK_EVENTS), sizeof *events, err);
     int rc = pool.failed ? -1 : 0;
 
     for (int64_t first = 0; first < total && rc == 0; first += CHUNK_EVENTS) {
         const int64_t count = min_int64(CHUNK_EVENTS, total - first);
 
-        reader->read(reader->context, first, count, host);
-        rc = backend_upload(backend, events, host, count, sizeof *host, err);
+        rc = event_list_upload(backend, &list, first, count, events, err);
         if (rc == 0)
             rc = of_table ? table_randoms_add(of_table, events, count, err)
                           : randoms_add_delayeds(backgrounds->singles, events, count, err);

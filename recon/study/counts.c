@@ -2,45 +2,37 @@
 
 #include "recon/model/term.h"
 
-enum {
-    CHUNK_EVENTS = 1 << 23
-};
+static void read_mashed(const void *context, int64_t first, int64_t count, struct event *events)
+{
+    const struct counts *counts = context;
+
+    counts->source.read(counts->source.context, first, count, events);
+    tof_mash_events(events, count, counts->tof_mashing);
+}
+
+void counts_list(const struct event_reader *reader, int64_t first, int tof_mashing,
+                 struct counts *counts)
+{
+    counts->source = *reader;
+    counts->tof_mashing = tof_mashing;
+    counts->mashed = (struct event_reader){reader->count, read_mashed, counts};
+    counts->list =
+        (struct event_list){.first = first, .count = reader->count, .reader = &counts->mashed};
+}
 
 int counts_histogram(const struct layout *layout, const struct event_reader *reader,
                      int tof_mashing, struct counts *counts, struct error *err)
 {
-    const int64_t total = reader->count;
-    struct pool scratch = {0};
-    struct event *events = pool_host(&scratch, min_int64(total, CHUNK_EVENTS), sizeof *events, err);
-    int rc = events ? histogram_create(layout, true, &counts->histogram, err) : -1;
+    struct counts events = {0};
 
-    for (int64_t first = 0; first < total && rc == 0; first += CHUNK_EVENTS) {
-        const int64_t count = min_int64(CHUNK_EVENTS, total - first);
-
-        reader->read(reader->context, first, count, events);
-        tof_mash_events(events, count, tof_mashing);
-        rc = histogram_add(counts->histogram, events, count, err);
-    }
-    pool_release(&scratch);
-    if (rc != 0)
+    counts_list(reader, 0, tof_mashing, &events);
+    if (histogram_create(layout, true, &counts->histogram, err) ||
+        histogram_add_list(counts->histogram, &events.list, err))
         return -1;
 
     const struct sinogram_source source = histogram_source(counts->histogram);
-    counts->outside = total - histogram_count(counts->histogram);
+    counts->outside = reader->count - histogram_count(counts->histogram);
     return sinogram_term_create(layout, &source, (struct stored_meaning){0}, &counts->term, err);
-}
-
-int counts_list(const struct event_reader *reader, int64_t first, int tof_mashing,
-                struct counts *counts, struct error *err)
-{
-    struct event *events = pool_host(&counts->pool, reader->count, sizeof *events, err);
-
-    if (!events)
-        return -1;
-    reader->read(reader->context, 0, reader->count, events);
-    tof_mash_events(events, reader->count, tof_mashing);
-    counts->list = (struct event_list){.events = events, .first = first, .count = reader->count};
-    return 0;
 }
 
 void counts_release(struct counts *counts)
@@ -68,6 +60,21 @@ int counts_measure(const struct counts *counts, const struct system *system,
 {
     return counts->term ? sinogram_measurement_create(system, counts->term, options, out, err)
                         : event_measurement_create(system, counts->list, options, out, err);
+}
+
+/* Work is counted in bins that are projected forward and back. */
+bool list_mode_is_cheaper(const struct sinogram_shape *shape, int rings, const struct tof *tof,
+                          double events, int frames)
+{
+    const double bins_per_event = 16, passes = 4;
+    const double lines = (double)sinogram_shape_lines(shape);
+    const double widest = shape->segments[shape->segment_count - 1].max_difference;
+    const double pairs =
+        lines / shape->planes * shape->view_mashing * (rings + widest * (2 * rings - 1 - widest));
+
+    /* The sensitivity is one back projection, in list mode of every pair of crystals. */
+    return frames * passes * bins_per_event * events + pairs / 2 <
+           frames * passes * lines * tof_slices(tof) + lines / 2;
 }
 
 int tof_mashed_bins(int bins, int mashing, bool events)

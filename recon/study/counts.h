@@ -4,14 +4,6 @@
 #include "recon/data/histogram.h"
 #include "recon/data/measurement.h"
 
-/* Events that are decoded on demand, in the order of acquisition. */
-struct event_reader {
-    int64_t count;
-    /* Fills a host array. */
-    void (*read)(const void *context, int64_t first, int64_t count, struct event *events);
-    const void *context;
-};
-
 /* For a sinogram, zero it and set `term`, which stays the caller's. */
 struct counts {
     struct term *term;
@@ -19,14 +11,17 @@ struct counts {
     int64_t outside; /* events that no bin of the histogram holds */
 
     struct histogram *histogram;
-    struct pool pool;
+    struct event_reader source, mashed;
+    int tof_mashing;
+    struct pool pool; /* for the weights of the list */
 };
 
-/* Both start from a zeroed struct; release it in any case. `first` numbers the first event. */
+/* Both start from a zeroed struct, which must then stay in its place; release it in any case. A
+ * list borrows the reader's context, and `first` numbers its first event. */
 int counts_histogram(const struct layout *layout, const struct event_reader *reader,
                      int tof_mashing, struct counts *counts, struct error *err);
-int counts_list(const struct event_reader *reader, int64_t first, int tof_mashing,
-                struct counts *counts, struct error *err);
+void counts_list(const struct event_reader *reader, int64_t first, int tof_mashing,
+                 struct counts *counts);
 void counts_release(struct counts *counts);
 
 /* For a sinogram, this reads through it. */
@@ -35,6 +30,10 @@ int counts_total(const struct counts *counts, double *total, struct error *err);
 int counts_measure(const struct counts *counts, const struct system *system,
                    const struct measurement_options *options, struct measurement **out,
                    struct error *err);
+
+/* Whether to reconstruct frames of so many events one by one is less work than in these bins. */
+bool list_mode_is_cheaper(const struct sinogram_shape *shape, int rings, const struct tof *tof,
+                          double events, int frames);
 
 /* Mashing sums neighbouring TOF bins into wider ones. This is how many are left. Those of events
  * run from -n to n, so an even number loses one. */

@@ -43,6 +43,7 @@ static int measure(const struct part_data_request *r, bool held_out, struct meas
         .budget_bytes = held_out ? r->memory->holdout_budget_bytes : r->memory->data_budget_bytes,
         .watcher = steps_begin(&r->steps, held_out ? "held-out data" : "data"),
         .holdout = r->holdout,
+        .spare = r->spare,
     };
 
     options.holdout.held_out = held_out;

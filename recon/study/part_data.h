@@ -28,6 +28,7 @@ struct part_data_request {
     struct subset_choice choice;
     struct holdout holdout;
     const struct memory_plan *memory;
+    struct spare_projector *spare; /* may be NULL */
 };
 
 struct part_data {

@@ -167,12 +167,12 @@ static void bad_input_is_named_and_nothing_is_written(void **state)
         {"--set recon.subsets=49", "48 views"},
         {"--set data.randoms=absent.hs", "absent.hs"},
         {"--set data.randoms=other/randoms.hs", "shapes disagree"},
-        {"--set data.background=scan/randoms.hs", "spread_background"},
+        {"--set data.randoms= --set data.background=scan/randoms.hs", "spread_background"},
         {"--set data.mode=listmode", "needs prompts that are events"},
         {"--set data.mu_map=scan/truth.nii.gz", "truth.nii.gz"},
         {"--set tof.bins=7", "has 9 TOF bins"},
         {"--set recon.memory_limit_mb=0.01", "raise the limit"},
-        {"--set output.image=a.nii --force", "would destroy"},
+        {"--set output.image=scan/mu.nii.gz --force", "would destroy"},
         {"--set output.image=scan/truth.nii.gz --force", "truth.nii.gz"},
     };
 

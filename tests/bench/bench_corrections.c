@@ -199,7 +199,7 @@ static int time_loop(struct study *study, struct error *err)
     int rc = -1;
 
     study->frame = (struct scatter_loop_frame){
-        .events = {events, 0, FRAME_EVENTS}, .scale = 1, .budget_bytes = INT64_MAX};
+        .events = {.host = events, .count = FRAME_EVENTS}, .scale = 1, .budget_bytes = INT64_MAX};
     if (!events ||
         product_term_create(layout, (struct term *[]){study->efficiency, study->attenuation}, 2,
                             &options.factor, err) ||

@@ -39,7 +39,8 @@ static struct term *random_term(struct fixture *f, const struct layout *layout, 
 {
     const int64_t lines = sinogram_shape_lines(&layout->shape);
     struct table *table = test_host(f, 1, sizeof *table);
-    const struct sinogram_source source = {&layout->shape, false, read_table, table};
+    const struct sinogram_source source = {
+        .shape = &layout->shape, .read = read_table, .context = table};
     struct term *term = NULL;
 
     *table = (struct table){test_random(f, lines, seed, 0.7f * mean, 1.3f * mean),
@@ -122,7 +123,7 @@ static void draw_events(struct fixture *f, struct small_scan_options options,
 
     struct event *events = test_host(f, event_set_count(set), sizeof *events);
     assert_ok(f, event_set_read(set, 0, event_set_count(set), events, &f->err));
-    scan->events = (struct event_list){.events = events, .count = event_set_count(set)};
+    scan->events = (struct event_list){.host = events, .count = event_set_count(set)};
     event_set_destroy(set);
     term_destroy(counts);
     term_destroy(expected);
@@ -135,7 +136,7 @@ struct small_scan *small_scan_create(struct fixture *f, struct small_scan_option
 
     draw_events(f, options, scan);
     assert_ok(f, histogram_create(scan->layout, true, &scan->histogram, &f->err));
-    assert_ok(f, histogram_add(scan->histogram, scan->events.events, scan->events.count, &f->err));
+    assert_ok(f, histogram_add(scan->histogram, scan->events.host, scan->events.count, &f->err));
 
     const struct sinogram_source source = histogram_source(scan->histogram);
     assert_ok(f, sinogram_term_create(scan->layout, &source, (struct stored_meaning){0},

@@ -195,6 +195,54 @@ static int read_views(const struct sinogram_file *base, struct view_range views,
     return 0;
 }
 
+static const uint8_t *find_bin(const struct stored_sinogram *file, int64_t bin)
+{
+    const struct sinogram_shape *shape = &file->storage.shape;
+    const struct plane_rows rows = file->planes[bin % shape->planes];
+    const int64_t row = bin / shape->planes, chord = row / file->storage.slices;
+    const int64_t index =
+        file->storage.stored_slice[row % file->storage.slices] * sinogram_shape_lines(shape) +
+        (rows.first + chord / shape->tangential_bins * rows.per_view) * shape->tangential_bins +
+        chord % shape->tangential_bins;
+
+    return file->mapping.bytes + file->data.offset + index * file->data.format.bytes;
+}
+
+static int read_bins(const struct sinogram_file *base, const int64_t *bins, int64_t count,
+                     float *host, float *minimum, struct error *err)
+{
+    enum {
+        GROUP = 64 /* bins whose cache misses overlap */
+    };
+    const struct stored_sinogram *file = (const struct stored_sinogram *)base;
+    const struct number_format *format = &file->data.format;
+    float least = FLT_MAX;
+
+#pragma omp parallel for schedule(guided) reduction(min : least)
+    for (int64_t first = 0; first < count; first += GROUP) {
+        const int some = (int)min_int64(GROUP, count - first);
+        const uint8_t *places[GROUP];
+
+        for (int n = 0; n < some; n++) {
+            places[n] = bins[first + n] < 0 ? NULL : find_bin(file, bins[first + n]);
+            __builtin_prefetch(places[n]);
+        }
+        for (int n = 0; n < some; n++)
+            if (places[n])
+                numbers_to_floats(format, places[n], format->bytes, 1, &host[first + n]);
+            else
+                host[first + n] = 0;
+
+        const float smallest = checked_minimum(host + first, some);
+        least = isnan(smallest) ? -INFINITY : fminf(least, smallest);
+    }
+    if (isinf(least))
+        return error_input(err, "%s holds NaN or infinity; replace such values", file->data.path);
+    if (minimum)
+        *minimum = least;
+    return 0;
+}
+
 static void close_sinogram(struct sinogram_file *base)
 {
     struct stored_sinogram *file = (struct stored_sinogram *)base;
@@ -226,6 +274,7 @@ static int open_sinogram(const struct dataset *dataset, const struct scanner *sc
         .slices = file->storage.slices,
         .is_doubled = !dataset->header.has_randoms && bytes == 2 * stored_bytes(file),
         .read_views = read_views,
+        .read_bins = read_bins,
         .close = close_sinogram,
     };
     *out = &file->base;

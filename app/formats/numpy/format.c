@@ -1,6 +1,6 @@
 /* A .npy file as input: a table with a row for each event, or a vector of per-event values. */
-#include "app/formats/listmode_format.h"
 #include "app/formats/numpy/npy.h"
+#include "app/formats/time_order.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -21,6 +21,9 @@ struct npy_events {
     struct npy_array array;
     double low[MAX_COLUMNS], high[MAX_COLUMNS]; /* what each column may hold */
     bool keeps_tof;
+    bool has_plain_rows; /* of int32, as this machine holds them */
+    struct time_order order;
+    struct pool pool;
 };
 
 /* Doubles hold any value that passes the checks exactly, whatever its integer type. */
@@ -73,15 +76,64 @@ static int check_batch(const struct npy_events *file, const struct row_batch *ba
     return 0;
 }
 
+/* The ranges of the columns that the file has. */
+static void find_plain_ranges(const struct npy_array *array, const struct listmode_block *block,
+                              double *low, double *high)
+{
+    enum {
+        LANES = 24 /* whole rows of any width, and whole vectors */
+    };
+    const int32_t *values = (const void *)npy_element(array, block->first_record, 0);
+    const int64_t count = block->records * array->columns, whole = count / LANES * LANES;
+    int32_t least[LANES], most[LANES];
+
+    for (int lane = 0; lane < LANES; lane++)
+        least[lane] = most[lane] = values[lane % array->columns];
+    for (int64_t first = 0; first < whole; first += LANES)
+#pragma omp simd
+        for (int lane = 0; lane < LANES; lane++) {
+            least[lane] = min_int(least[lane], values[first + lane]);
+            most[lane] = max_int(most[lane], values[first + lane]);
+        }
+    for (int64_t lane = 0; lane < count - whole; lane++) {
+        least[lane] = min_int(least[lane], values[whole + lane]);
+        most[lane] = max_int(most[lane], values[whole + lane]);
+    }
+    for (int lane = 0; lane < LANES; lane++) {
+        low[lane % array->columns] = fmin(low[lane % array->columns], least[lane]);
+        high[lane % array->columns] = fmax(high[lane % array->columns], most[lane]);
+    }
+}
+
+/* Returns whether it has found the block's ranges, and they are allowed. */
+static bool passes_quickly(const struct npy_events *file, const struct listmode_block *block,
+                           double *low, double *high)
+{
+    double least[MAX_COLUMNS] = {0}, most[MAX_COLUMNS] = {0};
+
+    if (!file->has_plain_rows)
+        return false;
+    memcpy(least, low, (size_t)file->array.columns * sizeof *low);
+    memcpy(most, high, (size_t)file->array.columns * sizeof *high);
+    find_plain_ranges(&file->array, block, least, most);
+    for (int column = 0; column < MAX_COLUMNS; column++)
+        if (least[column] < file->low[column] || most[column] > file->high[column])
+            return false;
+    memcpy(low, least, sizeof least);
+    memcpy(high, most, sizeof most);
+    return true;
+}
+
 static int index_block(const struct listmode_source *source, struct listmode_block *block,
                        struct error *err)
 {
     const struct npy_events *file = (const struct npy_events *)source;
     double low[MAX_COLUMNS] = {INFINITY, INFINITY, INFINITY, INFINITY};
     double high[MAX_COLUMNS] = {-INFINITY, -INFINITY, -INFINITY, -INFINITY};
+    const bool passed = passes_quickly(file, block, low, high);
     struct row_batch batch = {0};
 
-    for (int64_t first = 0; first < block->records; first += BATCH_ROWS) {
+    for (int64_t first = 0; first < block->records && !passed; first += BATCH_ROWS) {
         load_batch(file, block, first, &batch);
         for (int column = 0; column < MAX_COLUMNS; column++) {
             find_range(batch.column[column], batch.rows, &low[column], &high[column]);
@@ -99,31 +151,67 @@ static int index_block(const struct listmode_source *source, struct listmode_blo
     return 0;
 }
 
+static void read_times(const void *context, int64_t first, int count, double *times_ms)
+{
+    const struct npy_array *array = &((const struct npy_events *)context)->array;
+
+    numbers_to_doubles(&array->format, npy_element(array, first, COLUMN_TIME), array->row_stride,
+                       count, times_ms);
+}
+
+static void decode_rows(const struct npy_events *file, int64_t first_row, int64_t count,
+                        struct event *events)
+{
+    const struct npy_array *array = &file->array;
+    const int64_t columns = array->columns;
+    const bool has_tof = file->keeps_tof && columns > COLUMN_TOF_BIN;
+    double column[COLUMN_TIME][BATCH_ROWS];
+
+    if (file->has_plain_rows) {
+        const int32_t *row = (const void *)npy_element(array, first_row, 0);
+
+        for (int64_t i = 0; i < count; i++, row += columns)
+            events[i] = (struct event){{row[0], row[1]}, has_tof ? row[COLUMN_TOF_BIN] : 0};
+        return;
+    }
+    for (int64_t done = 0; done < count; done += BATCH_ROWS) {
+        const int64_t rows = min_int64(BATCH_ROWS, count - done);
+
+        for (int n = 0; n < COLUMN_TOF_BIN + has_tof; n++)
+            numbers_to_doubles(&array->format, npy_element(array, first_row + done, n),
+                               array->row_stride, rows, column[n]);
+        for (int64_t i = 0; i < rows; i++)
+            events[done + i] = (struct event){{(int32_t)column[0][i], (int32_t)column[1][i]},
+                                              has_tof ? (int32_t)column[COLUMN_TOF_BIN][i] : 0};
+    }
+}
+
 static int64_t query_block(const struct listmode_source *source, const struct listmode_block *block,
                            struct event_query query)
 {
     const struct npy_events *file = (const struct npy_events *)source;
-    struct row_batch batch = {0};
-    int64_t taken = -query.skip;
+    uint16_t scattered[LISTMODE_BLOCK_RECORDS];
 
     if (query.kind != EVENT_PROMPT)
         return 0;
-    for (int64_t first = 0; first < block->records && taken < query.limit; first += BATCH_ROWS) {
-        load_batch(file, block, first, &batch);
-        for (int i = 0; i < batch.rows && taken < query.limit; i++) {
-            const int64_t time_ms = (int64_t)batch.column[COLUMN_TIME][i];
 
-            if (time_ms < query.start_ms || time_ms >= query.end_ms)
-                continue;
-            if (taken >= 0 && query.events)
-                query.events[taken] = (struct event){
-                    {(int32_t)batch.column[0][i], (int32_t)batch.column[1][i]},
-                    file->keeps_tof ? (int32_t)batch.column[COLUMN_TOF_BIN][i] : 0,
-                };
-            if (taken >= 0 && query.rows)
-                query.rows[taken] = block->first_record + first + i;
-            taken++;
-        }
+    const struct window_records found =
+        time_order_find(&file->order, block, query.start_ms, query.end_ms);
+    const int64_t taken = min_int64(found.count - query.skip, query.limit);
+    if (!query.events)
+        return taken;
+    if (found.items)
+        window_records_list(found, scattered);
+    else
+        decode_rows(file, block->first_record + found.first + query.skip, taken, query.events);
+    for (int64_t i = 0; i < taken && (found.items || query.rows); i++) {
+        const int64_t row = block->first_record + (found.items ? scattered[query.skip + i]
+                                                               : found.first + query.skip + i);
+
+        if (found.items)
+            decode_rows(file, row, 1, &query.events[i]);
+        if (query.rows)
+            query.rows[i] = row;
     }
     return taken;
 }
@@ -133,6 +221,7 @@ static void close_source(struct listmode_source *source)
     struct npy_events *file = (struct npy_events *)source;
 
     file_unmap(&file->array.file);
+    pool_release(&file->pool);
     free(file);
 }
 
@@ -151,6 +240,7 @@ static int open_events(const struct dataset *dataset, const struct scanner *scan
         .low = {0, 0, -last_bin, -MAX_TIME_MS},
         .high = {last_crystal, last_crystal, last_bin, MAX_TIME_MS},
         .keeps_tof = tof_bins > 0,
+        .order = {.read_times = read_times, .file = file},
     };
     *source = &file->source;
     snprintf(file->path, sizeof file->path, "%s", path);
@@ -169,7 +259,12 @@ static int open_events(const struct dataset *dataset, const struct scanner *scan
             path, (long long)array->rows, (long long)array->columns);
     file->source.records = array->rows;
     file->source.has_tof = array->columns > COLUMN_TOF_BIN;
-    return 0;
+    file->has_plain_rows = array->format.kind == NUMBER_SIGNED && !array->format.big_endian &&
+                           array->format.bytes == sizeof(int32_t) &&
+                           array->column_stride == sizeof(int32_t) &&
+                           (uintptr_t)array->first % sizeof(int32_t) == 0;
+    return time_order_build(&file->order, array->columns > COLUMN_TIME ? array->rows : 0,
+                            &file->pool, err);
 }
 
 static int load_vector(const char *path, const struct npy_array *array, struct pool *pool,

@@ -130,8 +130,11 @@ static int add_events(struct scatter_loop *loop, struct event_list list, struct 
         struct event_span span = {NULL, list.first + done,
                                   min_int64(EVENT_CHUNK, list.count - done)};
 
-        span.events = pool_upload(&pool, list.events + done, span.count, sizeof *span.events, err);
-        rc = span.events ? scatter_add_prompts(loop->scatter, span, err) : -1;
+        struct event *events = pool_alloc(&pool, span.count, sizeof *events, err);
+        span.events = events;
+        rc = !events || event_list_upload(pool.backend, &list, done, span.count, events, err)
+                 ? -1
+                 : scatter_add_prompts(loop->scatter, span, err);
         pool_release(&pool);
     }
     return rc;

@@ -176,6 +176,26 @@ static void npy_times_need_no_order(void **state)
     listmode_close(file);
 }
 
+/* Over more than 255 ms, so that the sort takes two passes. */
+static void npy_times_may_be_shuffled(void **state)
+{
+    struct fixture *f = *state;
+    const char *path = test_scratch_path(f, "events.npy");
+    struct list all = random_events(f, 100000, 30, 3);
+    const float *times_ms = test_random(f, all.count, 4, -200, 400);
+    struct listmode_file *file = NULL;
+    struct outputs outputs = {0};
+
+    for (int64_t i = 0; i < all.count; i++)
+        all.times_ms[i] = (int32_t)times_ms[i];
+    assert_ok(
+        f, npy_write_events(&outputs, path, all.events, all.count, true, all.times_ms, &f->err) ||
+               outputs_commit(&outputs, &f->err));
+    assert_ok(f, open_events_at(path, &small, 5, &file, &f->err));
+    assert_windows(f, file, EVENT_PROMPT, &all);
+    listmode_close(file);
+}
+
 static void npy_of_any_integer_type_and_order(void **state)
 {
     static const char *const types[] = {"|i1", "|u1", "<i2", ">i2", ">u2", "<i4",
@@ -294,5 +314,6 @@ static void the_real_scan_decodes_as_in_stir(void **state)
 }
 
 SUITE(TEST(petlink_is_read_back_by_window), TEST(petlink_words_are_checked),
-      TEST(npy_times_need_no_order), TEST(npy_of_any_integer_type_and_order),
-      TEST(npy_events_are_checked), TEST(the_real_scan_decodes_as_in_stir))
+      TEST(npy_times_need_no_order), TEST(npy_times_may_be_shuffled),
+      TEST(npy_of_any_integer_type_and_order), TEST(npy_events_are_checked),
+      TEST(the_real_scan_decodes_as_in_stir))

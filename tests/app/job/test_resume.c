@@ -90,8 +90,10 @@ static void a_signal_stops_between_frames(void **state)
     job_write_study(f, "--set simulate.format=events");
     test_succeed(f, test_format(f, "%s --set output.image=whole.nii", command));
     for (int n = 0; n < 2; n++) {
+        /* The third frame's file first holds its solver. */
         const struct program_result stopped =
-            job_interrupt(f, command, "b.part-2.checkpoint", n == 0 ? SIGINT : SIGTERM);
+            job_interrupt(f, test_format(f, "%s --set recon.checkpoint_s=0", command),
+                          "b.part-3.checkpoint", n == 0 ? SIGINT : SIGTERM);
 
         assert_int_equal(stopped.status, 1);
         assert_contains(stopped.messages, "stopped by a signal");

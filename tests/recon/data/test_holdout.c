@@ -68,7 +68,8 @@ struct judged {
 static struct judged judge(struct fixture *f, struct small_scan *scan, bool listmode,
                            struct holdout holdout, const float *image)
 {
-    const struct measurement_options options = {&scan->model, 3, INT64_MAX, {0}, holdout};
+    const struct measurement_options options = {
+        .model = &scan->model, .subsets = 3, .budget_bytes = INT64_MAX, .holdout = holdout};
     struct measurement *data = NULL;
     struct likelihood *likelihood = NULL;
     struct judged judged;

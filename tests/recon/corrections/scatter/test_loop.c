@@ -174,7 +174,7 @@ static void compare_modes(struct fixture *f, float counts_per_mm, double toleran
     study.frame.prompts = NULL;
     assert_that(run(f, &study) == 0);
 
-    study.frame.events.events =
+    study.frame.events.host =
         scatter_scan_events(f, study.phantom.layout, study.prompts, &study.frame.events.count);
     assert_near(run(f, &study), from_sinogram, tolerance);
     finish(&study);

@@ -81,8 +81,12 @@ static float *reconstruct(struct fixture *f, const struct layout *layout, int ma
 
     for (enum part part = 0; part < PARTS; part++) {
         const bool has_tof = part == PART_PROMPTS && layout->tof.bins > 0;
-        sources[part] =
-            (struct source){{&layout->shape, has_tof, read_part, &sources[part]}, layout, part};
+        sources[part] = (struct source){{.shape = &layout->shape,
+                                         .has_tof = has_tof,
+                                         .read = read_part,
+                                         .context = &sources[part]},
+                                        layout,
+                                        part};
         assert_ok(f, sinogram_term_create(layout, &sources[part].source, (struct stored_meaning){0},
                                           &terms[part], &f->err));
     }
