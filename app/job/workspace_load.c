@@ -142,14 +142,16 @@ static int load_backgrounds(const struct loading *l, const struct counts *prompt
                             struct error *err)
 {
     struct workspace *w = l->w;
+    const double thinned = l->plan->settings->data.thin.fraction;
     struct counts_input delayeds = {0};
     struct backgrounds_request request = {
         .factors = &w->inputs.factors,
         .prompts = prompts,
         .given = {w->inputs.terms[ROLE_BACKGROUND], w->inputs.terms[ROLE_RANDOMS],
                   w->inputs.terms[ROLE_SCATTER]},
-        .given_share = {given_share(l, ROLE_BACKGROUND), given_share(l, ROLE_RANDOMS),
-                        given_share(l, ROLE_SCATTER)},
+        .given_share = {thinned * given_share(l, ROLE_BACKGROUND),
+                        thinned * given_share(l, ROLE_RANDOMS),
+                        thinned * given_share(l, ROLE_SCATTER)},
         .estimates_scatter = scan_estimates(l->part->scan, CORRECTION_SCATTER),
         .scale = l->part->frame->scale,
         .tof_dropped = l->part->scan->tof_dropped,
@@ -200,12 +202,15 @@ static int load_data(const struct loading *l, const struct counts *counts, struc
                   .additive = w->inputs.terms[ROLE_ADDITIVE],
                   .background = w->backgrounds.total,
                   .scale = l->part->frame->scale,
-                  .additive_holds_scale = w->layout->convention.additive_in_counts},
+                  .scale_in_additive = w->layout->convention.additive_in_counts
+                                           ? l->part->frame->scale / settings->data.thin.fraction
+                                           : 0},
         .steps = w->steps,
         .sensitivity = w->sensitivity,
         .choice = choice,
-        .holdout = {held_out,
-                    (uint64_t)l->part->volume << 32 | (uint64_t)settings->data.holdout.seed, false},
+        .holdout = {.fraction = held_out,
+                    .seed =
+                        (uint64_t)l->part->volume << 32 | (uint64_t)settings->data.holdout.seed},
         .memory = &w->memory,
         .spare = &w->spare};
     if (is_statistical)

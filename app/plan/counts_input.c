@@ -1,20 +1,54 @@
 #include "app/plan/counts_input.h"
 
+#include <string.h>
+
 static void read_events(const void *selection, int64_t first, int64_t count, struct event *events)
 {
     listmode_read(selection, first, count, events, NULL);
 }
 
-static void read_reversed(const void *selection, int64_t first, int64_t count, struct event *events)
+static void reverse_tof(struct event *events, int64_t count)
 {
-    read_events(selection, first, count, events);
 #pragma omp parallel for
     for (int64_t i = 0; i < count; i++)
         events[i].tof_bin = -events[i].tof_bin;
 }
 
+static void read_reversed(const void *selection, int64_t first, int64_t count, struct event *events)
+{
+    read_events(selection, first, count, events);
+    reverse_tof(events, count);
+}
+
+static void read_numbered(const void *selection, int64_t first, int64_t count, struct event *events,
+                          int64_t *numbers)
+{
+    listmode_read(selection, first, count, events, numbers);
+}
+
+static void copy_events(const void *taken, int64_t first, int64_t count, struct event *events)
+{
+    memcpy(events, (const struct event *)taken + first, (size_t)count * sizeof *events);
+}
+
+static int thin_events(const struct settings *settings, struct counts_input *input,
+                       struct error *err)
+{
+    const struct numbered_events all = {input->events.count, read_numbered, input->selection};
+    int64_t count = 0;
+    struct event *taken = thinning_take_events(&input->thinning, &all, &input->pool, &count, err);
+
+    if (!taken)
+        return -1;
+    if (settings->tof.reversed)
+        reverse_tof(taken, count);
+    input->events = (struct event_reader){count, copy_events, taken};
+    return 0;
+}
+
 /* Only a histogram has weights, and it is one frame. */
-static int load_weights(const struct scan *scan, struct counts *counts, struct error *err)
+static int load_weights(const struct scan *scan, const struct holdout *thinning,
+                        struct counts *counts, struct error *err)
 {
     const struct dataset *file = scan->datasets[ROLE_PROMPTS]->included.weights;
     float *weights = NULL;
@@ -25,7 +59,7 @@ static int load_weights(const struct scan *scan, struct counts *counts, struct e
     if (file->format->read_vector(file, &counts->pool, &weights, &count, err))
         return -1;
     counts->list.weights = weights;
-    return 0;
+    return thinning->fraction > 0 ? thinning_deal_weights(thinning, count, weights, err) : 0;
 }
 
 int counts_input_open(const struct plan *plan, const struct part *part, enum term_role role,
@@ -34,11 +68,19 @@ int counts_input_open(const struct plan *plan, const struct part *part, enum ter
 {
     const struct scan *scan = part->scan;
 
+    input->thinning = scan_thinning(plan->settings, scan, role);
     if (!scan->events) {
         if (term_input_open(plan->settings, scan, role, &input->file, err))
             return -1;
         input->sinogram = term_input_term(input->file, layout, diagnostics, err);
-        return input->sinogram ? 0 : -1;
+        if (!input->sinogram || input->thinning.fraction == 0)
+            return input->sinogram ? 0 : -1;
+        /* Some scanners store their delayeds smoothed. */
+        if (thinned_term_create(input->sinogram, &input->thinning, role == ROLE_DELAYEDS,
+                                &input->thinned, err))
+            return -1;
+        input->sinogram = input->thinned;
+        return 0;
     }
     if (listmode_select(scan->events, role == ROLE_PROMPTS ? EVENT_PROMPT : EVENT_DELAYED,
                         part->frame->start_ms, part->frame->end_ms, &input->selection, err))
@@ -46,11 +88,15 @@ int counts_input_open(const struct plan *plan, const struct part *part, enum ter
     input->events = (struct event_reader){
         listmode_selection_count(input->selection),
         plan->settings->tof.reversed ? read_reversed : read_events, input->selection};
-    return 0;
+    if (input->thinning.fraction == 0 || listmode_summary(scan->events)->has_weights)
+        return 0;
+    return thin_events(plan->settings, input, err);
 }
 
 void counts_input_close(struct counts_input *input)
 {
+    term_destroy(input->thinned);
+    pool_release(&input->pool);
     term_input_close(input->file);
     listmode_selection_destroy(input->selection);
     *input = (struct counts_input){0};
@@ -61,7 +107,7 @@ int counts_input_load(const struct plan *plan, const struct part *part, const st
 {
     const struct scan *scan = part->scan;
     const char *per_event = scan_per_event_file(scan, ROLE_NORMALISATION, ROLE_COUNT - 1);
-    const int64_t total = input->events.count;
+    const int64_t total = input->selection ? listmode_selection_count(input->selection) : 0;
     int64_t first_row = 0, last_row = -1;
     struct event event;
 
@@ -79,6 +125,9 @@ int counts_input_load(const struct plan *plan, const struct part *part, const st
                               "with frames and a correction for each event, the events must be in "
                               "order of time; sort them and %s alike",
                               per_event);
+    /* The vectors have lost the same rows. */
+    if (per_event && input->thinning.fraction > 0)
+        first_row = thinning_compact(&input->thinning, first_row, NULL);
     counts_list(&input->events, first_row, scan->tof_mashing, counts);
-    return load_weights(scan, counts, err);
+    return load_weights(scan, &input->thinning, counts, err);
 }

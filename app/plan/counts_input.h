@@ -12,6 +12,9 @@ struct counts_input {
 
     struct term_input *file;
     struct listmode_selection *selection;
+    struct holdout thinning;
+    struct term *thinned;
+    struct pool pool; /* holds the events that data.thin takes */
 };
 
 /* `role` is ROLE_PROMPTS or ROLE_DELAYEDS. Close the input in any case. */

@@ -172,7 +172,8 @@ int frames_plan(const struct planning *planning, struct scan *scan, struct error
     frames->quantitation = (struct quantitation){
         .decay_time_s = corrections->decay_time_s,
         .branching_ratio = branching_ratio > 0 ? branching_ratio : 1,
-        .calibration = corrections->calibration > 0 ? corrections->calibration : 1};
+        .calibration = corrections->calibration > 0 ? corrections->calibration : 1,
+        .thinned_to = settings->command == SETTINGS_FOR_RUN ? settings->data.thin.fraction : 0};
     if (find_times(settings, scan, err) || choose_decay(settings, scan, err))
         return -1;
     if (choose_units(settings, frames, err))

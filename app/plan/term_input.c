@@ -31,7 +31,8 @@ struct term_input {
     struct diagnostics *diagnostics;
     bool has_tof, warned, sampled;
     struct sinogram_file *sinogram;
-    int summed_slices; /* how many of the file's TOF bins make one of the scan's */
+    int summed_slices;       /* how many of the file's TOF bins make one of the scan's */
+    struct holdout thinning; /* of the events that a vector is for */
     struct efficiency_components components;
     struct term *term;
     struct pool pool;
@@ -153,6 +154,15 @@ static int open_file(struct term_input *input, const struct settings *settings,
     return check_tof(input, settings, scan, err);
 }
 
+struct holdout scan_thinning(const struct settings *settings, const struct scan *scan,
+                             enum term_role role)
+{
+    if (settings->data.thin.fraction == 1)
+        return (struct holdout){0};
+    return thinning_share(settings->data.thin.fraction, settings->data.thin.replicate,
+                          settings->data.thin.seed, 2 * scan->bed + (role == ROLE_DELAYEDS));
+}
+
 int term_input_open(const struct settings *settings, const struct scan *scan, enum term_role role,
                     struct term_input **out, struct error *err)
 {
@@ -163,6 +173,8 @@ int term_input_open(const struct settings *settings, const struct scan *scan, en
     input->role = &roles[role];
     input->path = scan->paths[role];
     input->dataset = scan->datasets[role];
+    if (scan->events && !listmode_summary(scan->events)->has_weights)
+        input->thinning = scan_thinning(settings, scan, ROLE_PROMPTS);
     if (open_file(input, settings, scan, role, err)) {
         term_input_close(input);
         return settings_context(settings, role_field(settings, role), err);
@@ -332,6 +344,8 @@ static int create_vector_term(struct term_input *input, const struct layout *lay
     if (check_sample(input, values, count, err) ||
         handle_negatives(input, minimum, values, count, err))
         return -1;
+    if (input->thinning.fraction > 0)
+        thinning_compact(&input->thinning, count, values);
     return event_vector_term_create(layout, values, input->has_tof, input->role->meaning,
                                     &input->term, err);
 }

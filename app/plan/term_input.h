@@ -3,7 +3,12 @@
 #pragma once
 
 #include "app/plan/scan.h"
+#include "recon/data/thinning.h"
 #include "recon/model/term.h"
+
+/* The counts of ROLE_PROMPTS or ROLE_DELAYEDS that data.thin takes; a fraction of 0 for all. */
+struct holdout scan_thinning(const struct settings *settings, const struct scan *scan,
+                             enum term_role role);
 
 struct term_input;
 

@@ -4,17 +4,27 @@
 #include "recon/data/holdout_kernels.h"
 #include "recon/data/likelihood.h"
 
-int holdout_thin_views(struct backend *backend, const struct holdout *holdout,
-                       struct view_range views, int64_t view_bins, float *counts, struct error *err)
+int holdout_deal_views(struct backend *backend, const struct holdout *holdout,
+                       struct view_range views, int64_t view_bins, float *counts, bool *are_whole,
+                       struct error *err)
 {
     const struct thin_counts_args args = {*holdout, views, view_bins, counts};
     double broken = 0;
+    const int rc = thin_counts_run(backend, views.count * view_bins, &args, &broken, err);
 
-    if (holdout->fraction == 0)
-        return 0;
-    if (thin_counts_run(backend, views.count * view_bins, &args, &broken, err))
+    *are_whole = broken == 0;
+    return rc;
+}
+
+int holdout_thin_views(struct backend *backend, const struct holdout *holdout,
+                       struct view_range views, int64_t view_bins, float *counts, struct error *err)
+{
+    bool are_whole = true;
+
+    if (holdout->fraction > 0 &&
+        holdout_deal_views(backend, holdout, views, view_bins, counts, &are_whole, err))
         return -1;
-    if (broken > 0)
+    if (!are_whole)
         return error_input(err, "data.holdout needs counts, but data.prompts has values that are "
                                 "not whole numbers; give the uncorrected prompts, or set "
                                 "data.holdout.fraction to 0");

@@ -10,8 +10,9 @@ int model_evaluate(const struct model *model, const struct term_query *query, do
         term_sliced(model->background, query, slices, pool, &values->background, err))
         return -1;
     values->scale = (float)(model->scale * length_gain);
-    values->additive_share = (float)(1 / (length_gain * values->additive.repeats *
-                                          (model->additive_holds_scale ? model->scale : 1)));
+    values->additive_share =
+        (float)(1 / (length_gain * values->additive.repeats *
+                     (model->scale_in_additive > 0 ? model->scale_in_additive : 1)));
     values->background_share = 1.0f / (float)values->background.repeats;
     return 0;
 }

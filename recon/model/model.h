@@ -10,11 +10,12 @@
 #include "recon/model/term.h"
 
 struct model {
-    struct term *factor;       /* efficiency and attenuation; 0 where nothing is recorded */
-    struct term *additive;     /* or NULL */
-    struct term *background;   /* or NULL */
-    double scale;              /* duration, decay, dead time and calibration */
-    bool additive_holds_scale; /* as STIR's, which is in counts, so that the scale must spare it */
+    struct term *factor;     /* efficiency and attenuation; 0 where nothing is recorded */
+    struct term *additive;   /* or NULL */
+    struct term *background; /* or NULL */
+    double scale;            /* duration, decay, dead time and calibration */
+    double
+        scale_in_additive; /* what an additive term in counts, as STIR's, holds already; else 0 */
 };
 
 /* Evaluates the terms into arrays from `pool`. `length_gain` is that of recon/model/system.h. */

@@ -67,7 +67,7 @@ void frame_scale(struct frame *frame, const struct quantitation *q, double dead_
                                                    frame->duration_s);
     frame->exposure_s = counted_s * (1 - frame->lost_share) * q->branching_ratio /
                         (frame->decay_factor * dead_time);
-    frame->scale = frame->exposure_s / q->calibration;
+    frame->scale = frame->exposure_s / q->calibration * (q->thinned_to > 0 ? q->thinned_to : 1);
 }
 
 void frame_join(struct frame *span, const struct frame *frame)

@@ -41,6 +41,7 @@ struct quantitation {
     double decay_time_s;    /* to which decay is corrected, after time zero */
     double branching_ratio; /* 1 if it is not known */
     double calibration;     /* likewise */
+    double thinned_to;      /* the share of the counts that is used; 0 for all */
 };
 
 /* Takes the gaps, which are in order, out of a frame. One that they cover has no duration. */
