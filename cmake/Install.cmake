@@ -22,6 +22,7 @@ if(PETRECON_BUILD_APP)
   # The program holds its scanners and templates itself; these copies are to read and to start from.
   install(DIRECTORY configs DESTINATION ${CMAKE_INSTALL_DATADIR}/petrecon)
   install(DIRECTORY docs TYPE DOC)
+  install(FILES CHANGELOG.md TYPE DOC)
   install(FILES cmake/packaging/petrecon.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
   install(FILES cmake/packaging/petrecon.bash RENAME petrecon
     DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)

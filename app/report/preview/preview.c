@@ -151,8 +151,10 @@ static void draw_scales(struct preview *p, double top)
     canvas_line(p->canvas, ruler_left, top + 10, ruler_left, top + 19);
     canvas_line(p->canvas, ruler_right, top + 10, ruler_right, top + 19);
     canvas_text(p->canvas, (ruler_left + ruler_right) / 2, top + 33, 0.5, "%g mm", ruler_mm);
-    canvas_text(p->canvas, MARGIN + SIDE, note_y, 0, "%sMaximum %.5g",
-                p->result->volume.frames > 1 ? "Mean of the frames. " : "", p->view.maximum);
+    canvas_text(p->canvas, MARGIN + SIDE, note_y, 0, "%sMaximum %.*g",
+                p->result->volume.frames > 1 ? "Mean of the frames. " : "",
+                p->view.maximum >= 1e4 ? 9 : 4,
+                p->view.maximum >= 1e4 ? round(p->view.maximum) : p->view.maximum);
     canvas_ink(p->canvas, ink_blue);
     if (p->result->outline)
         canvas_text(p->canvas, WIDTH / 2.0 - 60, note_y, 0.5, "Outline of the attenuation map");
