@@ -13,7 +13,7 @@ petrecon_configure(petrecon_tests)
 target_link_libraries(petrecon_tests PRIVATE petrecon_test_support petrecon_projectors
   petrecon::petrecon petrecon::parallelproj_cuda ${CMAKE_DL_LIBS})
 target_sources(petrecon_tests PRIVATE bench/peer.c bench/optimum.c bench/brain_phantom.c
-  bench/brain_scan.c)
+  bench/brain_scan.c bench/sensitivity_trial.c)
 target_link_libraries(petrecon_tests PRIVATE PkgConfig::JANSSON)
 foreach(module petrecon_priors petrecon_recon petrecon_io petrecon_config petrecon_app)
   if(TARGET ${module})

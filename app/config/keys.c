@@ -263,6 +263,9 @@ const struct key keys[] = {
     {PET(projector.convention), &type_choice, STAGE_GEOMETRY,
      "`\"stir\"` takes STIR's lines, units and sensitivity, to reproduce its images.",
      WORDS("physical", "stir"), .fallback = "physical"},
+    {KEY(projector.exact_sensitivity), &type_boolean, STAGE_SENSITIVITY,
+     "Trace every crystal pair for the sensitivity of list mode, even on a large scanner.",
+     .fallback = "false", .when = &with_pet_solver},
 
     {KEY(recon.algorithm), &type_choice, STAGE_SENSITIVITY,
      "OSEM (MLEM with one subset), MAP by one-step-late or by SVRG, filtered backprojection, or "

@@ -157,6 +157,7 @@ enum convention_choice {
 struct projector_settings {
     double psf_fwhm_mm[3];
     enum convention_choice convention;
+    bool exact_sensitivity;
 };
 
 struct recon_settings {

@@ -102,6 +102,7 @@ static int load_sensitivity(const struct loading *l, int subsets, struct error *
     struct sensitivity_options options = {
         .factor = w->inputs.factors.product,
         .subsets = l->part->scan->listmode || given ? 1 : subsets,
+        .may_compress = l->part->scan->listmode && !l->plan->settings->projector.exact_sensitivity,
         .budget_bytes = w->memory.sensitivity_budget_bytes,
     };
 

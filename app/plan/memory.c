@@ -44,6 +44,7 @@ static struct workload workload_of(const struct plan *plan, const struct memory_
             workload = plan->scans[n].workload;
     workload.device = question->device;
     workload.subsets = question->subsets;
+    workload.exact_sensitivity = plan->settings->projector.exact_sensitivity;
     workload.system.ranks = question->ranks;
     return workload;
 }

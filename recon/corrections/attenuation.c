@@ -94,6 +94,45 @@ static void attenuation_destroy(struct term *term)
     OBJECT_DESTROY(attenuation);
 }
 
+static int add_projectors(struct attenuation *attenuation, struct error *err)
+{
+    const struct layout *layout = attenuation->term.layout;
+    struct pool *pool = &attenuation->pool;
+
+    for (int n = 0; n < attenuation->map_count; n++) {
+        struct device_map *map = &attenuation->maps[n];
+        const struct sinogram_projector_options options = {.grid = map->grid,
+                                                           .lines = &layout->lines};
+
+        if (sinogram_projector_create(layout->backend, &options, &map->projector, err))
+            return -1;
+    }
+    if (attenuation->map_count > 1)
+        attenuation->chunk = pool_alloc(pool, view_chunk_lines(layout, 1), sizeof(float), err);
+    return pool->failed ? -1 : 0;
+}
+
+static int attenuation_widen(struct term *term, const struct layout *wide, struct term **out,
+                             struct error *err)
+{
+    const struct attenuation *own = (struct attenuation *)term;
+    struct attenuation *copy = OBJECT_CREATE(err, struct attenuation, .pool.backend = wide->backend,
+                                             .term = {term->ops, wide, false});
+
+    if (!copy)
+        return -1;
+    copy->maps = pool_host(&copy->pool, own->map_count, sizeof *copy->maps, err);
+    for (int n = 0; copy->maps && n < own->map_count; n++)
+        copy->maps[copy->map_count++] =
+            (struct device_map){.grid = own->maps[n].grid, .mu_per_cm = own->maps[n].mu_per_cm};
+    if (!copy->maps || add_projectors(copy, err)) {
+        attenuation_destroy(&copy->term);
+        return -1;
+    }
+    *out = &copy->term;
+    return 0;
+}
+
 int mu_map_check(const struct mu_map *map, struct error *err)
 {
     for (int64_t i = 0; i < grid_voxels(&map->grid); i++)
@@ -186,13 +225,7 @@ static int add_map(struct attenuation *attenuation, const struct mu_map *map, st
     if (!find_matter(map, axial_reach_mm(layout), &box))
         return 0;
     struct device_map *added = &attenuation->maps[attenuation->map_count++];
-    if (upload_box(map, &box, &attenuation->pool, added, err))
-        return -1;
-    if (!layout_has_sinograms(layout))
-        return 0;
-    const struct sinogram_projector_options options = {.grid = added->grid,
-                                                       .lines = &layout->lines};
-    return sinogram_projector_create(layout->backend, &options, &added->projector, err);
+    return upload_box(map, &box, &attenuation->pool, added, err);
 }
 
 static int add_maps(struct attenuation *attenuation, const struct mu_map *maps, int map_count,
@@ -207,15 +240,17 @@ static int add_maps(struct attenuation *attenuation, const struct mu_map *maps, 
     for (int n = 0; n < map_count; n++)
         if (add_map(attenuation, &maps[n], err))
             return -1;
-    if (attenuation->map_count > 1 && layout_has_sinograms(layout))
-        attenuation->chunk = pool_alloc(pool, view_chunk_lines(layout, 1), sizeof(float), err);
-    return pool->failed ? -1 : 0;
+    return layout_has_sinograms(layout) ? add_projectors(attenuation, err) : 0;
 }
 
 int attenuation_create(const struct layout *layout, const struct mu_map *maps, int map_count,
                        struct term **out, struct error *err)
 {
-    static const struct term_ops ops = {attenuation_views, attenuation_events, attenuation_destroy};
+    static const struct term_ops ops = {.views = attenuation_views,
+                                        .events = attenuation_events,
+                                        .destroy = attenuation_destroy,
+                                        .widen = attenuation_widen,
+                                        .is_smooth = true};
     struct attenuation *attenuation = OBJECT_CREATE(
         err, struct attenuation, .pool.backend = layout->backend, .term = {&ops, layout, false});
 

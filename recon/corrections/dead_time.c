@@ -230,7 +230,8 @@ static void fill_mean_weights(const struct sinogram_shape *shape, int *pairs, fl
 int dead_time_term_create(const struct layout *layout, const struct live_shares *live,
                           struct term **out, struct error *err)
 {
-    static const struct term_ops ops = {live_views, live_events, live_destroy};
+    static const struct term_ops ops = {
+        .views = live_views, .events = live_events, .destroy = live_destroy};
     struct live_term *term = OBJECT_CREATE(err, struct live_term, .term = {&ops, layout, false});
 
     if (!term)

@@ -36,6 +36,19 @@ static void product_destroy(struct term *term)
     OBJECT_DESTROY((struct pair_product *)term);
 }
 
+static int product_widen(struct term *term, const struct layout *wide, struct term **out,
+                         struct error *err)
+{
+    struct pair_product *copy = OBJECT_CREATE(
+        err, struct pair_product, .pool.backend = wide->backend, .term = {term->ops, wide, false});
+
+    if (!copy)
+        return -1;
+    copy->tables = ((const struct pair_product *)term)->tables;
+    *out = &copy->term;
+    return 0;
+}
+
 static const float *upload_or_ones(struct pool *pool, const float *host, int64_t count,
                                    struct error *err)
 {
@@ -68,7 +81,10 @@ static const float *upload_crystals(const struct scanner *scanner,
 int pair_product_create(const struct layout *layout, const struct pair_factors *factors,
                         struct term **out, struct error *err)
 {
-    static const struct term_ops ops = {product_views, product_events, product_destroy};
+    static const struct term_ops ops = {.views = product_views,
+                                        .events = product_events,
+                                        .destroy = product_destroy,
+                                        .widen = product_widen};
     const int64_t rings = layout->shape.rings, bins = layout->shape.tangential_bins;
     struct pair_product *product = OBJECT_CREATE(
         err, struct pair_product, .pool.backend = layout->backend, .term = {&ops, layout, false});

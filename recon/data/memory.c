@@ -2,6 +2,7 @@
 
 #include "projectors/event_projector.h"
 #include "recon/data/sensitivity.h"
+#include "recon/data/sensitivity_compressed.h"
 #include "recon/data/store.h"
 
 enum {
@@ -96,6 +97,9 @@ static int64_t sensitivity_pass_bytes(const struct workload *w)
         .scanner = *w->scanner, .shape = *w->shape, .tof = w->tof, .convention = w->convention};
     struct workload factors = *w;
 
+    if (w->listmode && !w->exact_sensitivity && sensitivity_compresses(&layout, w->tof_factor))
+        return compressed_sensitivity_bytes(w->device, &layout, &w->system, w->flat_terms,
+                                            w->mu_maps);
     if (!w->tof_factor)
         factors.tof_terms = 0;
     if (!sensitivity_needs_tof(&layout, system_support_radius_mm(&w->system), w->tof_factor))

@@ -13,7 +13,7 @@ struct workload {
     struct convention convention;
     struct system_options system;
     int subsets;
-    bool listmode;
+    bool listmode, exact_sensitivity;
     bool projects_twice; /* the solver holds a second projection of each batch */
     int64_t events;
     double holdout_fraction;

@@ -3,6 +3,7 @@
 #include "core/vector.h"
 #include "projectors/event_projector.h"
 #include "recon/data/event_order_kernels.h"
+#include "recon/data/sensitivity_compressed.h"
 #include "recon/data/sensitivity_kernels.h"
 #include "recon/data/store.h"
 
@@ -37,6 +38,21 @@ bool sensitivity_needs_tof(const struct layout *layout, float support_radius_mm,
         return factor_has_tof;
     return !layout->convention.sensitivity_ignores_tof &&
            !tof_bins_cover_image(layout, support_radius_mm);
+}
+
+bool sensitivity_compresses(const struct layout *layout, bool factor_has_tof)
+{
+    /* With fewer lines, tracing them all takes a few seconds even on a small CPU. With fewer ring
+     * differences, there is little to combine. */
+    enum {
+        FEWEST_LINES = 1 << 26,
+        FEWEST_SEGMENTS = 33,
+    };
+    const struct sinogram_shape *shape = &layout->shape;
+
+    return layout_has_sinograms(layout) && layout->convention.lines == LINES_PHYSICAL &&
+           !factor_has_tof && !sinogram_shape_is_compressed(shape) &&
+           shape->segment_count >= FEWEST_SEGMENTS && sinogram_shape_lines(shape) >= FEWEST_LINES;
 }
 
 static int add_views(struct sinogram_projector *projector, struct term *factor, int slices,
@@ -152,6 +168,20 @@ static int project_pairs(struct sensitivity *sensitivity, const struct system *s
     return rc == 0 ? system_finish_back(system, sensitivity->total, err) : -1;
 }
 
+static int project(struct sensitivity *sensitivity, const struct system *system,
+                   const struct sensitivity_options *options, struct error *err)
+{
+    if (!layout_has_sinograms(system->layout))
+        return project_pairs(sensitivity, system, options, err);
+    if (!options->may_compress || options->subsets > 1 ||
+        !sensitivity_compresses(system->layout, options->factor->has_tof))
+        return project_sinograms(sensitivity, system, options, err);
+    if (compressed_sensitivity_add(system, options->factor, &options->watcher, sensitivity->total,
+                                   err))
+        return -1;
+    return system_finish_back(system, sensitivity->total, err);
+}
+
 static struct sensitivity *allocate(const struct system *system, int subsets, int64_t budget_bytes,
                                     struct error *err)
 {
@@ -184,8 +214,7 @@ int sensitivity_create(const struct system *system, const struct sensitivity_opt
 
     if (!sensitivity)
         return -1;
-    if (layout_has_sinograms(system->layout) ? project_sinograms(sensitivity, system, options, err)
-                                             : project_pairs(sensitivity, system, options, err)) {
+    if (project(sensitivity, system, options, err)) {
         sensitivity_destroy(sensitivity);
         return -1;
     }

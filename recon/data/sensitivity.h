@@ -9,6 +9,7 @@
 struct sensitivity_options {
     struct term *factor;
     int subsets;          /* 1 for list mode */
+    bool may_compress;    /* with one subset: see sensitivity_compresses */
     int64_t budget_bytes; /* for the subsets' images; beyond it they are streamed */
     struct watcher watcher;
 };
@@ -27,6 +28,8 @@ void sensitivity_destroy(struct sensitivity *sensitivity);
  * the layout's description is read, not its arrays. */
 bool sensitivity_needs_tof(const struct layout *layout, float support_radius_mm,
                            bool factor_has_tof);
+/* Whether the crystal pairs are so many that sensitivity_compressed.h takes over, if it may. */
+bool sensitivity_compresses(const struct layout *layout, bool factor_has_tof);
 
 int sensitivity_subsets(const struct sensitivity *sensitivity);
 const float *sensitivity_total(const struct sensitivity *sensitivity);

@@ -64,7 +64,8 @@ static void plain_destroy(struct term *term)
 static int composite_create(const struct layout *layout, struct term *const *parts, int count,
                             bool multiply, struct term **out, struct error *err)
 {
-    static const struct term_ops ops = {composite_views, composite_events, plain_destroy};
+    static const struct term_ops ops = {
+        .views = composite_views, .events = composite_events, .destroy = plain_destroy};
     struct composite *composite =
         OBJECT_CREATE(err, struct composite, .term = {&ops, layout, false}, .multiply = multiply,
                       .start = multiply ? 1 : 0);
@@ -85,6 +86,22 @@ int product_term_create(const struct layout *layout, struct term *const *parts, 
                         struct term **out, struct error *err)
 {
     return composite_create(layout, parts, count, true, out, err);
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): products nest two or three deep */
+int product_term_parts(struct term *term, struct term *parts[COMPOSITE_MAX_PARTS], int count)
+{
+    const struct composite *product =
+        term->ops->views == composite_views ? (const struct composite *)term : NULL;
+
+    if (!product || !product->multiply || product->start != 1) {
+        assert(count < COMPOSITE_MAX_PARTS);
+        parts[count] = term;
+        return count + 1;
+    }
+    for (int n = 0; n < product->count; n++)
+        count = product_term_parts(product->parts[n], parts, count);
+    return count;
 }
 
 int sum_term_create(const struct layout *layout, struct term *const *parts, int count,
@@ -123,9 +140,19 @@ static int pair_count_events(struct term *term, struct event_span span, float *v
     return vector_fill(term->layout->backend, span.count, values, 1, err);
 }
 
+static int pair_count_widen(struct term *term, const struct layout *wide, struct term **out,
+                            struct error *err)
+{
+    (void)term;
+    return pair_count_term_create(wide, out, err);
+}
+
 int pair_count_term_create(const struct layout *layout, struct term **out, struct error *err)
 {
-    static const struct term_ops ops = {pair_count_views, pair_count_events, plain_destroy};
+    static const struct term_ops ops = {.views = pair_count_views,
+                                        .events = pair_count_events,
+                                        .destroy = plain_destroy,
+                                        .widen = pair_count_widen};
 
     *out = OBJECT_CREATE(err, struct term, .ops = &ops, .layout = layout);
     return *out ? 0 : -1;

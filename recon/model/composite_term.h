@@ -15,6 +15,10 @@ int product_term_create(const struct layout *layout, struct term *const *parts, 
 int sum_term_create(const struct layout *layout, struct term *const *parts, int count,
                     struct term **out, struct error *err);
 
+/* Appends the terms that `term` is the product of, or else itself, to `count` parts. Returns the
+ * new count. */
+int product_term_parts(struct term *term, struct term *parts[COMPOSITE_MAX_PARTS], int count);
+
 /* The part is borrowed. */
 int scaled_term_create(const struct layout *layout, struct term *part, float factor,
                        struct term **out, struct error *err);

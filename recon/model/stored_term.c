@@ -161,7 +161,8 @@ static struct stored *stored_create(struct term term, struct stored_meaning mean
 int sinogram_term_create(const struct layout *layout, const struct sinogram_source *source,
                          struct stored_meaning meaning, struct term **out, struct error *err)
 {
-    static const struct term_ops ops = {sinogram_views, sinogram_events, stored_destroy};
+    static const struct term_ops ops = {
+        .views = sinogram_views, .events = sinogram_events, .destroy = stored_destroy};
     const struct sinogram_shape *shape = source->shape;
     struct stored *stored =
         stored_create((struct term){&ops, layout, source->has_tof}, meaning, err);
@@ -207,7 +208,8 @@ static int vector_events(struct term *term, struct event_span span, float *value
 int event_vector_term_create(const struct layout *layout, const float *values, bool has_tof,
                              struct stored_meaning meaning, struct term **out, struct error *err)
 {
-    static const struct term_ops ops = {vector_views, vector_events, stored_destroy};
+    static const struct term_ops ops = {
+        .views = vector_views, .events = vector_events, .destroy = stored_destroy};
     struct stored *stored = stored_create((struct term){&ops, layout, has_tof}, meaning, err);
 
     if (!stored)

@@ -16,12 +16,17 @@ struct event_span {
 
 struct term;
 
-/* Both overwrite `values`, on the device. Counts and efficiencies of a compressed bin are sums over
- * its crystal pairs; an event gets the value of its own pair. */
+/* The first two overwrite `values`, on the device. Counts and efficiencies of a compressed bin are
+ * sums over its crystal pairs; an event gets the value of its own pair. */
 struct term_ops {
     int (*views)(struct term *term, struct view_range views, float *values, struct error *err);
     int (*events)(struct term *term, struct event_span span, float *values, struct error *err);
     void (*destroy)(struct term *term);
+    /* Optional, for recon/model/wide_term.h: the same quantity on a layout with wider segments. It
+     * borrows from `term`. */
+    int (*widen)(struct term *term, const struct layout *wide, struct term **out,
+                 struct error *err);
+    bool is_smooth; /* a widened bin has the value on its mean line, not a sum */
 };
 
 struct term {

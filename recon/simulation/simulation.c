@@ -88,7 +88,8 @@ static int expected_events(struct term *term, struct event_span span, float *val
 int expected_term_create(const struct system *system, const struct model *model, const float *image,
                          struct term **out, struct error *err)
 {
-    static const struct term_ops ops = {expected_views, expected_events, simulated_destroy};
+    static const struct term_ops ops = {
+        .views = expected_views, .events = expected_events, .destroy = simulated_destroy};
     struct simulated fields = {.term = {&ops, system->layout, system->layout->tof.bins > 0},
                                .system = system,
                                .model = model,
@@ -125,7 +126,8 @@ static int poisson_events(struct term *term, struct event_span span, float *valu
 
 int poisson_term_create(struct term *mean, uint64_t seed, struct term **out, struct error *err)
 {
-    static const struct term_ops ops = {poisson_views, poisson_events, simulated_destroy};
+    static const struct term_ops ops = {
+        .views = poisson_views, .events = poisson_events, .destroy = simulated_destroy};
     const struct simulated fields = {
         .term = {&ops, mean->layout, mean->has_tof}, .mean = mean, .seed = seed};
 
