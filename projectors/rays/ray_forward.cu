@@ -1,178 +1,83 @@
 /* A thread traces one ray. If neighbouring rays lie far apart, as events do when they are acquired,
- * every sample misses the first-level cache; such rays are traced in a sorted order, which changes
- * no result. */
-#include "core/cuda.cuh"
+ * every sample misses the first-level cache; such rays are traced in a sorted order. */
 #include "projectors/rays/ray_cuda.h"
-
-#include <cub/device/device_radix_sort.cuh>
+#include "projectors/rays/ray_sort.cuh"
+#include "projectors/rays/ray_trace.h"
 
 enum {
-    THREADS = 256,
-    MIN_SORTED_RAYS = 1 << 20, /* fewer do not repay a sort */
-    MAX_SORTED_RAYS = 1 << 24, /* at a time */
-    PROBES = 4096,
-    JUMP_VOXELS = 16,
-    CELL_BITS = 6, /* for each axis */
-    KEY_BITS = 3 * CELL_BITS + 6,
+    THREADS = 128,
+    MAX_STAGED_BINS = 95, /* 48 KB */
 };
 
 template <ray_form form>
 static __global__ void __launch_bounds__(THREADS)
-    ray_forward_kernel(const __grid_constant__ ray_job job, int64_t first, int64_t count,
-                       const uint32_t *order, const float *__restrict__ image,
-                       float *__restrict__ values)
+    ray_forward_kernel(const __grid_constant__ ray_job job, ray_batch batch,
+                       const float *__restrict__ image, float *__restrict__ values)
 {
     const int64_t n = (int64_t)blockIdx.x * THREADS + threadIdx.x;
 
-    if (n < count)
-        ray_forward_line(&job, form, first + (order ? order[n] : n), image, values);
+    if (n >= batch.count)
+        return;
+
+    const int64_t i = batch.line(n);
+    if (form == RAY_SINOGRAM)
+        ray_forward_bins(&job, i, image, values + i * job.rays.tof.bins);
+    else
+        values[i] = ray_forward_value(&job, form, i, image);
 }
 
-static int launch(const ray_job *job, int64_t first, int64_t count, const uint32_t *order,
-                  const float *image, float *values, struct error *err)
+/* Sums a line's bins in shared memory, an odd stride from the next line's. A warp then writes its
+ * lines one by one. */
+static __global__ void __launch_bounds__(THREADS)
+    ray_forward_staged_kernel(const __grid_constant__ ray_job job, ray_batch batch,
+                              const float *__restrict__ image, float *__restrict__ values)
 {
-    const auto kernel = job->form == RAY_PLAIN   ? ray_forward_kernel<RAY_PLAIN>
+    extern __shared__ float staged[];
+    const int bins = job.rays.tof.bins, stride = bins | 1, lane = threadIdx.x % 32;
+    const int64_t n = (int64_t)blockIdx.x * THREADS + threadIdx.x;
+    const int64_t i = batch.line(min_int64(n, batch.count - 1));
+    const int lines = (int)min_int64(32, batch.count - (n - lane));
+
+    ray_forward_bins(&job, i, image, staged + threadIdx.x * stride);
+    __syncwarp();
+    for (int line = 0; line < lines; line++) {
+        float *own = values + __shfl_sync(~0u, i, line) * bins;
+
+        for (int bin = lane; bin < bins; bin += 32)
+            own[bin] = staged[(threadIdx.x - lane + line) * stride + bin];
+    }
+}
+
+struct forward_call {
+    const ray_job *job;
+    const float *image;
+    float *values;
+};
+
+static int launch(const void *context, ray_batch batch, struct error *err)
+{
+    const forward_call *call = (const forward_call *)context;
+    const ray_job *job = call->job;
+    const bool staged = job->form == RAY_SINOGRAM && job->rays.tof.bins <= MAX_STAGED_BINS;
+    const size_t shared_bytes = staged ? THREADS * (job->rays.tof.bins | 1) * sizeof(float) : 0;
+    const auto kernel = staged                   ? ray_forward_staged_kernel
+                        : job->form == RAY_PLAIN ? ray_forward_kernel<RAY_PLAIN>
                         : job->form == RAY_EVENT ? ray_forward_kernel<RAY_EVENT>
                                                  : ray_forward_kernel<RAY_SINOGRAM>;
 
-    kernel<<<(unsigned)divide_up(count, THREADS), THREADS>>>(*job, first, count, order, image,
-                                                             values);
+    kernel<<<(unsigned)divide_up(batch.count, THREADS), THREADS, shared_bytes>>>(
+        *job, batch, call->image, call->values);
     return cuda_check_launch("projecting rays", err);
-}
-
-/* Where the middle of a ray's samples lies, in voxels, and where the ray heads. */
-struct ray_place {
-    float plane, u, v;
-    uint32_t heading;
-};
-
-static __device__ ray_place place_of(const ray_job *job, int64_t i)
-{
-    const ray_line line = ray_line_of(job, job->form, i);
-    const joseph_ray ray = ray_weighted_part(&line, job->form);
-    const float plane = 0.5f * (float)(ray.first + ray.last);
-
-    if (ray.first > ray.last)
-        return {};
-    return {plane, ray.u.at_zero + plane * ray.u.slope, ray.v.at_zero + plane * ray.v.slope,
-            (uint32_t)(ray.axis << 4 | joseph_clamp(4 * ray.u.slope + 4, 0, 7) << 1 |
-                       (ray.v.slope > 0))};
-}
-
-static __global__ void __launch_bounds__(THREADS)
-    count_jumps_kernel(const __grid_constant__ ray_job job, double *jumps)
-{
-    const int64_t i = (job.rays.count - 1) * (blockIdx.x * THREADS + threadIdx.x) / PROBES;
-    const ray_place a = place_of(&job, i), b = place_of(&job, i + 1);
-    const int count =
-        __syncthreads_count(norm3df(a.plane - b.plane, a.u - b.u, a.v - b.v) > (float)JUMP_VOXELS);
-
-    if (threadIdx.x == 0)
-        jumps[blockIdx.x] = count;
-}
-
-/* Whether most rays lie far from the next one. */
-static int probe_order(struct backend *backend, const ray_job *job, bool *scattered,
-                       struct error *err)
-{
-    const char *const what = "probing the order of rays";
-    double *jumps = cuda_partial_results(backend), total = 0;
-
-    count_jumps_kernel<<<PROBES / THREADS, THREADS>>>(*job, jumps);
-    if (cuda_check_launch(what, err) || cuda_check(cudaStreamSynchronize(nullptr), what, err))
-        return -1;
-    for (int block = 0; block < PROBES / THREADS; block++)
-        total += jumps[block];
-    *scattered = 2 * total > (int)PROBES;
-    return 0;
-}
-
-/* By heading, then in Morton's order of cells. */
-static __global__ void __launch_bounds__(THREADS)
-    ray_keys_kernel(const __grid_constant__ ray_job job, int64_t first, int count, uint32_t *keys,
-                    uint32_t *order)
-{
-    const int n = blockIdx.x * THREADS + threadIdx.x, cells = 1 << CELL_BITS;
-    if (n >= count)
-        return;
-
-    const ray_place place = place_of(&job, first + n);
-    const float cells_per_voxel =
-        (float)cells / (float)max(job.grid.size[0], max(job.grid.size[1], job.grid.size[2]));
-    const int plane = joseph_clamp(place.plane * cells_per_voxel, 0, cells - 1);
-    const int u = joseph_clamp(place.u * cells_per_voxel, 0, cells - 1);
-    const int v = joseph_clamp(place.v * cells_per_voxel, 0, cells - 1);
-    uint32_t key = place.heading;
-
-    for (int bit = CELL_BITS - 1; bit >= 0; bit--)
-        key = key << 3 | (plane >> bit & 1) << 2 | (u >> bit & 1) << 1 | (v >> bit & 1);
-    keys[n] = key;
-    order[n] = n;
-}
-
-struct ray_sort {
-    int capacity;
-    cub::DoubleBuffer<uint32_t> keys, order;
-    void *scratch;
-    size_t scratch_bytes;
-};
-
-static int sort_keys(ray_sort *sort, int count, struct error *err)
-{
-    return cuda_check(cub::DeviceRadixSort::SortPairs(sort->scratch, sort->scratch_bytes,
-                                                      sort->keys, sort->order, count, 0, KEY_BITS),
-                      "sorting rays", err);
-}
-
-static bool allocate_sort(struct pool *pool, int64_t rays, ray_sort *sort)
-{
-    const int64_t count = divide_up(rays, divide_up(rays, MAX_SORTED_RAYS));
-    struct error unused;
-
-    sort->capacity = (int)count;
-    if (sort_keys(sort, sort->capacity, &unused)) /* without scratch, this only sizes it */
-        return false;
-
-    const int64_t words = 4 * count + divide_up((int64_t)sort->scratch_bytes, sizeof(uint32_t));
-    uint32_t *memory = (uint32_t *)pool_alloc(pool, words, sizeof *memory, &unused);
-    if (!memory)
-        return false;
-    sort->keys = {memory, memory + count};
-    sort->order = {memory + 2 * count, memory + 3 * count};
-    sort->scratch = memory + 4 * count;
-    return true;
-}
-
-static int launch_sorted(const ray_job *job, ray_sort *sort, const float *image, float *values,
-                         struct error *err)
-{
-    for (int64_t first = 0; first < job->rays.count; first += sort->capacity) {
-        const int count = (int)min_int64(sort->capacity, job->rays.count - first);
-
-        ray_keys_kernel<<<(unsigned)divide_up(count, THREADS), THREADS>>>(
-            *job, first, count, sort->keys.Current(), sort->order.Current());
-        if (cuda_check_launch("sorting rays", err) || sort_keys(sort, count, err) ||
-            launch(job, first, count, sort->order.Current(), image, values, err))
-            return -1;
-    }
-    return 0;
 }
 
 int ray_forward_cuda(struct backend *backend, const ray_job *job, const float *image, float *values,
                      struct error *err)
 {
-    struct pool pool = {backend, nullptr, false};
-    ray_sort sort = {};
+    const forward_call call = {job, image, values};
     bool scattered = false;
 
-    if (job->rays.count >= MIN_SORTED_RAYS && probe_order(backend, job, &scattered, err))
+    if (job->rays.count >= RAY_SORT_FEWEST && rays_are_scattered(backend, job, &scattered, err))
         return -1;
-    /* Without memory for the sort, the projection is only slower. */
-    if (!scattered || !allocate_sort(&pool, job->rays.count, &sort))
-        return launch(job, 0, job->rays.count, nullptr, image, values, err);
-
-    const int status =
-        launch_sorted(job, &sort, image, values, err) || backend_synchronize(backend, err);
-    pool_release(&pool);
-    return -status;
+    return scattered ? rays_launch_sorted(backend, job, launch, &call, err)
+                     : launch(&call, {0, job->rays.count, nullptr}, err);
 }

@@ -119,17 +119,3 @@ PORTABLE struct joseph_ray ray_weighted_part(const struct ray_line *line, enum r
         return joseph_within_reach(line->ray, &line->kernel, line->bins.first_centre_mm);
     return line->ray;
 }
-
-PORTABLE void ray_forward_line(const struct ray_job *job, enum ray_form form, int64_t i,
-                               const float *image, float *values)
-{
-    const struct ray_line line = ray_line_of(job, form, i);
-
-    if (form == RAY_PLAIN)
-        values[i] = joseph_forward(&line.ray, image);
-    else if (form == RAY_EVENT)
-        values[i] = joseph_forward_event(&line.ray, &line.kernel, line.bins.first_centre_mm, image);
-    else
-        joseph_forward_bins(&line.ray, &line.kernel, line.bins, image,
-                            values + i * line.bins.count);
-}

@@ -2,6 +2,7 @@
 
 #include "projectors/rays/ray_cuda.h"
 #include "projectors/rays/ray_overhang_kernels.h"
+#include "projectors/rays/ray_trace.h"
 
 enum {
     MAX_SIDE = 1 << 15, /* keeps a plane's voxels within an int */
@@ -74,6 +75,16 @@ static bool has_overhangs(const struct ray_job *job)
     return job->form == RAY_SINOGRAM && job->rays.rule == RAY_RULE_PARALLELPROJ_1;
 }
 
+static void forward_line(const struct ray_job *job, int64_t i, const float *image, float *values)
+{
+    if (job->form == RAY_PLAIN)
+        values[i] = ray_forward_value(job, RAY_PLAIN, i, image);
+    else if (job->form == RAY_EVENT)
+        values[i] = ray_forward_value(job, RAY_EVENT, i, image);
+    else
+        ray_forward_bins(job, i, image, values + i * job->rays.tof.bins);
+}
+
 static int trace(struct backend *backend, const struct ray_job *job, const float *image,
                  float *values, struct error *err)
 {
@@ -81,7 +92,7 @@ static int trace(struct backend *backend, const struct ray_job *job, const float
         return ray_forward_cuda(backend, job, image, values, err);
 #pragma omp parallel for schedule(dynamic, CPU_CHUNK_LINES)
     for (int64_t i = 0; i < job->rays.count; i++)
-        ray_forward_line(job, job->form, i, image, values);
+        forward_line(job, i, image, values);
     return 0;
 }
 
@@ -101,14 +112,16 @@ int rays_forward(struct backend *backend, const struct grid *grid, const struct 
 static void back_line(const struct ray_job *job, int64_t i, const float *values,
                       const struct accumulator *into)
 {
-    const struct ray_line line = ray_line_of(job, job->form, i);
+    struct ray_source from = ray_source_of(
+        job, job->form, i, values + i * rays_values_per_line(&job->rays), *into->scale);
+    const struct joseph_ray *ray = &from.line.ray;
 
-    if (job->form == RAY_PLAIN)
-        joseph_back(&line.ray, values[i], into);
-    else if (job->form == RAY_EVENT)
-        joseph_back_event(&line.ray, &line.kernel, line.bins.first_centre_mm, values[i], into);
-    else
-        joseph_back_bins(&line.ray, &line.kernel, line.bins, values + i * line.bins.count, into);
+    for (int plane = ray->first; plane <= ray->last && from.units != 0; plane++) {
+        const float units = ray_source_units(&from, job->form, plane);
+
+        if (units != 0)
+            joseph_spread(ray, plane, units, into->sums);
+    }
 }
 
 static int accumulate(const struct ray_job *job, const float *values,

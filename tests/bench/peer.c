@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum form {
     PLAIN,
@@ -17,6 +18,7 @@ enum form {
         int64_t, const int *
 #define TOF float, const float *, const float *, float
 #define PER_LINE unsigned char, unsigned char
+#define LAUNCH int, int, void * /* the device, the threads of a block and the stream */
 
 union function {
     void *symbol;
@@ -25,15 +27,15 @@ union function {
     void (*plain_1)(LINES);
     void (*sinogram_1)(LINES, TOF, short, PER_LINE);
     void (*events_1)(LINES, TOF, const short *, PER_LINE);
-    void (*plain_2)(LINES, int, int);
-    void (*sinogram_2)(LINES, TOF, short, PER_LINE, int, int);
-    void (*events_2)(LINES, TOF, const short *, short, PER_LINE, int, int);
+    void (*plain_3)(LINES, LAUNCH);
+    void (*sinogram_3)(LINES, TOF, short, PER_LINE, LAUNCH);
+    void (*events_3)(LINES, TOF, const short *, short, PER_LINE, LAUNCH);
 };
 
 struct peer {
     void *library;
     char name[64];
-    bool is_version_2;
+    bool is_version_3;
     union function forward[FORMS], back[FORMS];
 
     struct pool pool; /* of the lines that are set */
@@ -51,11 +53,11 @@ static int find_projectors(struct peer *peer, const char *path, struct error *er
         union function *function = &(n % 2 ? peer->back : peer->forward)[n / 2];
         char name[64];
 
-        snprintf(name, sizeof name, "joseph3d%s%s", peer->is_version_2 ? form : way,
-                 peer->is_version_2 ? way : form);
+        snprintf(name, sizeof name, "joseph3d%s%s", peer->is_version_3 ? form : way,
+                 peer->is_version_3 ? way : form);
         function->symbol = dlsym(peer->library, name);
         if (!function->symbol)
-            return error_input(err, "%s has no %s: name libparallelproj 2.x or 1.x's CPU library",
+            return error_input(err, "%s has no %s: name libparallelproj 3.x or 1.x's CPU library",
                                path, name);
     }
     return 0;
@@ -71,9 +73,11 @@ static int load(struct peer *peer, const char *path, struct error *err)
     const union function version = {dlsym(peer->library, "parallelproj_version")};
     const union function cuda = {dlsym(peer->library, "parallelproj_cuda_enabled")};
     const bool on_cuda = cuda.cuda_enabled && cuda.cuda_enabled();
-    peer->is_version_2 = version.version != NULL;
+    peer->is_version_3 = version.version != NULL;
     snprintf(peer->name, sizeof peer->name, "libparallelproj %s",
              version.version ? version.version() : "1.x");
+    if (version.version && strncmp(version.version(), "3.", 2) != 0)
+        return error_input(err, "%s is %s: name 3.x, or 1.x's CPU library", path, peer->name);
     if (on_cuda != (backend_info(peer->pool.backend)->kind == BACKEND_CUDA))
         return error_input(err, "%s runs on the %s, and the benchmark does not", path,
                            on_cuda ? "GPU" : "CPU");
@@ -110,7 +114,7 @@ const char *peer_name(const struct peer *peer)
     return peer->name;
 }
 
-/* Version 2 counts an event's bin from the first, not from the middle. */
+/* Version 3 counts an event's bin from the first, not from the middle. */
 static int count_bins_from_first(struct peer *peer, struct error *err)
 {
     struct rays *rays = &peer->rays;
@@ -141,7 +145,7 @@ int peer_set_lines(struct peer *peer, const struct grid *grid, const struct rays
         peer->offset_mm = pool_upload(pool, &rays->offset_mm, 1, sizeof(float), err);
     if (pool->failed)
         return -1;
-    return peer->is_version_2 && rays->tof_bin ? count_bins_from_first(peer, err) : 0;
+    return peer->is_version_3 && rays->tof_bin ? count_bins_from_first(peer, err) : 0;
 }
 
 static void project(const struct peer *peer, const union function functions[FORMS],
@@ -160,7 +164,7 @@ static void project(const struct peer *peer, const union function functions[FORM
         grid->size
 #define OF_TOF rays->tof.bin_mm, peer->sigma_mm, peer->offset_mm, rays->tof.sigmas
 #define OF_PER_LINE rays->line_sigma_mm != NULL, rays->line_offset_mm != NULL
-    if (!peer->is_version_2) {
+    if (!peer->is_version_3) {
         if (form == PLAIN)
             function.plain_1(OF_LINES);
         else if (form == SINOGRAM)
@@ -168,12 +172,12 @@ static void project(const struct peer *peer, const union function functions[FORM
         else
             function.events_1(OF_LINES, OF_TOF, rays->tof_bin, OF_PER_LINE);
     } else if (form == PLAIN) {
-        function.plain_2(OF_LINES, device, block_threads);
+        function.plain_3(OF_LINES, device, block_threads, NULL);
     } else if (form == SINOGRAM) {
-        function.sinogram_2(OF_LINES, OF_TOF, bins, OF_PER_LINE, device, block_threads);
+        function.sinogram_3(OF_LINES, OF_TOF, bins, OF_PER_LINE, device, block_threads, NULL);
     } else {
-        function.events_2(OF_LINES, OF_TOF, rays->tof_bin, bins, OF_PER_LINE, device,
-                          block_threads);
+        function.events_3(OF_LINES, OF_TOF, rays->tof_bin, bins, OF_PER_LINE, device, block_threads,
+                          NULL);
     }
 }
 

@@ -1,5 +1,5 @@
 /* A libparallelproj that the user names by path: 1.x's libparallelproj_c for the CPU backend, or
- * 2.x built for the backend in use. It takes the same lines, conventions and device arrays as
+ * 3.x built for the backend in use. It takes the same lines, conventions and device arrays as
  * projectors/rays/ray_projector.h, but applies its own rule. */
 #pragma once
 
@@ -9,7 +9,7 @@ struct peer;
 
 int peer_create(struct backend *backend, const char *path, struct peer **out, struct error *err);
 void peer_destroy(struct peer *peer);
-/* Such as "libparallelproj 2.0.7". */
+/* Such as "libparallelproj 3.1.0". */
 const char *peer_name(const struct peer *peer);
 
 /* Sets what the next projections trace, outside the time that they take. The arrays are borrowed.

@@ -26,8 +26,9 @@ static int fastest_block(const struct call *call)
     double best_s = INFINITY;
     int best = 0;
 
-    /* The faster of two runs leaves out the loading of the kernel. */
-    for (int threads = 32; threads <= 512; threads *= 2) {
+    /* The faster of two runs leaves out the loading of the kernel. With 512 threads, the
+     * peer's TOF sinogram kernels fail to launch. */
+    for (int threads = 32; threads <= 256; threads *= 2) {
         for (int run = 0; run < 2; run++) {
             const double start_s = clock_now_s();
             call->project(call->peer, call->in, call->out, threads);
