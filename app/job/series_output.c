@@ -87,12 +87,24 @@ static int refuse_own_input(void *series_folder, const char *key, const char *pa
                        (const char *)series_folder, key);
 }
 
+static int check_name(const struct settings *settings, struct error *err)
+{
+    const char *const *folder = &settings->output.dicom;
+    char path[PATH_MAX];
+
+    for (enum result_file file = 0; file < RESULT_FILES && *folder; file++)
+        if (result_path(settings->output.image, file, path, err) == 0 && strcmp(path, *folder) == 0)
+            return settings_error(settings, folder, err,
+                                  "%s is a file of the result; name a folder", path);
+    return 0;
+}
+
 int series_output_check(const struct settings *settings, struct error *err)
 {
     const char *const *folder = &settings->output.dicom;
     struct text_list paths = {0};
     struct pool pool = {0};
-    int status = list_folder(settings, &paths, &pool, err);
+    int status = check_name(settings, err) ? -1 : list_folder(settings, &paths, &pool, err);
 
     for (int n = 0; n < paths.count && status == 0; n++)
         if (!is_own(paths.items[n]))

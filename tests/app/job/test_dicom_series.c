@@ -373,6 +373,7 @@ static void a_series_replaces_only_itself(void **state)
     test_refuse(f, "run a.cfg --set output.image=other.nii", "another result");
     test_refuse(f, "run a.cfg --force --set image.initial=series", "would destroy the input");
     test_refuse(f, "run a.cfg --force --set output.dicom=a.cfg", "output.dicom");
+    test_refuse(f, "run a.cfg --set output.image=c.nii --set output.dicom=c.nii", "name a folder");
     shell(f, "diff -r series first");
 
     /* A folder in the place of one file makes the writing fail half way. */

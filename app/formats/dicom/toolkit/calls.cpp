@@ -96,15 +96,25 @@ toolkit_file *open_file(const char *path, toolkit_cause *cause)
     return succeeded(status, cause) ? file.release() : nullptr;
 }
 
+/* DCMTK allocates whatever length an element claims, unless the stream lets it put off the reading.
+ * It then finds that a value longer than all the bytes does not fit. */
+struct bounded_stream : DcmInputBufferStream {
+    DcmInputStreamFactory *newFactory() const override
+    {
+        return new DcmInputFileStreamFactory("", 0);
+    }
+};
+
 toolkit_file *parse(const uint8_t *bytes, int64_t size, toolkit_cause *cause)
 {
     std::unique_ptr<toolkit_file> file(create());
-    DcmInputBufferStream stream;
+    bounded_stream stream;
 
     stream.setBuffer(bytes, size);
     stream.setEos();
     file->transferInit();
-    const OFCondition status = file->read(stream);
+    const OFCondition status =
+        file->read(stream, EXS_Unknown, EGL_noChange, static_cast<Uint32>(size));
     file->transferEnd();
     return succeeded(status, cause) ? file.release() : nullptr;
 }
