@@ -115,7 +115,7 @@ static struct sinogram_binning binning_of(const struct sinogram_shape *shape)
         .span = width - even,
         .max_ring_difference = shape->segments[shape->segment_count - 1].max_difference,
         .view_mashing = sinogram_shape_excess_views(shape) > 0 ? 1 : shape->view_mashing,
-        .tangential_bins = shape->tangential_bins,
+        .tangential_bins = min_int(shape->tangential_bins, shape->crystals_per_ring - 1),
     };
 }
 

@@ -128,6 +128,8 @@ static int parse_line(char *line, char *cells, struct text_table *table, struct 
     if (words.bad)
         return error_input(
             err, *words.bad ? "\"%.40s\" is not a finite number" : "a cell is empty%s", words.bad);
+    if (table->columns == 0)
+        table->columns = (int)words.count;
     if (decimal_comma || (has_comma && words.count == 2L * table->columns))
         return error_input(err,
                            "this looks like a decimal comma, or too many columns; write numbers "
@@ -161,13 +163,16 @@ static int read_text(const char *path, int columns, struct pool *pool, struct ta
         if (parse_line(line, cells, &parsed, err))
             rc = error_context(err, "%s, line %d", path, number);
     pool_release(&scratch);
-    *table = (struct table){parsed.count / columns, parsed.values};
+    *table =
+        (struct table){parsed.count / max_int(parsed.columns, 1), parsed.columns, parsed.values};
     return rc;
 }
 
 static int convert_array(const char *path, const struct npy_array *array, int columns,
                          struct pool *pool, struct table *table, struct error *err)
 {
+    if (columns == 0)
+        columns = (int)min_int64(max_int64(array->columns, 1), INT16_MAX);
     if (array->columns != columns && !(columns == 1 && array->rows == 1))
         return error_input(err, "%s holds %lld x %lld numbers, where rows of %d are needed", path,
                            (long long)array->rows, (long long)array->columns, columns);
@@ -176,6 +181,7 @@ static int convert_array(const char *path, const struct npy_array *array, int co
         return error_input(err, "%s holds %lld numbers; the limit is %d", path, (long long)count,
                            TABLE_MAX_BYTES / 2);
     table->rows = count / columns;
+    table->columns = columns;
     table->values = pool_host(pool, count, sizeof *table->values, err);
     if (!table->values)
         return -1;

@@ -10,9 +10,11 @@ enum {
 
 struct table {
     int64_t rows;
+    int columns;
     double *values; /* [row][column], finite; they belong to the pool */
 };
 
-/* Every row must have `columns` numbers. A list (columns = 1) may also stand on one line. */
+/* Every row must have `columns` numbers. With 0, the first row sets it.
+ * A list (columns = 1) may also stand on one line. */
 int table_read(const char *path, int columns, struct pool *pool, struct table *table,
                struct error *err);

@@ -9,7 +9,7 @@ static const int64_t max_voxels = (int64_t)1 << 30;
 
 static double covered_radius_mm(const struct scan *scan)
 {
-    return field_radius_mm(&scan->model.geometry, scan->shape.tangential_bins);
+    return field_radius_mm(&scan->model.geometry, &scan->shape);
 }
 
 /* A table that the user has written has its image about its origin. A file's scanner may lie
@@ -101,7 +101,7 @@ static void grid_of_settings(struct settings *settings, const struct scan *scan,
         complete_for_table(settings, scan, limit_mm, middle_mm);
     } else {
         if (!settings_given(settings, &image->voxel_mm))
-            field_default_voxels(&scan->model.geometry, image->voxel_mm);
+            field_default_voxels(&scan->model.geometry, &scan->shape, image->voxel_mm);
         if (!settings_given(settings, &image->size))
             field_default_size(&scan->model.geometry, fmin(covered_radius_mm(scan), limit_mm),
                                image->voxel_mm, image->size);

@@ -59,16 +59,26 @@ static int check_resampled_views(const struct settings *settings, const struct s
     const struct corrections_settings *corrections = &settings->corrections;
     const struct dataset *normalisation = scan->datasets[ROLE_NORMALISATION];
     const int excess = scan_has_sinograms(scan) ? sinogram_shape_excess_views(&scan->shape) : 0;
+    const bool is_arc = scan->shape.arc_bin_mm > 0;
     const void *field = NULL;
 
-    if (excess > 0 && normalisation && normalisation->content == CONTENT_NORMALISATION)
+    if (is_arc && scan->solid_angle)
+        field = &corrections->solid_angle;
+    else if (is_arc && scan_estimates(scan, CORRECTION_RANDOMS))
+        field = &corrections->randoms;
+    else if ((excess > 0 || is_arc) && normalisation &&
+             normalisation->content == CONTENT_NORMALISATION)
         field = &settings->data.normalisation;
     else if (excess > 1 && corrections->randoms != RANDOMS_NONE)
         field = &corrections->randoms;
-    else if (excess > 1 && corrections->scatter != SCATTER_NONE)
+    else if (excess > 1 && !is_arc && corrections->scatter != SCATTER_NONE)
         field = &corrections->scatter;
     if (!field)
         return 0;
+    if (is_arc)
+        return settings_error(settings, field, err,
+                              "the data are arc-corrected, so their crystal pairs are not known; "
+                              "give this correction as an arc-corrected sinogram");
     return settings_error(settings, field, err,
                           "the data's %d views do not divide the scanner's %d, so their crystal "
                           "pairs are not known; give this correction as a sinogram",

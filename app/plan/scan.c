@@ -1,5 +1,6 @@
 #include "app/plan/scan.h"
 
+#include "app/formats/interfile/systems.h"
 #include "app/formats/sinogram_file.h"
 #include "app/plan/contradiction.h"
 #include "app/plan/crystal_table.h"
@@ -14,6 +15,11 @@ static void take_header_scanner(const struct scanner *described, struct scanner_
     struct scanner *scanner = &model->geometry;
 
     *scanner = *described;
+    if (scanner->energy_resolution == 0)
+        scanner->energy_resolution = preset.energy_resolution;
+    for (int n = 0; n < 2; n++)
+        if (scanner->energy_window_kev[n] == 0)
+            scanner->energy_window_kev[n] = preset.energy_window_kev[n];
     if (preset.rings != scanner->rings || preset.crystals_per_ring != scanner->crystals_per_ring) {
         model->binning =
             (struct sinogram_binning){1, scanner->rings - 1, 1, scanner->crystals_per_ring - 1};
@@ -26,11 +32,6 @@ static void take_header_scanner(const struct scanner *described, struct scanner_
         scanner->virtual_crystals = preset.virtual_crystals;
         scanner->virtual_rings = preset.virtual_rings;
     }
-    if (scanner->energy_resolution == 0)
-        scanner->energy_resolution = preset.energy_resolution;
-    for (int n = 0; n < 2; n++)
-        if (scanner->energy_window_kev[n] == 0)
-            scanner->energy_window_kev[n] = preset.energy_window_kev[n];
 }
 
 /* A scan's own window wins over its scanner's usual one, and the settings win over both. */
@@ -102,15 +103,36 @@ static int choose_position(struct settings *settings, struct scan *scan, struct 
                          patient_position_name(header->position));
 }
 
+/* STIR knows as even cylinders the scanners whose presets have flat sides. */
+static void take_stirs_cylinder(const struct settings *settings, struct scan *scan)
+{
+    const struct scanner *given = &settings->scanner.geometry;
+    const struct known_system system = known_system_find(scan->model.like ? scan->model.like : "");
+    struct scanner *s = &scan->model.geometry;
+
+    if (!system.preset || s->shape != SCANNER_POLYGON || settings_given(settings, &given->shape) ||
+        (scan->header.has_scanner && given->rings == 0))
+        return;
+    s->shape = SCANNER_CYLINDER;
+    if (!settings_given(settings, &given->radius_mm))
+        s->radius_mm = system.radius_mm;
+    if (!settings_given(settings, &given->ring_pitch_mm))
+        s->ring_pitch_mm = system.ring_pitch_mm;
+    if (!settings_given(settings, &given->view_offset_deg))
+        s->view_offset_deg = system.view_offset_deg;
+    if (!settings_given(settings, &given->block_gap_mm))
+        s->block_gap_mm = 0;
+}
+
 static int choose_conventions(struct settings *settings, struct scan *scan, struct error *err)
 {
-    const struct scanner *scanner = &scan->model.geometry;
     const bool stir = settings->projector.convention == CONVENTION_STIR;
 
-    if (stir && (scan->listmode || scanner->shape != SCANNER_CYLINDER || scanner->block_gap_mm > 0))
+    if (stir && (scan->listmode || !scan_has_sinograms(scan)))
         return settings_error(settings, &settings->projector.convention, err,
-                              "\"stir\" is defined for sinograms of a cylinder with evenly spaced "
-                              "rings; use \"physical\"");
+                              "\"stir\" is defined for sinograms only; use \"physical\"");
+    if (stir)
+        take_stirs_cylinder(settings, scan);
     scan->convention = convention_of(stir ? LINES_STIR : LINES_PHYSICAL);
 
     if (choose_position(settings, scan, err))
@@ -131,6 +153,12 @@ static int describe_sinogram(const struct planning *planning, struct scan *scan,
         return settings_context(settings, &settings->data.prompts, err);
     scan->shape = *file->shape;
     file->close(file);
+    if (scan->header.arc_is_assumed)
+        diagnostics_warn(
+            planning->diagnostics, "arc-assumed", "data.prompts",
+            "%s has no \"applied corrections\", so it is taken as arc-corrected, as in "
+            "STIR; if it is not, add \"applied corrections := {None}\"",
+            prompts->path);
     return scan_choose_tof(planning, scan, scan->header.tof.bins, err);
 }
 

@@ -1,6 +1,7 @@
 #include "app/plan/term_input.h"
 
 #include "app/formats/sinogram_file.h"
+#include "app/plan/rounding.h"
 #include "recon/corrections/component_efficiency.h"
 #include "recon/model/stored_term.h"
 #include "recon/study/counts.h"
@@ -30,6 +31,9 @@ struct term_input {
     const struct dataset *dataset; /* until the term is made */
     struct diagnostics *diagnostics;
     bool has_tof, warned, sampled;
+    bool is_linear;       /* the method, so that counts may be negative */
+    bool fits_scatter;    /* which takes an OSEM, whatever the method */
+    float largest_so_far; /* of the pieces with negative values */
     struct sinogram_file *sinogram;
     int summed_slices;       /* how many of the file's TOF bins make one of the scan's */
     struct holdout thinning; /* of the events that a vector is for */
@@ -53,6 +57,11 @@ static int check_shape(const struct term_input *input, const struct scan *scan, 
     const struct sinogram_shape *shape = input->sinogram->shape;
     char own[256], wanted[256];
 
+    if (scan->events && shape->arc_bin_mm > 0)
+        return error_input(err,
+                           "%s is arc-corrected, so it cannot be matched to events; make it "
+                           "without arc correction",
+                           input->path);
     if (scan->events && sinogram_shape_excess_views(shape) > 0)
         return error_input(err,
                            "the %d views of %s do not divide the scanner's, so they cannot be "
@@ -175,6 +184,9 @@ int term_input_open(const struct settings *settings, const struct scan *scan, en
     input->dataset = scan->datasets[role];
     if (scan->events && !listmode_summary(scan->events)->has_weights)
         input->thinning = scan_thinning(settings, scan, ROLE_PROMPTS);
+    input->is_linear =
+        role == ROLE_PROMPTS && !method_is(settings_method(settings), METHOD_STATISTICAL);
+    input->fits_scatter = scan_estimates(scan, CORRECTION_SCATTER);
     if (open_file(input, settings, scan, role, err)) {
         term_input_close(input);
         return settings_context(settings, role_field(settings, role), err);
@@ -199,23 +211,42 @@ bool term_input_has_tof(const struct term_input *input)
     return input->has_tof;
 }
 
+static const char *cure_for_negatives(const struct term_input *input)
+{
+    if (input->role->is_factor)
+        return "a factor must be positive, or 0 for a dead bin";
+    if (input->is_linear)
+        return "scatter cannot be fitted to precorrected data, so give it as data.scatter, or set "
+               "corrections.scatter = \"none\"";
+    return "give the counts before any subtraction, and the randoms as data.randoms; or set "
+           "recon.algorithm = \"fbp\", which takes precorrected data";
+}
+
+static bool is_rounding(struct term_input *input, float minimum, const float *values, int64_t count)
+{
+    /* STIR marks a dead bin with a factor of 1e20, which says nothing of the others' size. */
+    const float dead = 1e19f;
+
+    for (int64_t i = 0; i < count; i++)
+        if (values[i] > input->largest_so_far && values[i] < dead)
+            input->largest_so_far = values[i];
+    return negative_is_rounding(minimum, input->largest_so_far);
+}
+
 static int handle_negatives(struct term_input *input, float minimum, float *values, int64_t count,
                             struct error *err)
 {
-    if (minimum >= 0)
+    if (minimum >= 0 || (input->is_linear && !input->fits_scatter))
         return 0;
-    if (!input->role->is_estimate)
-        return error_input(err, "%s: %s has negative values, such as %g; %s", input->role->key,
-                           input->path, minimum,
-                           input->role->is_factor
-                               ? "a factor must be positive, or 0 for a dead bin"
-                               : "give the counts before any subtraction, and the "
-                                 "randoms as data.randoms");
-    if (!input->warned)
+    if (!input->warned && !is_rounding(input, minimum, values, count)) {
+        if (!input->role->is_estimate)
+            return error_input(err, "%s: %s has negative values, such as %g; %s", input->role->key,
+                               input->path, minimum, cure_for_negatives(input));
         diagnostics_warn(input->diagnostics, "negative-values", input->role->key,
                          "%s: %s has negative values, such as %g; they count as 0",
                          input->role->key, input->path, minimum);
-    input->warned = true;
+        input->warned = true;
+    }
     for (int64_t i = 0; i < count; i++)
         values[i] = fmaxf(values[i], 0);
     return 0;

@@ -1,5 +1,6 @@
 #include "app/plan/volume_input.h"
 
+#include "app/plan/rounding.h"
 #include <string.h>
 
 static int place(const struct volume_input *input, const struct volume *volume,
@@ -176,13 +177,17 @@ float *volume_input_not_negative(const struct volume_input *input, const struct 
                                  struct pool *pool, struct error *err)
 {
     float *image = volume_input_on_grid(input, grid, RESAMPLE_LINEAR, pool, err);
+    float least = 0, largest = 0;
 
-    for (int64_t i = 0; image && i < grid_voxels(grid); i++)
-        if (image[i] < 0) {
-            (void)settings_error(input->settings, input->field, err,
-                                 "%s has negative values, such as %g; set them to zero first",
-                                 input->volume->file, image[i]);
-            return NULL;
-        }
-    return image;
+    for (int64_t i = 0; image && i < grid_voxels(grid); i++) {
+        least = image[i] < least ? image[i] : least;
+        largest = image[i] > largest ? image[i] : largest;
+        image[i] = image[i] < 0 ? 0 : image[i];
+    }
+    if (negative_is_rounding(least, largest))
+        return image;
+    (void)settings_error(input->settings, input->field, err,
+                         "%s has negative values, such as %g; set them to zero first",
+                         input->volume->file, least);
+    return NULL;
 }

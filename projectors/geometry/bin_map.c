@@ -38,7 +38,8 @@ int bin_map_build(const struct scanner *scanner, const struct sinogram_shape *sh
     if (!host.failed) {
         list_pairs(scanner, shape, plane_of_rings, first_pair, pairs);
         for (int position = 0; position < positions; position++)
-            is_real[position] = scanner_position_is_real(scanner, position);
+            is_real[position] =
+                shape->arc_bin_mm > 0 || scanner_position_is_real(scanner, position);
         for (int ring = 0; ring < shape->rings; ring++)
             is_real[positions + ring] = scanner_ring_is_real(scanner, ring);
         *map = (struct bin_map){

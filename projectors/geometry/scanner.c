@@ -14,20 +14,61 @@ static int check_blocks(const struct scanner *s, struct error *err)
                            s->virtual_rings, s->block_rings);
     if (s->block_gap_mm != 0 && !(s->block_gap_mm > 0 && s->block_rings > 0))
         return error_input(err, "block_gap_mm must be positive, and needs block_rings");
-    if (s->shape != SCANNER_POLYGON)
-        return 0;
+    return 0;
+}
 
-    if (s->block_crystals == 0 || s->crystals_per_ring / s->block_crystals < 3 ||
-        !(s->crystal_pitch_mm > 0))
+/* From the middle of a polygon's side to one of its crystals. */
+static double along_side_mm(const struct scanner *s, int in_side)
+{
+    const int block = in_side / s->block_crystals, blocks = max_int(s->side_blocks, 1);
+
+    return (in_side - (scanner_side_crystals(s) - 1) / 2.0) * s->crystal_pitch_mm +
+           (block - (blocks - 1) / 2.0) * s->side_gap_mm;
+}
+
+static int check_polygon(const struct scanner *s, struct error *err)
+{
+    const int side = scanner_side_crystals(s);
+
+    if (side == 0 || s->crystals_per_ring / side < 3 || !(s->crystal_pitch_mm > 0))
         return error_input(err, "a polygon needs crystal_pitch_mm and block_crystals, and at least "
-                                "three blocks around the ring");
-    const int sides = s->crystals_per_ring / s->block_crystals;
-    const double side_mm = 2 * (s->radius_mm + s->depth_mm) * tan(M_PI / sides);
-    if ((s->block_crystals - 1) * s->crystal_pitch_mm >= side_mm)
+                                "three sides");
+    if (s->crystals_per_ring % side != 0 || !(s->side_gap_mm >= 0))
         return error_input(err,
-                           "blocks of %d crystals at crystal_pitch_mm = %g overlap: the "
+                           "sides of %d crystals (side_blocks times block_crystals) must divide "
+                           "crystals_per_ring (%d), and side_gap_mm cannot be negative",
+                           side, s->crystals_per_ring);
+    const int sides = s->crystals_per_ring / side;
+    const double side_mm = 2 * (s->radius_mm + s->depth_mm) * tan(M_PI / sides);
+    if (2 * along_side_mm(s, side - 1) >= side_mm)
+        return error_input(err,
+                           "sides of %d crystals at crystal_pitch_mm = %g overlap: the "
                            "polygon's sides are %.1f mm long",
-                           s->block_crystals, s->crystal_pitch_mm, side_mm);
+                           side, s->crystal_pitch_mm, side_mm);
+    return 0;
+}
+
+static int check_map(const struct scanner *s, struct error *err)
+{
+    const double first_mm = scanner_ring_z_mm(s, 0), last_mm = scanner_ring_z_mm(s, s->rings - 1);
+
+    for (int position = 0; position < s->crystals_per_ring; position++) {
+        const float *own = s->table_mm[position];
+        const float *next = s->table_mm[(position + 1) % s->crystals_per_ring];
+
+        if (!(hypotf(own[0], own[1]) < 1e4f) || (own[0] == next[0] && own[1] == next[1]))
+            return error_input(err, "crystal %d lies on the next one, or over 10 m from the axis",
+                               position);
+    }
+    for (int ring = 1; ring < s->rings; ring++)
+        if (!(scanner_ring_z_mm(s, ring) > scanner_ring_z_mm(s, ring - 1)))
+            return error_input(err,
+                               "the map's z must grow with the ring, but falls at ring %d; negate "
+                               "it, and the image's z turns with it",
+                               ring);
+    if (!(fabs(first_mm + last_mm) <= s->ring_pitch_mm / 2))
+        return error_input(err, "the map's rings must be centred on z = 0; subtract %g mm from z",
+                           (first_mm + last_mm) / 2);
     return 0;
 }
 
@@ -57,7 +98,11 @@ int scanner_check(const struct scanner *s, struct error *err)
                            "the radius (%g mm) and ring pitch (%g mm) must be positive, and "
                            "the depth of interaction (%g mm) not negative",
                            s->radius_mm, s->ring_pitch_mm, s->depth_mm);
-    return check_blocks(s, err);
+    if (check_blocks(s, err))
+        return -1;
+    if (s->shape == SCANNER_MAPPED)
+        return check_map(s, err);
+    return s->shape == SCANNER_POLYGON ? check_polygon(s, err) : 0;
 }
 
 struct scanner scanner_of_table(const float (*table_mm)[3], int crystals)
@@ -85,12 +130,16 @@ struct table_box scanner_table_box(const struct scanner *s)
 
 void scanner_position_mm(const struct scanner *s, int position, double xy_mm[2])
 {
-    const int in_block = s->shape == SCANNER_POLYGON ? position % s->block_crystals : 0;
-    const double along_mm = s->shape == SCANNER_POLYGON
-                                ? (in_block - (s->block_crystals - 1) / 2.0) * s->crystal_pitch_mm
-                                : 0;
+    if (s->shape == SCANNER_MAPPED) {
+        xy_mm[0] = s->table_mm[position][0];
+        xy_mm[1] = s->table_mm[position][1];
+        return;
+    }
+
+    const int in_side = s->shape == SCANNER_POLYGON ? position % scanner_side_crystals(s) : 0;
+    const double along_mm = s->shape == SCANNER_POLYGON ? along_side_mm(s, in_side) : 0;
     const double angle_rad =
-        2 * M_PI * (position - in_block) / s->crystals_per_ring + s->view_offset_deg * M_PI / 180;
+        2 * M_PI * (position - in_side) / s->crystals_per_ring + s->view_offset_deg * M_PI / 180;
     const double radius_mm = s->radius_mm + s->depth_mm;
 
     xy_mm[0] = radius_mm * sin(angle_rad) + along_mm * cos(angle_rad);
@@ -106,7 +155,25 @@ static double z_from_first_ring_mm(const struct scanner *s, int ring)
 
 double scanner_ring_z_mm(const struct scanner *s, int ring)
 {
+    if (s->shape == SCANNER_MAPPED)
+        return s->table_mm[(int64_t)ring * s->crystals_per_ring][2];
     return z_from_first_ring_mm(s, ring) - z_from_first_ring_mm(s, s->rings - 1) / 2;
+}
+
+double scanner_mean_pitch_mm(const struct scanner *s)
+{
+    if (s->rings == 1 || (s->shape != SCANNER_MAPPED && s->block_gap_mm == 0))
+        return s->ring_pitch_mm;
+    return (scanner_ring_z_mm(s, s->rings - 1) - scanner_ring_z_mm(s, 0)) / (s->rings - 1);
+}
+
+double scanner_cylinder_offset_deg(const struct scanner *s)
+{
+    const int side = s->shape == SCANNER_POLYGON ? scanner_side_crystals(s) : 1;
+
+    if (s->shape == SCANNER_MAPPED)
+        return atan2f(s->table_mm[0][0], -s->table_mm[0][1]) * 180 / M_PI;
+    return s->view_offset_deg - (side - 1) * 180.0 / s->crystals_per_ring;
 }
 
 void scanner_crystal_mm(const struct scanner *s, int crystal, float xyz_mm[3])

@@ -5,11 +5,14 @@ static void mean_chord(const struct sinogram_shape *shape, const double (*positi
                        int tangential, float chord_mm[4])
 {
     const int mashing = shape->view_mashing;
+    /* A map may number its crystals anticlockwise. */
+    const double *start = position_mm[0], *quarter = position_mm[shape->crystals_per_ring / 4];
+    const double sense = start[0] * quarter[1] > start[1] * quarter[0] ? 1 : -1;
     double sum_mm[2][2] = {{0}};
 
     for (int k = 0; k < mashing; k++) {
         const double turn_rad = ((mashing - 1) / 2.0 - k) * 2 * M_PI / shape->crystals_per_ring;
-        const double c = cos(turn_rad), s = sin(turn_rad);
+        const double c = cos(turn_rad), s = sense * sin(turn_rad);
         int position[2];
 
         chord_positions(shape->crystals_per_ring, shape->tangential_bins, view * mashing + k,
@@ -24,16 +27,19 @@ static void mean_chord(const struct sinogram_shape *shape, const double (*positi
         chord_mm[n] = (float)(sum_mm[n / 2][n % 2] / mashing);
 }
 
-static void stir_chord(const struct scanner *scanner, const struct sinogram_shape *shape, int view,
+/* All chords of a view are parallel, and end on a cylinder. */
+static void even_chord(const struct scanner *scanner, const struct sinogram_shape *shape, int view,
                        int tangential, float chord_mm[4])
 {
     const int n = shape->crystals_per_ring, t = tangential - shape->tangential_bins / 2;
     const double turn_rad = sinogram_shape_excess_views(shape) > 0
                                 ? view * M_PI / shape->views
                                 : ((view + 0.5) * shape->view_mashing - 0.5) * 2 * M_PI / n;
-    const double phi_rad = scanner->view_offset_deg * M_PI / 180 + turn_rad;
+    const double phi_rad = scanner_cylinder_offset_deg(scanner) * M_PI / 180 + turn_rad;
     const double radius_mm = scanner->radius_mm + scanner->depth_mm;
-    const double s = radius_mm * sin(M_PI * t / n), h = radius_mm * cos(M_PI * t / n);
+    const double s = sinogram_offset_mm(scanner, shape, t);
+    const double h =
+        shape->arc_bin_mm > 0 ? sqrt(radius_mm * radius_mm - s * s) : radius_mm * cos(M_PI * t / n);
 
     chord_mm[0] = (float)(s * cos(phi_rad) + h * sin(phi_rad));
     chord_mm[1] = (float)(s * sin(phi_rad) - h * cos(phi_rad));
@@ -88,16 +94,16 @@ int sinogram_lines_build(const struct scanner *scanner, const struct sinogram_sh
                          struct sinogram_lines *lines, struct error *err)
 {
     const int bins = shape->tangential_bins;
+    /* On its other geometries STIR too goes from crystal to crystal. */
+    const bool as_stir = convention == LINES_STIR && scanner->shape == SCANNER_CYLINDER &&
+                         scanner->block_gap_mm == 0;
     struct pool scratch = {0};
 
-    if (convention == LINES_STIR &&
-        (scanner->shape != SCANNER_CYLINDER || scanner->block_gap_mm > 0))
-        return error_input(err, "STIR's lines are defined for a cylinder with evenly spaced rings");
     *lines = (struct sinogram_lines){
         .views = shape->views,
         .tangential_bins = bins,
         .planes = shape->planes,
-        .stop_radius_mm = convention == LINES_STIR ? (float)scanner->radius_mm : 0,
+        .stop_radius_mm = as_stir ? (float)scanner->radius_mm : 0,
     };
     lines->chord_mm = pool_host(pool, (int64_t)shape->views * bins, sizeof *lines->chord_mm, err);
     lines->plane_mm = pool_host(pool, shape->planes, sizeof *lines->plane_mm, err);
@@ -112,13 +118,13 @@ int sinogram_lines_build(const struct scanner *scanner, const struct sinogram_sh
     for (int position = 0; position < shape->crystals_per_ring; position++)
         scanner_position_mm(scanner, position, position_mm[position]);
     for (int chord = 0; chord < shape->views * bins; chord++) {
-        if (convention == LINES_STIR || sinogram_shape_excess_views(shape) > 0)
-            stir_chord(scanner, shape, chord / bins, chord % bins, lines->chord_mm[chord]);
+        if (as_stir || sinogram_shape_is_resampled(shape))
+            even_chord(scanner, shape, chord / bins, chord % bins, lines->chord_mm[chord]);
         else
             mean_chord(shape, (const double(*)[2])position_mm, chord / bins, chord % bins,
                        lines->chord_mm[chord]);
     }
-    if (convention == LINES_STIR)
+    if (as_stir)
         stir_planes(scanner, shape, lines->plane_mm);
     else
         mean_planes(scanner, shape, sums, lines->plane_mm);

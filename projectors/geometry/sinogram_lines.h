@@ -8,7 +8,7 @@ BEGIN_C_DECLS
 
 enum line_convention {
     LINES_PHYSICAL, /* between the two crystals; for a compressed bin, the mean of its lines */
-    LINES_STIR,     /* as STIR traces them on a cylinder, ignoring the interleaving of views */
+    LINES_STIR,     /* as STIR traces them: on an even cylinder it ignores interleaving */
 };
 
 /* Every chord combines with every plane: the line of (view, tangential, plane) runs from

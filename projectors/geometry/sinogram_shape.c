@@ -32,6 +32,35 @@ static int place_segments(struct sinogram_shape *shape, struct error *err)
     return 0;
 }
 
+double sinogram_offset_mm(const struct scanner *scanner, const struct sinogram_shape *shape,
+                          double steps)
+{
+    return shape->arc_bin_mm > 0 ? steps * shape->arc_bin_mm
+                                 : (scanner->radius_mm + scanner->depth_mm) *
+                                       sin(M_PI * steps / scanner->crystals_per_ring);
+}
+
+static int check_tangential_bins(const struct scanner *scanner, const struct sinogram_shape *shape,
+                                 struct error *err)
+{
+    const int bins = shape->tangential_bins, crystals = scanner->crystals_per_ring;
+    /* chord_positions bears this many. */
+    const int most = shape->arc_bin_mm > 0 ? 4 * crystals : crystals - 1, outermost = bins / 2;
+    const double radius_mm = scanner->radius_mm + scanner->depth_mm;
+
+    if (bins < 1 || bins > most)
+        return error_input(err,
+                           "there are %d tangential bins; a ring of %d crystals allows 1 to %d",
+                           bins, crystals, most);
+    if (shape->arc_bin_mm > 0 && !(sinogram_offset_mm(scanner, shape, outermost) < radius_mm))
+        return error_input(
+            err,
+            "%d arc-corrected bins of %g mm reach beyond the ring, whose diameter is "
+            "%g mm",
+            bins, shape->arc_bin_mm, 2 * radius_mm);
+    return 0;
+}
+
 int sinogram_shape_complete(const struct scanner *scanner, struct sinogram_shape *shape,
                             struct error *err)
 {
@@ -43,10 +72,8 @@ int sinogram_shape_complete(const struct scanner *scanner, struct sinogram_shape
     if (shape->view_mashing < 1 || unmashed_views % shape->view_mashing != 0)
         return error_input(err, "a view mashing of %d does not divide the scanner's %d views",
                            shape->view_mashing, unmashed_views);
-    if (shape->tangential_bins < 1 || shape->tangential_bins >= scanner->crystals_per_ring)
-        return error_input(
-            err, "there are %d tangential bins; a ring of %d crystals allows 1 to %d",
-            shape->tangential_bins, scanner->crystals_per_ring, scanner->crystals_per_ring - 1);
+    if (check_tangential_bins(scanner, shape, err))
+        return -1;
     if (shape->segment_count < 1 || shape->segment_count > SINOGRAM_MAX_SEGMENTS)
         return error_input(err, "there are %d segments; the limit is 1 to %d", shape->segment_count,
                            SINOGRAM_MAX_SEGMENTS);
@@ -93,6 +120,9 @@ void sinogram_shape_set_views(struct sinogram_shape *shape, int views)
 
 bool sinogram_shape_equal(const struct sinogram_shape *a, const struct sinogram_shape *b)
 {
+    /* Headers round it to six digits. */
+    if (fabsf(a->arc_bin_mm - b->arc_bin_mm) > 1e-4f * a->arc_bin_mm)
+        return false;
     return a->rings == b->rings && a->crystals_per_ring == b->crystals_per_ring &&
            a->views == b->views && a->tangential_bins == b->tangential_bins &&
            a->segment_count == b->segment_count &&
@@ -109,10 +139,14 @@ bool sinogram_shape_is_compressed(const struct sinogram_shape *shape)
 
 void sinogram_shape_describe(const struct sinogram_shape *shape, char *text, size_t size)
 {
+    char arc[48] = "";
+
+    if (shape->arc_bin_mm > 0)
+        snprintf(arc, sizeof arc, " (arc-corrected to %g mm)", shape->arc_bin_mm);
     snprintf(text, size,
-             "%d views, %d tangential bins, %d planes in %d segment%s (ring "
+             "%d views, %d tangential bins%s, %d planes in %d segment%s (ring "
              "differences %d to %d)",
-             shape->views, shape->tangential_bins, shape->planes, shape->segment_count,
+             shape->views, shape->tangential_bins, arc, shape->planes, shape->segment_count,
              shape->segment_count == 1 ? "" : "s", shape->segments[0].min_difference,
              shape->segments[shape->segment_count - 1].max_difference);
 }

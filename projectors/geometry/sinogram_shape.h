@@ -21,6 +21,9 @@ struct segment {
 struct sinogram_shape {
     int rings, crystals_per_ring;
     int view_mashing, views, tangential_bins, planes;
+    /* If positive, the data are arc-corrected: a view's bins are evenly spaced, this far apart, and
+     * belong to no particular crystals. */
+    float arc_bin_mm;
     int segment_count;
     struct segment segments[SINOGRAM_MAX_SEGMENTS];
 };
@@ -35,12 +38,12 @@ int sinogram_shape_from_binning(const struct scanner *scanner,
                                 const struct sinogram_binning *binning,
                                 struct sinogram_shape *shape, struct error *err);
 
-/* Completes a shape in which the caller has set view_mashing, tangential_bins, segment_count and
- * each segment's two differences, in rising order. Failures are input errors. */
+/* Completes a shape in which the caller has set view_mashing, tangential_bins, arc_bin_mm,
+ * segment_count and each segment's two differences, in rising order. Failures are input errors. */
 int sinogram_shape_complete(const struct scanner *scanner, struct sinogram_shape *shape,
                             struct error *err);
 
-/* Gives a complete shape any number of views up to the scanner's. If they do not divide those, they
+/* Gives a complete shape any number of views. If they do not divide the scanner's, they
  * are resampled: as in STIR, view v lies at v * 180 / views degrees from the view offset.
  * `view_mashing` is then rounded up, so a bin's crystal pairs are only roughly known. */
 void sinogram_shape_set_views(struct sinogram_shape *shape, int views);
@@ -50,6 +53,16 @@ static inline int sinogram_shape_excess_views(const struct sinogram_shape *shape
 {
     return shape->views * shape->view_mashing - shape->crystals_per_ring / 2;
 }
+
+/* Whether the bins were interpolated, so that they no longer stand for whole crystal pairs. */
+static inline bool sinogram_shape_is_resampled(const struct sinogram_shape *shape)
+{
+    return shape->arc_bin_mm > 0 || sinogram_shape_excess_views(shape) > 0;
+}
+
+/* How far from the axis the line is that lies `steps` tangential bins from the middle one. */
+double sinogram_offset_mm(const struct scanner *scanner, const struct sinogram_shape *shape,
+                          double steps);
 
 bool sinogram_shape_equal(const struct sinogram_shape *a, const struct sinogram_shape *b);
 /* Whether some bin holds more than one crystal pair. */

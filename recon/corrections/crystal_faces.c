@@ -217,7 +217,7 @@ static int find_in_table(const struct scanner *scanner, float (*face_mm2)[3], do
 static void find_in_rings(const struct scanner *scanner, float (*face_mm2)[3])
 {
     const int around = scanner->crystals_per_ring;
-    const int flat = scanner->shape == SCANNER_POLYGON ? scanner->block_crystals : 1;
+    const int flat = scanner->shape == SCANNER_POLYGON ? scanner_side_crystals(scanner) : 1;
 
     for (int position = 0; position < around; position++) {
         double first_mm[2], last_mm[2];

@@ -10,7 +10,7 @@ static int upload_crystals(struct layout *layout, struct error *err)
     for (int crystal = 0; crystal < count; crystal++)
         scanner_crystal_mm(&layout->scanner, crystal, crystal_mm[crystal]);
     /* A layout may outlive the plan that lent the table. */
-    if (!layout_has_sinograms(layout))
+    if (layout->scanner.table_mm)
         layout->scanner.table_mm = (const float(*)[3])crystal_mm;
     layout->crystal_mm = pool_upload(&layout->pool, crystal_mm, count, sizeof *crystal_mm, err);
     return layout->crystal_mm ? 0 : -1;

@@ -1,6 +1,6 @@
 #include "recon/study/field.h"
 
-double field_radius_mm(const struct scanner *scanner, int tangential_bins)
+double field_radius_mm(const struct scanner *scanner, const struct sinogram_shape *shape)
 {
     double radius_mm = 0;
 
@@ -9,19 +9,20 @@ double field_radius_mm(const struct scanner *scanner, int tangential_bins)
             radius_mm = fmax(radius_mm, hypotf(scanner->table_mm[n][0], scanner->table_mm[n][1]));
         return radius_mm;
     }
-    const int outermost = max_int(1, (tangential_bins - 1) / 2);
-    radius_mm = (scanner->radius_mm + scanner->depth_mm) *
-                sin(M_PI * outermost / scanner->crystals_per_ring);
-    return fmin(radius_mm, scanner->radius_mm);
+    const int outermost = max_int(1, (shape->tangential_bins - 1) / 2);
+    return fmin(sinogram_offset_mm(scanner, shape, outermost), scanner->radius_mm);
 }
 
-void field_default_voxels(const struct scanner *scanner, double voxel_mm[3])
+void field_default_voxels(const struct scanner *scanner, const struct sinogram_shape *shape,
+                          double voxel_mm[3])
 {
     const double spacing_mm =
-        M_PI * (scanner->radius_mm + scanner->depth_mm) / scanner->crystals_per_ring;
+        shape->arc_bin_mm > 0
+            ? shape->arc_bin_mm
+            : M_PI * (scanner->radius_mm + scanner->depth_mm) / scanner->crystals_per_ring;
 
     voxel_mm[0] = voxel_mm[1] = round(spacing_mm * 1e3) / 1e3;
-    voxel_mm[2] = scanner->ring_pitch_mm / 2;
+    voxel_mm[2] = scanner_mean_pitch_mm(scanner) / 2;
 }
 
 void field_default_size(const struct scanner *scanner, double radius_mm, const double voxel_mm[3],

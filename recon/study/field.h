@@ -2,14 +2,15 @@
 #pragma once
 
 #include "core/grid.h"
-#include "projectors/geometry/scanner.h"
+#include "projectors/geometry/sinogram_shape.h"
 
 /* How far from the axis every view has data; for a table of crystals, the outermost one. */
-double field_radius_mm(const struct scanner *scanner, int tangential_bins);
+double field_radius_mm(const struct scanner *scanner, const struct sinogram_shape *shape);
 
 /* For a scanner with rings: the spacing of the central bins and of the planes, and the sizes that
  * cover its length and a radius. */
-void field_default_voxels(const struct scanner *scanner, double voxel_mm[3]);
+void field_default_voxels(const struct scanner *scanner, const struct sinogram_shape *shape,
+                          double voxel_mm[3]);
 void field_default_size(const struct scanner *scanner, double radius_mm, const double voxel_mm[3],
                         int size[3]);
 

@@ -14,9 +14,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 
     if (accepted(npy_read_vector(path, &pool, &values, &count, &err), &err))
         require(numbers_find_non_finite(values, count) < 0);
-    for (int columns = 1; columns <= 3; columns += 2)
+    for (int columns = 0; columns <= 3; columns++)
         if (accepted(table_read(path, columns, &pool, &table, &err), &err))
-            for (int64_t i = 0; i < table.rows * columns; i++)
+            for (int64_t i = 0; i < table.rows * table.columns; i++)
                 require(isfinite(table.values[i]));
     pool_release(&pool);
     return 0;

@@ -37,12 +37,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     const char *path = scratch_save_two("h.hv", "d", bytes, size);
     struct efficiency_components normalisation;
     struct pool pool = {0};
-    struct scan_header header;
     struct volume volume;
     struct error err = {0};
 
-    if (accepted(scan_header_read(path, &header, &err), &err)) {
-        read_sinogram(path, header.has_scanner ? &header.scanner : &small, SINOGRAM_PROMPTS);
+    const struct dataset *scan = dataset_open(path, CONTENT_SCAN, &pool, &err);
+    if (accepted(scan ? 0 : -1, &err)) {
+        read_sinogram(path, scan->header.has_scanner ? &scan->header.scanner : &small,
+                      SINOGRAM_PROMPTS);
         read_sinogram(path, &small, SINOGRAM_RANDOMS);
     }
     if (accepted(volume_read(path, &volume, &err), &err)) {

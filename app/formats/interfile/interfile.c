@@ -233,6 +233,27 @@ void interfile_list(struct interfile *header, const char *key, int count, int *v
     refuse_value(header, key, expected);
 }
 
+void interfile_numbers(struct interfile *header, const char *key, int count, double *values)
+{
+    const char *text = interfile_text(header, key);
+    char expected[80];
+    int found = 0;
+
+    memset(values, 0, (size_t)count * sizeof *values);
+    text += *text == '{';
+    for (char *end = NULL; found < count; text = end + strspn(end, ", \t")) {
+        const double value = strtod(text, &end);
+
+        if (end == text || !isfinite(value))
+            break;
+        values[found++] = value;
+    }
+    if (found == count && (*text == '\0' || *text == '}'))
+        return;
+    snprintf(expected, sizeof expected, "a list of %d numbers", count);
+    refuse_value(header, key, expected);
+}
+
 static void read_data_path(struct interfile *header, char path[PATH_MAX])
 {
     static const char key[] = "name of data file|name of data file [1]";
@@ -305,14 +326,63 @@ int64_t interfile_data_offset(struct interfile *header, int part, int64_t previo
     return interfile_integer(header, key, 0, MAX_OFFSET, previous_end);
 }
 
+/* Some writers give the scale as "quantification units", and others a word such as Bq/ml. */
+static double read_units(const struct interfile *header)
+{
+    const char *text = interfile_text(header, "quantification units");
+    char *end = NULL;
+    const double units = strtod(text, &end);
+
+    return end > text && !*end && isfinite(units) && units != 0 ? units : 1;
+}
+
+static void read_scales(struct interfile *header, int part, int count, double *scales)
+{
+    const double units = read_units(header);
+    char key[64];
+
+    snprintf(key, sizeof key, "image scaling factor [%d]|image scaling factor", part);
+
+    const char *text = interfile_text(header, key);
+    const bool is_list = *text == '{' && strchr(text, ',');
+    const double single = is_list ? 0 : interfile_number(header, key, 1);
+    if (is_list)
+        interfile_numbers(header, key, count, scales);
+    for (int n = 0; n < count; n++) {
+        const double scale = is_list ? scales[n] : single;
+
+        if (units != 1 && scale != 1 && scale != units)
+            interfile_set_error(header,
+                                "\"quantification units\" is %g, but \"image scaling factor\" is "
+                                "%g; remove the wrong one",
+                                units, scale);
+        scales[n] = units != 1 ? units : scale;
+    }
+}
+
+void interfile_planes(struct interfile *header, int part, int64_t previous_end, int count,
+                      double *scales, struct interfile_data *data)
+{
+    read_data_path(header, data->path);
+    data->format = read_format(header);
+    data->format.scale = 1;
+    data->offset = interfile_data_offset(header, part, previous_end);
+    read_scales(header, part, count, scales);
+}
+
 void interfile_data(struct interfile *header, int part, int64_t previous_end,
                     struct interfile_data *data)
 {
-    char key[64];
+    const char *text = interfile_text(header, "image scaling factor*");
+    double scales[SINOGRAM_MAX_SEGMENTS];
+    int count = 1;
 
-    read_data_path(header, data->path);
-    data->format = read_format(header);
-    snprintf(key, sizeof key, "image scaling factor [%d]|image scaling factor", part);
-    data->format.scale = interfile_number(header, key, 1);
-    data->offset = interfile_data_offset(header, part, previous_end);
+    for (; count < COUNT_OF(scales) && (text = strchr(text, ',')); text++)
+        count++;
+    interfile_planes(header, part, previous_end, count, scales, data);
+    data->format.scale = scales[0];
+    for (int n = 1; n < count; n++)
+        if (scales[n] != scales[0])
+            interfile_set_error(header, "all of a sinogram must have one \"image scaling factor\", "
+                                        "as in STIR");
 }

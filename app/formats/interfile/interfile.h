@@ -60,6 +60,8 @@ int64_t interfile_integer(struct interfile *header, const char *key, int64_t low
 int interfile_size(struct interfile *header, const char *key);
 /* A required list of exactly `count` integers; a single one needs no braces. */
 void interfile_list(struct interfile *header, const char *key, int count, int *values);
+/* The same for any finite numbers. */
+void interfile_numbers(struct interfile *header, const char *key, int count, double *values);
 
 /* Where and how a header's data are stored. */
 struct interfile_data {
@@ -72,5 +74,9 @@ struct interfile_data {
 int interfile_map_data(struct interfile *header, char path[PATH_MAX], struct mapped_file *file);
 /* `part` counts frames or blocks from 1. One without an offset follows `previous_end`. */
 int64_t interfile_data_offset(struct interfile *header, int part, int64_t previous_end);
+/* Gives each of `count` planes its scale, which a header may list. The format's own scale is 1. */
+void interfile_planes(struct interfile *header, int part, int64_t previous_end, int count,
+                      double *scales, struct interfile_data *data);
+/* For data with a single scale, which a list may repeat for each segment. */
 void interfile_data(struct interfile *header, int part, int64_t previous_end,
                     struct interfile_data *data);

@@ -78,7 +78,7 @@ int interfile_scan_open(const struct probe *probe, struct dataset *dataset, stru
         return interfile_refuse(&header, "continuous bed motion is not supported; only scans with "
                                          "fixed bed positions are");
     scan->tof.bins = read_tof_bins(&header, kind);
-    interfile_read_scanner(&header, scan);
+    interfile_read_scanner(&header, dataset, pool);
     interfile_read_acquisition(&header, &scan->acquisition);
     if (is_old_simulation(probe, &header))
         scan->acquisition.bed_position_mm = 0;

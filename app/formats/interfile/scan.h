@@ -33,12 +33,16 @@ void interfile_print_preamble(FILE *stream, const char *data_path, enum patient_
 /* All but the position, which the preamble has. */
 void interfile_print_acquisition(FILE *stream, const struct acquisition *acquisition);
 
-/* Fills the system, the preset, the scanner and, given `tof.bins`, the rest of the TOF fields. */
-void interfile_read_scanner(struct interfile *header, struct scan_header *scan);
+/* Fills the header's system, preset, scanner and arc correction and, given `tof.bins`, the rest of
+ * its TOF fields. */
+void interfile_read_scanner(struct interfile *header, struct dataset *dataset, struct pool *pool);
 /* Refuses a scanner whose rings or crystals are not as many as the header says. */
-void interfile_check_scanner(struct interfile *header, const struct scanner *scanner);
-void interfile_print_scanner(FILE *stream, const struct scanner *scanner, const struct tof *tof,
-                             int tangential_bins);
+void interfile_check_scanner(struct interfile *header, const struct scan_header *scan,
+                             const struct scanner *scanner);
+void interfile_print_scanner(FILE *stream, const struct scanner *scanner,
+                             const struct sinogram_shape *shape, const struct tof *tof);
 
+/* How many rings a STIR sinogram's planes fill, if it is a single slice or has span 1; else 0. */
+int sinogram_storage_rings(const struct interfile *header);
 int sinogram_storage_parse(struct interfile *header, const struct scan_header *scan,
                            const struct scanner *scanner, struct sinogram_storage *storage);

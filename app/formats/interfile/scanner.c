@@ -1,103 +1,192 @@
-/* The Interfile keys that describe a scanner and its TOF bins. */
+/* Reads the Interfile keys that describe a scanner and its bins. As in STIR, what a header states
+ * counts, and the system that it names supplies the rest. */
 #include "app/files/text.h"
 #include "app/formats/interfile/scan.h"
+#include "app/formats/interfile/scanner_keys.h"
+#include "app/formats/interfile/systems.h"
 
-#define MM_PER_CM 10.0
+#include <string.h>
 
-/* What headers leave out because STIR knows it by the system's name. */
-struct known_system {
-    const char *name, *preset, *aliases;
-    int virtual_crystals, virtual_rings;
-};
-
-static struct known_system find_system(const char *name)
+/* STIR writes -1 or 0 for a count that it does not know. */
+static int read_count(struct interfile *header, const char *key, int known)
 {
-    static const struct known_system systems[] = {
-        {"Siemens mMR", "siemens-mmr", "mMR|2008", 1, 0},
-        {"Siemens mCT", "siemens-mct", "mCT|1104|1094|2011", 1, 1},
-        {"Siemens Vision 600", "siemens-vision-600", "Vision 600|1208", 1, 0},
-        {"Siemens Quadra", "siemens-quadra", "Quadra|1232", 1, 1},
-        {"GE Signa PET/MR", "ge-signa", "Signa PET/MR|PET/MR Signa", 0, 0},
-        {"GE Discovery MI 3 rings", "ge-discovery-mi-3", "Discovery MI3", 0, 0},
-        {"GE Discovery MI 4 rings", "ge-discovery-mi-4", "Discovery MI4", 0, 0},
-        {"GE Discovery MI 5 rings", "ge-discovery-mi-5", "Discovery MI5", 0, 0},
-        {"GE Discovery MI 6 rings", "ge-discovery-mi-6", "Discovery MI6", 0, 0},
-    };
+    const int count = (int)interfile_integer(header, key, -1, INT16_MAX, 0);
 
-    for (int n = 0; n < COUNT_OF(systems); n++)
-        if (interfile_matches(name, systems[n].name) ||
-            interfile_matches(name, systems[n].preset) ||
-            interfile_matches(name, systems[n].aliases))
-            return systems[n];
-    return (struct known_system){.name = name, .preset = ""};
+    return count > 0 ? count : known;
 }
 
-/* STIR writes -1 for a count that it does not know. */
-static int read_count(struct interfile *header, const char *key, int fallback)
+/* It writes a negative number for any other value that it does not know. */
+static double read_value(struct interfile *header, const char *key, double unit, double known)
 {
-    return max_int(0, (int)interfile_integer(header, key, -1, INT16_MAX, fallback));
+    const double value = interfile_number(header, key, NAN);
+
+    return isnan(value) || (value < 0 && known > 0) ? known : value * unit;
 }
 
-static void read_blocks(struct interfile *header, const struct known_system *system,
-                        struct scanner *s)
-{
-    s->block_crystals =
-        read_count(header, "number of crystals per block in transaxial direction", 0);
-    s->block_rings = read_count(header, "number of crystals per block in axial direction", 0);
-    s->virtual_crystals = read_count(header, "virtual crystals per block in transaxial direction",
-                                     system->virtual_crystals);
-    s->virtual_rings =
-        read_count(header, "virtual crystals per block in axial direction", system->virtual_rings);
-    s->block_gap_mm = interfile_number(header, "axial gap between blocks (mm)", 0);
-    s->crystal_pitch_mm = interfile_number(header, "crystal pitch in flat blocks (mm)", 0);
-    s->shape = s->crystal_pitch_mm != 0 ? SCANNER_POLYGON : SCANNER_CYLINDER;
-
-    /* STIR tolerates blocks that do not fill the ring, where they do not matter. */
-    if (s->shape == SCANNER_CYLINDER && s->virtual_crystals == 0 && s->block_crystals > 0 &&
-        s->crystals_per_ring % s->block_crystals != 0)
-        s->block_crystals = 0;
-}
-
-static bool describes_scanner(const struct interfile *header, const struct known_system *system)
-{
-    const bool has_details =
-        interfile_has(header, "average depth of interaction (cm)") &&
-        (system->virtual_crystals == 0 ||
-         interfile_has(header, "number of crystals per block in transaxial direction"));
-
-    /* A preset is better than a description with holes. */
-    return interfile_has(header, "number of rings") &&
-           interfile_has(header, "number of detectors per ring") &&
-           interfile_has(header, "inner ring diameter (cm)") &&
-           interfile_has(header, "distance between rings (cm)") &&
-           (has_details || !system->preset[0]);
-}
-
-static void read_geometry(struct interfile *header, const struct known_system *system,
+static void read_cylinder(struct interfile *header, const struct known_system *system,
                           struct scanner *s)
 {
     text_copy_printable(s->name, sizeof s->name, system->name);
-    s->rings = interfile_size(header, "number of rings");
-    s->crystals_per_ring = interfile_size(header, "number of detectors per ring");
-    s->radius_mm = interfile_number(header, "inner ring diameter (cm)", 0) * MM_PER_CM / 2;
-    s->depth_mm = interfile_number(header, "average depth of interaction (cm)", 0) * MM_PER_CM;
-    s->ring_pitch_mm = interfile_number(header, "distance between rings (cm)", 0) * MM_PER_CM;
+    s->rings = read_count(header, "number of rings", system->rings);
+    s->crystals_per_ring =
+        read_count(header, "number of detectors per ring", system->crystals_per_ring);
+    s->radius_mm = read_value(header, "inner ring diameter (cm)", MM_PER_CM / 2, system->radius_mm);
+    s->depth_mm =
+        read_value(header, "average depth of interaction (cm)", MM_PER_CM, system->depth_mm);
+    s->ring_pitch_mm =
+        read_value(header, "distance between rings (cm)", MM_PER_CM, system->ring_pitch_mm);
     s->view_offset_deg = interfile_number(header, "view offset (degrees)", 0);
-    s->energy_resolution = fmax(0, interfile_number(header, "energy resolution", 0));
-    read_blocks(header, system, s);
+    s->energy_resolution =
+        fmax(0, read_value(header, "energy resolution", 1, system->energy_resolution));
+    s->block_crystals = read_count(header, "number of crystals per block in transaxial direction",
+                                   system->block_crystals);
+    s->block_rings =
+        read_count(header, "number of crystals per block in axial direction", system->block_rings);
+    /* STIR tolerates blocks that do not fill the ring, where they do not matter. */
+    if (s->block_crystals > 0 && s->crystals_per_ring % s->block_crystals != 0)
+        s->block_crystals = 0;
+    known_system_imply_gaps(system, s);
+}
 
+static void read_own_keys(struct interfile *header, struct scanner *s)
+{
+    s->virtual_crystals =
+        (int)interfile_integer(header, KEY_VIRTUAL_CRYSTALS, 0, INT16_MAX, s->virtual_crystals);
+    s->virtual_rings =
+        (int)interfile_integer(header, KEY_VIRTUAL_RINGS, 0, INT16_MAX, s->virtual_rings);
+    s->block_gap_mm = interfile_number(header, KEY_BLOCK_GAP, 0);
+    s->ring_pitch_mm = interfile_number(header, KEY_RING_PITCH, s->ring_pitch_mm);
+    s->crystal_pitch_mm = interfile_number(header, KEY_CRYSTAL_PITCH, 0);
+    s->side_blocks = read_count(header, KEY_SIDE_BLOCKS, 0);
+    s->side_gap_mm = interfile_number(header, KEY_SIDE_GAP, 0);
+    s->view_offset_deg += interfile_number(header, KEY_SIDE_TURN, 0);
+    s->shape = s->crystal_pitch_mm != 0 ? SCANNER_POLYGON : SCANNER_CYLINDER;
+}
+
+static double read_spacing_mm(struct interfile *header, const char *things, const char *direction)
+{
+    char key[64];
+
+    snprintf(key, sizeof key, "distance between %s in %s direction (cm)", things, direction);
+    const double spacing_mm = interfile_number(header, key, 0) * MM_PER_CM;
+    if (!(spacing_mm > 0))
+        interfile_set_error(header, "BlocksOnCylindrical needs a positive \"%s\"", key);
+    return spacing_mm;
+}
+
+/* Headers give six digits, so blocks that touch may seem to overlap or to be apart. */
+static double read_gap_mm(struct interfile *header, const char *direction, double block_mm)
+{
+    const double gap_mm = read_spacing_mm(header, "blocks", direction) - block_mm;
+    const double rounding_mm = 1e-5 * block_mm;
+
+    if (gap_mm < -rounding_mm)
+        interfile_set_error(header,
+                            "the blocks overlap: their crystals fill %g mm, which is more than the "
+                            "distance between blocks in %s direction",
+                            block_mm, direction);
+    return gap_mm > rounding_mm ? gap_mm : 0;
+}
+
+/* Each of STIR's buckets is a side. */
+static void read_flat_blocks(struct interfile *header, struct scanner *s)
+{
+    s->shape = SCANNER_POLYGON;
+    s->side_blocks = (int)interfile_integer(
+        header, "number of blocks per bucket in transaxial direction", 1, INT16_MAX, 0);
+    if (s->block_crystals == 0 || s->block_rings == 0)
+        interfile_set_error(header, "BlocksOnCylindrical needs the number of crystals per block in "
+                                    "both directions, and whole blocks around the ring");
+    s->crystal_pitch_mm = read_spacing_mm(header, "crystals", "transaxial");
+    s->ring_pitch_mm = read_spacing_mm(header, "crystals", "axial");
+    s->side_gap_mm = read_gap_mm(header, "transaxial", s->block_crystals * s->crystal_pitch_mm);
+    s->block_gap_mm = read_gap_mm(header, "axial", s->block_rings * s->ring_pitch_mm);
+    if (!header->failed)
+        s->view_offset_deg += stir_side_turn_deg(s);
+}
+
+static void check(struct interfile *header, const struct scanner *s)
+{
     struct error cause;
-    if (scanner_check(s, &cause))
+
+    if (!header->failed && scanner_check(s, &cause))
         interfile_set_error(header, "%s", cause.message);
 }
 
-static void read_tof(struct interfile *header, struct tof *tof)
+/* A sinogram may hold only a scanner's middle planes, as a single slice does. Where that changes
+ * neither their lines nor their shares of crystal pairs, it is one of a scanner with fewer rings.
+ */
+static void keep_stored_rings(struct interfile *header, struct scanner *s)
 {
-    const double bin_ps =
-        interfile_number(header, "size of unmashed TOF time bins (ps)|size of timing bin (ps)", 0);
-    const double fwhm_ps =
-        interfile_number(header, "TOF timing resolution (ps)|timing resolution (ps)", 0);
-    const int mashing = max_int(1, read_count(header, "TOF mashing factor", 1));
+    const int rings = sinogram_storage_rings(header);
+
+    if (rings < 1 || rings >= s->rings || s->shape == SCANNER_MAPPED)
+        return;
+    if (rings == 1 || (s->block_gap_mm == 0 && s->virtual_rings == 0))
+        s->rings = rings;
+}
+
+static void read_geometry(struct interfile *header, const struct known_system *system,
+                          struct dataset *dataset, struct pool *pool)
+{
+    const char *geometry = interfile_text(header, "scanner geometry*");
+    struct scanner *s = &dataset->header.scanner;
+
+    read_cylinder(header, system, s);
+    read_own_keys(header, s);
+    if (interfile_matches(geometry, "BlocksOnCylindrical"))
+        read_flat_blocks(header, s);
+    else if (!interfile_matches(geometry, "cylindrical|generic|"))
+        interfile_set_error(header,
+                            "the scanner geometry is \"%.40s\"; expected Cylindrical, "
+                            "BlocksOnCylindrical or Generic",
+                            geometry);
+    dataset->header.has_scanner =
+        s->rings > 0 && s->crystals_per_ring > 0 && s->radius_mm != 0 && s->ring_pitch_mm != 0;
+    if (!dataset->header.has_scanner) {
+        *s = (struct scanner){0};
+        return;
+    }
+    check(header, s);
+    if (interfile_matches(geometry, "generic") || interfile_has(header, KEY_CRYSTAL_X)) {
+        crystal_map_read(header, dataset, pool);
+        check(header, s);
+    }
+}
+
+/* STIR takes data as arc-corrected unless the header lists their corrections. It has none for its
+ * other geometries. */
+static void read_arc_correction(struct interfile *header, const struct known_system *system,
+                                bool is_stirs, struct scan_header *scan)
+{
+    const char *applied = interfile_text(header, "applied corrections");
+
+    scan->arc_is_assumed = is_stirs && !*applied;
+    if (!interfile_is(header, "scanner geometry*", "cylindrical|") ||
+        !(scan->arc_is_assumed || strcasestr(applied, "arc"))) {
+        scan->arc_is_assumed = false;
+        return;
+    }
+
+    const double sizes_mm[] = {
+        interfile_number(header, "effective central bin size (cm)", 0) * MM_PER_CM,
+        interfile_number(header, "scale factor (mm/pixel) [1]", 0),
+        interfile_number(header, "default bin size (cm)", 0) * MM_PER_CM, system->arc_bin_mm};
+    scan->arc_bin_mm = -1;
+    for (int n = COUNT_OF(sizes_mm) - 1; n >= 0; n--)
+        scan->arc_bin_mm = sizes_mm[n] > 0 ? sizes_mm[n] : scan->arc_bin_mm;
+}
+
+static void read_tof(struct interfile *header, const struct known_system *system, struct tof *tof)
+{
+    static const char bin_key[] = "size of unmashed TOF time bins (ps)|size of timing bin (ps)";
+    const double bin_ps = read_value(header, bin_key, 1, system->tof.bin_ps);
+    const double fwhm_ps = read_value(header, "TOF timing resolution (ps)|timing resolution (ps)",
+                                      1, system->tof.fwhm_ps);
+    /* Without both keys, the bins share the system's whole window. */
+    const int mashing =
+        read_count(header, "TOF mashing factor",
+                   interfile_has(header, bin_key) ? 1 : system->tof.bins / tof->bins);
 
     tof->bin_mm = (float)(fmax(0, bin_ps) * mashing * TOF_MM_PER_PS);
     tof->sigma_mm = (float)(fmax(0, fwhm_ps) * TOF_MM_PER_PS / FWHM_PER_SIGMA);
@@ -105,29 +194,35 @@ static void read_tof(struct interfile *header, struct tof *tof)
         interfile_set_error(header, "the size or the resolution of the TOF bins is out of range");
 }
 
-void interfile_read_scanner(struct interfile *header, struct scan_header *scan)
+void interfile_read_scanner(struct interfile *header, struct dataset *dataset, struct pool *pool)
 {
     const char *name = interfile_text(header, "originating system");
     const struct known_system system =
-        find_system(*name ? name : interfile_text(header, "scanner type"));
-    const char *geometry = interfile_text(header, "scanner geometry*");
+        known_system_find(*name ? name : interfile_text(header, "scanner type"));
+    const enum interfile_scan kind = interfile_scan_kind(header);
+    const bool is_stirs = kind == INTERFILE_STIR_SINOGRAM;
+    /* Siemens' own headers have none of STIR's keys, and get the preset. */
+    const bool is_preset =
+        !is_stirs && system.preset && !interfile_has(header, "inner ring diameter (cm)");
+    struct scan_header *scan = &dataset->header;
 
-    if (*geometry && !interfile_matches(geometry, "cylindrical"))
-        interfile_set_error(header,
-                            "STIR's scanner geometry \"%.40s\" is not supported, only Cylindrical",
-                            geometry);
     text_copy_printable(scan->system, sizeof scan->system, system.name);
-    text_copy_printable(scan->preset, sizeof scan->preset, system.preset);
-    scan->has_scanner = describes_scanner(header, &system);
-    if (scan->has_scanner)
-        read_geometry(header, &system, &scan->scanner);
+    text_copy_printable(scan->preset, sizeof scan->preset, system.preset ? system.preset : "");
+    if (!is_preset)
+        read_geometry(header, &system, dataset, pool);
+    if (is_stirs && scan->has_scanner && !header->failed)
+        keep_stored_rings(header, &scan->scanner);
+    if (kind != INTERFILE_LISTMODE)
+        read_arc_correction(header, &system, is_stirs, scan);
     if (scan->tof.bins > 0)
-        read_tof(header, &scan->tof);
+        read_tof(header, is_preset ? &(struct known_system){0} : &system, &scan->tof);
 }
 
-void interfile_check_scanner(struct interfile *header, const struct scanner *scanner)
+void interfile_check_scanner(struct interfile *header, const struct scan_header *scan,
+                             const struct scanner *scanner)
 {
-    const int rings = read_count(header, "number of rings", 0);
+    const int rings =
+        scan->has_scanner ? scan->scanner.rings : read_count(header, "number of rings", 0);
     const int crystals = read_count(header, "number of detectors per ring", 0);
 
     if (rings > 0 && rings != scanner->rings)
@@ -137,66 +232,4 @@ void interfile_check_scanner(struct interfile *header, const struct scanner *sca
         interfile_set_error(header,
                             "the data are from %d crystals per ring, but the scanner \"%s\" has %d",
                             crystals, scanner->name, scanner->crystals_per_ring);
-}
-
-/* STIR skips these keys, with a warning. */
-static void print_extra_keys(FILE *stream, const struct known_system *system,
-                             const struct scanner *s)
-{
-    if (s->virtual_crystals != system->virtual_crystals ||
-        s->virtual_rings != system->virtual_rings)
-        fprintf(stream,
-                "  %%virtual crystals per block in transaxial direction := %d\n"
-                "  %%virtual crystals per block in axial direction := %d\n",
-                s->virtual_crystals, s->virtual_rings);
-    if (s->block_gap_mm != 0)
-        fprintf(stream, "  %%axial gap between blocks (mm) := %.15g\n", s->block_gap_mm);
-    if (s->shape == SCANNER_POLYGON)
-        fprintf(stream, "  %%crystal pitch in flat blocks (mm) := %.15g\n", s->crystal_pitch_mm);
-}
-
-void interfile_print_scanner(FILE *stream, const struct scanner *s, const struct tof *tof,
-                             int tangential_bins)
-{
-    char name[sizeof s->name];
-
-    text_copy_printable(name, sizeof name, s->name[0] ? s->name : "userdefined");
-    const struct known_system system = find_system(name);
-    fprintf(stream, "originating system := %s\nScanner parameters :=\n", system.name);
-    fprintf(stream, "  Number of rings := %d\n", s->rings);
-    fprintf(stream, "  Number of detectors per ring := %d\n", s->crystals_per_ring);
-    fprintf(stream, "  Inner ring diameter (cm) := %.15g\n", 2 * s->radius_mm / MM_PER_CM);
-    fprintf(stream, "  Average depth of interaction (cm) := %.15g\n", s->depth_mm / MM_PER_CM);
-    fprintf(stream, "  Distance between rings (cm) := %.15g\n", s->ring_pitch_mm / MM_PER_CM);
-    fprintf(stream, "  Default bin size (cm) := %.6g\n",
-            M_PI * s->radius_mm / s->crystals_per_ring / MM_PER_CM);
-    fprintf(stream, "  View offset (degrees) := %.15g\n", s->view_offset_deg);
-    fprintf(stream, "  Maximum number of non-arc-corrected bins := %d\n", tangential_bins);
-    fprintf(stream, "  Default number of arc-corrected bins := %d\n", tangential_bins);
-    /* STIR divides by these, so a scanner without blocks has one for each crystal. */
-    fprintf(stream, "  Number of crystals per block in transaxial direction := %d\n",
-            max_int(s->block_crystals, 1));
-    fprintf(stream, "  Number of crystals per block in axial direction := %d\n",
-            max_int(s->block_rings, 1));
-    /* STIR warns unless it has these from the header or from its own table. */
-    if (!system.preset[0])
-        fputs("  Number of blocks per bucket in transaxial direction := 1\n"
-              "  Number of blocks per bucket in axial direction := 1\n"
-              "  Number of crystals per singles unit in transaxial direction := 1\n"
-              "  Number of crystals per singles unit in axial direction := 1\n",
-              stream);
-    if (s->energy_resolution > 0)
-        fprintf(stream, "  Energy resolution := %.15g\n  Reference energy (in keV) := 511\n",
-                s->energy_resolution);
-    if (tof->bins > 0)
-        fprintf(stream,
-                "  Maximum number of (unmashed) TOF time bins := %d\n"
-                "  Size of unmashed TOF time bins (ps) := %.9g\n"
-                "  TOF timing resolution (ps) := %.9g\n",
-                tof->bins, tof->bin_mm / TOF_MM_PER_PS,
-                tof->sigma_mm * FWHM_PER_SIGMA / TOF_MM_PER_PS);
-    print_extra_keys(stream, &system, s);
-    fputs("End scanner parameters :=\n", stream);
-    if (tof->bins > 0)
-        fputs("TOF mashing factor := 1\n", stream);
 }

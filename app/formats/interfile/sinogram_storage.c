@@ -1,13 +1,19 @@
 /* The order of the bins in STIR's and Siemens' files. */
 #include "app/formats/interfile/scan.h"
 
+#include <stdlib.h>
 #include <string.h>
 
-static int read_views(struct interfile *header, const struct scanner *scanner, const char *key)
+static int read_views(struct interfile *header, const struct scanner *scanner,
+                      const struct sinogram_shape *shape, const char *key)
 {
     const int views = interfile_size(header, key);
+    const int unmashed = scanner->crystals_per_ring / 2;
+    const bool is_resampled = shape->arc_bin_mm > 0 || unmashed % views != 0;
 
-    if (views > scanner->crystals_per_ring / 2)
+    /* Simulators bin their even lines as finely as they like. */
+    if (views > (shape->arc_bin_mm > 0 ? SCANNER_MAX_CRYSTALS_PER_RING : unmashed) ||
+        (is_resampled && scanner->shape == SCANNER_MAPPED))
         interfile_set_error(header, "%d views do not fit the %d crystals per ring of \"%s\"", views,
                             scanner->crystals_per_ring, scanner->name);
     return views;
@@ -33,19 +39,50 @@ static int read_stir_axes(struct interfile *header, struct sinogram_storage *sto
     return 0;
 }
 
+/* In the order of the file. */
+struct stored_segments {
+    int count;
+    int low[SINOGRAM_MAX_SEGMENTS], high[SINOGRAM_MAX_SEGMENTS], planes[SINOGRAM_MAX_SEGMENTS];
+};
+
+static void list_segments(struct interfile *header, struct stored_segments *s)
+{
+    const bool view_third = interfile_is(header, "matrix axis label [3]", "view");
+
+    s->count = (int)interfile_integer(header, "matrix size [4]", 1, SINOGRAM_MAX_SEGMENTS, 0);
+    interfile_list(header, "minimum ring difference per segment", s->count, s->low);
+    interfile_list(header, "maximum ring difference per segment", s->count, s->high);
+    interfile_list(header, view_third ? "matrix size [2]" : "matrix size [3]", s->count, s->planes);
+    /* A single slice is one level plane, whichever ring differences went into it. */
+    if (s->count == 1 && s->planes[0] == 1 && s->low[0] == -s->high[0])
+        s->low[0] = s->high[0] = 0;
+}
+
+int sinogram_storage_rings(const struct interfile *header)
+{
+    struct interfile quiet = *header;
+    struct stored_segments s;
+
+    quiet.err = &(struct error){0};
+    list_segments(&quiet, &s);
+
+    const int64_t rings = (int64_t)s.planes[0] + abs(s.low[0]);
+    for (int n = 0; n < s.count; n++)
+        if (s.low[n] != s.high[n] || (int64_t)s.planes[n] + abs(s.low[n]) != rings)
+            return 0;
+    return quiet.failed || rings > SCANNER_MAX_RINGS ? 0 : (int)rings;
+}
+
 static int read_stir_segments(struct interfile *header, const struct scanner *scanner,
                               struct sinogram_storage *storage)
 {
     struct sinogram_shape *shape = &storage->shape;
-    const int count =
-        (int)interfile_integer(header, "matrix size [4]", 1, SINOGRAM_MAX_SEGMENTS, 0);
-    int low[SINOGRAM_MAX_SEGMENTS], high[SINOGRAM_MAX_SEGMENTS], planes[SINOGRAM_MAX_SEGMENTS];
+    struct stored_segments stored;
     int segment_at[SINOGRAM_MAX_SEGMENTS];
 
-    interfile_list(header, "minimum ring difference per segment", count, low);
-    interfile_list(header, "maximum ring difference per segment", count, high);
-    interfile_list(header, storage->views_outside_planes ? "matrix size [2]" : "matrix size [3]",
-                   count, planes);
+    list_segments(header, &stored);
+
+    const int count = stored.count, *low = stored.low, *high = stored.high, *planes = stored.planes;
     if (header->failed)
         return -1;
     shape->segment_count = count;
@@ -107,16 +144,13 @@ static int read_stir_tof_order(struct interfile *header, struct sinogram_storage
 static int parse_stir(struct interfile *header, const struct scanner *scanner,
                       struct sinogram_storage *storage)
 {
-    if (!interfile_has(header, "applied corrections"))
-        return interfile_refuse(header, "without the key \"applied corrections\" STIR takes data "
-                                        "as arc-corrected; if these are not, add \"applied "
-                                        "corrections := {None}\"");
     if (read_stir_axes(header, storage))
         return -1;
     storage->shape.tangential_bins = interfile_size(header, "matrix size [1]");
     storage->shape.view_mashing = 1;
-    const int views = read_views(
-        header, scanner, storage->views_outside_planes ? "matrix size [3]" : "matrix size [2]");
+    const int views =
+        read_views(header, scanner, &storage->shape,
+                   storage->views_outside_planes ? "matrix size [3]" : "matrix size [2]");
     if (read_stir_segments(header, scanner, storage))
         return -1;
     sinogram_shape_set_views(&storage->shape, views);
@@ -136,13 +170,18 @@ static int parse_siemens(struct interfile *header, bool listmode, const struct s
     binning.max_ring_difference =
         (int)interfile_integer(header, "maximum ring difference", 0, INT16_MAX, -1);
     binning.view_mashing = 1;
-    const int views = read_views(header, scanner, listmode ? "number of views" : "matrix size [2]");
+    const int views = read_views(header, scanner, &storage->shape,
+                                 listmode ? "number of views" : "matrix size [2]");
     binning.tangential_bins =
         interfile_size(header, listmode ? "number of projections" : "matrix size [1]");
     const int planes = listmode ? 0 : interfile_size(header, "matrix size [3]");
     if (header->failed)
         return -1;
+    const float arc_bin_mm = storage->shape.arc_bin_mm;
     if (sinogram_shape_from_binning(scanner, &binning, &storage->shape, header->err))
+        return error_context(header->err, "%s", header->path);
+    storage->shape.arc_bin_mm = arc_bin_mm;
+    if (sinogram_shape_complete(scanner, &storage->shape, header->err))
         return error_context(header->err, "%s", header->path);
     if (!listmode && planes != storage->shape.planes)
         return interfile_refuse(header,
@@ -158,14 +197,16 @@ static int parse_siemens(struct interfile *header, bool listmode, const struct s
 int sinogram_storage_parse(struct interfile *header, const struct scan_header *scan,
                            const struct scanner *scanner, struct sinogram_storage *storage)
 {
-    if (strcasestr(interfile_text(header, "applied corrections"), "arc"))
-        return interfile_refuse(header, "arc-corrected data are not supported; use the sinogram "
-                                        "from before arc correction");
-    interfile_check_scanner(header, scanner);
+    if (scan->arc_bin_mm < 0)
+        return interfile_refuse(
+            header, "arc-corrected data need \"effective central bin size (cm)\"; if "
+                    "these are not arc-corrected, add \"applied corrections := {None}\"");
+    interfile_check_scanner(header, scan, scanner);
     if (header->failed)
         return -1;
     memset(storage, 0, sizeof *storage);
     storage->slices = tof_slices(&scan->tof);
+    storage->shape.arc_bin_mm = (float)scan->arc_bin_mm;
     if (interfile_scan_kind(header) == INTERFILE_STIR_SINOGRAM)
         return parse_stir(header, scanner, storage);
     return parse_siemens(header, scan->has_events, scanner, storage);

@@ -56,9 +56,9 @@ void sinogram_description_print(FILE *stream, const char *data_path,
     for (int edge = 0; edge < 2 && scanner->energy_window_kev[1] > 0; edge++)
         acquisition.energy_window_kev[edge] = scanner->energy_window_kev[edge];
     interfile_print_preamble(stream, data_path, acquisition.position);
-    fputs("!PET data type := Emission\napplied corrections := {None}\n", stream);
-    interfile_print_scanner(stream, scanner, &description->tof,
-                            description->shape->tangential_bins);
+    fprintf(stream, "!PET data type := Emission\napplied corrections := {%s}\n",
+            description->shape->arc_bin_mm > 0 ? "arc correction" : "None");
+    interfile_print_scanner(stream, scanner, description->shape, &description->tof);
     interfile_print_acquisition(stream, &acquisition);
 }
 

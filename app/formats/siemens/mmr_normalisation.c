@@ -43,8 +43,10 @@ static int read_component(struct interfile *header, const struct mapped_file *fi
 
     snprintf(key, sizeof key, "normalization component [%d]", part);
     if (!interfile_is(header, key, component->name))
-        return interfile_refuse(header, "\"%s\" must be \"%s\", as in an mMR normalisation", key,
-                                component->name);
+        return interfile_refuse(header,
+                                "\"%s\" must be \"%s\", as in an mMR normalisation; for other "
+                                "scanners, give the normalisation as a sinogram",
+                                key, component->name);
     snprintf(key, sizeof key, "matrix size [%d]", part);
     interfile_list(header, key, component->size[1] ? 2 : 1, size);
     if (size[0] != component->size[0] || size[1] != component->size[1])

@@ -179,14 +179,6 @@ static int prepare_decoding(struct interfile *text, const struct scan_header *he
 /* The file's length counts, not the header's number of words: scans are often cut short. */
 static int map_words(struct interfile *text, const struct scan_header *header, struct petlink *file)
 {
-    const double bits = interfile_number(text, "LM event and tag words format (bits)", 32);
-    if (bits != 32)
-        return interfile_refuse(
-            text,
-            "%g-bit PETLINK, the list mode of the Vision and the Quadra, is not supported, only "
-            "32-bit; "
-            "histogram it with Siemens' e7 tools, and name the uncompressed sinogram",
-            bits);
     const int64_t offset = interfile_data_offset(text, 1, 0);
     if (interfile_map_data(text, file->path, &file->mapping) ||
         file_check_length(file->path, file->mapping.size, offset, 0, text->err))
@@ -226,6 +218,24 @@ static int open_events(const struct dataset *dataset, const struct scanner *scan
     return scanner ? prepare_decoding(&text, &dataset->header, scanner, tof_bins, file) : 0;
 }
 
+/* Whatever else is wrong with a header of the Vision, mending it would not help. */
+static int open_header(const struct probe *probe, struct dataset *dataset, struct pool *pool,
+                       struct error *err)
+{
+    struct interfile text = *probe->interfile;
+
+    text.err = err;
+    const double bits = interfile_number(&text, "LM event and tag words format (bits)", 32);
+    if (bits != 32)
+        return interfile_refuse(
+            &text,
+            "%g-bit PETLINK, the list mode of the Vision and the Quadra, is not "
+            "supported, only 32-bit; histogram it with Siemens' e7 tools, and "
+            "name the uncompressed sinogram",
+            bits);
+    return text.failed ? -1 : interfile_scan_open(probe, dataset, pool, err);
+}
+
 static bool recognises(const struct probe *probe)
 {
     return interfile_scan_kind(probe->interfile) == INTERFILE_LISTMODE;
@@ -236,7 +246,7 @@ const struct format petlink_format = {
     .content = CONTENT_EVENTS,
     .suffixes = {".l.hdr"},
     .recognises = recognises,
-    .open = interfile_scan_open,
+    .open = open_header,
     .shape = interfile_scan_shape,
     .open_events = open_events,
 };

@@ -30,7 +30,11 @@ static struct system_options coarse_system(const struct scanner *scanner,
                                            const struct sinogram_shape *shape, struct ranks ranks)
 {
     const double pitch_rad = M_PI / scanner->crystals_per_ring;
-    const double widest_rad = fmin(0.5 * shape->tangential_bins * pitch_rad, M_PI / 3);
+    const double half_bins = 0.5 * shape->tangential_bins;
+    const double widest_rad = fmin(
+        shape->arc_bin_mm > 0 ? asin(fmin(half_bins * shape->arc_bin_mm / scanner->radius_mm, 1))
+                              : half_bins * pitch_rad,
+        M_PI / 3);
     const double wanted_mm = scanner->radius_mm / VOXELS_PER_RADIUS;
     const double across_mm = fmax(wanted_mm, pitch_rad * scanner->radius_mm);
     const double length_mm = 2 * scanner_ring_z_mm(scanner, scanner->rings - 1);

@@ -151,7 +151,11 @@ static double measure_view(const struct sinogram_lines *lines, int view, double 
         sum_x += across_x;
         sum_y += across_y;
     }
-    return atan2(sum_y, sum_x);
+    /* Where a map numbers its crystals anticlockwise, the offsets fall from bin to bin. */
+    const double sense = offsets_mm[lines->tangential_bins - 1] < offsets_mm[0] ? -1 : 1;
+    for (int n = 0; n < lines->tangential_bins; n++)
+        offsets_mm[n] *= sense;
+    return atan2(sense * sum_y, sense * sum_x);
 }
 
 /* The rays are as far apart as the central chords. */

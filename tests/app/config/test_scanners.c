@@ -1,3 +1,4 @@
+#include "app/formats/interfile/systems.h"
 #include "tests/app/config/loading.h"
 #include "tests/support/formats.h"
 
@@ -64,10 +65,20 @@ static void presets_agree_with_the_headers_of_their_scanners(void **state)
         assert_ok(f, read_shape_at(path, &preset->geometry, &shape, &f->err));
         assert_that(sinogram_shape_equal(&shape, &usual));
         assert_memory_equal(&named->binning, &preset->binning, sizeof named->binning);
+        /* STIR's GE scanners are cylinders; the presets' flat modules have a test of their own. */
+        const struct scanner *cylinder =
+            preset->geometry.shape == SCANNER_CYLINDER ? &preset->geometry : &named->geometry;
+        const struct known_system system = known_system_find(pairs[n][1]);
+        assert_that(system.rings == cylinder->rings &&
+                    system.crystals_per_ring == cylinder->crystals_per_ring);
+        assert_near(system.radius_mm + system.depth_mm, cylinder->radius_mm + cylinder->depth_mm,
+                    1e-3);
+        assert_near(system.ring_pitch_mm, cylinder->ring_pitch_mm, 1e-4);
+        assert_near(system.view_offset_deg, cylinder->view_offset_deg, 1e-4);
         for (int crystal = 0; crystal < scanner_crystals(&header.scanner); crystal += 101) {
             float ours_mm[3], theirs_mm[3];
 
-            scanner_crystal_mm(&preset->geometry, crystal, ours_mm);
+            scanner_crystal_mm(cylinder, crystal, ours_mm);
             scanner_crystal_mm(&header.scanner, crystal, theirs_mm);
             for (int axis = 0; axis < 3; axis++)
                 assert_near(ours_mm[axis], theirs_mm[axis], 1e-3);
@@ -83,6 +94,37 @@ static void presets_agree_with_the_headers_of_their_scanners(void **state)
             f, test_format(f, "\"%s\"", test_data_path(f, "vendor-headers/mMR_listmode.l.hdr")))
             ->model,
         "Biograph mMR");
+}
+
+/* The Signa's values are rows of CASToR's table, turned to our axes and moved to its depth of
+ * interaction. The Discovery MI's follow from its modules' sizes. */
+static void ge_presets_have_flat_modules(void **state)
+{
+    static const struct {
+        const char *preset;
+        int ring, position;
+        double xyz_mm[3];
+    } cases[] = {
+        {"\"ge-signa\"", 0, 0, {-30.263, -320.3, -122.542}},
+        {"\"ge-signa\"", 8, 3, {-18.338, -320.3, -80.018}},
+        {"\"ge-signa\"", 9, 4, {-14.063, -320.3, -71.902}},
+        {"\"ge-signa\"", 44, 7 * 16 + 15, {320.3, 30.262, 122.542}},
+        {"\"ge-discovery-mi-4\"", 0, 0, {-30.234, -380.56, -97.222}},
+        {"\"ge-discovery-mi-4\"", 18, 17 * 16 + 8, {-2.016, 380.56, 4.058}},
+        {"\"ge-discovery-mi-3\"", 26, 15, {30.234, -380.56, 71.902}},
+        {"\"ge-discovery-mi-5\"", 44, 15, {30.234, -380.56, 122.542}},
+        {"\"ge-discovery-mi-6\"", 53, 15, {30.234, -380.56, 147.862}},
+    };
+    struct fixture *f = *state;
+
+    for (int n = 0; n < COUNT_OF(cases); n++) {
+        const struct scanner *s = &load_scanner(f, cases[n].preset)->geometry;
+        float xyz_mm[3];
+
+        scanner_crystal_mm(s, cases[n].ring * s->crystals_per_ring + cases[n].position, xyz_mm);
+        for (int axis = 0; axis < 3; axis++)
+            assert_near(xyz_mm[axis], cases[n].xyz_mm[axis], 2e-3);
+    }
 }
 
 static void users_describe_their_own(void **state)
@@ -148,5 +190,5 @@ static void impossible_scanners_are_refused(void **state)
 }
 
 SUITE(TEST(presets_are_complete), TEST(presets_agree_with_the_headers_of_their_scanners),
-      TEST(users_describe_their_own), TEST(a_whole_scanner_replaces_an_earlier_one),
-      TEST(impossible_scanners_are_refused))
+      TEST(ge_presets_have_flat_modules), TEST(users_describe_their_own),
+      TEST(a_whole_scanner_replaces_an_earlier_one), TEST(impossible_scanners_are_refused))

@@ -125,6 +125,7 @@ static void petlink_words_are_checked(void **state)
 {
     static const char *const faults[][3] = {
         {"(bits) := 32", "(bits) := 64", "64-bit"},
+        {"(bits) := 32", "(bits) := 64\nhorizontal bed translation := continuous", "64-bit"},
         {"compression := 1", "compression := 3", "compressed bins"},
         {"TOF time bins := 5", "TOF time bins := 7", "have 7 TOF bins"},
         {"projections := 19", "projections := 9", "word 3 (counted from 0)"},

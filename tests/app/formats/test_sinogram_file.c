@@ -130,6 +130,9 @@ static void any_storage_order_reads_alike(void **state)
                          header);
     save_data(f, &(struct file_order){">u2", 3, false, {1, 2, 0}, {2, 0, 1}}, false);
     assert_reads(f, header, 0.25f);
+    assert_reads(f, sample_edit(f, header, "0.25", "{2, 2, 2}"), 2);
+    assert_reads(f, sample_edit(f, header, "image scaling factor[1]", "quantification units"),
+                 0.25f);
 }
 
 static void headers_as_people_save_them(void **state)
@@ -166,7 +169,8 @@ static void bad_headers_name_the_cause(void **state)
         {"0.4", "0,4", "line 19: \"Distance between rings (cm)\" is \"0,4\""},
         {"0.4", "0,4", "decimal comma"},
         {"0.4", "-0.4", "must be positive"},
-        {"None", "arc correction", "arc-corrected"},
+        {"None", "arc correction", "effective central bin size"},
+        {"View", "image scaling factor[1] := {2,2,3}\nView", "one \"image scaling factor"},
         {"applied corrections", "other", "add \"applied corrections"},
         {"imagedata byte order", "other", "\"imagedata byte order\" is missing"},
         {"float", "bit", "expected float"},
@@ -185,7 +189,9 @@ static void bad_headers_name_the_cause(void **state)
         {":= view", ":= angle", "axis labels"},
         {"of rings := 5", "of rings := 6", "from 6 rings"},
         {"data.s", "absent.s", "name of data file: cannot open"},
-        {"View", "Scanner geometry (a/b) := BlocksOnCylindrical\nView", "BlocksOnCylindrical"},
+        {"View", "Scanner geometry (a/b) := BlocksOnCylindrical\nView", "blocks per bucket"},
+        {"View", "Scanner geometry (a/b) := Generic\nView", "crystal map"},
+        {"View", "Scanner geometry (a/b) := Helmet\nView", "Helmet"},
     };
     struct fixture *f = *state;
     struct sinogram_file *file = NULL;
@@ -287,6 +293,8 @@ static void what_is_written_is_read_back_whole(void **state)
         .virtual_crystals = 2,
         .virtual_rings = 1,
         .crystal_pitch_mm = 3.5,
+        .side_blocks = 3,
+        .side_gap_mm = 0.5,
         .block_gap_mm = 1.5,
         .energy_window_kev = {425, 650},
         .energy_resolution = 0.125,
@@ -325,7 +333,10 @@ static void what_is_written_is_read_back_whole(void **state)
     const struct scan_header *header =
         &dataset_open(test_scratch_path(f, "data.hs"), CONTENT_SCAN, &f->pool, &f->err)->header;
     assert_that(header->has_scanner && sinogram_shape_equal(file->shape, &shape));
-    assert_memory_equal(&header->scanner, &polygon, sizeof polygon);
+    struct scanner read = header->scanner;
+    assert_near(read.view_offset_deg, polygon.view_offset_deg, 1e-12); /* a sum of two keys */
+    read.view_offset_deg = polygon.view_offset_deg;
+    assert_memory_equal(&read, &polygon, sizeof polygon);
     assert_memory_equal(&header->acquisition, &acquisition, sizeof acquisition);
     assert_that(header->tof.bins == 2 && header->tof.bin_mm == 25 && header->tof.sigma_mm == 20);
     assert_ok(f, file->read_views(file, batches[0], again, NULL, &f->err) ||
