@@ -361,7 +361,7 @@ static void print_weights(const void *field, struct printer *printer)
     for (int z = 0; z < box[2]; z++) {
         print_text(printer, z == 0 ? "((" : "), (");
         for (int y = 0; y < box[1]; y++) {
-            double row[GIBBS_MAX_BOX];
+            double row[GIBBS_MAX_BOX] = {0};
 
             for (int x = 0; x < box[0]; x++)
                 row[x] = weights->values[(x * box[1] + y) * box[2] + z];

@@ -54,10 +54,10 @@ static void list_corrections(const struct plan *plan, struct pet_series *series)
         bool applied;
     } terms[] = {
         {"NORM", paths[ROLE_NORMALISATION] || paths[ROLE_MULTIPLICATIVE]},
-        {"DTIM", corrections->dead_time.count > 0},
+        {"DTIM", plan->scans->sources[CORRECTION_DEAD_TIME] != SOURCE_MISSING},
         {"ATTN", settings_have_maps(settings) || paths[ROLE_ACF] ||
                      (paths[ROLE_MULTIPLICATIVE] && series->is_in_bq_per_ml)},
-        {"SCAT", corrections->scatter != SCATTER_NONE || has_background},
+        {"SCAT", corrections->scatter != SCATTER_NONE || paths[ROLE_SCATTER] || has_background},
         {"RAN", corrections->randoms != RANDOMS_NONE || paths[ROLE_RANDOMS] || has_background},
         {"DCAL", series->is_in_bq_per_ml},
     };

@@ -92,6 +92,15 @@ static void each_frame_loses_counts_in_its_own_blocks(void **state)
                                 sum_of_planes(&corrected, frame, first, 3),
                             frame == 1 && first == 0 ? live_at_200000 : 1, 1e-3);
     }
+
+    /* A point of a sweep must not keep the pattern of the point before. */
+    test_run_with(f, "corrections.dead_time=none");
+    test_write_text(
+        f, "s.cfg",
+        "extends = \"a.cfg\";\n"
+        "sweep = ({ key = \"corrections.dead_time\"; values = (\"auto\", \"none\"); });\n");
+    test_succeed(f, "run s.cfg");
+    job_assert_same_image(f, "out/b_dead_time-none.nii", "out/b.nii");
 }
 
 static void a_real_header_s_singles_leave_0_976(void **state)
@@ -107,6 +116,8 @@ static void a_real_header_s_singles_leave_0_976(void **state)
                        real));
     test_run_with(f, "corrections.dead_time=auto");
     assert_near(1 / test_sidecar_number(f, "out/b.json", "DeadTimeFactor"), 0.9760, 1e-4);
+    test_run_with(f, "output.dicom=series");
+    assert_int_equal(test_shell(f, "grep -rqa DTIM series").status, 0);
 }
 
 static void the_header_s_calibration_is_taken_only_on_request(void **state)
