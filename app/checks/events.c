@@ -17,6 +17,22 @@ void check_time_gaps(const struct facts *facts, struct diagnostics *out)
 }
 
 /* Not refused, so that one config can be run in both modes and with either kind of scanner. */
+void check_table_file(const struct facts *facts, struct diagnostics *out)
+{
+    const struct scan_header *header = &facts->scan->header;
+    const double scale = header->pairs ? header->pairs->scale : 0;
+
+    if (header->crystals && header->crystals->tof_is_unusable)
+        diagnostics_note(out, "tof-unusable", "data.prompts",
+                         "time of flight is not used: some types of module have none, or a "
+                         "shorter window than others");
+    if (scale > 0 && scale != 1 && facts->settings->corrections.calibration == 0)
+        diagnostics_note(out, "units-of-file", "corrections.calibration",
+                         "the file's calibration factor is applied, but its format names no unit; "
+                         "for Bq/mL set corrections.calibration = 1000 if the factor gives "
+                         "Bq/mm^3, or 1 if it gives Bq/mL");
+}
+
 void check_binning(const struct facts *facts, struct diagnostics *out)
 {
     const struct settings *settings = facts->settings;

@@ -5,6 +5,7 @@
 #define CHECK_TABLE(ROW)                                                                           \
     ROW(CHECK_SCAN, check_time_gaps)                                                               \
     ROW(CHECK_SCAN, check_binning)                                                                 \
+    ROW(CHECK_SCAN, check_table_file)                                                              \
     ROW(CHECK_SCAN, check_frames)                                                                  \
     ROW(CHECK_SCAN, check_given_terms)                                                             \
     ROW(CHECK_SCAN, check_randoms)                                                                 \

@@ -147,8 +147,7 @@ const struct key keys[] = {
      RANGE(1, SCANNER_MAX_CRYSTALS_PER_RING - 1), .otherwise = "the scanner's"},
     {PET(data.normalisation), &type_input, STAGE_CORRECTIONS,
      "Factors that divide the expected counts: the mMR's `.n.hdr`, CASToR's `.Cdh`, a sinogram, or "
-     "a `.npy` value "
-     "for each event."},
+     "a `.npy` value for each event."},
     {PET(data.multiplicative), &type_input, STAGE_CORRECTIONS,
      "Factors that multiply the expected counts."},
     {PET(data.acf), &type_input, STAGE_CORRECTIONS,
@@ -369,7 +368,7 @@ const struct key keys[] = {
      RANGE(1e-12, 1e18), WORDS("header")},
     {PET(corrections.solid_angle), &type_boolean, STAGE_CORRECTIONS,
      "Crystal pairs count by their solid angle, and not all alike.",
-     .otherwise = "true for a table of crystals without a normalisation"},
+     .otherwise = "true for events without a normalisation, except in a short cylinder"},
     {PET(corrections.dead_time), &type_dead_time, STAGE_CORRECTIONS,
      "A correction factor for each frame or bed, or the losses that follow from an mMR's singles.",
      RANGE(1, 100), WORDS("auto", "singles", "none"), .fallback = "auto"},

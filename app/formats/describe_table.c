@@ -39,24 +39,41 @@ static void put_corrections(const struct fact_sink *sink, const struct dataset *
     fact_put(sink, "corrections", "%s", *list ? list : "none");
 }
 
+static void put_tof(const struct fact_sink *sink, const struct scan_header *header)
+{
+    const double bin_ps = header->tof.bin_mm / TOF_MM_PER_PS;
+    const double fwhm_ps = header->tof.sigma_mm * FWHM_PER_SIGMA / TOF_MM_PER_PS;
+
+    fact_number(sink, "tof_bins", header->tof.bins);
+    if (header->crystals && header->crystals->tof_is_unusable)
+        fact_put(sink, "TOF", "not used: its types of module differ in their windows");
+    if (header->tof.bins == 0)
+        return;
+    fact_put(sink, "TOF", "%d bins of %.5g ps, resolution %.5g ps", header->tof.bins, bin_ps,
+             fwhm_ps);
+    fact_number(sink, "tof_bin_ps", bin_ps);
+    fact_number(sink, "tof_fwhm_ps", fwhm_ps);
+}
+
 void describe_table(const struct fact_sink *sink, const struct dataset *dataset)
 {
     const struct scan_header *header = &dataset->header;
     const struct module_efficiencies *modules = &header->pairs->modules;
+    const double scale = header->pairs->scale;
 
     put_crystals(sink, header);
-    if (modules->places)
+    if (modules->places) {
         fact_put(sink, "modules", "%d, with %lld detection bins", modules->modules,
                  (long long)modules->bins);
-    if (header->tof.bins > 0)
-        fact_put(sink, "TOF", "%d bins of %.5g ps, resolution %.5g ps", header->tof.bins,
-                 header->tof.bin_mm / TOF_MM_PER_PS,
-                 header->tof.sigma_mm * FWHM_PER_SIGMA / TOF_MM_PER_PS);
-    fact_number(sink, "tof_bins", header->tof.bins);
+        fact_number(sink, "modules", modules->modules);
+        fact_number(sink, "detection_bins", (double)modules->bins);
+    }
+    put_tof(sink, header);
     put_corrections(sink, dataset);
-    if (header->pairs->scale > 0 && header->pairs->scale != 1)
-        fact_put(sink, "calibration", "the efficiencies are multiplied by %g",
-                 header->pairs->scale);
+    if (scale > 0 && scale != 1) {
+        fact_put(sink, "calibration", "the efficiencies are multiplied by %g", scale);
+        fact_number(sink, "efficiency_scale", scale);
+    }
 }
 
 int describe_table_part(const struct fact_sink *sink, const struct dataset *dataset,

@@ -2,6 +2,7 @@
 
 #include "app/formats/table.h"
 #include "recon/corrections/crystal_faces.h"
+#include "recon/corrections/solid_angle.h"
 #include "recon/study/tof_sign.h"
 
 static int refuse_table_keys(const struct settings *settings, struct error *err)
@@ -99,13 +100,28 @@ static int read_efficiencies(const char *path, struct scan *scan, struct pool *p
 }
 
 /* A given sensitivity stands for a normalisation that we do not see. */
+static bool is_normalised(const struct settings *settings, const struct scan *scan)
+{
+    const struct data_settings *data = &settings->data;
+
+    if (data->normalisation || data->multiplicative || data->sensitivity.file)
+        return true;
+    return scan->pairs.is_normalisation || scan->header.applied[CORRECTION_NORMALISATION];
+}
+
+/* Events come from photons. A sinogram without a normalisation usually comes from a projector, or
+ * has been normalised. */
 static void choose_solid_angle(struct settings *settings, struct scan *scan)
 {
     bool *field = &settings->corrections.solid_angle;
-    const bool normalised = settings->data.normalisation || settings->data.multiplicative ||
-                            settings->data.sensitivity.file || scan->pairs.is_normalisation;
+    const bool has_events = settings->command == SETTINGS_FOR_SIMULATE
+                                ? settings->simulate.format != SIMULATE_SINOGRAM
+                                : scan->header.has_events;
+    const bool is_wanted = has_events && !is_normalised(settings, scan) &&
+                           settings->projector.convention != CONVENTION_STIR;
 
-    if (!settings_given(settings, field) && !normalised && !scan_has_sinograms(scan)) {
+    if (!settings_given(settings, field) && is_wanted &&
+        solid_angle_matters(&scan->model.geometry)) {
         *field = true;
         settings_resolved(settings, field);
     }

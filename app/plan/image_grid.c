@@ -53,9 +53,11 @@ static void complete_for_table(struct settings *settings, const struct scan *sca
 
         if (!settings_given(settings, &image->voxel_mm))
             image->voxel_mm[axis] = suggested_mm > 0 ? suggested_mm : field.voxel_mm;
+
+        /* Lines crowd at the axis, so a voxel is centred there. */
+        const int size = 1 + (int)fmin(1e5, ceil(2 * half_mm / image->voxel_mm[axis] - 1e-3));
         if (!settings_given(settings, &image->size))
-            image->size[axis] =
-                1 + (int)fmin(1e5, ceil(2 * half_mm / image->voxel_mm[axis] - 1e-3));
+            image->size[axis] = axis < 2 ? size | 1 : size;
         middle_mm[axis] = field.middle_mm[axis];
     }
 }

@@ -205,8 +205,10 @@ static int describe_events(const struct planning *planning, struct scan *scan, s
     const int data_bins = stated ? usual_bins : summary->has_tof ? -1 : 0;
     if (scan_choose_tof(planning, scan, data_bins, err) || check_tof_column(settings, scan, err))
         return -1;
-    if (summary->has_weights && settings->data.holdout.fraction > 0)
-        return settings_error(settings, &settings->data.holdout.fraction, err,
+
+    const double *held = &settings->data.holdout.fraction, *kept = &settings->data.thin.fraction;
+    if (summary->has_weights && (*held > 0 || *kept < 1))
+        return settings_error(settings, *held > 0 ? held : kept, err,
                               "%s has counts that are not whole, or too many to be split one by "
                               "one; remove this",
                               scan->paths[ROLE_PROMPTS]);

@@ -9,6 +9,16 @@ struct solid_angle {
     struct pool pool;
 };
 
+bool solid_angle_matters(const struct scanner *scanner)
+{
+    if (scanner->shape != SCANNER_CYLINDER)
+        return true;
+
+    const double length_mm =
+        scanner_ring_z_mm(scanner, scanner->rings - 1) - scanner_ring_z_mm(scanner, 0);
+    return length_mm > (scanner->radius_mm + scanner->depth_mm) / 2;
+}
+
 static int of_views(struct term *term, struct view_range views, float *values, struct error *err)
 {
     const struct layout *layout = term->layout;

@@ -8,4 +8,8 @@
 
 #include "recon/model/term.h"
 
+/* False for a cylinder that is at most a quarter as long as it is wide. There the term is the same
+ * across the axis, and its mean over the lines through any plane is within 4 % of 1. */
+bool solid_angle_matters(const struct scanner *scanner);
+
 int solid_angle_create(const struct layout *layout, struct term **out, struct error *err);

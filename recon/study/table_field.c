@@ -43,6 +43,14 @@ static double spacing_mm(const struct scanner *scanner)
     return sqrt(nearest_mm2[SAMPLES / 2]);
 }
 
+/* Rounds down to half a millimetre, or to a tenth for small sizes. */
+static double round_size_mm(double size_mm)
+{
+    const double steps_in_mm = size_mm < 1.5 ? 10 : 2;
+
+    return fmax(1, floor(size_mm * steps_in_mm + 0.01)) / steps_in_mm;
+}
+
 /* How far from the middle the lines of pairs in coincidence pass. */
 static double reach_mm(const struct scanner *scanner, const struct pair_model *pairs,
                        const double middle_mm[3])
@@ -74,7 +82,7 @@ struct table_field table_field_of(const struct scanner *scanner, const struct pa
     /* The box of an odd number of blocks is not quite centred on their ring. */
     const bool centred =
         hypot(box.middle_mm[0], box.middle_mm[1]) < 0.1 * fmax(box.half_mm[0], box.half_mm[1]);
-    struct table_field field = {.voxel_mm = round(spacing_mm(scanner) * 500) / 1e3};
+    struct table_field field = {.voxel_mm = round_size_mm(spacing_mm(scanner) / 2)};
     double inner_mm = INFINITY;
     unsigned sectors = 0;
 

@@ -9,7 +9,7 @@ struct table_field {
     double middle_mm[3];
     double half_mm[3]; /* of the box that holds the field */
     double radius_mm;  /* about the middle */
-    double voxel_mm;   /* half the spacing of the crystals */
+    double voxel_mm;   /* half the spacing of the crystals, rounded down */
 };
 
 /* Crystals that form a ring see as far as their pairs in coincidence reach, or `least_radius_mm`,

@@ -5,6 +5,7 @@
 #include "core/placement.h"
 #include "core/random.h"
 #include "tests/support/formats.h"
+#include "tests/support/petsird_sample.h"
 
 #include <string.h>
 
@@ -13,6 +14,7 @@
 #define PETLINK "petrecon-bench.l.hdr"
 #define PETLINK_DATA "petrecon-bench.l"
 #define NPY "petrecon-bench.npy"
+#define PETSIRD "petrecon-bench.petsird"
 
 enum {
     EVENTS = 20 * 1000 * 1000,
@@ -24,6 +26,7 @@ static const struct scanner mmr = {
 
 struct files {
     const char *path;
+    const struct scanner *scanner; /* NULL for the file's own */
     struct sinogram_shape shape;
     float *values, *again;
     struct event *events;
@@ -132,13 +135,33 @@ static int write_events(const struct event *events, const int32_t *times_ms, str
     return failed ? -1 : 0;
 }
 
+/* A block for each millisecond. */
+static int write_petsird(const struct event *events, struct error *err)
+{
+    const struct petsird_sample sample = {1, {{504, 64, 1}}, {{1, 900, 900}}, 0};
+    FILE *file = fopen(PETSIRD, "wb");
+    uint32_t rows[EVENTS_PER_MS][3] = {0};
+
+    if (!file)
+        return error_failure(err, "cannot create " PETSIRD);
+    petsird_sample_header(file, &sample);
+    for (int ms = 0; ms < EVENTS / EVENTS_PER_MS; ms++) {
+        for (int n = 0; n < EVENTS_PER_MS; n++)
+            memcpy(rows[n], events++->crystal, sizeof events->crystal);
+        petsird_sample_events(file, &sample, ms, ms + 1,
+                              &(struct sample_events){(const uint32_t(*)[3])rows, EVENTS_PER_MS},
+                              NULL);
+    }
+    return petsird_sample_end(file) ? error_failure(err, "cannot write " PETSIRD) : 0;
+}
+
 static int read_events(void *context, struct error *err)
 {
     const struct files *files = context;
     struct listmode_file *file = NULL;
     struct listmode_selection *selection = NULL;
 
-    const bool failed = open_events_at(files->path, &mmr, 0, &file, err) ||
+    const bool failed = open_events_at(files->path, files->scanner, 0, &file, err) ||
                         listmode_select(file, EVENT_PROMPT, LISTMODE_ALL_TIMES, &selection, err);
     if (!failed)
         listmode_read(selection, 0, listmode_selection_count(selection), files->events, NULL);
@@ -150,7 +173,8 @@ static int read_events(void *context, struct error *err)
 static int time_events(struct bench *bench, struct files *files)
 {
     static const char *const formats[][2] = {{PETLINK, "open and decode 20 M PETLINK events"},
-                                             {NPY, "the same from .npy"}};
+                                             {NPY, "the same from .npy"},
+                                             {PETSIRD, "the same from PETSIRD"}};
     struct event *events = pool_host(&bench->pool, EVENTS, sizeof *events, &bench->err);
     int32_t *times_ms = pool_host(&bench->pool, EVENTS, sizeof *times_ms, &bench->err);
     struct random random = {2};
@@ -165,10 +189,11 @@ static int time_events(struct bench *bench, struct files *files)
             events[i].crystal[end] += 504 * (int)(random_bits(&random) % 64);
         times_ms[i] = i / EVENTS_PER_MS;
     }
-    if (write_events(events, times_ms, &bench->err))
+    if (write_events(events, times_ms, &bench->err) || write_petsird(events, &bench->err))
         return -1;
     for (int n = 0; n < COUNT_OF(formats); n++) {
         files->path = formats[n][0];
+        files->scanner = n < 2 ? &mmr : NULL;
         memset(files->events, 0, EVENTS * sizeof *events);
         if (read_events(files, &bench->err) ||
             bench_check(bench, "differs after reading back",
@@ -181,7 +206,8 @@ static int time_events(struct bench *bench, struct files *files)
 
 int bench_files(struct bench *bench)
 {
-    static const char *const written[] = {SINOGRAM, SINOGRAM_DATA, PETLINK, PETLINK_DATA, NPY};
+    static const char *const written[] = {SINOGRAM,     SINOGRAM_DATA, PETLINK,
+                                          PETLINK_DATA, NPY,           PETSIRD};
     struct files files = {0};
 
     const bool failed = time_arrays(bench, &files) || time_events(bench, &files);

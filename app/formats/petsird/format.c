@@ -18,12 +18,11 @@ static bool recognises(const struct probe *probe)
 static int read_header(const struct mapped_file *file, struct scan_header *header,
                        struct pool *pool, struct error *err)
 {
-    /* The model lays down no axes. Its makers cite x right, y down and z into the gantry. */
-    static const struct crystal_details details = {.frame = FRAME_RIGHT_HANDED};
+    struct crystal_details *details = pool_host(pool, 1, sizeof *details, err);
     struct petsird *petsird = pool_host(pool, 1, sizeof *petsird, err);
     struct pair_model *pairs = pool_host(pool, 1, sizeof *pairs, err);
 
-    if (!petsird || !pairs || petsird_parse(file, pool, petsird, err))
+    if (!details || !petsird || !pairs || petsird_parse(file, pool, petsird, err))
         return -1;
     if (petsird_read_scanner(petsird, pool, &header->scanner, err) ||
         petsird_read_efficiencies(petsird, pool, pairs, err))
@@ -32,7 +31,10 @@ static int read_header(const struct mapped_file *file, struct scan_header *heade
     snprintf(header->system, sizeof header->system, "%s", header->scanner.name);
     header->has_scanner = header->has_binning = header->has_time_tags = true;
     header->tof = petsird->tof;
-    header->crystals = &details;
+    /* The model lays down no axes. Its makers cite x right, y down and z into the gantry. */
+    details->frame = FRAME_RIGHT_HANDED;
+    details->tof_is_unusable = petsird->has_tof_bins && petsird->tof.bins == 0;
+    header->crystals = details;
     header->pairs = pairs;
     return 0;
 }

@@ -43,6 +43,7 @@ struct petsird {
     int type_count, modules, crystals, bins;
     struct transform gantry[PETSIRD_MAX_TYPES]; /* of each type, as the first events find it */
     struct tof tof;
+    bool has_tof_bins; /* for some pair of types, even if `tof` has none */
     struct tof_map tof_maps[PETSIRD_MAX_TYPES][PETSIRD_MAX_TYPES];
 };
 

@@ -126,9 +126,11 @@ int petsird_map_tof(struct petsird *p, struct pool *pool, struct error *err)
     struct binning all[PETSIRD_MAX_TYPES * PETSIRD_MAX_TYPES] = {0};
     const int types = p->type_count;
 
-    for (int n = 0; n < types * types; n++)
+    for (int n = 0; n < types * types; n++) {
         if (read_binning(p, n / types, n % types, pool, &all[n], err))
             return -1;
+        p->has_tof_bins |= all[n].bins > 0;
+    }
 
     const bool is_fine = choose_model(all, types * types, &p->tof);
     for (int n = 0; n < types * types && p->tof.bins > 0; n++)
