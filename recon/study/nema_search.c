@@ -233,11 +233,38 @@ static void fit_ring(double centres_mm[NEMA_SPHERES][3], struct ring *ring)
     ring->centre_mm[2] = found_mean[2];
 }
 
+static void point_on_ray(const struct ring *ring, int ray, double radius_mm, double mm[3])
+{
+    mm[0] = ring->centre_mm[0] + radius_mm * cos(2 * M_PI * ray / RAYS);
+    mm[1] = ring->centre_mm[1] + radius_mm * sin(2 * M_PI * ray / RAYS);
+    mm[2] = ring->centre_mm[2];
+}
+
+/* Of the smoothed contrast, from its steps along circles between the spheres and the edge. */
+static double measure_noise(const struct search *s, const struct ring *ring)
+{
+    const int step = 10, planes = 3;
+    double square = 0;
+
+    for (int n = 0; n < planes * RAYS; n += step) {
+        const int plane = n / RAYS - 1;
+        double from[3], to[3];
+
+        point_on_ray(ring, n, 93, from);
+        point_on_ray(ring, n + step, 93, to);
+        from[2] = to[2] += 12 * plane;
+        square += pow(contrast_at(s, to) - contrast_at(s, from), 2);
+    }
+    return sqrt(square * step / (2 * planes * RAYS));
+}
+
 /* Noise draws a small sphere's own centroid towards a bright spot, which would flatter its
- * contrast. So the fitted ring places a sphere, unless that one is clearly out of line. */
+ * contrast. So the fitted ring places a sphere, unless that one lies further out of line than the
+ * noise explains. */
 static void place_spheres(const struct search *s, struct ring *ring, struct nema_regions *regions)
 {
-    const double tolerance_mm = 2;
+    /* A centroid strays by about 18 mm times the noise over the sphere's contrast (RMS). */
+    const double stray_mm = 2.2 * 18 * measure_noise(s, ring);
 
     for (int n = 0; n < NEMA_SPHERES; n++) {
         place_sphere(ring, n, regions->spheres_mm[n]);
@@ -251,32 +278,31 @@ static void place_spheres(const struct search *s, struct ring *ring, struct nema
         place_sphere(ring, n, fitted);
         const double apart_mm =
             hypot(hypot(own[0] - fitted[0], own[1] - fitted[1]), own[2] - fitted[2]);
-        if (apart_mm < tolerance_mm || apart_mm > nema_diameters_mm[n] / 2)
+        const double tolerance_mm = stray_mm / fabs(contrast_at(s, fitted));
+        if (apart_mm <= tolerance_mm || apart_mm > nema_diameters_mm[n] / 2)
             memcpy(own, fitted, sizeof fitted);
     }
     regions->cold_spheres = ring->cold_spheres;
 }
 
-static void point_on_ray(const struct ring *ring, int ray, double radius_mm, double mm[3])
-{
-    mm[0] = ring->centre_mm[0] + radius_mm * cos(2 * M_PI * ray / RAYS);
-    mm[1] = ring->centre_mm[1] + radius_mm * sin(2 * M_PI * ray / RAYS);
-    mm[2] = ring->centre_mm[2];
-}
-
-/* Where the activity has fallen to half, beyond the spheres. */
+/* Where the activity falls to half, beyond the spheres. The excess over a half is summed outwards,
+ * and the edge is where that sum peaks, so that a dip in the noise does not pass for it. */
 static void find_edge(const struct search *s, const struct ring *ring, int ray, double mm[3])
 {
-    double contrast = 0;
+    const double air_mm = 10; /* beyond so much of it, activity is another object's */
+    double sum = 0, peak = 0;
+    int edge_mm = 85;
 
-    for (int radius_mm = 85; radius_mm < 200 && contrast > -0.5; radius_mm++) {
-        contrast = 0;
+    for (int radius_mm = edge_mm; radius_mm < 200 && peak - sum < air_mm / 2; radius_mm++) {
         for (int n = -2; n <= 2; n++) {
             point_on_ray(ring, ray, radius_mm, mm);
             mm[2] += 8 * n;
-            contrast += contrast_at(s, mm) / 5;
+            sum += (contrast_at(s, mm) + 0.5) / 5;
         }
+        edge_mm = sum > peak ? radius_mm : edge_mm;
+        peak = fmax(peak, sum);
     }
+    point_on_ray(ring, ray, edge_mm, mm);
 }
 
 static bool has_room(double edge_mm[RAYS][3], const struct nema_regions *regions,
@@ -318,7 +344,8 @@ static bool place_background(const struct search *s, const struct ring *ring,
     }
     for (int n = 0; n < NEMA_BACKGROUND_PLANES; n++)
         regions->background_planes[n] = nema_plane(s->volume, ring->centre_mm[2] + 10 * (n - 2));
-    return path_mm[RAYS] > 20 * NEMA_BACKGROUND_CIRCLES;
+    /* A clean image has 280 mm, and noise in the edge takes up to a quarter of that. */
+    return path_mm[RAYS] > 15 * NEMA_BACKGROUND_CIRCLES;
 }
 
 /* NU 2 leaves out the 3 cm at each end of the insert. */

@@ -7,6 +7,7 @@ struct pose {
     double shift_mm[3], angle_rad;
     int mirror, cold_spheres;
     double ratio, noise;
+    double bent_mm; /* the smallest sphere's stem, along x */
 };
 
 static const double background = 5300, lung_share = 0.2, sigma_mm = 2.2;
@@ -15,7 +16,7 @@ static void place(const struct pose *pose, int sphere, double mm[3])
 {
     const double angle_rad = pose->angle_rad + pose->mirror * (sphere + 1) * M_PI / 3;
 
-    mm[0] = 190 + pose->shift_mm[0] + 57.2 * cos(angle_rad);
+    mm[0] = 190 + pose->shift_mm[0] + 57.2 * cos(angle_rad) + (sphere == 0 ? pose->bent_mm : 0);
     mm[1] = 190 + pose->shift_mm[1] + 57.2 * sin(angle_rad);
     mm[2] = 60 + pose->shift_mm[2];
 }
@@ -108,7 +109,9 @@ static struct nema_figures find_and_measure(struct fixture *f, const struct pose
 
 static void figures_are_those_of_the_formulas_in_any_pose(void **state)
 {
-    const struct pose poses[] = {{{11, -17, 5}, 0.6, 1, 0, 4, 0}, {{-8, 6, -8}, 4.1, -1, 2, 8, 0}};
+    const struct pose poses[] = {{{11, -17, 5}, 0.6, 1, 0, 4, 0, 0},
+                                 {{-8, 6, -8}, 4.1, -1, 2, 8, 0, 0},
+                                 {{2, 3, 0}, 2, 1, 0, 4, 0, 1.7}};
 
     for (int p = 0; p < COUNT_OF(poses); p++) {
         const struct nema_figures figures = find_and_measure(*state, &poses[p], 0.4);
@@ -127,12 +130,23 @@ static void figures_are_those_of_the_formulas_in_any_pose(void **state)
 
 static void variability_is_that_of_white_noise(void **state)
 {
-    const struct pose pose = {{3, 9, 1}, 2.3, 1, 0, 4, 0.6};
+    const struct pose pose = {{3, 9, 1}, 2.3, 1, 0, 4, 0.6, 0};
     const struct nema_figures figures = find_and_measure(*state, &pose, 2.5);
     const double pixels = M_PI * 18.5 * 18.5 / (2.7 * 3);
 
     /* The deviation of 60 values is known to 9 %. */
     assert_near(figures.background_variability[5] * sqrt(pixels) / pose.noise, 1, 0.27);
+}
+
+static void a_very_noisy_edge_leaves_room_for_the_background(void **state)
+{
+    struct fixture *f = *state;
+    const struct volume volume = draw(f, &(struct pose){.mirror = 1, .ratio = 8, .noise = 2.5});
+    struct nema_regions regions;
+    const char *missing = "";
+
+    assert_ok(f, nema_find(&volume, 8, &regions, &missing, &f->err));
+    assert_null(missing);
 }
 
 static void other_objects_are_not_taken_for_it(void **state)
@@ -151,4 +165,5 @@ static void other_objects_are_not_taken_for_it(void **state)
 }
 
 SUITE(TEST(figures_are_those_of_the_formulas_in_any_pose), TEST(variability_is_that_of_white_noise),
+      TEST(a_very_noisy_edge_leaves_room_for_the_background),
       TEST(other_objects_are_not_taken_for_it))
