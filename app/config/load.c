@@ -248,8 +248,9 @@ static int report_unused_keys(struct load *load)
 {
     struct loader *loader = &load->loader;
 
+    /* These had their effect when the scans were made. */
     for (int k = 0; k < key_count && sweep_simulates(&load->sweep); k++)
-        if (key_is_in(keys[k].name, "simulate") && load->base.command == SETTINGS_FOR_RUN)
+        if (sweep_key_describes_scan(keys[k].name) && load->base.command == SETTINGS_FOR_RUN)
             load->uses[k].unused = NULL;
     for (int k = 0; k < key_count; k++)
         if (load->uses[k].unused && !is_only_noted(&keys[k], &load->uses[k]))

@@ -154,6 +154,15 @@ static double mean_of(const json_t *metrics, int region, const char *name)
     return count > 0 ? sum / count : NAN;
 }
 
+static double mean_square_error(const json_t *metrics)
+{
+    double sum = 0;
+
+    for (size_t frame = 0; frame < json_array_size(metrics); frame++)
+        sum += pow(result_number_at(json_array_get(metrics, frame), "RMSE"), 2);
+    return sum / (double)json_array_size(metrics);
+}
+
 static int read_metrics(const json_t *metrics, struct pool *pool, struct point_result *result,
                         struct error *err)
 {
@@ -163,6 +172,7 @@ static int read_metrics(const json_t *metrics, struct pool *pool, struct point_r
     if (!regions)
         return -1;
     result->rmse = mean_of(metrics, WHOLE_IMAGE, "RMSE");
+    result->mean_square_error = mean_square_error(metrics);
     result->bias = mean_of(metrics, WHOLE_IMAGE, "Bias");
     result->noise = mean_of(metrics, WHOLE_IMAGE, "Noise");
     result->regions = regions;

@@ -162,6 +162,16 @@ static int extend_name(struct settings *settings, const char *addition, struct p
     return settings->output.image ? 0 : -1;
 }
 
+/* A group's name tells no more than its images' do: other columns may hold a patient's name. */
+static bool names_group(const struct sweep *sweep, const struct sweep_column *column)
+{
+    if (!column->parts || config_key_draws_noise(column->key))
+        return false;
+    return !sweep_axis_is_in(sweep, column->axis, "output.image") ||
+           strcmp(column->key, "output.image") == 0 || strcmp(column->key, "output.label") == 0 ||
+           placeholder_is_in(sweep->given->given[key_find("output.image")], column->key);
+}
+
 static int name_point(const struct sweep *sweep, int index, struct config *config,
                       struct error *err)
 {
@@ -178,7 +188,7 @@ static int name_point(const struct sweep *sweep, int index, struct config *confi
         values[c] = column->texts[row];
         if (column->parts && !sweep_axis_is_in(sweep, column->axis, "output.image"))
             text_append(parts, sizeof parts, "%s", column->parts[row]);
-        if (column->parts && !config_key_draws_noise(column->key))
+        if (names_group(sweep, column))
             text_append(group, sizeof group, "%s", column->parts[row]);
     }
     cut(parts, SWEEP_MAX_NAME_BYTES);

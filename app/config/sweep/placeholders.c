@@ -3,15 +3,21 @@
 #include "app/files/file.h"
 #include "app/files/path.h"
 
+#include <ctype.h>
 #include <string.h>
 
-#define NAME_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.- "
+static bool is_of_name(unsigned char c)
+{
+    return isalnum(c) || c >= 0x80 || (c && strchr("_.- ", c));
+}
 
 /* The next "{name}" in the text, or NULL. `*length` is that of the name. */
 static const char *find_placeholder(const char *text, size_t *length)
 {
     for (; (text = strchr(text, '{')); text++) {
-        *length = strspn(text + 1, NAME_LETTERS);
+        *length = 0;
+        while (is_of_name((unsigned char)text[1 + *length]))
+            ++*length;
         if (*length > 0 && text[1 + *length] == '}')
             return text;
     }
@@ -119,6 +125,23 @@ static int check_literal(const struct filler *filler, const struct value *value,
                        length + 2, placeholder);
 }
 
+/* A label, or a date such as 01/02/2020 within a name, must not send a result to another folder. */
+static int check_stays_in_folder(const struct filler *filler, const char *path,
+                                 const char *placeholder, int length, const char *text)
+{
+    const bool is_folder = (!*path || path_ends_with(path, "/")) &&
+                           strchr("/", placeholder[length + 2]) &&
+                           !names_key(placeholder + 1, (size_t)length, "output.label");
+
+    if (filler->key->type != &type_output || is_folder ||
+        !(strchr(text, '/') || strcmp(text, ".") == 0 || strcmp(text, "..") == 0))
+        return 0;
+    return error_input(filler->loader->err,
+                       "%.*s is \"%s\", which would lead to another folder; give it a name without "
+                       "slashes, and not of points alone",
+                       length + 2, placeholder, text);
+}
+
 static int fill_text(const struct filler *filler, struct value *value)
 {
     struct loader *loader = filler->loader;
@@ -131,7 +154,8 @@ static int fill_text(const struct filler *filler, struct value *value)
         path = text_format(loader->pool, loader->err, "%s%.*s", path, (int)(at - rest), rest);
         if (!path || look_up(filler, at + 1, (int)length, &text))
             return -1;
-        if (!text && check_literal(filler, value, path, at, (int)length))
+        if (text ? check_stays_in_folder(filler, path, at, (int)length, text)
+                 : check_literal(filler, value, path, at, (int)length))
             return -1;
         path = text_format(loader->pool, loader->err, "%s%.*s", path,
                            text ? (int)strlen(text) : (int)length + 2, text ? text : at);

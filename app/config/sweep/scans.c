@@ -21,13 +21,22 @@ bool sweep_simulates(const struct sweep *sweep)
     return false;
 }
 
+bool sweep_key_describes_scan(const char *key)
+{
+    static const char *const groups[] = {"simulate", "scanner", "tof", "study", NULL};
+    static const char *const binning[] = {"data.span", "data.max_ring_difference",
+                                          "data.view_mashing", "data.tangential_bins", NULL};
+    static const char *const scales[] = {"data.duration_s",          "frames.durations_s",
+                                         "corrections.calibration",  "corrections.dead_time",
+                                         "corrections.decay_time_s", NULL};
+
+    return is_in_any(key, groups) || is_in_any(key, binning) || is_in_any(key, scales);
+}
+
 static bool changes_scan(const struct sweep *sweep, int axis)
 {
-    static const char *const of_scans[] = {"simulate", "scanner",         "tof",
-                                           "study",    "data.duration_s", NULL};
-
     for (int c = 0; c < sweep->column_count; c++)
-        if (sweep->columns[c].axis == axis && is_in_any(sweep->columns[c].key, of_scans))
+        if (sweep->columns[c].axis == axis && sweep_key_describes_scan(sweep->columns[c].key))
             return true;
     return false;
 }

@@ -63,6 +63,8 @@ const char *placeholders_for_all(const struct value *path, struct pool *pool, st
 
 /* Whether it has a key of `simulate`. */
 bool sweep_simulates(const struct sweep *sweep);
+/* Whether a scan that was simulated with another value of the key would not fit. */
+bool sweep_key_describes_scan(const char *key);
 /* The first point that has the same scan. */
 int sweep_first_of_scan(const struct sweep *sweep, int point);
 const char *sweep_scan_folder(const struct sweep *sweep, int point, const char *folder,

@@ -15,7 +15,7 @@
 
 #define OF_NEMA(title, field)                                                                      \
     {                                                                                              \
-        .name = title, .offset = offsetof(struct point_result, nema.field), .digits = 3            \
+        .name = {title}, .offset = offsetof(struct point_result, nema.field), .digits = 3          \
     }
 #define OF_SPHERE(index, mm)                                                                       \
     OF_NEMA("nema_" #mm "mm_contrast_recovery", contrast_recovery[index]),                         \

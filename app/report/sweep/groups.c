@@ -58,7 +58,7 @@ static void split_error(const struct point_result *const *members, int count, do
     bool is_covered = true;
 
     for (int n = 0; n < count; n++) {
-        sample_add(&squares, members[n]->rmse * members[n]->rmse);
+        sample_add(&squares, members[n]->mean_square_error);
         is_covered &= members[n]->reference_covers_image;
     }
     mean->voxel_deviation = sqrt(variance);

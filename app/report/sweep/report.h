@@ -47,7 +47,8 @@ struct point_result {
     double holdout_log_likelihood;
     uint64_t holdout_set; /* names the held-out counts; only points that share them are ranked */
     double rmse, bias;
-    double noise; /* the background region's deviation over its mean */
+    double mean_square_error; /* over all frames, whereas `rmse` is the mean of theirs */
+    double noise;             /* the background region's deviation over its mean */
     const struct region_result *regions;
     const struct iteration_result *iterations;
     const char *const *warnings;

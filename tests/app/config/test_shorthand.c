@@ -33,6 +33,39 @@ static void columns_fill_in_paths(void **state)
     assert_config_refused(f, text, NULL, "two points");
 }
 
+static void a_value_cannot_send_a_result_elsewhere(void **state)
+{
+    struct fixture *f = *state;
+    const char *text = BASE COHORT;
+
+    write_text(f, "lists/t.csv", "label,Gr\u00f6\u00dfe\n..,a/b\n");
+    assert_config_refused(f, text, SET("output.image={Gr\u00f6\u00dfe}/{label}/p.nii"),
+                          "{label} is \"..\"");
+    assert_config_refused(f, text, SET("output.image=ses-{Gr\u00f6\u00dfe}/p.nii"),
+                          "another folder");
+    assert_contains(load(f, text, SET("output.image=out/{Gr\u00f6\u00dfe}/p.nii"))
+                        .points[0]
+                        .settings.output.image,
+                    "/out/a/b/p.nii");
+}
+
+static void a_group_is_named_by_what_names_its_images(void **state)
+{
+    struct fixture *f = *state;
+
+    write_text(f, "lists/t.csv", "patient,id\nDoe,01\n");
+    write_text(f, "Doe.hs", "");
+    assert_string_equal(load(f,
+                             "data = { prompts = \"{patient}.hs\"; thin = { fraction = 0.5; }; };"
+                             "output = { image = \"sub-{id}.nii\"; };"
+                             "sweep = ({ table = \"lists/t.csv\"; },"
+                             "         { key = \"data.thin.replicate\"; values = (1, 2); });",
+                             NULL)
+                            .points[0]
+                            .group_name,
+                        "_id-01");
+}
+
 static void braces_without_a_sweep(void **state)
 {
     struct fixture *f = *state;
@@ -91,5 +124,6 @@ static void replicates_form_groups_and_end_at_their_fraction(void **state)
                           "has no replicate 4");
 }
 
-SUITE(TEST(columns_fill_in_paths), TEST(braces_without_a_sweep), TEST(frames_repeat),
-      TEST(replicates_form_groups_and_end_at_their_fraction))
+SUITE(TEST(columns_fill_in_paths), TEST(a_value_cannot_send_a_result_elsewhere),
+      TEST(a_group_is_named_by_what_names_its_images), TEST(braces_without_a_sweep),
+      TEST(frames_repeat), TEST(replicates_form_groups_and_end_at_their_fraction))

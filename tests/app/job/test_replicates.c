@@ -76,4 +76,55 @@ static void one_config_simulates_and_summarises_seeds(void **state)
     test_refuse(f, "run a.cfg", "is not as a sweep writes it");
 }
 
-BACKEND_SUITE(TEST(one_config_simulates_and_summarises_seeds))
+#define TWO_SEEDS                                                                                  \
+    "scanner = { rings = 2; crystals_per_ring = 64; radius_mm = 200; ring_pitch_mm = 10; };\n"     \
+    "image = { size = (23, 21, 3); voxel_mm = (11, 12, 5); };\n"                                   \
+    "output = { image = \"out/b.nii\"; };\n"                                                       \
+    "sweep = ({ key = \"simulate.seed\"; values = (1, 2); }"
+
+static void the_bias_of_unequal_frames_is_that_of_all_their_voxels(void **state)
+{
+    struct fixture *f = *state;
+    double square = 0;
+
+    test_write_text(
+        f, "a.cfg",
+        TWO_SEEDS
+        ");\n"
+        "simulate = { phantom = \"cylinder\"; counts = 5e4; folder = \"s\"; format = \"events\"; "
+        "};\n"
+        "frames = { durations_s = (2, 60); }; recon = { iterations = 2; subsets = 2; };\n");
+    test_succeed(f, "simulate a.cfg");
+    test_succeed(f, "run a.cfg --set metrics.reference=s/seed-1/truth.nii.gz");
+
+    const struct volume truth = test_volume(f, "s/seed-1/truth.nii.gz");
+    const float *a = test_volume(f, "out/b_seed-1.nii").values;
+    const float *b = test_volume(f, "out/b_seed-2.nii").values;
+    const int64_t count = 2 * volume_voxels(&truth);
+    /* The noise of two independent errors drops out of their product. */
+    for (int64_t i = 0; i < count; i++)
+        square += (double)(a[i] - truth.values[i]) * (b[i] - truth.values[i]) / (double)count;
+    assert_near(cell(job_read(f, "out/b_sweep_replicates.csv"), "voxel_bias", 0) / sqrt(square), 1,
+                1e-4);
+}
+
+static void each_calibration_gets_scans_of_its_own(void **state)
+{
+    struct fixture *f = *state;
+
+    test_write_text(
+        f, "a.cfg",
+        TWO_SEEDS
+        ", { key = \"corrections.calibration\"; values = (1e6, 4e6); });\n"
+        "simulate = { phantom = \"cylinder\"; folder = \"s\"; }; data = { span = 3; };\n");
+    test_succeed(f, "simulate a.cfg");
+    test_succeed(f, "run a.cfg");
+
+    const char *table = job_read(f, "out/b_sweep_replicates.csv");
+    /* Each mean is of over 30,000 counts. */
+    assert_near(cell(table, "region_1_mean", 1) / cell(table, "region_1_mean", 0), 1, 0.03);
+}
+
+BACKEND_SUITE(TEST(one_config_simulates_and_summarises_seeds),
+              TEST(the_bias_of_unequal_frames_is_that_of_all_their_voxels),
+              TEST(each_calibration_gets_scans_of_its_own))
