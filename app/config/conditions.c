@@ -77,6 +77,8 @@ CONDITION(with_pet_solver, "`recon.algorithm` \"osem\", \"osl\" or \"svrg\"", is
           .has = METHOD_ITERATIVE);
 CONDITION(with_tolerance, "`recon.algorithm` \"svrg\"", .has = METHOD_CONVERGENT);
 CONDITION(with_prior, "`recon.algorithm` \"osl\" or \"svrg\"", .has = METHOD_PENALISED);
+CONDITION(with_osl, "`recon.algorithm` \"osl\"", .has = METHOD_PENALISED,
+          .lacks = METHOD_CONVERGENT);
 CONDITION(with_ct, "CT data (`ct.projections`, or the algorithm \"fdk\" or \"sirt\")",
           .holds = is_ct);
 CONDITION(with_cone_beam, "`ct.beam = \"cone\"`", .holds = has_cone_beam);

@@ -60,7 +60,7 @@ bool condition_holds(const struct condition *condition, const struct settings *s
 
 extern const struct condition with_pet, with_one_bed, with_events, with_rings, with_simulate;
 extern const struct condition with_iterations, with_pet_solver, with_tolerance, with_prior;
-extern const struct condition with_ct, with_cone_beam;
+extern const struct condition with_osl, with_ct, with_cone_beam;
 extern const struct condition with_ramp, with_fbp, with_pet_fbp, with_fdk_or_sirt, with_sirt;
 
 /* recon.algorithm, but with the default that suits CT data. */

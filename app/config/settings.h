@@ -64,12 +64,19 @@ struct tof_settings {
     double fwhm_ps, bin_ps, sigmas;
     int bins, mashing;
     bool reversed;
+    bool whole_groups;
 };
 
 enum data_mode {
     MODE_SINOGRAM,
     MODE_LISTMODE,
     MODE_AUTO, /* a plan resolves it */
+};
+
+enum compression {
+    COMPRESSION_AUTO,
+    COMPRESSION_SUM,
+    COMPRESSION_MEAN,
 };
 
 enum map_ends {
@@ -89,6 +96,7 @@ struct data_settings {
     enum data_mode mode;
     double duration_s;
     int span, max_ring_difference, view_mashing, tangential_bins;
+    enum compression compression;
     const char *normalisation, *multiplicative, *acf;
     struct volume_list mu_map;
     struct volume_setting ct;

@@ -83,7 +83,7 @@ static int read_scanner(const struct reader *in, const struct value *value, void
 }
 
 static const char *const alignments[] = {"affine", "centre", "centre-xyz", NULL};
-static const char *const keywords[] = {"", "auto", "nema", "cylinder", NULL};
+static const char *const keywords[] = {"", "auto", "nema", "cylinder", "hessian", NULL};
 
 static int read_keyword(const struct reader *in, const struct value *value,
                         struct volume_setting *volume)

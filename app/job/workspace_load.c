@@ -177,18 +177,15 @@ static int load_backgrounds(const struct loading *l, const struct counts *prompt
     return rc;
 }
 
-static int load_data(const struct loading *l, const struct counts *counts, struct error *err)
+static int load_in_subsets(const struct loading *l, const struct counts *counts,
+                           struct subset_choice choice, struct error *err)
 {
     struct workspace *w = l->w;
     const struct settings *settings = l->plan->settings;
     const struct recon_settings *recon = &settings->recon;
     const bool is_statistical = method_is(l->plan->method, METHOD_STATISTICAL);
     const double held_out = settings->data.holdout.fraction;
-    struct subset_choice choice = {is_statistical ? recon->subsets : 1, 1};
 
-    if (choice.subsets == SUBSETS_AUTO &&
-        subsets_choose(w->system, counts, 1 - held_out, &choice, err))
-        return -1;
     if (plan_for(l, choice.subsets, err))
         return -1;
     if (is_statistical && load_sensitivity(l, choice.subsets, err))
@@ -221,6 +218,29 @@ static int load_data(const struct loading *l, const struct counts *counts, struc
                                ? recon->max_ring_difference
                                : SCANNER_MAX_RINGS,
                            &w->data, err);
+}
+
+static int load_data(const struct loading *l, const struct counts *counts, struct error *err)
+{
+    struct workspace *w = l->w;
+    const struct settings *settings = l->plan->settings;
+    const struct method *method = l->plan->method;
+    struct subset_choice choice = {
+        method_is(method, METHOD_STATISTICAL) ? settings->recon.subsets : 1, 1};
+    const bool is_auto = choice.subsets == SUBSETS_AUTO;
+
+    if (is_auto &&
+        subsets_choose(w->system, counts, 1 - settings->data.holdout.fraction, &choice, err))
+        return -1;
+    if (load_in_subsets(l, counts, choice, err))
+        return -1;
+    if (is_auto && method_is(method, METHOD_MULTIPLICATIVE) &&
+        subsets_reconsider(&w->data, &choice, err))
+        return -1;
+    if (!is_auto || choice.subsets == w->data.likelihood->subsets)
+        return 0;
+    part_data_release(&w->data);
+    return load_in_subsets(l, counts, choice, err);
 }
 
 static int load_pet(const struct loading *l, struct error *err)

@@ -154,6 +154,8 @@ int workspace_solve(struct workspace *w, const struct plan *plan, const struct p
     if (method_is(plan->method, METHOD_PENALISED) &&
         create_penalty(w, plan, part->scan, &problem.penalty, &report->prior, err))
         goto done;
+    if (problem.damped && !settings_given(plan->settings, &plan->settings->recon.damping))
+        problem.damped = !prior_is_total_variation(&report->prior, problem.likelihood);
     if (prepare(w, plan, part->scan, &problem, err) || advance(w, &problem, checkpoints, err))
         goto done;
     if (problem.likelihood && assess(w, plan, part->scan, &problem.penalty, report, err))

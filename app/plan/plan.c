@@ -204,6 +204,11 @@ struct solver_problem plan_solver_problem(const struct plan *plan)
     return (struct solver_problem){
         .iterations = method_is(plan->method, METHOD_ITERATIVE) ? recon->iterations : 1,
         .tolerance = recon->tolerance,
+        .max_distance = 10 * recon->tolerance,
+        .damped = settings_given(plan->settings, &recon->damping)
+                      ? recon->damping
+                      : method_is(plan->method, METHOD_PENALISED | METHOD_MULTIPLICATIVE) &&
+                            !plan->scans->convention.undamped_osl,
         .seed = (uint64_t)recon->seed,
         .integrals = plan->ct,
         .fbp = {.ramp = {recon->filter, recon->cutoff}, .precision = recon->precision},

@@ -23,7 +23,8 @@ static struct prior prior_of(const struct settings *settings, const struct grid 
         .strength = given->strength,
         .auto_epsilon = strcmp(given->potential, "rdp") == 0 &&
                         !settings_given(settings, &given->epsilon) && given->relative_epsilon == 0,
-        .auto_kappa = given->kappa.keyword == VOLUME_AUTO};
+        .auto_kappa = given->kappa.keyword != VOLUME_NO_KEYWORD,
+        .bounds_kappa = given->kappa.keyword == VOLUME_AUTO};
 
     memcpy(prior.options.box, given->weights.box, sizeof prior.options.box);
     return prior;

@@ -2,6 +2,7 @@
 
 #include "app/formats/interfile/systems.h"
 #include "app/formats/sinogram_file.h"
+#include "app/plan/compression.h"
 #include "app/plan/contradiction.h"
 #include "app/plan/crystal_table.h"
 #include "app/plan/included_terms.h"
@@ -152,6 +153,8 @@ static int describe_sinogram(const struct planning *planning, struct scan *scan,
                                        err))
         return settings_context(settings, &settings->data.prompts, err);
     scan->shape = *file->shape;
+
+    const int rc = compression_choose(planning, file, scan, err);
     file->close(file);
     if (scan->header.arc_is_assumed)
         diagnostics_warn(
@@ -159,7 +162,7 @@ static int describe_sinogram(const struct planning *planning, struct scan *scan,
             "%s has no \"applied corrections\", so it is taken as arc-corrected, as in "
             "STIR; if it is not, add \"applied corrections := {None}\"",
             prompts->path);
-    return scan_choose_tof(planning, scan, scan->header.tof.bins, err);
+    return rc != 0 ? -1 : scan_choose_tof(planning, scan, scan->header.tof.bins, err);
 }
 
 /* A filler would draw the activity to the middle of every line. A few events may agree by chance.

@@ -7,6 +7,7 @@
 #include "app/plan/frames.h"
 #include "core/placement.h"
 #include "recon/data/memory.h"
+#include "recon/study/tof_mashing.h"
 
 /* What a file is to the model. */
 enum term_role {
@@ -44,7 +45,7 @@ struct scan {
     struct scanner_model model;
     struct sinogram_shape shape; /* as in recon/model/layout.h */
     struct tof tof;              /* after mashing */
-    int tof_mashing;
+    struct tof_mashing tof_mashing;
     double tof_dropped; /* the share of the data's TOF bins that fills no mashed one */
     struct convention convention;
     struct placement placement;

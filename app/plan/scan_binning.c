@@ -122,24 +122,44 @@ static int resolve_time(const struct planning *planning, const char *prompts, st
     return 0;
 }
 
+static bool keeps_whole_groups(const struct settings *settings, const struct scan *scan)
+{
+    /* A simulation records in the mashed bins, so it has no counts to lose. */
+    if (!scan->datasets[ROLE_PROMPTS])
+        return true;
+    return settings_given(settings, &settings->tof.whole_groups)
+               ? settings->tof.whole_groups
+               : scan->convention.whole_tof_groups;
+}
+
 static int mash_tof(const struct settings *settings, struct scan *scan, bool events,
                     struct error *err)
 {
     const struct tof_settings *tof = &settings->tof;
-    struct tof_timing timing = {tof->fwhm_ps, tof->bin_ps * tof->mashing,
-                                tof_mashed_bins(tof->bins, tof->mashing, events)};
+    const bool whole_groups = keeps_whole_groups(settings, scan);
+    const struct tof_mashing mashing =
+        tof_mashing_of(tof->bins, tof->mashing, events, whole_groups);
 
     if (events && tof->bins % 2 == 0)
         return settings_error(settings, &tof->bins, err,
                               "the TOF bins of events run from -n to n, "
                               "so their number must be odd, not %d",
                               tof->bins);
-    if (timing.bins == 0 || (events ? tof->mashing % 2 == 0 : tof->bins % tof->mashing != 0))
-        return settings_error(settings, &tof->mashing, err, "it must %s the %d TOF bins",
-                              events ? "be odd and no more than" : "divide", tof->bins);
+    if (!events && mashing.fine != tof->bins)
+        return settings_error(settings, &tof->mashing, err, "it must divide the %d TOF bins",
+                              tof->bins);
+    if (tof->mashing > tof->bins || (events && whole_groups && tof->mashing % 2 == 0))
+        return settings_error(settings, &tof->mashing, err,
+                              "it must be %sno more than the %d TOF bins",
+                              whole_groups ? "odd and " : "", tof->bins);
+
+    const double blur_ps = FWHM_PER_SIGMA * tof->bin_ps * sqrt(tof_mashing_variance(mashing));
+    const struct tof_timing timing = {hypot(tof->fwhm_ps, blur_ps),
+                                      tof->bin_ps * ((double)mashing.fine / mashing.mashed),
+                                      mashing.mashed};
     scan->tof = tof_from_timing(&timing, tof->sigmas);
-    scan->tof_mashing = tof->mashing;
-    scan->tof_dropped = 1 - (double)(timing.bins * tof->mashing) / tof->bins;
+    scan->tof_mashing = mashing;
+    scan->tof_dropped = 1 - (double)mashing.fine / tof->bins;
     return 0;
 }
 
@@ -179,7 +199,6 @@ int scan_choose_tof(const struct planning *planning, struct scan *scan, int data
     const bool events = scan->header.has_events;
 
     resolve_int(settings, &tof->bins, data_bins < 0 ? scan->model.tof.bins : data_bins);
-    scan->tof_mashing = 1;
     if (tof->bins == 0)
         return 0;
     if (data_bins >= 0 && tof->bins != data_bins)

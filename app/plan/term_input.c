@@ -35,8 +35,8 @@ struct term_input {
     bool fits_scatter;    /* which takes an OSEM, whatever the method */
     float largest_so_far; /* of the pieces with negative values */
     struct sinogram_file *sinogram;
-    int summed_slices;       /* how many of the file's TOF bins make one of the scan's */
-    struct holdout thinning; /* of the events that a vector is for */
+    struct holdout thinning;    /* of the events that a vector is for */
+    struct tof_mashing mashing; /* of the file's TOF bins, if that has more than the scan */
     struct efficiency_components components;
     struct term *term;
     struct pool pool;
@@ -86,7 +86,7 @@ static int check_tof(struct term_input *input, const struct settings *settings,
     const int slices = input->sinogram->slices, wanted = tof_slices(&scan->tof);
     const bool may_sum = !input->role->is_factor &&
                          (scan->tof.bins == 0 ? settings_given(settings, &settings->tof.bins)
-                                              : slices == wanted * scan->tof_mashing);
+                                              : slices == scan->tof_mashing.fine);
     const bool even = input->role->is_factor || input->role == &roles[ROLE_RANDOMS] ||
                       input->role == &roles[ROLE_DELAYEDS];
 
@@ -108,7 +108,7 @@ static int check_tof(struct term_input *input, const struct settings *settings,
                            "prompts; choose a mashing that divides their number",
                            input->path);
     input->has_tof = scan->tof.bins > 0 && (slices > 1 || input->role == &roles[ROLE_PROMPTS]);
-    input->summed_slices = slices > 1 ? slices / wanted : 1;
+    input->mashing = (struct tof_mashing){slices, min_int(slices, wanted)};
     return 0;
 }
 
@@ -128,7 +128,7 @@ static int open_vector(struct term_input *input, const struct scan *scan, struct
         return error_input(err, "%s has %lld values, but there are %lld events; give one for each",
                            input->path, (long long)count, (long long)events);
     input->has_tof = scan->tof.bins > 0 && input->role != &roles[ROLE_RANDOMS];
-    if (input->has_tof && scan->tof_mashing > 1 && !input->role->is_factor)
+    if (input->has_tof && scan->tof_mashing.fine > scan->tof.bins && !input->role->is_factor)
         return error_input(err, "%s has values for unmashed TOF bins; remove tof.mashing",
                            input->path);
     return 0;
@@ -305,20 +305,20 @@ static int read_views(void *context, struct view_range views, float *values, str
 {
     struct term_input *input = context;
 
-    if (input->summed_slices == 1)
+    if (input->mashing.fine == input->mashing.mashed)
         return read_unsummed(input, views, values, err);
 
     const struct sinogram_shape *shape = input->sinogram->shape;
-    const int64_t planes = shape->planes, group = input->summed_slices;
-    const int64_t rows = (int64_t)shape->tangential_bins * term_slices(input->term);
+    const int64_t planes = shape->planes, chords = shape->tangential_bins;
+    const int64_t rows = chords * input->mashing.mashed;
     struct pool pool = {0};
-    float *fine = pool_host(&pool, rows * group * planes, sizeof *fine, err);
+    float *fine = pool_host(&pool, chords * input->mashing.fine * planes, sizeof *fine, err);
     int rc = fine ? 0 : -1;
 
     for (int n = 0; n < views.count && rc == 0; n++, values += rows * planes) {
         rc = read_unsummed(input, (struct view_range){views.first + n * views.stride, 1, 1}, fine,
                            err);
-        tof_mash_rows(fine, rows, planes, input->summed_slices, values);
+        tof_mash_chords(input->mashing, fine, chords, planes, values);
     }
     pool_release(&pool);
     return rc;
@@ -340,23 +340,31 @@ static int look_up(void *context, const int64_t *bins, int64_t count, float *val
                    struct error *err)
 {
     struct term_input *input = context;
-    const int64_t planes = input->sinogram->shape->planes, group = input->summed_slices;
+    const struct tof_mashing mashing = input->mashing;
+    const int64_t planes = input->sinogram->shape->planes;
 
-    if (group == 1)
+    if (mashing.fine == mashing.mashed)
         return read_bins(input, bins, count, values, err);
 
     struct pool pool = {0};
     int64_t *fine_bins = pool_host(&pool, count, sizeof *fine_bins, err);
     float *fine = pool_host(&pool, count, sizeof *fine, err);
+    float *shares = pool_host(&pool, count, sizeof *shares, err);
     int rc = pool.failed ? -1 : 0;
-    for (int64_t k = 0; k < group && rc == 0; k++) {
+    for (int k = 0; k < tof_mashing_most_parts(mashing) && rc == 0; k++) {
 #pragma omp parallel for
-        for (int64_t i = 0; i < count; i++)
-            fine_bins[i] =
-                bins[i] < 0 ? -1 : (bins[i] / planes * group + k) * planes + bins[i] % planes;
+        for (int64_t i = 0; i < count; i++) {
+            const int64_t row = bins[i] / planes, chord = row / mashing.mashed;
+            const struct tof_part part = tof_mashing_part(mashing, (int)(row % mashing.mashed), k);
+
+            shares[i] = part.share;
+            fine_bins[i] = bins[i] < 0 || part.share == 0
+                               ? -1
+                               : (chord * mashing.fine + part.bin) * planes + bins[i] % planes;
+        }
         rc = read_bins(input, fine_bins, count, fine, err);
         for (int64_t i = 0; i < count; i++)
-            values[i] = (k > 0 ? values[i] : 0) + fine[i];
+            values[i] = (k > 0 ? values[i] : 0) + shares[i] * fine[i];
     }
     pool_release(&pool);
     return rc;

@@ -1,5 +1,6 @@
 #include "recon/solvers/levels.h"
 
+#include "core/vector.h"
 #include "recon/solvers/osem_kernels.h"
 
 double nominal_width_mm(const struct system *system)
@@ -41,5 +42,36 @@ int mean_where(const struct system *system, const float *values, const float *im
         sum_where(system, NULL, image, threshold, &count, err))
         return -1;
     *mean = count > 0 ? sum / count : 0;
+    return 0;
+}
+
+int tissue_level(const struct system *system, const float *smooth, double *level, double *share,
+                 struct error *err)
+{
+    const struct grid *grid = &system->options.grid;
+    const double width_mm = nominal_width_mm(system);
+    const double columns =
+        fmin(M_PI / 4 * width_mm * width_mm / grid->voxel_mm[0] / grid->voxel_mm[1],
+             (double)grid->size[0] * grid->size[1]);
+    const double hottest_voxels =
+        0.15 * columns * fmin(grid->size[2], width_mm / grid->voxel_mm[2]);
+    double sum = 0;
+
+    if (vector_sum(system->backend, system->voxels, smooth, &sum, err))
+        return -1;
+
+    /* A bisection to within 2 %. No more voxels than the hottest can reach its upper end. */
+    const double even = sum / (columns * grid->size[2]);
+    double low = even / LEVELS_MAX_RATIO, high = sum / hottest_voxels;
+    while (high > 1.02 * low) {
+        const double middle = sqrt(low * high);
+        double count = 0;
+
+        if (sum_where(system, NULL, smooth, middle, &count, err))
+            return -1;
+        *(count > hottest_voxels ? &low : &high) = middle;
+    }
+    *level = low;
+    *share = even > 0 ? low / even : 0;
     return 0;
 }

@@ -29,7 +29,8 @@ struct solver_problem {
     /* One pass of OSEM, on the device; NULL on failure. */
     const float *(*pilot)(void *context, struct error *err);
     void *pilot_context;
-    double tolerance;
+    double tolerance, max_distance; /* as in struct svrg_options */
+    bool damped;                    /* as in struct osem_options */
     uint64_t seed;
 
     struct ct_problem integrals;

@@ -7,8 +7,38 @@ struct osem {
     struct likelihood *likelihood;
     const struct osem_options *options;
     float *image, *back, *gradient;
+    float *curvature;  /* only if the steps are damped */
     bool has_gradient; /* for the coming subset */
 };
+
+/* A step that is damped d times goes 1 / d of the way, so it is taken d times, which needs no
+ * projection. Beyond the most steps the image lags, and the voxels count as held. */
+static int update_damped(struct osem *osem, const struct em_update_args *em, double *held,
+                         struct error *err)
+{
+    const double most_steps = 32;
+    const struct system *system = osem->likelihood->system;
+    struct damped_update_args args = {*em, osem->back, osem->curvature, true, 0};
+    double trues = 0, damping = 1;
+
+    if (vector_dot(system->backend, system->voxels, em->sensitivity, osem->image, &trues, err))
+        return -1;
+    for (int step = 0; step + 0.5 < fmin(damping, most_steps); step++) {
+        double sum = 0;
+
+        if (gibbs_gradient_and_diagonal(osem->options->penalty, osem->image, osem->gradient,
+                                        osem->curvature, err) ||
+            damped_update_run(system->backend, system->voxels, &args, &sum, err))
+            return -1;
+        if (args.held_damping > 0)
+            *held = sum;
+        if (args.is_first && trues > 0)
+            damping += sum / (trues * em->sensitivity_factor);
+        args.is_first = false;
+        args.held_damping = damping > 2 * most_steps ? (float)most_steps : 0;
+    }
+    return 0;
+}
 
 /* x <- x * back_ratio(x) / (S_n + gradient(x) / K) */
 static int update_subset(struct osem *osem, int subset, struct iteration_report *report,
@@ -23,7 +53,7 @@ static int update_subset(struct osem *osem, int subset, struct iteration_report 
 
     if (likelihood_back_ratio(likelihood, subset, osem->image, osem->back, watched ? &value : NULL,
                               err) ||
-        (penalty && !osem->has_gradient &&
+        (penalty && !osem->has_gradient && !osem->curvature &&
          gibbs_gradient(penalty, osem->image, osem->gradient, err)) ||
         likelihood_sensitivity(likelihood, subset, &sensitivity, err))
         return -1;
@@ -38,7 +68,8 @@ static int update_subset(struct osem *osem, int subset, struct iteration_report 
         /* A subset that misses a voxel says nothing about it, but STIR zeroes it for good. */
         .unseen_factor = system->layout->convention.zero_unseen_voxels ? 0 : 1,
     };
-    if (em_update_run(system->backend, system->voxels, &args, &held, err))
+    if (osem->curvature ? update_damped(osem, &args, &held, err)
+                        : em_update_run(system->backend, system->voxels, &args, &held, err))
         return -1;
     osem->has_gradient = false;
     report->log_likelihood += value;
@@ -82,6 +113,9 @@ int osem_run(struct likelihood *likelihood, const struct osem_options *options, 
         .image = image,
         .back = pool_alloc(&pool, voxels, sizeof(float), err),
         .gradient = options->penalty ? pool_alloc(&pool, voxels, sizeof(float), err) : NULL,
+        .curvature = options->penalty && options->damped
+                         ? pool_alloc(&pool, voxels, sizeof(float), err)
+                         : NULL,
         /* STIR's first gradient still sees what the start image has outside the field of view. */
         .has_gradient =
             options->penalty && likelihood->system->layout->convention.penalises_outside,

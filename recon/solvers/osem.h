@@ -8,6 +8,7 @@ struct osem_options {
     int done_iterations;   /* by the image that is passed in, which is all the state there is */
     int iterations;        /* in all */
     struct gibbs *penalty; /* or NULL */
+    bool damped;           /* where the plain step would overshoot; else its divisor is clamped */
     struct solver_monitor monitor;
 };
 

@@ -32,6 +32,37 @@ PORTABLE double em_update_item(const struct em_update_args *args, int64_t i)
 }
 PARALLEL_SUM(em_update)
 
+/* One step towards image * (sensitivity + gradient) = target, which is EM's with a penalty. */
+struct damped_update_args {
+    struct em_update_args em;
+    float *target;          /* the array em.back, which the first step multiplies by the image */
+    const float *curvature; /* the diagonal of the penalty's Hessian */
+    bool is_first;
+    float held_damping; /* if positive, the sum counts the voxels that are damped more than this */
+};
+
+/* This is OSL's step unless its divisor is raised. The Hessian is at most twice its diagonal, so
+ * 1.25 times that keeps a chequered pattern from growing. Sums the image times what was added. */
+PORTABLE double damped_update_item(const struct damped_update_args *args, int64_t i)
+{
+    const struct em_update_args *em = &args->em;
+    const float value = em->image[i], sensitivity = em->sensitivity_factor * em->sensitivity[i];
+    if (value == 0 || !(sensitivity > 0))
+        return 0;
+
+    const float target = args->is_first ? value * args->target[i] : args->target[i];
+    const float late = sensitivity + em->gradient_factor * em->gradient[i];
+    const float plain = fmaxf(late, 0.5f * sensitivity);
+    const float divisor = fmaxf(plain, 1.25f * value * (em->gradient_factor * args->curvature[i]));
+
+    args->target[i] = target;
+    em->image[i] = target / divisor + value * (1 - late / divisor);
+    if (args->held_damping > 0)
+        return divisor > args->held_damping * sensitivity;
+    return (double)value * (divisor - plain);
+}
+PARALLEL_SUM(damped_update)
+
 struct drop_unseen_args {
     float *image;
     const float *sensitivity;

@@ -3,12 +3,13 @@
 #include "recon/solvers/method.h"
 #include "recon/solvers/osem.h"
 
-/* The image and its back projection. */
+/* The image, its back projection, and for damping the penalty's curvature. */
 static struct method_memory memory(const struct solver_problem *problem, enum backend_kind kind,
                                    int subsets)
 {
     (void)kind, (void)subsets;
-    return (struct method_memory){.device_bytes = 2 * grid_voxels(&problem->integrals.grid) *
+    return (struct method_memory){.device_bytes = (2 + problem->damped) *
+                                                  grid_voxels(&problem->integrals.grid) *
                                                   (int64_t)sizeof(float)};
 }
 
@@ -35,6 +36,7 @@ static int advance(struct solver *solver, const struct solver_problem *problem,
     const struct osem_options options = {.done_iterations = solver->iterations,
                                          .iterations = problem->iterations,
                                          .penalty = problem->penalty,
+                                         .damped = problem->damped,
                                          .monitor = *monitor};
 
     return osem_run(problem->likelihood, &options, solver->own, err);

@@ -2,7 +2,12 @@
  * has no count on any line through it. */
 #pragma once
 
-#include "recon/model/system.h"
+#include "recon/data/likelihood.h"
 
 /* The most subsets, at least 1, with which few voxels of an object are lost in that way. */
 int max_subsets_for_counts(const struct system *system, double counts);
+
+/* That takes the counts to be spread evenly. This finds the tissue's share of them by a trial pass,
+ * unless no share could matter, and gives at most the likelihood's own subsets. */
+int max_subsets_for_tissue(struct likelihood *likelihood, const struct steps *steps, int *subsets,
+                           struct error *err);

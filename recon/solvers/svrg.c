@@ -2,6 +2,7 @@
 
 #include "core/random.h"
 #include "core/vector.h"
+#include "recon/solvers/levels.h"
 #include "recon/solvers/osem.h"
 #include "recon/solvers/subsets.h"
 #include "recon/solvers/svrg_kernels.h"
@@ -232,6 +233,40 @@ static int subset_at_turn(double phase, int turn, int subsets)
     return rank;
 }
 
+/* A small change is not enough: steps may be small because they are slow, and a hot organ may be
+ * all that the norm sees. */
+static int check_distance(struct svrg *svrg, struct error *err)
+{
+    const struct system *system = svrg->likelihood->system;
+    const struct scaled_image sensitivity = likelihood_total_sensitivity(svrg->likelihood);
+    struct svrg_state *state = svrg->state;
+    double level = 0, share = 0, left = 0, norm = 0;
+
+    if (filter_apply(svrg->smoothing, svrg->image, svrg->back, err) ||
+        tissue_level(system, svrg->back, &level, &share, err))
+        return -1;
+    if (!(level > 0))
+        return 0;
+
+    struct svrg_remainder_args args = {.image = svrg->image,
+                                       .sensitivity = sensitivity.values,
+                                       .scale = state->scale,
+                                       .data_curvature = state->data_curvature,
+                                       .penalty_curvature = state->penalty_curvature,
+                                       .sensitivity_factor = sensitivity.factor,
+                                       .gain = (float)svrg->likelihood->subsets * state->step /
+                                               (1 - state->momentum),
+                                       .ceiling = (float)(4 * level)};
+    if (svrg_remainder_run(system->backend, system->voxels, &args, &norm, err))
+        return -1;
+    args.before = svrg->before;
+    if (svrg_remainder_run(system->backend, system->voxels, &args, &left, err))
+        return -1;
+    /* The true distance has been up to 1.2 times the estimate. */
+    state->converged = 1.5 * sqrt(left / norm) < svrg->options->max_distance;
+    return 0;
+}
+
 /* Weighted by the sensitivity, or the noise in the outermost planes would be all that counts. */
 static int measure_change(struct svrg *svrg, struct iteration_report *report, struct error *err)
 {
@@ -248,7 +283,7 @@ static int measure_change(struct svrg *svrg, struct iteration_report *report, st
         return -1;
     report->change = state->change = moved == 0 ? 0 : sqrt(moved / norm);
     state->converged = state->change < svrg->options->tolerance * state->step;
-    return 0;
+    return state->converged && svrg->options->max_distance > 0 ? check_distance(svrg, err) : 0;
 }
 
 static int pass_over_subsets(struct svrg *svrg, struct iteration_report *report, struct error *err)

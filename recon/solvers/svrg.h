@@ -37,8 +37,9 @@ struct svrg_state {
 };
 
 struct svrg_options {
-    int iterations;   /* the most, in all */
-    double tolerance; /* for `change`; it shrinks with the step */
+    int iterations;      /* the most, in all */
+    double tolerance;    /* for `change`; it shrinks with the step */
+    double max_distance; /* to the optimum, as estimated, over the norm; 0 for any */
     uint64_t seed;
     struct gibbs *penalty;
     struct solver_monitor monitor;

@@ -99,4 +99,31 @@ PORTABLE double svrg_distance_item(const struct svrg_distance_args *args, int64_
 }
 PARALLEL_SUM(svrg_distance)
 
+struct svrg_remainder_args {
+    const float *image, *before; /* with NULL for `before`, the sum is the image's squared norm */
+    const float *sensitivity, *scale, *data_curvature, *penalty_curvature;
+    float sensitivity_factor;
+    float gain;    /* the length of a pass, in plain steps */
+    float ceiling; /* voxels above it count by their relative change */
+};
+
+/* A pass takes an error away at some rate, so the change over that rate is what is left. The
+ * slowest errors are the smooth ones, which only the data hold, or the fine ones, which little but
+ * the penalty holds. */
+PORTABLE double svrg_remainder_item(const struct svrg_remainder_args *args, int64_t i)
+{
+    const float sensitivity = args->sensitivity_factor * args->sensitivity[i];
+    if (!(sensitivity > 0))
+        return 0;
+
+    const float penalty = args->scale[i] * args->penalty_curvature[i], value = args->image[i];
+    const float weakest = fminf(sensitivity, penalty + 3e-4f * sensitivity);
+    const float rate = fminf(args->gain * weakest / (args->data_curvature[i] + 2 * penalty), 0.5f);
+    const double weight = (double)sensitivity / fmaxf(value, args->ceiling);
+    const double term = weight * (args->before ? (value - args->before[i]) / rate : value);
+
+    return term * term;
+}
+PARALLEL_SUM(svrg_remainder)
+
 #endif

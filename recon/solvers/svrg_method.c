@@ -86,6 +86,7 @@ static int advance(struct solver *solver, const struct solver_problem *problem,
     struct own *own = solver->own;
     const struct svrg_options options = {.iterations = problem->iterations,
                                          .tolerance = problem->tolerance,
+                                         .max_distance = problem->max_distance,
                                          .seed = problem->seed,
                                          .penalty = problem->penalty,
                                          .monitor = {monitor->watcher, pass_on, own}};
@@ -159,7 +160,7 @@ const struct method method_svrg = {
     .title = "MAP-SVRG",
     .traits = METHOD_FOR_PET | METHOD_ITERATIVE | METHOD_STATISTICAL | METHOD_PENALISED |
               METHOD_CONVERGENT,
-    .default_iterations = 50,
+    .default_iterations = 200,
     .state_images = 2,
     .state_name = "SVRG",
     .memory = memory,

@@ -7,25 +7,25 @@ static void read_mashed(const void *context, int64_t first, int64_t count, struc
     const struct counts *counts = context;
 
     counts->source.read(counts->source.context, first, count, events);
-    tof_mash_events(events, count, counts->tof_mashing);
+    tof_mash_events(counts->tof_mashing, events, first, count);
 }
 
-void counts_list(const struct event_reader *reader, int64_t first, int tof_mashing,
+void counts_list(const struct event_reader *reader, int64_t first, struct tof_mashing mashing,
                  struct counts *counts)
 {
     counts->source = *reader;
-    counts->tof_mashing = tof_mashing;
+    counts->tof_mashing = mashing;
     counts->mashed = (struct event_reader){reader->count, read_mashed, counts};
     counts->list =
         (struct event_list){.first = first, .count = reader->count, .reader = &counts->mashed};
 }
 
 int counts_histogram(const struct layout *layout, const struct event_reader *reader,
-                     int tof_mashing, struct counts *counts, struct error *err)
+                     struct tof_mashing mashing, struct counts *counts, struct error *err)
 {
     struct counts events = {0};
 
-    counts_list(reader, 0, tof_mashing, &events);
+    counts_list(reader, 0, mashing, &events);
     if (histogram_create(layout, true, &counts->histogram, err) ||
         histogram_add_list(counts->histogram, &events.list, err))
         return -1;
@@ -75,31 +75,4 @@ bool list_mode_is_cheaper(const struct sinogram_shape *shape, int rings, const s
     /* The sensitivity is one back projection, in list mode of every pair of crystals. */
     return frames * passes * bins_per_event * events + pairs / 2 <
            frames * passes * lines * tof_slices(tof) + lines / 2;
-}
-
-int tof_mashed_bins(int bins, int mashing, bool events)
-{
-    const int whole = bins / mashing;
-
-    return events && whole > 0 && whole % 2 == 0 ? whole - 1 : whole;
-}
-
-void tof_mash_events(struct event *events, int64_t count, int mashing)
-{
-    if (mashing <= 1)
-        return;
-#pragma omp parallel for
-    for (int64_t i = 0; i < count; i++) {
-        const int bin = events[i].tof_bin;
-        events[i].tof_bin = (bin + (bin < 0 ? -(mashing / 2) : mashing / 2)) / mashing;
-    }
-}
-
-void tof_mash_rows(const float *fine, int64_t rows, int64_t planes, int mashing, float *mashed)
-{
-#pragma omp parallel for
-    for (int64_t row = 0; row < rows; row++)
-        for (int64_t k = 0; k < mashing; k++)
-            for (int64_t i = row * planes; i < (row + 1) * planes; i++)
-                mashed[i] = (k > 0 ? mashed[i] : 0) + fine[i + (row * (mashing - 1) + k) * planes];
 }

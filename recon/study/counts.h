@@ -3,6 +3,7 @@
 
 #include "recon/data/histogram.h"
 #include "recon/data/measurement.h"
+#include "recon/study/tof_mashing.h"
 
 /* For a sinogram, zero it and set `term`, which stays the caller's. */
 struct counts {
@@ -12,15 +13,15 @@ struct counts {
 
     struct histogram *histogram;
     struct event_reader source, mashed;
-    int tof_mashing;
+    struct tof_mashing tof_mashing;
     struct pool pool; /* for the weights of the list */
 };
 
 /* Both start from a zeroed struct, which must then stay in its place; release it in any case. A
  * list borrows the reader's context, and `first` numbers its first event. */
 int counts_histogram(const struct layout *layout, const struct event_reader *reader,
-                     int tof_mashing, struct counts *counts, struct error *err);
-void counts_list(const struct event_reader *reader, int64_t first, int tof_mashing,
+                     struct tof_mashing mashing, struct counts *counts, struct error *err);
+void counts_list(const struct event_reader *reader, int64_t first, struct tof_mashing mashing,
                  struct counts *counts);
 void counts_release(struct counts *counts);
 
@@ -34,13 +35,3 @@ int counts_measure(const struct counts *counts, const struct system *system,
 /* Whether to reconstruct frames of so many events one by one is less work than in these bins. */
 bool list_mode_is_cheaper(const struct sinogram_shape *shape, int rings, const struct tof *tof,
                           double events, int frames);
-
-/* Mashing sums neighbouring TOF bins into wider ones. This is how many are left. Those of events
- * run from -n to n, so an even number loses one. */
-int tof_mashed_bins(int bins, int mashing, bool events);
-
-/* The mashing must be odd. */
-void tof_mash_events(struct event *events, int64_t count, int mashing);
-
-/* Sums each `mashing` rows of `planes` values in `fine` into one of the `rows` in `mashed`. */
-void tof_mash_rows(const float *fine, int64_t rows, int64_t planes, int mashing, float *mashed);

@@ -34,6 +34,19 @@ int subsets_choose(const struct system *system, const struct counts *counts, dou
     return 0;
 }
 
+int subsets_reconsider(struct part_data *data, struct subset_choice *choice, struct error *err)
+{
+    int subsets = 0;
+
+    if (max_subsets_for_tissue(data->likelihood, &data->steps, &subsets, err))
+        return -1;
+    /* A small excess does no harm that would pay for sorting the data again. */
+    if (4 * subsets < 3 * choice->subsets)
+        *choice = (struct subset_choice){
+            subsets, (int)lround((double)choice->subsets * choice->iteration_factor / subsets)};
+    return 0;
+}
+
 static int measure(const struct part_data_request *r, bool held_out, struct measurement **out,
                    struct error *err)
 {

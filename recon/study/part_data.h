@@ -49,6 +49,9 @@ int part_data_measure(const struct part_data_request *request, struct part_data 
 /* Segments that begin beyond `max_ring_difference` are left out. */
 int part_data_rebin(const struct part_data_request *request, int max_ring_difference,
                     struct part_data *data, struct error *err);
+/* Lowers an automatic choice with which the data were measured, if OSEM would lose faint tissue
+ * beside a hot organ. The data must then be measured again. */
+int subsets_reconsider(struct part_data *data, struct subset_choice *choice, struct error *err);
 void part_data_release(struct part_data *data);
 
 /* The image after one pass of OSEM from a uniform start, on the device. It sets scales, and is

@@ -14,17 +14,36 @@ static const double stiffness_at_one_count = 4;
 /* After so many updates of OSEM, the object's mean has all but stopped rising. */
 static const int updates_to_settle = 12;
 
+static int bound_curvature(const struct likelihood *likelihood, const float *image,
+                           float *curvature, struct error *err)
+{
+    const struct system *system = likelihood->system;
+    const struct scaled_image sensitivity = likelihood_total_sensitivity(likelihood);
+    struct pool pool = {.backend = system->backend};
+    float *smooth = pool_alloc(&pool, system->voxels, sizeof *smooth, err);
+    const struct bound_curvature_args args = {
+        system->options.grid, curvature, image, smooth, sensitivity.values, sensitivity.factor};
+    int rc = smooth ? levels_smooth(system, image, smooth, err) : -1;
+
+    if (rc == 0)
+        rc = bound_curvature_run(system->backend, system->voxels, &args, err);
+    pool_release(&pool);
+    return rc;
+}
+
 /* Weights that make a penalty's strength relative to the data's, and so the resolution more even
  * (Tsai et al., IEEE Trans. Med. Imaging 39, 11-22, 2020): the square root of the row sums of minus
  * the likelihood's Hessian at `image`. */
-static int kappa_from_curvature(struct likelihood *likelihood, const float *image, float *kappa,
-                                struct error *err)
+static int kappa_from_curvature(struct likelihood *likelihood, const float *image, bool bounded,
+                                float *kappa, struct error *err)
 {
     const struct system *system = likelihood->system;
 
     if (vector_fill(system->backend, system->voxels, kappa, 1, err) ||
         system_mask(system, kappa, err) ||
         likelihood_curvature(likelihood, image, kappa, kappa, err))
+        return -1;
+    if (bounded && bound_curvature(likelihood, image, kappa, err))
         return -1;
     return take_root_run(system->backend, system->voxels, &(struct take_root_args){kappa}, err);
 }
@@ -107,13 +126,15 @@ static int unit_beta(const struct likelihood *likelihood, struct gibbs *penalty,
     return 0;
 }
 
-static const float *estimate_kappa(struct part_data *data, struct pool *pool, struct error *err)
+static const float *estimate_kappa(struct part_data *data, bool bounded, struct pool *pool,
+                                   struct error *err)
 {
     const float *pilot = part_data_pilot(data, err);
     float *kappa =
         pilot ? pool_alloc(pool, data->likelihood->system->voxels, sizeof *kappa, err) : NULL;
 
-    return kappa && kappa_from_curvature(data->likelihood, pilot, kappa, err) == 0 ? kappa : NULL;
+    return kappa && kappa_from_curvature(data->likelihood, pilot, bounded, kappa, err) == 0 ? kappa
+                                                                                            : NULL;
 }
 
 static int create_penalty(const struct prior *prior, struct gibbs_options options,
@@ -123,7 +144,7 @@ static int create_penalty(const struct prior *prior, struct gibbs_options option
     struct pool pool = {.backend = system->backend};
 
     if (prior->auto_kappa)
-        options.kappa = estimate_kappa(data, &pool, err);
+        options.kappa = estimate_kappa(data, prior->bounds_kappa, &pool, err);
     else if (options.kappa)
         options.kappa = pool_upload(&pool, options.kappa, system->voxels, sizeof(float), err);
     if (options.guide)
@@ -176,6 +197,14 @@ done:
     gibbs_destroy(penalty);
     pool_release(&pool);
     return rc;
+}
+
+bool prior_is_total_variation(const struct prior_scales *scales,
+                              const struct likelihood *likelihood)
+{
+    const double edge = scales->scalar > 0 ? 1 / scales->scalar : scales->delta;
+
+    return edge > 0 && edge * likelihood->sensitivity_sum < 0.01 * likelihood->data->totals.counts;
 }
 
 /* At the optimum, image . gradient is the same for the penalty as for the likelihood, where it is

@@ -12,6 +12,7 @@ struct prior {
     double strength;   /* without units: see docs/priors.md */
     bool auto_epsilon; /* a thousandth of the object's mean */
     bool auto_kappa;   /* from the data's curvature */
+    bool bounds_kappa; /* an automatic one, beside hot spots */
 };
 
 /* The numbers with units that a penalty was made with; 0 for one that its potential lacks. */
@@ -27,6 +28,11 @@ int prior_check(const struct prior *prior, const struct convention *convention,
 
 int prior_create(const struct prior *prior, struct part_data *data, struct gibbs **out,
                  struct prior_scales *scales, struct error *err);
+
+/* Whether the potential turns linear far below the image's level. Its slope is then small enough
+ * for plain OSL, while its curvature at zero would damp a flat start to a standstill. */
+bool prior_is_total_variation(const struct prior_scales *scales,
+                              const struct likelihood *likelihood);
 
 struct objective {
     struct likelihood_fit fit;

@@ -1,8 +1,8 @@
 /* Settings that change which counts take part, or how they are spread, must leave the image's level
  * alone. */
 #include "tests/support/diagnostics.h"
+#include "tests/support/job.h"
 #include "tests/support/rod.h"
-#include "tests/support/study.h"
 
 static const char *run(struct fixture *f, const char *options)
 {
@@ -18,6 +18,51 @@ static double inner_mean(struct fixture *f, const char *options)
     return test_rod_mean(&image, 0, (struct rod){.radius_mm = 70, .length_mm = INFINITY});
 }
 
+static void mashing_keeps_every_count(void **state)
+{
+    struct fixture *f = *state;
+
+    test_simulate_tiny(f, "--set simulate.format=petlink --set simulate.randoms_fraction=0.6");
+    const double plain = inner_mean(f, "");
+    const double counts = test_sidecar_number(f, "out/b.json", "Counts");
+    for (int mashing = 2; mashing <= 5; mashing += 3) {
+        const char *mode = mashing == 2 ? "listmode" : "sinogram";
+
+        assert_near(inner_mean(f, test_format(f, "--set tof.mashing=%d --set data.mode=%s", mashing,
+                                              mode)) /
+                        plain,
+                    1, 0.02);
+        assert_near(test_sidecar_number(f, "out/b.json", "Counts"), counts, 0);
+    }
+}
+
+/* The second plane over the third; they have two ring pairs and one. */
+static double stripes(struct fixture *f, const char *options)
+{
+    run(f, test_format(f, "--set projector.convention=physical %s", options));
+
+    const struct volume image = test_volume(f, "out/b.nii");
+    return test_rod_mean(&image, 0, (struct rod){{0, 0, 10}, 70, 1}) /
+           test_rod_mean(&image, 0, (struct rod){{0, 0, 5}, 70, 1});
+}
+
+static void planes_may_be_sums_or_means_of_their_ring_pairs(void **state)
+{
+    struct fixture *f = *state;
+    const char *scan = "--force --set tof.bins=0 --set simulate.counts=2e6 "
+                       "--set simulate.randoms_fraction=0 --set scanner.sinogram.span=3 "
+                       "--set scanner.sinogram.max_ring_difference=1";
+
+    test_simulate_tiny(f, scan);
+    assert_near(stripes(f, ""), 1, 0.05);
+    test_simulate_tiny(f, test_format(f, "%s --set projector.convention=stir", scan));
+    assert_near(stripes(f, ""), 1, 0.05);
+    assert_contains(job_read(f, "out/b.cfg"), "compression = \"mean\"");
+    assert_at_most(stripes(f, "--set data.compression=sum"), 0.6);
+}
+
+#define WHOLE_GROUPS "--set tof.whole_groups=true "
+
 static void dropped_tof_bins_take_their_randoms_and_counts_with_them(void **state)
 {
     struct fixture *f = *state;
@@ -29,15 +74,16 @@ static void dropped_tof_bins_take_their_randoms_and_counts_with_them(void **stat
                                           "simulate.randoms_fraction=0.6",
                                           formats[n]));
         /* Five of the nine bins are kept. The limit allows for noise and for convergence. */
-        assert_near(inner_mean(f, "--set tof.mashing=5") / inner_mean(f, "--set tof.bins=0"), 1,
-                    0.05);
+        assert_near(inner_mean(f, WHOLE_GROUPS "--set tof.mashing=5") /
+                        inner_mean(f, "--set tof.bins=0"),
+                    1, 0.05);
     }
-    const double listed =
-        inner_mean(f, "--set tof.mashing=5 --set recon.subsets=1 --set data.mode=listmode");
-    assert_near(
-        inner_mean(f, "--set tof.mashing=5 --set recon.subsets=1 --set data.mode=sinogram") /
-            listed,
-        1, 1e-3);
+    const double listed = inner_mean(
+        f, WHOLE_GROUPS "--set tof.mashing=5 --set recon.subsets=1 --set data.mode=listmode");
+    assert_near(inner_mean(f, WHOLE_GROUPS
+                           "--set tof.mashing=5 --set recon.subsets=1 --set data.mode=sinogram") /
+                    listed,
+                1, 1e-3);
 }
 
 static void dropped_tof_bins_refuse_an_additive_term_without_any(void **state)
@@ -45,7 +91,7 @@ static void dropped_tof_bins_refuse_an_additive_term_without_any(void **state)
     struct fixture *f = *state;
     const char *command =
         "run a.cfg --dry-run --set data.randoms= --set data.spread_background=true "
-        "--set data.additive=binned/randoms.hs --set tof.mashing";
+        "--set data.additive=binned/randoms.hs " WHOLE_GROUPS "--set tof.mashing";
 
     test_simulate_tiny(f, "--set simulate.folder=binned");
     test_simulate_tiny(f, "--set simulate.format=events");
@@ -174,7 +220,8 @@ static void binning_that_is_not_used_is_reported(void **state)
 }
 
 SUITE(TEST(binning_that_is_not_used_is_reported),
-      TEST(fbp_warns_of_tof_bins_that_end_inside_the_activity),
+      TEST(fbp_warns_of_tof_bins_that_end_inside_the_activity), TEST(mashing_keeps_every_count),
+      TEST(planes_may_be_sums_or_means_of_their_ring_pairs),
       TEST(dropped_tof_bins_take_their_randoms_and_counts_with_them),
       TEST(dropped_tof_bins_refuse_an_additive_term_without_any),
       TEST(a_given_sensitivity_is_shared_by_the_number_of_views),

@@ -144,7 +144,7 @@ static int create_penalty(const struct brain_scan *s, double beta, struct gibbs 
 static int run_svrg(struct brain_scan *s, struct gibbs *penalty, struct solver_monitor monitor,
                     struct error *err)
 {
-    const struct svrg_options options = {50, 1e-3, 1, penalty, monitor};
+    const struct svrg_options options = {50, 1e-3, 1e-2, 1, penalty, monitor};
     struct pool pool = {.backend = s->pool.backend};
     struct svrg_state *state = NULL;
 

@@ -46,7 +46,41 @@ static int find_field(const struct planning *planning, struct ct_geometry *geome
                : 0;
 }
 
-static int grid_of_settings(struct settings *settings, const struct ct_cover *cover,
+/* FDK leaves a slice too low where some views have no row for it, so the default size stops short
+ * of those. The slices that remain stay where they were. */
+static void drop_partial_slices(struct settings *settings, const struct ct_geometry *geometry,
+                                const struct ct_field *field, int axis)
+{
+    struct image_settings *image = &settings->image;
+    const double radius_mm =
+        image->fov_radius_mm > 0 ? fmin(image->fov_radius_mm, field->radius_mm) : field->radius_mm;
+    const double voxel_mm = image->voxel_mm[axis];
+    double *centre_mm = &settings->ct.image_centre_mm[axis], range_mm[2];
+
+    if (method_is(settings_method(settings), METHOD_ITERATIVE) ||
+        !ct_field_whole_slices(geometry, field, axis, radius_mm, range_mm))
+        return;
+
+    /* A supersampled voxel reaches beyond its centre. */
+    const double reach =
+        0.5 * (image->size[axis] - 1.0 / max_int(1, settings->recon.supersampling));
+    double below = fmax(0, ceil(reach - (*centre_mm - range_mm[0]) / voxel_mm - 1e-3));
+    double above = fmax(0, ceil(reach - (range_mm[1] - *centre_mm) / voxel_mm - 1e-3));
+
+    if (settings_given(settings, settings->ct.image_centre_mm))
+        below = above = fmax(below, above);
+    if (below + above < image->size[axis]) {
+        image->size[axis] -= (int)(below + above);
+        *centre_mm += 0.5 * (below - above) * voxel_mm;
+        return;
+    }
+    image->size[axis] = 1;
+    if (!settings_given(settings, settings->ct.image_centre_mm))
+        *centre_mm = 0.5 * (range_mm[0] + range_mm[1]);
+}
+
+static int grid_of_settings(struct settings *settings, const struct ct_geometry *geometry,
+                            const struct ct_field *field, const struct ct_cover *cover,
                             struct grid *grid, struct error *err)
 {
     struct image_settings *image = &settings->image;
@@ -60,9 +94,11 @@ static int grid_of_settings(struct settings *settings, const struct ct_cover *co
         if (!(image->voxel_mm[axis] >= 1e-6))
             return settings_error(settings, image->voxel_mm, err,
                                   "the sources lie at the origin, so they suggest no voxel size");
-        if (!settings_given(settings, image->size))
+        if (!settings_given(settings, image->size)) {
             image->size[axis] =
                 (int)fmin(fmax(round(cover->extent_mm[axis] / image->voxel_mm[axis]), 1), 1e5);
+            drop_partial_slices(settings, geometry, field, axis);
+        }
         grid->size[axis] = image->size[axis];
         grid->voxel_mm[axis] = (float)image->voxel_mm[axis];
     }
@@ -116,8 +152,9 @@ int ct_plan_fill(const struct planning *planning, struct ct_problem *problem, st
         return -1;
 
     const struct ct_cover cover = ct_field_cover(geometry, &field);
-    const int rc = image->like.file ? grid_of_volume(settings, &problem->grid, err)
-                                    : grid_of_settings(settings, &cover, &problem->grid, err);
+    const int rc = image->like.file
+                       ? grid_of_volume(settings, &problem->grid, err)
+                       : grid_of_settings(settings, geometry, &field, &cover, &problem->grid, err);
     if (rc != 0 || check_grid(settings, &problem->grid, err))
         return -1;
     if (!settings_given(settings, &image->fov_radius_mm) && field.about_z) {

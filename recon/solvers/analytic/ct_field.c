@@ -8,6 +8,7 @@ struct ct_field ct_field_of(const struct orbit *orbit)
         return field;
     const bool upright = fabs(orbit->axis.z) > 0.999;
     field.radius_mm = orbit_field_radius_mm(orbit);
+    field.source_mm = orbit->radius_mm;
     field.about_z =
         upright && hypot(orbit->centre_mm.x, orbit->centre_mm.y) < 0.02 * field.radius_mm;
     if (!field.about_z)
@@ -100,6 +101,36 @@ struct ct_cover ct_field_cover(const struct ct_geometry *geometry, const struct 
         cover.voxel_mm[axis] = shadow.pixel_mm[cosine > M_SQRT1_2];
     }
     return cover;
+}
+
+bool ct_field_whole_slices(const struct ct_geometry *geometry, const struct ct_field *field,
+                           int axis, double radius_mm, double range_mm[2])
+{
+    const double along[3] = {field->axis.x, field->axis.y, field->axis.z};
+    const struct triple at = field->centre_mm;
+    const struct grid point = {{1, 1, 1}, {1, 1, 1}, {(float)at.x, (float)at.y, (float)at.z}};
+
+    if (!(field->source_mm > 0) || geometry->rows == 1 || fabs(along[axis]) < 0.999)
+        return false;
+    range_mm[0] = -INFINITY;
+    range_mm[1] = INFINITY;
+    for (int n = 0; n < geometry->view_count; n++) {
+        const struct ct_view *view = &geometry->views[n];
+        const double depth = fabs((double)ct_view_matrix(geometry, n, &point, NULL).depth[3]);
+        const double middle_mm = view->centre_mm[axis] - view->source_mm[axis];
+        /* Between the outer rows' centres, less what a roll of the detector takes off. */
+        const double half_mm = 0.5 * ((geometry->rows - 1) * fabs(view->row_step_mm[axis]) -
+                                      (geometry->columns - 1) * fabs(view->column_step_mm[axis]));
+
+        /* The slice's rim, nearest to the source and farthest from it. */
+        for (int side = -1; side <= 1; side += 2) {
+            const double scale = depth * (1 + side * radius_mm / field->source_mm);
+
+            range_mm[0] = fmax(range_mm[0], view->source_mm[axis] + scale * (middle_mm - half_mm));
+            range_mm[1] = fmin(range_mm[1], view->source_mm[axis] + scale * (middle_mm + half_mm));
+        }
+    }
+    return true;
 }
 
 /* Whether the grid's shadow may fall on the detector in some view. */

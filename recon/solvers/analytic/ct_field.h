@@ -8,6 +8,7 @@
 struct ct_field {
     struct triple centre_mm, axis;
     double radius_mm; /* 0 if the views lie on no circle */
+    double source_mm; /* from the axis to a cone's sources; else 0 */
     bool about_z;     /* its axis is the z axis, so that a radius can mask the image */
 };
 
@@ -25,6 +26,12 @@ struct ct_cover {
     double radius_mm;
 };
 struct ct_cover ct_field_cover(const struct ct_geometry *geometry, const struct ct_field *field);
+
+/* The lowest and the highest position, along an axis of the grid, at which every view of a cone has
+ * rows for a whole slice of that radius. The second is below the first if there is none. False if
+ * the field's axis is not that one, or the views are not such a cone. */
+bool ct_field_whole_slices(const struct ct_geometry *geometry, const struct ct_field *field,
+                           int axis, double radius_mm, double range_mm[2]);
 
 /* Whether any of the grid may lie in the field of view. */
 bool ct_problem_is_seen(const struct ct_problem *problem);

@@ -16,7 +16,8 @@ static float *reconstruct(struct fixture *f, struct small_scan *scan, struct rec
 {
     struct likelihood *likelihood =
         small_scan_likelihood(f, scan, recipe.listmode, recipe.subsets, recipe.budget_bytes);
-    const struct osem_options options = {0, recipe.iterations, recipe.penalty, recipe.monitor};
+    const struct osem_options options = {0, recipe.iterations, recipe.penalty,
+                                         .monitor = recipe.monitor};
     const int64_t voxels = scan->system->voxels;
     struct pool pool = {.backend = scan->system->backend};
     float *image = pool_alloc(&pool, voxels, sizeof *image, &f->err);

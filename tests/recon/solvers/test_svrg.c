@@ -59,7 +59,7 @@ static struct solved solve(struct fixture *f, struct likelihood *likelihood, str
     const int64_t voxels = likelihood->system->voxels;
     float *image = recipe.start ? test_upload(f, recipe.start, voxels) : osem_start(f, likelihood);
     struct svrg_state *state = svrg_start(likelihood, image, &f->pool, &f->err);
-    struct svrg_options options = {recipe.pause, recipe.tolerance, recipe.seed,
+    struct svrg_options options = {recipe.pause, recipe.tolerance, .seed = recipe.seed,
                                    .penalty = make_penalty(f, likelihood, &recipe)};
 
     assert_that(state);

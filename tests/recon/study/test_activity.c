@@ -132,7 +132,7 @@ static void frames_of_a_decaying_cylinder_have_its_activity(void **state)
         struct counts counts = {0};
 
         frame_scale(&frames[n], &quantitation, dead_time);
-        assert_ok(f, counts_histogram(layout, &events, 1, &counts, &f->err));
+        assert_ok(f, counts_histogram(layout, &events, (struct tof_mashing){0}, &counts, &f->err));
 
         const struct part_data_request request = {
             .system = system,

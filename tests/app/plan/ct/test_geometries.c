@@ -1,6 +1,7 @@
 /* Less usual geometries: an orbit away from the origin, and a single row. */
 #include "core/placement.h"
 #include "tests/app/plan/ct/running.h"
+#include "tests/support/rod.h"
 #include "tests/support/spheres.h"
 
 enum {
@@ -46,12 +47,45 @@ static void the_default_image_follows_the_orbit(void **state)
     struct placed_volume placed = placement_locate(NULL, &volume, false);
     float *image = test_host(f, volume_voxels(&volume), sizeof *image);
 
-    assert_memory_equal(volume.size, ((int[]){COLUMNS, COLUMNS, ROWS}), sizeof volume.size);
+    /* At the rim, 33 mm nearer to the source, the rows cover 0.83 of their height at the axis. */
+    assert_memory_equal(volume.size, ((int[]){COLUMNS, COLUMNS, 41}), sizeof volume.size);
     assert_float_equal(placed.grid.voxel_mm[0], 1, 1e-4);
     placement_to_image(&placed, &volume, 0, image);
     for (int axis = 0; axis < 3; axis++)
         placed.grid.origin_mm[axis] -= (float)centre_mm[axis];
     spheres_check(&placed.grid, image, 0.02, 0.2);
+}
+
+/* A long cylinder of 100 mm radius and 0.02 / mm, on few rows. */
+static void every_slice_of_the_default_image_is_right(void **state)
+{
+    struct fixture *f = *state;
+    const char *const options[] = {"", "--set recon.supersampling=2 --set image.voxel_mm=7",
+                                   "--set ct.image_centre_mm=0,0,6"};
+    struct volume stack = {
+        .size = {48, 12, VIEWS}, .frames = 1, .affine = {{1, 0, 0, 0}, {0, 1, 0, 0}, {0, 0, 1, 0}}};
+
+    stack.values = test_host(f, volume_voxels(&stack), sizeof(float));
+    for (int64_t i = 0; i < volume_voxels(&stack); i++) {
+        const double u = 10 * ((double)(i % 48) - 23.5), v = 10 * ((double)(i / 48 % 12) - 5.5);
+        const double flat = hypot(1000, u), miss = 500 * u / flat;
+
+        stack.values[i] = (float)(0.04 * sqrt(fmax(1e4 - miss * miss, 0)) * hypot(flat, v) / flat);
+    }
+    test_write_volume(f, "projections.nii", &stack);
+    test_write_text(f, "scan.cfg",
+                    "ct = { projections = \"projections.nii\"; arc_deg = 360; pixel_mm = 10;\n"
+                    "       source_axis_mm = 500; source_detector_mm = 1000; };");
+    for (int n = 0; n < COUNT_OF(options); n++) {
+        const struct volume image = run_to_image(f, test_format(f, "scan.cfg %s", options[n]));
+
+        assert_that(image.size[2] >= 5);
+        for (int z = 0; z < image.size[2]; z++) {
+            const struct rod slice = {{0, 0, image.affine[2][3] + z * image.affine[2][2]}, 90, 1};
+
+            assert_near(test_rod_mean(&image, 0, slice), 0.02, 1e-4);
+        }
+    }
 }
 
 /* Writes scan.cfg and its projections, with the views along `view_axis`. */
@@ -122,6 +156,7 @@ static void a_file_of_two_axes_is_a_sinogram(void **state)
     assert_that(slice_sum(f, "recon.algorithm=sirt") == stacked);
 }
 
-SUITE(TEST(a_fan_beam_keeps_its_level_under_supersampling_and_filters),
+SUITE(TEST(every_slice_of_the_default_image_is_right),
+      TEST(a_fan_beam_keeps_its_level_under_supersampling_and_filters),
       TEST(a_row_off_the_sources_plane_gives_the_same_slice_at_its_own_height),
       TEST(a_file_of_two_axes_is_a_sinogram), TEST(the_default_image_follows_the_orbit))

@@ -78,7 +78,9 @@ static void the_beam_chooses_the_method_and_the_grid(void **state)
     for (enum ct_beam beam = CT_BEAM_CONE; beam <= CT_BEAM_PARALLEL; beam++) {
         write_scan(f, beam);
         const struct volume volume = run_to_image(f, "scan.cfg");
-        assert_memory_equal(volume.size, ((int[]){COLUMNS, COLUMNS, ROWS}), sizeof volume.size);
+        /* A cone covers whole slices over only 0.83 of its rows. */
+        const int slices = beam == CT_BEAM_CONE ? 41 : ROWS;
+        assert_memory_equal(volume.size, ((int[]){COLUMNS, COLUMNS, slices}), sizeof volume.size);
         check_volume(f, volume, 0.01);
         assert_contains(test_read_file(f, test_scratch_path(f, "image.json"), NULL),
                         beam == CT_BEAM_CONE ? "FDK, ramp" : "FBP, ramp");
