@@ -60,7 +60,7 @@ static void match_axes(double affine[3][4], int source_axis[3])
     }
 }
 
-static void fit_grid(struct placed_volume *placed, bool align_centre)
+static void fit_grid(struct placed_volume *placed, enum volume_align align)
 {
     double(*m)[4] = placed->to_scanner_mm;
     struct grid *grid = &placed->grid;
@@ -75,7 +75,7 @@ static void fit_grid(struct placed_volume *placed, bool align_centre)
             middle_mm += half_mm;
             stray_mm += column == axis ? 0 : fabs(m[axis][column]) * grid->size[column] / 2;
         }
-        if (axis == 2 && align_centre) {
+        if (align == ALIGN_CENTRE_XYZ || (axis == 2 && align == ALIGN_CENTRE)) {
             m[axis][3] -= middle_mm;
             middle_mm = 0;
         }
@@ -86,7 +86,7 @@ static void fit_grid(struct placed_volume *placed, bool align_centre)
 }
 
 struct placed_volume placement_locate(const struct placement *placement,
-                                      const struct volume *volume, bool align_centre)
+                                      const struct volume *volume, enum volume_align align)
 {
     struct placed_volume placed = {0};
     double affine[3][4];
@@ -107,7 +107,7 @@ struct placed_volume placement_locate(const struct placement *placement,
             placed.to_scanner_mm[row][3] += placed.flipped[axis] ? (size - 1) * step_mm : 0;
         }
     }
-    fit_grid(&placed, align_centre);
+    fit_grid(&placed, align);
     if (placement) {
         placed.to_scanner_mm[2][3] -= placement->bed_shift_mm;
         placed.grid.origin_mm[2] -= (float)placement->bed_shift_mm;

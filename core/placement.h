@@ -29,10 +29,15 @@ struct placed_volume {
     bool flipped[3];
 };
 
-/* Needs no values. `align_centre` moves the volume's middle to z = 0, and leaves x and y. With a
- * NULL placement, as for CT, the world's x, y and z are the grid's own. */
+enum volume_align {
+    ALIGN_AFFINE,
+    ALIGN_CENTRE,     /* moved along z to the middle of the scanner */
+    ALIGN_CENTRE_XYZ, /* and along x and y to its axis */
+};
+
+/* Needs no values. With a NULL placement, as for CT, the world's x, y and z are the grid's own. */
 struct placed_volume placement_locate(const struct placement *placement,
-                                      const struct volume *volume, bool align_centre);
+                                      const struct volume *volume, enum volume_align align);
 /* Copies one frame to a host image on `placed->grid`, z fastest. */
 void placement_to_image(const struct placed_volume *placed, const struct volume *volume, int frame,
                         float *image);

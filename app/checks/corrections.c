@@ -6,9 +6,6 @@ void check_given_terms(const struct facts *facts, struct diagnostics *out)
     const struct settings *settings = facts->settings;
     const struct scan *scan = facts->scan;
     const enum term_role offsets[] = {ROLE_BACKGROUND, ROLE_SCATTER, ROLE_ADDITIVE};
-    const bool counts_pairs = !scan->paths[ROLE_NORMALISATION] &&
-                              !scan->paths[ROLE_MULTIPLICATIVE] && !scan->listmode &&
-                              sinogram_shape_is_compressed(&scan->shape);
 
     for (int n = 0; n < COUNT_OF(offsets); n++)
         if (scan_per_event_file(scan, offsets[n], offsets[n]) && scan->tof.bins == 0 &&
@@ -23,28 +20,6 @@ void check_given_terms(const struct facts *facts, struct diagnostics *out)
             out, "sensitivity-shared", "data.sensitivity",
             "data.sensitivity only approximates that of each subset of views; remove it, "
             "as a sinogram's own are computed, or set recon.subsets = 1");
-    /* A file cannot tell whether it is in counts, as STIR's is, or in the image's units. */
-    if (scan->paths[ROLE_ADDITIVE] && !scan->convention.additive_in_counts &&
-        (scan->frames.items->scale != 1 || counts_pairs))
-        diagnostics_warn(
-            out, "additive-units", "data.additive",
-            "%s is taken to be in the image's units, so the frame's scale (%.4g)%s multiplies it. "
-            "If it is in counts, as STIR's additive term is, the image will be wrong: give the "
-            "randoms and scatter as data.background, or set projector.convention = \"stir\"",
-            scan->paths[ROLE_ADDITIVE], scan->frames.items->scale,
-            counts_pairs ? " times a bin's crystal pairs" : "");
-}
-
-static bool count_rates_differ(const struct frames *frames)
-{
-    double least = INFINITY, most = 0;
-
-    for (const struct frame *frame = frames->items; frame < frames->items + frames->count; frame++)
-        if (frame->events > 0 && frame->duration_s > 0) {
-            least = fmin(least, (double)frame->events / frame->duration_s);
-            most = fmax(most, (double)frame->events / frame->duration_s);
-        }
-    return most > 1.1 * least;
 }
 
 /* The fit to the tails takes an error in the randoms for scatter, and so multiplies it. */
@@ -60,11 +35,6 @@ void check_randoms(const struct facts *facts, struct diagnostics *out)
             "%s holds delayeds, but randoms are not corrected; set corrections.randoms = "
             "\"delayeds\"",
             paths[ROLE_PROMPTS]);
-    if (fits_tails && paths[ROLE_RANDOMS] && count_rates_differ(&facts->scan->frames))
-        diagnostics_warn(
-            out, "randoms-shared", "data.randoms",
-            "the frames' count rates differ, so their shares of data.randoms are inexact, "
-            "and the scatter fit multiplies that error; run each frame with its own randoms");
 }
 
 /* In Monte Carlo scans of heads and bodies, multiple scatter makes the scale 1.2 to 1.6. */

@@ -1,6 +1,6 @@
 /* A PET image that does not cover the patient, or does not lie on the map. */
 #include "app/checks/checks.h"
-#include "app/plan/image_grid.h"
+#include "app/plan/support.h"
 #include "recon/study/field.h"
 #include "recon/study/survey.h"
 
@@ -11,12 +11,13 @@ void check_image_length(const struct facts *facts, struct diagnostics *out)
     const double short_mm = fmax(field_shortfall_mm(&plan->system.grid, scanner, 0),
                                  field_shortfall_mm(&plan->system.grid, scanner, 1));
 
-    if (short_mm > 0 && !plan_has_beds(plan) && method_is(plan->method, METHOD_STATISTICAL))
+    if (short_mm > 0 && !plan_has_beds(plan) && support_is_grid(plan) &&
+        method_is(plan->method, METHOD_STATISTICAL))
         diagnostics_warn(
-            out, "image-short", "image.size",
+            out, "image-short", "image.support",
             "the scanner sees %.3g mm beyond an end of the image, and any activity there "
-            "piles up in the last planes; give the image more planes, or name the prompts "
-            "as the only one of `beds`, which solves on all planes and keeps these",
+            "piles up in the last planes; give the image more planes, or set image.support = "
+            "\"field\"",
             short_mm);
 }
 
@@ -47,15 +48,13 @@ void check_activity(const struct facts *facts, struct diagnostics *out)
             "map's voxel size and position in the preview",
             100 * survey.outside);
     /* A background explains the lines that miss the image, so only the rim shows it too narrow. */
-    if (is_statistical && survey.rim_is_hot)
+    if (is_statistical && support_is_grid(plan) && survey.rim_is_hot)
         diagnostics_warn(
-            out, "image-narrow", "image.size",
+            out, "image-narrow", "image.support",
             "%.0f %% of the activity lies in the image's outermost voxels; if the patient "
-            "is wider than the image, %s or image.fov_radius_mm; otherwise correct the "
+            "is wider than the image, set image.support = \"field\"; otherwise correct the "
             "randoms, scatter and attenuation",
-            100 * survey.on_rim,
-            image_grid_model(facts->settings) ? "widen the volume that gives its grid,"
-                                              : "raise image.size, image.voxel_mm");
+            100 * survey.on_rim);
     if (!is_statistical && survey.beyond_tof > 0.05)
         diagnostics_warn(
             out, "tof-window-narrow", "recon.algorithm",

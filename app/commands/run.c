@@ -8,6 +8,7 @@
 #include "app/job/stop.h"
 #include "app/job/summary.h"
 #include "app/plan/memory.h"
+#include "app/plan/rehearsal.h"
 #include "app/report/describe.h"
 #include "core/clock.h"
 
@@ -152,6 +153,9 @@ static int check_planned(struct run *run, struct point *point, const struct poin
     const bool describes = prints && (!previous || previous->first_alike[STAGE_PRIOR] !=
                                                        point->first_alike[STAGE_PRIOR]);
 
+    /* The run reads these in its course, and tells what it finds then. */
+    if (describes && plan_rehearse(point->plan, &point->plan->diagnostics, err))
+        return -1;
     run->log.subject = point_subject(point);
     if (own && warns_of(run, point))
         log_gather(&run->log, &point->plan->diagnostics);

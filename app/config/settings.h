@@ -8,6 +8,7 @@
 
 #include "app/config/scanner_model.h"
 #include "app/formats/acquisition.h"
+#include "core/placement.h"
 #include "core/pool.h"
 #include "recon/solvers/method.h"
 
@@ -26,12 +27,6 @@ enum {
 struct number_list {
     const double *values;
     int count;
-};
-
-enum volume_align {
-    ALIGN_AFFINE,
-    ALIGN_CENTRE,     /* moved along z to the middle of the scanner */
-    ALIGN_CENTRE_XYZ, /* and along x and y to its axis */
 };
 
 enum volume_keyword {

@@ -11,6 +11,7 @@
 #include "app/report/pet_series.h"
 #include "app/report/prior_report.h"
 #include "recon/study/final_image.h"
+#include "recon/study/support.h"
 
 /* One call of reconstruct or reconstruct_part. */
 struct run {
@@ -87,6 +88,14 @@ static void convert_units(const struct plan *plan, float *values, int64_t count)
         activity_to_suv(plan->frames.suv_per_bq_per_ml, values, count);
 }
 
+/* Cuts a host array on the support down to the image that is written. */
+static void crop(const struct plan *plan, float *image)
+{
+    if (plan_has_margins(plan))
+        inset_crop((struct inset){&plan->system, &plan->support.grid},
+                   plan->support.fov_radius_mm != plan->system.fov_radius_mm, image, image);
+}
+
 static int download_part(struct run *run, const struct part *part, float *values, struct error *err)
 {
     const struct plan *plan = run->plan;
@@ -101,16 +110,17 @@ static int download_part(struct run *run, const struct part *part, float *values
 
     struct volume frame = placement_describe(&plan->placement, &plan->system.grid, 1);
     struct pool pool = {0};
-    float *image = pool_host(&pool, count, sizeof *image, err);
+    float *image = pool_host(&pool, grid_voxels(&plan->support.grid), sizeof *image, err);
     const int rc =
         image ? workspace_image(workspace, plan, plan->settings->output.filter_fwhm_mm, image, err)
               : -1;
 
     frame.values = values;
-    if (rc == 0)
+    if (rc == 0) {
+        crop(plan, image);
         placement_from_image(image, &frame, 0);
-    if (rc == 0)
         convert_units(plan, values, count);
+    }
     pool_release(&pool);
     return rc;
 }
@@ -161,9 +171,9 @@ static int add_bed(struct run *run, const struct part *part, struct blend *blend
 static int blend_volume(struct run *run, int volume, struct error *err)
 {
     const struct plan *plan = run->plan;
-    const int64_t voxels = grid_voxels(&plan->system.grid);
+    const int64_t voxels = grid_voxels(&plan->support.grid);
     struct pool pool = {0};
-    struct blend blend = {plan->system.grid, pool_host(&pool, voxels, sizeof(float), err),
+    struct blend blend = {plan->support.grid, pool_host(&pool, voxels, sizeof(float), err),
                           pool_host(&pool, voxels, sizeof(float), err)};
     int rc = pool.failed ? -1 : 0;
 
@@ -172,7 +182,8 @@ static int blend_volume(struct run *run, int volume, struct error *err)
     if (rc == 0)
         rc = workspace_filter(run->r->workspace, plan, blend.image, err);
     if (rc == 0) {
-        convert_units(plan, blend.image, voxels);
+        crop(plan, blend.image);
+        convert_units(plan, blend.image, grid_voxels(&plan->system.grid));
         placement_from_image(blend.image, &run->result->volume, volume);
     }
     stopwatch_lap(run->r->checkpoints.stopwatch, "output");
@@ -249,12 +260,13 @@ static json_t *list_corrections(const struct plan *plan)
 static json_t *list_details(const struct run *run)
 {
     const struct plan *plan = run->plan;
+    const int *solved = plan->support.grid.size;
     const struct transmission_faults *faults = &run->report.transmission;
     const double radius_mm = plan_is_ct(plan) ? plan->ct.fov_radius_mm : plan->system.fov_radius_mm;
 
     if (!plan_is_ct(plan))
-        return json_pack("{s:o, s:o, s:O}", "Corrections", list_corrections(plan),
-                         "FieldOfViewRadiusMM",
+        return json_pack("{s:o, s:[i, i, i], s:o, s:O}", "Corrections", list_corrections(plan),
+                         "SupportSize", solved[0], solved[1], solved[2], "FieldOfViewRadiusMM",
                          radius_mm > 0 ? json_real(radius_mm) : json_string("STIR's disc"),
                          "Frames", run->result->frames);
     return json_pack("{s:o*, s:i, s:I, s:I}", "FieldOfViewRadiusMM",

@@ -170,7 +170,7 @@ int workspace_sensitivity(struct workspace *w, float *sensitivity, struct error 
 
 int workspace_filter(struct workspace *w, const struct plan *plan, float *image, struct error *err)
 {
-    const struct grid *grid = &plan->system.grid;
+    const struct grid *grid = &plan->support.grid;
     /* The image, its filtered copy and the filter's own. */
     const int64_t needed_bytes = 3 * grid_voxels(grid) * (int64_t)sizeof(float);
     struct pool pool = {.backend = w->backend};
@@ -192,8 +192,8 @@ int workspace_outline(struct workspace *w, const struct plan *plan, float *insid
                       struct error *err)
 {
     workspace_adopt(w, plan, NULL);
-    if (maps_input_load(&w->maps, plan, &w->diagnostics[STAGE_CORRECTIONS], err) ||
-        maps_input_place(&w->maps, plan->settings, &plan->placement, err))
+    if (maps_input_load(&w->maps, plan, &w->diagnostics[STAGE_CORRECTIONS], err))
         return -1;
+    maps_input_place(&w->maps, &plan->placement);
     return survey_outline(w->maps.maps, w->maps.count, &plan->system.grid, inside, err);
 }

@@ -39,7 +39,8 @@ struct computed_terms {
 };
 struct computed_terms workspace_terms(const struct workspace *workspace);
 
-/* For host arrays on the output's grid: the post-filter, in place, and survey_outline. */
+/* For host arrays: the post-filter, in place on the plan's support, and survey_outline on its
+ * image. */
 int workspace_filter(struct workspace *workspace, const struct plan *plan, float *image,
                      struct error *err);
 int workspace_outline(struct workspace *workspace, const struct plan *plan, float *inside,

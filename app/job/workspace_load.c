@@ -56,16 +56,16 @@ static int load_model(const struct loading *l, struct error *err)
         return -1;
     if (!w->inputs.factors.product)
         steps_begin(&w->steps, "corrections");
-    if (maps_input_load(&w->maps, l->plan, diagnostics, err) ||
-        maps_input_place(&w->maps, settings, &scan->placement, err))
+    if (maps_input_load(&w->maps, l->plan, diagnostics, err))
         return -1;
+    maps_input_place(&w->maps, &scan->placement);
     if (!w->inputs.factors.product && (model_inputs_load(settings, scan, l->part->frame, w->layout,
                                                          &w->maps, &w->inputs, diagnostics, err) ||
                                        steps_end(&w->steps, err)))
         return -1;
     if (w->system)
         return 0;
-    if (maps_input_check_cover(&w->maps, settings, scan, &w->diagnostics[STAGE_IMAGE], err))
+    if (maps_input_check_cover(&w->maps, l->plan, scan, &w->diagnostics[STAGE_IMAGE], err))
         return -1;
     system.ranks = w->ranks;
     return system_create(w->layout, &system, &w->system, err);
@@ -119,24 +119,7 @@ static int load_sensitivity(const struct loading *l, int subsets, struct error *
 
 static double given_share(const struct loading *l, enum term_role role)
 {
-    const struct scan *scan = l->part->scan;
-    const struct frame *frame = l->part->frame;
-    const struct dataset *file = scan->datasets[role];
-    const int64_t prompts = scan->events ? listmode_summary(scan->events)->events[EVENT_PROMPT] : 0;
-
-    if (file && file->is_rate)
-        return frame->duration_s;
-    if (!file || file->content != CONTENT_SINOGRAM || frame->events >= prompts)
-        return 1;
-
-    const double share = frame_background_share(frame, scan->frames.count, prompts,
-                                                file->header.acquisition.duration_s);
-    diagnostics_note(
-        l->diagnostics, "background-shared",
-        settings_key(l->plan->settings, role_field(l->plan->settings, role)),
-        "the frame has %.3g %% of the scan's prompts, and takes %.3g %% of the counts in %s",
-        100.0 * (double)frame->events / (double)prompts, 100 * share, scan->paths[role]);
-    return share;
+    return l->part->scan->given_shares[l->part->volume][role];
 }
 
 static int load_backgrounds(const struct loading *l, const struct counts *prompts,
@@ -200,7 +183,7 @@ static int load_in_subsets(const struct loading *l, const struct counts *counts,
                   .additive = w->inputs.terms[ROLE_ADDITIVE],
                   .background = w->backgrounds.total,
                   .scale = l->part->frame->scale,
-                  .scale_in_additive = w->layout->convention.additive_in_counts
+                  .scale_in_additive = l->part->scan->convention.additive_in_counts
                                            ? l->part->frame->scale / settings->data.thin.fraction
                                            : 0},
         .steps = w->steps,

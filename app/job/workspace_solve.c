@@ -2,44 +2,14 @@
 #include "app/job/workspace_private.h"
 
 #include "app/job/stop.h"
-#include "recon/study/survey.h"
-
-static const float *read_initial(struct workspace *w, const struct plan *plan,
-                                 const struct scan *scan, struct pool *pool, struct error *err)
-{
-    const struct settings *settings = plan->settings;
-    const struct grid *grid = &scan->system.grid;
-    struct volume_input input = volume_input_of(settings, &settings->image.initial,
-                                                &scan->placement, &w->diagnostics[STAGE_SOLVER]);
-    int empty = 0, seen_and_empty = 0;
-
-    input.kept = &w->initial;
-
-    const float *image = volume_input_not_negative(&input, grid, pool, err);
-    if (image && method_is(plan->method, METHOD_MULTIPLICATIVE))
-        survey_empty_planes(grid, image, &scan->model.geometry, &empty, &seen_and_empty);
-    if (empty == grid->size[2]) {
-        settings_error(settings, input.field, err,
-                       "%s is zero everywhere, and so would the result be; to take only its grid, "
-                       "name it as image.like",
-                       input.volume->file);
-        return NULL;
-    }
-    if (seen_and_empty > 0)
-        diagnostics_warn(
-            input.diagnostics, "initial-has-zeros", "image.initial",
-            "%s is zero or absent in %d planes that the scanner sees, which stay zero; any "
-            "activity there piles up beside them. Extend it, or remove image.initial",
-            input.volume->file, seen_and_empty);
-    return image;
-}
+#include "app/plan/support.h"
 
 static int create_penalty(struct workspace *w, const struct plan *plan, const struct scan *scan,
                           struct gibbs **penalty, struct prior_scales *scales, struct error *err)
 {
     struct pool pool = {0};
     struct prior prior;
-    int rc = prior_input_load(plan->settings, scan, &w->prior, &pool, &prior,
+    int rc = prior_input_load(plan, scan, &w->prior, &pool, &prior,
                               &w->diagnostics[STAGE_ITERATIONS], err);
 
     if (rc == 0)
@@ -55,7 +25,8 @@ static int prepare(struct workspace *w, const struct plan *plan, const struct sc
     int rc = -1;
 
     if (plan->settings->image.initial.file && !solver_goes_on(&w->solver, plan->method, problem)) {
-        problem->initial = read_initial(w, plan, scan, &pool, err);
+        problem->initial = support_read_initial(plan, scan, &w->initial, &pool,
+                                                &w->diagnostics[STAGE_SOLVER], err);
         if (!problem->initial)
             goto done;
     }

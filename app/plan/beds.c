@@ -128,6 +128,11 @@ double beds_middle_mm(const struct bed_list *beds)
     return (offsets.low_mm + offsets.high_mm) / 2;
 }
 
+double beds_shift_mm(const struct bed_list *beds, int bed)
+{
+    return beds->count > 0 ? beds->items[bed].offset_mm - beds_middle_mm(beds) : 0;
+}
+
 int beds_lengthen_grid(struct plan *plan, struct error *err)
 {
     const struct settings *settings = plan->settings;
@@ -149,18 +154,19 @@ int beds_lengthen_grid(struct plan *plan, struct error *err)
 
 int beds_place(const struct plan *plan, struct scan *scan, struct error *err)
 {
-    const struct bed_list *beds = &plan->settings->beds;
-    const struct grid *grid = &plan->system.grid;
-    const double shift_mm = beds->items[scan->bed].offset_mm - beds_middle_mm(beds);
+    const struct grid *grid = &plan->support.grid;
+    const double shift_mm = beds_shift_mm(&plan->settings->beds, scan->bed);
+    const struct plane_range written =
+        field_planes(&plan->system.grid, &scan->model.geometry, shift_mm);
     const struct plane_range planes = field_planes(grid, &scan->model.geometry, shift_mm);
 
-    if (planes.last < 0 || planes.first >= grid->size[2])
+    if (written.last < 0 || written.first >= plan->system.grid.size[2])
         return error_input(err, "it lies outside the image; check its offset_mm, and image.like");
     if (planes.last - planes.first >= MOST_PLANES)
         return error_input(err, "it would have %.0f planes; use thicker ones",
                            planes.last - planes.first + 1);
     scan->first_plane = (int)planes.first;
-    scan->system = plan->system;
+    scan->system = plan->support;
     scan->system.grid.size[2] = (int)(planes.last - planes.first) + 1;
     scan->system.grid.origin_mm[2] =
         (float)(grid->origin_mm[2] - shift_mm + planes.first * grid->voxel_mm[2]);

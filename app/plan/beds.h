@@ -13,6 +13,8 @@ int beds_check_alike(const struct scan *first, const struct scan *scan, struct e
 int beds_join_frames(struct plan *plan, struct error *err);
 
 double beds_middle_mm(const struct bed_list *beds);
+/* How far a bed lies from that middle; 0 without beds. */
+double beds_shift_mm(const struct bed_list *beds, int bed);
 /* A grid that no volume gives is that of one position, and grows to hold the others. */
 int beds_lengthen_grid(struct plan *plan, struct error *err);
 /* Gives a bed all the planes that its lines touch, whether or not the whole image has them. */

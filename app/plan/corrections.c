@@ -176,6 +176,8 @@ int corrections_choose(const struct settings *settings, struct scan *scan, struc
                                  can_estimate_scatter};
     struct term_input *delayeds = NULL;
 
+    if (settings->data.additive_units != ADDITIVE_UNSAID)
+        scan->convention.additive_in_counts = settings->data.additive_units == ADDITIVE_IN_COUNTS;
     if (choose_factors(settings, scan, err) || choose_background(settings, scan, randoms, err) ||
         choose_background(settings, scan, scatter, err))
         return -1;

@@ -1,11 +1,20 @@
 /* Open list-mode files, which the beds of a plan and the points of a sweep share. */
 #pragma once
 
+#include "app/config/settings.h"
 #include "app/formats/listmode.h"
+#include "recon/study/extent.h"
+
+struct cached_extent {
+    uint64_t key; /* of the settings of the data */
+    struct activity_extent extent;
+};
 
 /* Start it zeroed. */
 struct event_cache {
     struct cached_events *first;
+    struct cached_extent
+        extents[SETTINGS_MAX_BEDS]; /* the last of each bed, be it events or a sinogram */
 };
 
 /* As listmode_open. `scanner_key` is equal for equal scanners. Files that nobody has borrowed are

@@ -4,9 +4,6 @@
 #include "recon/study/field.h"
 #include "recon/study/table_field.h"
 
-/* Four gigabytes an image. */
-static const int64_t max_voxels = (int64_t)1 << 30;
-
 static double covered_radius_mm(const struct scan *scan)
 {
     return field_radius_mm(&scan->model.geometry, &scan->shape);
@@ -74,8 +71,7 @@ static int grid_of_volume(const struct planning *planning, const struct volume_s
         return settings_context(settings, volume, err);
 
     /* A dynamic image has a grid as well. */
-    const struct placed_volume placed =
-        placement_locate(input.placement, &header, volume->align == ALIGN_CENTRE);
+    const struct placed_volume placed = placement_locate(input.placement, &header, volume->align);
     if (placed.oblique)
         return settings_error(settings, volume, err,
                               "%s is oblique to the scanner's axes, so it "
@@ -146,11 +142,11 @@ int image_grid_choose(const struct planning *planning, const struct scan *scan,
         grid_of_settings(settings, scan, &options->grid);
     else if (grid_of_volume(planning, model, scan, &options->grid, err))
         return -1;
-    if (grid_voxels(&options->grid) > max_voxels)
+    if (grid_voxels(&options->grid) > IMAGE_MAX_VOXELS)
         return settings_error(settings, model ? (const void *)model : &image->size, err,
                               "the image would have %d x %d x %d voxels; the limit is %lld in all",
                               options->grid.size[0], options->grid.size[1], options->grid.size[2],
-                              (long long)max_voxels);
+                              (long long)IMAGE_MAX_VOXELS);
     if (!scan->convention.disc_from_grid && !settings_given(settings, &image->fov_radius_mm)) {
         image->fov_radius_mm = round(default_radius_mm(settings, scan) * 10) / 10;
         settings_resolved(settings, &image->fov_radius_mm);

@@ -4,6 +4,10 @@
 #include "app/plan/scan.h"
 #include "recon/model/system.h"
 
+enum {
+    IMAGE_MAX_VOXELS = 1 << 30 /* four gigabytes */
+};
+
 /* The volume that gives the grid, or NULL. */
 const struct volume_setting *image_grid_model(const struct settings *settings);
 

@@ -1,5 +1,6 @@
 #include "app/plan/maps_input.h"
 
+#include "app/plan/map_cover.h"
 #include "recon/corrections/attenuation.h"
 #include "recon/study/survey.h"
 
@@ -19,14 +20,24 @@ static struct volume_input map_input(const struct settings *settings,
     return (struct volume_input){settings, maps, &maps->items[n], placement, diagnostics, NULL};
 }
 
-int maps_input_check(const struct settings *settings, const struct placement *placement,
-                     struct workload *workload, struct error *err)
+static int patient_map(const struct data_settings *data)
 {
+    return data->ct.file ? data->mu_map.count : 0;
+}
+
+int maps_input_check(const struct plan *plan, const struct scan *scan, struct workload *workload,
+                     struct error *err)
+{
+    const struct settings *settings = plan->settings;
+
     for (int n = 0; n < count_maps(&settings->data); n++) {
-        const struct volume_input input = map_input(settings, placement, n, NULL);
+        const struct volume_input input = map_input(settings, &scan->placement, n, NULL);
         struct placed_volume placed;
 
         if (volume_input_locate(&input, &placed, err))
+            return -1;
+        if (n == patient_map(&settings->data) &&
+            volume_input_check_cover(&input, &placed.grid, &scan->system.grid, err))
             return -1;
         workload->mu_maps++;
         workload->held_bytes += grid_voxels(&placed.grid) * (int64_t)sizeof(float);
@@ -59,11 +70,11 @@ int map_check_values(const struct volume_input *input, const struct mu_map *map,
     return 0;
 }
 
-static int convert(struct maps_input *maps, int n, const struct volume_input *input,
-                   struct read_volume *read, struct error *err)
+static int convert(struct maps_input *maps, const struct plan *plan, int n,
+                   const struct volume_input *input, struct read_volume *read, struct error *err)
 {
     const struct data_settings *data = &input->settings->data;
-    const struct affine_image own = volume_input_affine(input, &read->header, read->values);
+    struct affine_image own = volume_input_affine(input, &read->header, read->values);
     const int64_t count = volume_voxels(&read->header);
     struct mu_map *map = &maps->maps[n];
 
@@ -71,28 +82,39 @@ static int convert(struct maps_input *maps, int n, const struct volume_input *in
         (survey_check_hounsfield(read->values, count, err) ||
          hounsfield_to_mu_per_cm(data->ct_kvp, read->values, count, err)))
         return -1;
+
+    /* As the file has them, since repeated slices would count as often. */
+    const struct mu_map stored = {
+        .grid = placement_locate(input->placement, &read->header, input->volume->align).grid,
+        .mu_per_cm = read->values};
+    if (map_check_values(input, &stored, n == maps->patient, err))
+        return -1;
+    if (n == maps->patient &&
+        map_cover_carry_on(plan, input, &own, &maps->measured, &read->pool, err))
+        return -1;
     if (resample_own_grid(&own, &map->grid, err))
         return -1;
+    maps->origins_mm[n] = map->grid.origin_mm[2];
 
     float *values = pool_host(&maps->pool, grid_voxels(&map->grid), sizeof *values, err);
     map->mu_per_cm = values;
-    if (!values || resample(&own, &map->grid, RESAMPLE_LINEAR, values, NULL, err))
-        return -1;
-    return map_check_values(input, map, n == maps->patient, err);
+    return values ? resample(&own, &map->grid, RESAMPLE_LINEAR, values, NULL, err) : -1;
 }
 
-static int read_map(struct maps_input *maps, int n, const struct volume_input *input,
-                    struct error *err)
+static int read_map(struct maps_input *maps, const struct plan *plan, int n,
+                    const struct volume_input *input, struct error *err)
 {
     struct read_volume read = {0};
     int rc = volume_input_read(input, &read, err);
 
-    maps->headers[n] = read.header;
-    if (rc == 0 && convert(maps, n, input, &read, err)) {
+    if (rc == 0 && convert(maps, plan, n, input, &read, err)) {
         error_add_context(err, "%s", input->volume->file);
         rc = settings_context(input->settings, input->field, err);
     }
     read_volume_release(&read);
+    if (rc == 0 && n == maps->patient)
+        return map_cover_check_sides(plan, input, &maps->maps[n].grid, maps->maps[n].mu_per_cm,
+                                     err);
     return rc;
 }
 
@@ -105,15 +127,17 @@ int maps_input_load(struct maps_input *input, const struct plan *plan,
     if (input->count == count)
         return 0;
     input->maps = pool_host(&input->pool, count, sizeof *input->maps, err);
-    input->headers = pool_host(&input->pool, count, sizeof *input->headers, err);
-    input->patient = data->ct.file ? count - 1 : 0;
+    input->origins_mm = pool_host(&input->pool, count, sizeof *input->origins_mm, err);
+    input->patient = patient_map(data);
     if (input->pool.failed)
         return -1;
     for (int n = 0; n < count; n++) {
         const struct volume_input volume =
             map_input(plan->settings, &plan->placement, n, diagnostics);
 
-        if (read_map(input, n, &volume, err))
+        if (n == input->patient && map_cover_check_place(plan, &volume, err))
+            return -1;
+        if (read_map(input, plan, n, &volume, err))
             return -1;
     }
     for (int n = 0; n < count; n++) {
@@ -122,49 +146,39 @@ int maps_input_load(struct maps_input *input, const struct plan *plan,
                                 : survey_map_overlap(&input->maps[n], &input->maps[input->patient]);
 
         if (share > 0.25)
-            diagnostics_warn(diagnostics, "maps-overlap", "data.mu_map",
-                             "%s covers %.0f %% of the patient again; maps add up, so that "
-                             "attenuation counts twice. Remove it from data.mu_map",
-                             data->mu_map.items[n].file, 100 * share);
+            return settings_error(
+                plan->settings, &data->mu_map, err,
+                "%s covers %.0f %% of the patient in %s again; maps add up, so that "
+                "attenuation would count twice. Remove one; data.mu_map = \"\" clears an inherited "
+                "map",
+                data->mu_map.items[n].file, 100 * share,
+                data->ct.file ? data->ct.file : data->mu_map.items->file);
     }
     input->count = count;
     return 0;
 }
 
-int maps_input_place(struct maps_input *input, const struct settings *settings,
-                     const struct placement *placement, struct error *err)
+void maps_input_place(struct maps_input *input, const struct placement *placement)
 {
-    for (int n = 0; n < input->count; n++) {
-        const struct volume_input volume = map_input(settings, placement, n, NULL);
-        const struct affine_image own = volume_input_affine(&volume, &input->headers[n], NULL);
-
-        if (resample_own_grid(&own, &input->maps[n].grid, err))
-            return -1;
-    }
-    return 0;
+    for (int n = 0; n < input->count; n++)
+        input->maps[n].grid.origin_mm[2] = (float)(input->origins_mm[n] - placement->bed_shift_mm);
 }
 
-int maps_input_check_cover(const struct maps_input *input, const struct settings *settings,
+int maps_input_check_cover(const struct maps_input *input, const struct plan *plan,
                            const struct scan *scan, struct diagnostics *diagnostics,
                            struct error *err)
 {
+    struct placed_volume placed;
+
     if (input->count == 0)
         return 0;
 
     const struct volume_input volume =
-        map_input(settings, &scan->placement, input->patient, diagnostics);
-    const struct mu_map *map = &input->maps[input->patient];
-    const double short_mm = survey_map_shortfall_mm(map, &scan->model.geometry);
-    if (volume_input_check_cover(&volume, &map->grid, &scan->system.grid, err))
+        map_input(plan->settings, &scan->placement, input->patient, diagnostics);
+    if (volume_input_locate(&volume, &placed, err) ||
+        volume_input_check_cover(&volume, &placed.grid, &scan->system.grid, err))
         return -1;
-    if (short_mm > 0)
-        diagnostics_warn(
-            diagnostics, "map-short", settings_key(settings, volume.field),
-            "%s ends in tissue, and the scanner sees %.3g mm further; if the body goes "
-            "on, the planes near that end come out too low. Extend the map by "
-            "repeating its last slice",
-            volume.volume->file, short_mm);
-    return 0;
+    return map_cover_check_image(plan, &volume, input->measured, err);
 }
 
 void maps_input_release(struct maps_input *input)

@@ -8,9 +8,10 @@
 /* Start it zeroed. */
 struct maps_input {
     struct mu_map *maps; /* where maps_input_place last put them; a CT comes last */
-    struct volume *headers;
+    float *origins_mm;   /* along z, in the whole image's frame */
     int count;
-    int patient; /* the others show the bed and coils */
+    int patient;                  /* the others show the bed and coils */
+    struct axial_extent measured; /* beyond which the patient's map was carried on */
     struct pool pool;
 };
 
@@ -19,17 +20,16 @@ int map_check_values(const struct volume_input *input, const struct mu_map *map,
                      struct error *err);
 
 /* From the headers alone. Adds what the maps will need to `workload`. */
-int maps_input_check(const struct settings *settings, const struct placement *placement,
-                     struct workload *workload, struct error *err);
+int maps_input_check(const struct plan *plan, const struct scan *scan, struct workload *workload,
+                     struct error *err);
 
 /* Does nothing if the maps are loaded. Release the input in any case. */
 int maps_input_load(struct maps_input *input, const struct plan *plan,
                     struct diagnostics *diagnostics, struct error *err);
 /* Moves the maps into the scanner of a bed position, or of the whole image. */
-int maps_input_place(struct maps_input *input, const struct settings *settings,
-                     const struct placement *placement, struct error *err);
-/* Compares the patient's map, as it is placed, with what a bed sees. */
-int maps_input_check_cover(const struct maps_input *input, const struct settings *settings,
+void maps_input_place(struct maps_input *input, const struct placement *placement);
+/* Compares the patient's map with what a bed sees, and with the image. */
+int maps_input_check_cover(const struct maps_input *input, const struct plan *plan,
                            const struct scan *scan, struct diagnostics *diagnostics,
                            struct error *err);
 void maps_input_release(struct maps_input *input);

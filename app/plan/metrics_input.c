@@ -63,7 +63,7 @@ static int load_reference(struct metrics_input *loaded, const struct plan *plan,
         return settings_context(input.settings, input.field, err);
 
     const struct placed_volume placed =
-        placement_locate(input.placement, &read, input.volume->align == ALIGN_CENTRE);
+        placement_locate(input.placement, &read, input.volume->align);
     loaded->reference = placement_describe(input.placement, grid, read.frames);
     int rc = volume_input_check_cover(&input, &placed.grid, grid, err);
     if (rc == 0)

@@ -42,7 +42,7 @@ int model_inputs_check(const struct settings *settings, const struct scan *scan,
     /* A product holds one part beside its result. */
     *(workload->tof_factor ? &workload->tof_terms : &workload->flat_terms) +=
         1 + (factors > 1 && !workload->has_offset);
-    return maps_input_check(settings, &scan->placement, workload, err);
+    return 0;
 }
 
 int model_inputs_load(const struct settings *settings, const struct scan *scan,

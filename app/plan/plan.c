@@ -4,12 +4,15 @@
 #include "app/plan/corrections.h"
 #include "app/plan/ct/ct_plan.h"
 #include "app/plan/detectors.h"
+#include "app/plan/given_shares.h"
 #include "app/plan/image_grid.h"
+#include "app/plan/maps_input.h"
 #include "app/plan/metrics_input.h"
 #include "app/plan/model_inputs.h"
 #include "app/plan/prior_input.h"
 #include "app/plan/requirements.h"
 #include "app/plan/series_input.h"
+#include "app/plan/support.h"
 
 #include <stdlib.h>
 
@@ -68,8 +71,10 @@ static int choose_grid(struct plan *plan, const struct planning *planning, struc
     plan->placement = first->placement;
     if (image_grid_choose(planning, first, &plan->system, err))
         return -1;
-    first->system = plan->system;
-    return plan_has_beds(plan) ? beds_lengthen_grid(plan, err) : 0;
+    if ((plan_has_beds(plan) && beds_lengthen_grid(plan, err)) || support_choose(plan, err))
+        return -1;
+    first->system = plan->support;
+    return 0;
 }
 
 static int check_inputs(const struct plan *plan, struct scan *scan, struct error *err)
@@ -88,7 +93,8 @@ static int check_inputs(const struct plan *plan, struct scan *scan, struct error
         workload->events = max_int64(workload->events, scan->frames.items[n].events);
     if (requirements_of_scan(plan, scan, err))
         return -1;
-    if (model_inputs_check(settings, scan, workload, err))
+    if (model_inputs_check(settings, scan, workload, err) ||
+        maps_input_check(plan, scan, workload, err))
         return -1;
     return prior_input_check(settings, scan, &workload->solver_bytes, err);
 }
@@ -113,7 +119,7 @@ static int fill_for_pet(struct plan *plan, const struct planning *planning, stru
     for (struct scan *scan = plan->scans; scan < plan->scans + count; scan++) {
         if (plan_has_beds(plan) && beds_place(plan, scan, err))
             return add_context(plan, scan, err);
-        if (check_inputs(plan, scan, err))
+        if (check_inputs(plan, scan, err) || given_shares_plan(planning, scan, err))
             return add_context(plan, scan, err);
     }
     return requirements_of_study(plan, err);
@@ -127,7 +133,7 @@ static int fill_for_ct(struct plan *plan, const struct planning *planning, struc
                                    .units = plan->settings->ct.water_per_mm > 0 ? "HU" : "1/mm"};
     if (!plan->frames.items || ct_plan_fill(planning, &plan->ct, err))
         return -1;
-    plan->system.grid = plan->ct.grid;
+    plan->system.grid = plan->support.grid = plan->ct.grid;
     return 0;
 }
 
@@ -164,8 +170,10 @@ static int fill(struct plan *plan, const struct settings *loaded, struct error *
     plan->method = settings_method(settings);
     if (plan_is_ct(plan) ? fill_for_ct(plan, &planning, err) : fill_for_pet(plan, &planning, err))
         return -1;
+    /* The support depends on the method, which is otherwise of a later stage than the image. */
     for (enum stage stage = 0; stage < STAGE_NONE; stage++)
-        plan->fingerprints[stage] = settings_fingerprint(settings, stage);
+        plan->fingerprints[stage] = settings_fingerprint(settings, stage) +
+                                    (stage >= STAGE_IMAGE && plan_has_margins(plan));
     plan->corrections_fingerprint = settings_data_fingerprint(settings, STAGE_CORRECTIONS);
     return metrics_input_check(plan, err) ? -1 : list_parts(plan, err);
 }

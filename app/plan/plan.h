@@ -26,6 +26,7 @@ struct plan {
     /* The output. With beds, a frame spans that frame of all of them. */
     struct frames frames;
     struct system_options system;
+    struct system_options support; /* the same, with the voxels around it that are solved for too */
     struct placement placement;
     struct ct_problem ct; /* for CT, without its projections */
 
@@ -49,6 +50,12 @@ static inline bool plan_is_ct(const struct plan *plan)
 static inline bool plan_has_beds(const struct plan *plan)
 {
     return plan->settings->beds.count > 0;
+}
+
+static inline bool plan_has_margins(const struct plan *plan)
+{
+    return grid_voxels(&plan->support.grid) > grid_voxels(&plan->system.grid) ||
+           plan->support.fov_radius_mm != plan->system.fov_radius_mm;
 }
 
 /* The options that the settings give the method. */

@@ -1,5 +1,7 @@
 #include "app/plan/prior_input.h"
 
+#include "app/plan/support.h"
+
 #include <string.h>
 
 static struct prior prior_of(const struct settings *settings, const struct grid *grid)
@@ -47,10 +49,11 @@ int prior_input_check(const struct settings *settings, const struct scan *scan, 
     return 0;
 }
 
-int prior_input_load(const struct settings *settings, const struct scan *scan,
-                     struct prior_volumes *kept, struct pool *pool, struct prior *prior,
-                     struct diagnostics *diagnostics, struct error *err)
+int prior_input_load(const struct plan *plan, const struct scan *scan, struct prior_volumes *kept,
+                     struct pool *pool, struct prior *prior, struct diagnostics *diagnostics,
+                     struct error *err)
 {
+    const struct settings *settings = plan->settings;
     const struct prior_settings *given = &settings->prior;
     const struct placement *placement = &scan->placement;
     const struct grid *grid = &scan->system.grid;
@@ -67,7 +70,7 @@ int prior_input_load(const struct settings *settings, const struct scan *scan,
     if (given->kappa.file) {
         input = volume_input_of(settings, &given->kappa, placement, diagnostics);
         input.kept = &kept->kappa;
-        prior->options.kappa = volume_input_not_negative(&input, grid, pool, err);
+        prior->options.kappa = support_read_volume(plan, scan, &input, pool, err);
         if (!prior->options.kappa)
             return -1;
     }

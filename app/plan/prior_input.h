@@ -1,7 +1,7 @@
 /* The prior that the `prior` settings describe. */
 #pragma once
 
-#include "app/plan/scan.h"
+#include "app/plan/plan.h"
 #include "app/plan/volume_input.h"
 #include "recon/study/prior.h"
 
@@ -15,6 +15,6 @@ struct prior_volumes {
 };
 
 /* The arrays are on the scan's grid, and belong to the pool. */
-int prior_input_load(const struct settings *settings, const struct scan *scan,
-                     struct prior_volumes *kept, struct pool *pool, struct prior *prior,
-                     struct diagnostics *diagnostics, struct error *err);
+int prior_input_load(const struct plan *plan, const struct scan *scan, struct prior_volumes *kept,
+                     struct pool *pool, struct prior *prior, struct diagnostics *diagnostics,
+                     struct error *err);

@@ -20,10 +20,31 @@ static int check_method(const struct plan *plan, const struct scan *scan, struct
 static int check_given_terms(const struct settings *settings, const struct scan *scan,
                              struct error *err)
 {
-    if (scan->paths[ROLE_ADDITIVE] && scan->convention.additive_in_counts && scan->frames.count > 1)
+    const char *path = scan->paths[ROLE_ADDITIVE];
+    const bool in_counts = scan->convention.additive_in_counts;
+    const bool counts_pairs = !scan->paths[ROLE_NORMALISATION] &&
+                              !scan->paths[ROLE_MULTIPLICATIVE] &&
+                              !scan->convention.unit_efficiency && !scan->listmode &&
+                              sinogram_shape_is_compressed(&scan->shape);
+
+    if (!path)
+        return 0;
+    if (in_counts && scan->frames.count > 1)
         return settings_error(settings, &settings->data.additive, err,
-                              "in STIR's convention this holds the counts of one frame; run the "
-                              "frames one by one, or give data.background");
+                              "in counts, this holds those of one frame; run the frames one by "
+                              "one, or give data.randoms and data.scatter");
+    if (in_counts && counts_pairs)
+        return settings_error(
+            settings, &settings->data.additive_units, err,
+            "a term in counts was divided by efficiencies, but none are given; name them as "
+            "data.normalisation or data.multiplicative, or set projector.convention = \"stir\"");
+    /* A file cannot tell which it is. */
+    if (!in_counts && settings->data.additive_units == ADDITIVE_UNSAID &&
+        (scan->frames.items->scale != 1 || counts_pairs))
+        return settings_error(settings, &settings->data.additive_units, err,
+                              "set this to \"counts\" if %s is in counts, as STIR's additive term "
+                              "is, or to \"image\" if it is in the image's units times mm",
+                              path);
     return 0;
 }
 

@@ -58,9 +58,10 @@ struct scan {
     enum correction_source sources[CORRECTION_COUNT];
     struct scan_clock clock;
     struct frames frames;
-    struct system_options system; /* a bed's grid is a run of the whole image's planes */
-    int first_plane;              /* of that run, which may reach beyond the image's ends */
-    struct workload workload;     /* as struct forecast_request takes it, less the device */
+    double (*given_shares)[ROLE_COUNT]; /* of each background file, for each frame */
+    struct system_options system;       /* the plan's support; for a bed, a run of its planes */
+    int first_plane;                    /* of that run, which may reach beyond the image's ends */
+    struct workload workload;           /* as struct forecast_request takes it, less the device */
 };
 
 /* Return the scan's events to the cache in any case. */

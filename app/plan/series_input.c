@@ -171,7 +171,7 @@ static int check_placed(const struct planning *planning, const struct volume_set
                         const struct volume *volume, const struct placement *placement,
                         struct error *err)
 {
-    const struct grid grid = placement_locate(placement, volume, map->align == ALIGN_CENTRE).grid;
+    const struct grid grid = placement_locate(placement, volume, map->align).grid;
 
     for (int axis = 0; axis < 3 && !scanner_is_placed(planning->settings); axis++)
         if (fabs(grid.origin_mm[axis] + grid.voxel_mm[axis] * (grid.size[axis] - 1) / 2.0) >

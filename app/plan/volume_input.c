@@ -10,7 +10,7 @@ static int place(const struct volume_input *input, const struct volume *volume,
         return settings_error(input->settings, input->field, err,
                               "%s has %d frames; give a 3D volume", input->volume->file,
                               volume->frames);
-    *placed = placement_locate(input->placement, volume, input->volume->align == ALIGN_CENTRE);
+    *placed = placement_locate(input->placement, volume, input->volume->align);
     return 0;
 }
 
@@ -28,7 +28,7 @@ struct affine_image volume_input_affine(const struct volume_input *input,
                                         const struct volume *header, const float *values)
 {
     const struct placed_volume placed =
-        placement_locate(input->placement, header, input->volume->align == ALIGN_CENTRE);
+        placement_locate(input->placement, header, input->volume->align);
     struct affine_image image = {.values = values};
 
     memcpy(image.size, placed.grid.size, sizeof image.size);
@@ -116,10 +116,17 @@ static bool lacks_affine(const struct grid *own, const struct grid *grid)
 int volume_input_check_cover(const struct volume_input *input, const struct grid *own,
                              const struct grid *grid, struct error *err)
 {
-    static const char cure[] =
-        "if its z = 0 is its first plane, as in STIR's NIfTI files, write "
-        "{ file = \"...\"; align = \"centre\"; }; for a CT or MR in patient "
-        "coordinates, set image.scanner_centre_from or image.scanner_centre_mm";
+    const bool is_beside = overlap(own, grid, 0) * overlap(own, grid, 1) < 0.7;
+    const char *cure =
+        input->volume->align == ALIGN_CENTRE_XYZ ||
+                (input->volume->align == ALIGN_CENTRE && !is_beside)
+            ? "it is centred already, so check its voxel size and the image's place"
+        : is_beside ? "if its origin is a corner, write { file = \"...\"; align = \"centre-xyz\"; "
+                      "}; for a CT or MR in patient coordinates, set image.scanner_centre_from or "
+                      "image.scanner_centre_mm"
+                    : "if its z = 0 is its first plane, as in STIR's NIfTI files, write { file = "
+                      "\"...\"; align = \"centre\"; }; for a CT or MR in patient coordinates, set "
+                      "image.scanner_centre_from or image.scanner_centre_mm";
     const double share = overlap(own, grid, 0) * overlap(own, grid, 1) * overlap(own, grid, 2);
 
     if (share == 0)
@@ -143,7 +150,7 @@ int volume_input_resample(const struct volume_input *input, const struct volume 
                           float *image, struct error *err)
 {
     const struct placed_volume placed =
-        placement_locate(input->placement, header, input->volume->align == ALIGN_CENTRE);
+        placement_locate(input->placement, header, input->volume->align);
     const struct affine_image own = volume_input_affine(input, header, values);
 
     if (!placed.oblique && same_grid(&placed.grid, grid))

@@ -111,6 +111,12 @@ void plan_describe(const struct plan *plan, const struct log *log)
     log_info(log, "image: %d x %d x %d voxels of %g x %g x %g mm, %sunits: %s", grid->size[0],
              grid->size[1], grid->size[2], grid->voxel_mm[0], grid->voxel_mm[1], grid->voxel_mm[2],
              patient, frames->units);
+    if (plan_has_margins(plan))
+        log_info(log,
+                 "support: solved on %d x %d x %d voxels within %.0f mm of the axis, for the "
+                 "activity around the image",
+                 plan->support.grid.size[0], plan->support.grid.size[1], plan->support.grid.size[2],
+                 plan->support.fov_radius_mm);
     if (frames_correct_decay(frames))
         log_info(log, "decay: half-life %g s, corrected to %g s after time zero",
                  frames->tracer.half_life_s, frames->quantitation.decay_time_s);

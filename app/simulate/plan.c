@@ -18,6 +18,7 @@ static void set_aside_other_data(struct settings *s, struct diagnostics *diagnos
                             &s->data.acf,
                             &s->data.mu_map,
                             &s->data.ct,
+                            &s->data.mu_map_ends,
                             &s->data.background,
                             &s->data.randoms,
                             &s->data.scatter,

@@ -108,6 +108,10 @@ static void name_data(const struct writer *w, struct settings *s)
     }
     if (simulate->format == SIMULATE_EVENTS && !settings_given(s, &s->data.mode))
         RESOLVE(s, data.mode, MODE_LISTMODE);
+    /* An event's background is that of its frame. */
+    if (simulate->format == SIMULATE_EVENTS && w->protocol->frames > 1 &&
+        (w->beds->randoms || w->beds->background))
+        RESOLVE(s, data.background_frames_s, s->frames.durations_s);
     s->prompts_are_sinogram = simulate->format == SIMULATE_SINOGRAM;
     /* The data hold the mashed bins. */
     s->tof.bins = w->folder->simulation->scan.tof.bins;

@@ -82,17 +82,6 @@ void frame_join(struct frame *span, const struct frame *frame)
     span->exposure_s += frame->exposure_s;
 }
 
-/* Randoms and scatter follow the prompts more closely than they follow the clock. */
-double frame_background_share(const struct frame *frame, int frame_count, int64_t scan_events,
-                              double file_duration_s)
-{
-    const bool of_whole_scan = frame_count > 1 || file_duration_s > 1.01 * frame->duration_s;
-
-    return of_whole_scan && frame->events < scan_events
-               ? (double)frame->events / (double)scan_events
-               : 1;
-}
-
 double frames_even_step_s(const struct frame *frames, int count)
 {
     const double step_s = count > 1 ? frames[1].start_s - frames[0].start_s : 0;

@@ -62,10 +62,5 @@ static inline bool frame_is_empty(const struct frame *frame,
  * its exposure. */
 void frame_join(struct frame *span, const struct frame *frame);
 
-/* The part of a given background that belongs to one of a scan's `frame_count` frames. The file
- * holds the counts of the whole scan, unless it was made for the only frame. */
-double frame_background_share(const struct frame *frame, int frame_count, int64_t scan_events,
-                              double file_duration_s);
-
 /* The time from each frame to the next, if all are equally long and far apart; else 0. */
 double frames_even_step_s(const struct frame *frames, int count);

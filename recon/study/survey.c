@@ -1,7 +1,6 @@
 #include "recon/study/survey.h"
 
 #include "core/resample.h"
-#include "recon/study/field.h"
 
 #include <float.h>
 
@@ -71,16 +70,6 @@ static bool plane_reaches(const struct grid *grid, const float *image, int plane
         if (image[i] >= level)
             return true;
     return false;
-}
-
-double survey_map_shortfall_mm(const struct mu_map *map, const struct scanner *scanner)
-{
-    double short_mm = 0;
-
-    for (int end = 0; end < 2; end++)
-        if (plane_reaches(&map->grid, map->mu_per_cm, end * (map->grid.size[2] - 1), tissue_per_cm))
-            short_mm = fmax(short_mm, field_shortfall_mm(&map->grid, scanner, end));
-    return short_mm;
 }
 
 static float nearest_value(const struct mu_map *map, const struct grid *grid, const int voxel[3])

@@ -22,8 +22,6 @@ struct map_survey {
 int survey_map(const struct mu_map *map, bool shows_patient, struct map_survey *survey,
                struct error *err);
 
-/* How far the scanner's lines go on beyond an end at which the map holds tissue; or 0. */
-double survey_map_shortfall_mm(const struct mu_map *map, const struct scanner *scanner);
 /* The share of the patient's tissue where a further map has tissue too. */
 double survey_map_overlap(const struct mu_map *map, const struct mu_map *patient);
 /* Overwrites `inside`, on the grid, with 1 where a map is denser than lung and 0 elsewhere. */

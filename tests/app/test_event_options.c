@@ -91,7 +91,8 @@ static void dropped_tof_bins_refuse_an_additive_term_without_any(void **state)
     struct fixture *f = *state;
     const char *command =
         "run a.cfg --dry-run --set data.randoms= --set data.spread_background=true "
-        "--set data.additive=binned/randoms.hs " WHOLE_GROUPS "--set tof.mashing";
+        "--set data.additive=binned/randoms.hs --set data.additive_units=image " WHOLE_GROUPS
+        "--set tof.mashing";
 
     test_simulate_tiny(f, "--set simulate.folder=binned");
     test_simulate_tiny(f, "--set simulate.format=events");

@@ -2,7 +2,6 @@
 #include "app/files/file.h"
 #include "tests/support/diagnostics.h"
 #include "tests/support/job.h"
-#include "tests/support/study.h"
 
 #include <string.h>
 
@@ -57,7 +56,7 @@ static void maps_in_other_units_are_named(void **state)
     assert_diagnostic(test_run_with(f, "data.mu_map=mask.nii"), "map-dense");
     assert_diagnostic(test_run_with(f, "data.mu_map=empty.nii"), "map-empty");
     assert_diagnostic(test_run_with(f, "data.mu_map=cm.nii"), "activity-outside-map");
-    assert_diagnostic(test_run_with(f, "data.ct=hu.nii"), "maps-overlap");
+    test_refuse(f, "run a.cfg --dry-run --set data.ct=hu.nii", "count twice");
     assert_null(strstr(test_run_with(f, "data.mu_map= --set data.ct=hu.nii"), "warning"));
 }
 
@@ -97,6 +96,8 @@ static void volumes_that_are_shorter_than_the_scanner_are_named(void **state)
     struct fixture *f = *state;
 
     test_simulate_tiny(f, "");
+    test_write_text(f, "a.cfg",
+                    test_format(f, "%s image = { support = \"grid\"; };\n", job_read(f, "a.cfg")));
     /* The rings lie at z = -15 to 15 mm. Three planes of 5 mm reach to 10. */
     assert_diagnostic_says(test_run_with(f, "image.size=33,31,3"), "image-short", " 5 mm");
     assert_int_equal(test_shell(f, "mv out/b.nii short.nii").status, 0);
@@ -107,17 +108,6 @@ static void volumes_that_are_shorter_than_the_scanner_are_named(void **state)
     assert_no_diagnostic(test_run_with(f, "image.size=33,31,13 --set image.initial=long.nii"),
                          "initial-has-zeros");
     assert_no_diagnostic(test_run_with(f, "image.size=33,31,5"), "image-short");
-
-    struct volume map = test_volume(f, "short.nii");
-    const int64_t plane = volume_voxels(&map) / 3;
-    for (int64_t i = 0; i < 3 * plane; i++)
-        map.values[i] = 0.096f;
-    test_write_volume(f, "cut.nii", &map);
-    assert_diagnostic_says(test_run_with(f, "data.mu_map=cut.nii"), "map-short", " 5 mm");
-    for (int64_t i = 0; i < plane; i++)
-        map.values[i] = map.values[2 * plane + i] = 0;
-    test_write_volume(f, "disc.nii", &map);
-    assert_no_diagnostic(test_run_with(f, "data.mu_map=disc.nii"), "map-short");
 }
 
 static void an_image_that_is_narrower_than_the_patient_is_named(void **state)
@@ -128,14 +118,15 @@ static void an_image_that_is_narrower_than_the_patient_is_named(void **state)
                                   "image.fov_radius_mm=70 --set output.filter_fwhm_mm=8"};
 
     test_simulate_tiny(f, "");
-    assert_no_diagnostic(test_run_with(f, "recon.iterations=3"), id);
+    assert_no_diagnostic(test_run_with(f, "image.support=grid"), id);
     for (int n = 0; n < COUNT_OF(narrow); n++)
-        assert_diagnostic(test_run_with(f, narrow[n]), id);
+        assert_diagnostic(
+            test_run_with(f, test_format(f, "%s --set image.support=grid", narrow[n])), id);
     /* This method reconstructs a part as it does the whole. */
     assert_no_diagnostic(test_run_with(f, "image.size=17,31,7 --set recon.algorithm=fbp"), id);
 }
 
-static void an_additive_term_in_counts_needs_stirs_convention(void **state)
+static void an_additive_term_must_say_whether_it_is_in_counts(void **state)
 {
     struct fixture *f = *state;
     const char *additive =
@@ -144,8 +135,16 @@ static void an_additive_term_in_counts_needs_stirs_convention(void **state)
         f, "%s --set projector.convention=stir --set corrections.calibration", additive);
 
     test_simulate_tiny(f, "");
-    assert_diagnostic(test_run_with(f, additive), "additive-units");
-    assert_no_diagnostic(test_run_with(f, test_format(f, "%s=1", stir)), "additive-units");
+    refuse(f, additive, "data.additive_units");
+    test_run_with(f, "data.mu_map=");
+    const struct volume unattenuated = test_volume(f, "out/b.nii");
+    test_run_with(
+        f, test_format(f, "%s --set data.mu_map= --set data.additive_units=counts", additive));
+    assert_at_most(test_relative_l2(test_volume(f, "out/b.nii").values, unattenuated.values,
+                                    volume_voxels(&unattenuated)),
+                   1e-4);
+
+    test_run_with(f, test_format(f, "%s=1", stir));
     const struct volume plain = test_volume(f, "out/b.nii");
 
     /* With the start in the same units, a calibration must only scale the image. */
@@ -223,13 +222,6 @@ static void randoms_that_would_spoil_the_scatter_are_named(void **state)
     const char *messages = test_run_with(f, "corrections.randoms=none");
     assert_diagnostic(messages, "randoms-uncorrected");
     assert_diagnostic(messages, "tails-too-full");
-
-    const char *const shared = "corrections.randoms=none --set data.randoms=whole/randoms.hs "
-                               "--set frames.durations_s";
-    test_succeed(
-        f, test_format(f, "simulate simulate.cfg %s=sinogram --set simulate.folder=whole", scan));
-    assert_no_diagnostic(test_run_with(f, test_format(f, "%s=60", shared)), "randoms-shared");
-    assert_diagnostic(test_run_with(f, test_format(f, "%s=30,30", shared)), "randoms-shared");
 }
 
 static double total_activity(struct fixture *f)
@@ -302,7 +294,7 @@ static void odd_paths_and_line_ends_change_no_bit(void **state)
 SUITE(TEST(maps_in_other_units_are_named), TEST(sinograms_of_another_kind_are_named),
       TEST(volumes_that_are_shorter_than_the_scanner_are_named),
       TEST(an_image_that_is_narrower_than_the_patient_is_named),
-      TEST(an_additive_term_in_counts_needs_stirs_convention),
+      TEST(an_additive_term_must_say_whether_it_is_in_counts),
       TEST(a_volume_without_its_affine_is_named), TEST(times_of_flight_in_other_units_are_named),
       TEST(a_time_of_flight_is_traced_to_its_source),
       TEST(randoms_that_would_spoil_the_scatter_are_named), TEST(data_without_scatter_are_named),

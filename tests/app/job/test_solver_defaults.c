@@ -124,7 +124,8 @@ static void automatic_kappa_keeps_a_small_source(void **state)
 static void osl_holds_a_strength_of_1_with_few_counts(void **state)
 {
     struct fixture *f = *state;
-    const char *osl = "--set recon.algorithm=osl --set 'prior={potential=quadratic; strength=1}'";
+    const char *osl = "--set recon.algorithm=osl --set 'prior={potential=quadratic; strength=1}' "
+                      "--set image.support=grid";
 
     simulate(f, 4, "--set simulate.counts=1e4");
     run(f, "optimum", test_format(f, "%s --set recon.algorithm=svrg --set recon.iterations=", osl));

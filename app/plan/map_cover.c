@@ -1,0 +1,183 @@
+#include "app/plan/map_cover.h"
+
+#include "app/plan/support.h"
+#include "recon/study/field.h"
+#include "recon/study/map_ends.h"
+
+/* A body's section changes little over this length. */
+static const double trusted_mm = 50;
+
+static enum map_ends ends_choice(const struct plan *plan)
+{
+    const enum map_ends choice = plan->settings->data.mu_map_ends;
+
+    return choice == MAP_ENDS_AUTO && plan->settings->projector.convention == CONVENTION_STIR
+               ? MAP_ENDS_AIR
+               : choice;
+}
+
+/* Of the lines of all beds, in the whole image's frame. */
+static struct axial_extent seen_extent(const struct plan *plan)
+{
+    const struct axial_extent lines = scanner_axial_extent(&plan->scans->model.geometry);
+    struct axial_extent all = {INFINITY, -INFINITY};
+
+    for (const struct scan *scan = plan->scans; scan < plan->scans + plan->scan_count; scan++)
+        all =
+            (struct axial_extent){fmin(all.low_mm, lines.low_mm + scan->placement.bed_shift_mm),
+                                  fmax(all.high_mm, lines.high_mm + scan->placement.bed_shift_mm)};
+    return all;
+}
+
+static double face_mm(const struct grid *grid, int axis, int side)
+{
+    return grid->origin_mm[axis] + (side * grid->size[axis] - 0.5) * grid->voxel_mm[axis];
+}
+
+static bool has_corner_on_axis(const struct grid *grid)
+{
+    for (int axis = 0; axis < 2; axis++)
+        if (grid->size[axis] < 8 ||
+            fmin(fabs(face_mm(grid, axis, 0)), fabs(face_mm(grid, axis, 1))) >
+                1.01 * grid->voxel_mm[axis])
+            return false;
+    return true;
+}
+
+int map_cover_check_place(const struct plan *plan, const struct volume_input *input,
+                          struct error *err)
+{
+    const struct axial_extent seen = seen_extent(plan);
+    struct placed_volume placed;
+
+    if (volume_input_locate(input, &placed, err))
+        return -1;
+    if (ends_choice(plan) != MAP_ENDS_AUTO)
+        return 0;
+
+    const struct grid *grid = &placed.grid;
+    const double low_mm = face_mm(grid, 2, 0), high_mm = face_mm(grid, 2, 1);
+    const double shared_mm = fmin(high_mm, seen.high_mm) - fmax(low_mm, seen.low_mm);
+    const bool starts_in_middle = fmin(fabs(low_mm), fabs(high_mm)) <= 1.01 * grid->voxel_mm[2];
+    if (has_corner_on_axis(grid))
+        return settings_error(input->settings, input->field, err,
+                              "%s has a corner on the scanner's axis, as with offsets of 0; to put "
+                              "its middle at the scanner's, write { file = \"...\"; align = "
+                              "\"centre-xyz\"; }. If it lies right, set data.mu_map_ends = \"air\"",
+                              input->volume->file);
+    if (starts_in_middle && shared_mm < 0.7 * fmin(high_mm - low_mm, seen.high_mm - seen.low_mm))
+        return settings_error(
+            input->settings, input->field, err,
+            "%s begins in the scanner's middle plane, as STIR's NIfTI files do; to "
+            "put its middle there, write { file = \"...\"; align = \"centre\"; }. "
+            "If it lies right, set data.mu_map_ends to \"repeat\" or \"air\"",
+            input->volume->file);
+    return 0;
+}
+
+/* Asks the bed that sees that plane best. */
+static int body_goes_on(const struct plan *plan, const struct map_end *end, int side, bool *goes_on,
+                        struct error *err)
+{
+    const struct scan *nearest = plan->scans;
+    struct activity_extent extent;
+
+    for (const struct scan *scan = plan->scans; scan < plan->scans + plan->scan_count; scan++)
+        if (fabs(scan->placement.bed_shift_mm - end->z_mm) <
+            fabs(nearest->placement.bed_shift_mm - end->z_mm))
+            nearest = scan;
+    if (support_find_activity(plan, nearest, &extent, err))
+        return -1;
+    *goes_on = map_end_is_false(
+        end, activity_share_beyond(&extent, side, end->z_mm - nearest->placement.bed_shift_mm));
+    return 0;
+}
+
+int map_cover_carry_on(const struct plan *plan, const struct volume_input *input,
+                       struct affine_image *map, struct axial_extent *measured, struct pool *pool,
+                       struct error *err)
+{
+    const struct axial_extent seen = seen_extent(plan);
+    const enum map_ends choice = ends_choice(plan);
+    struct map_end ends[2];
+
+    *measured = (struct axial_extent){-INFINITY, INFINITY};
+    if (map_find_ends(map, ends, err))
+        return -1;
+    /* The upper end first, since the lower one renumbers the slices. */
+    for (int side = 1; side >= 0; side--) {
+        const struct map_end *end = &ends[side];
+        const double reach_mm = side ? seen.high_mm : seen.low_mm;
+        const double short_mm = (side ? 1 : -1) * (reach_mm - end->z_mm) + end->tilt_mm;
+        bool goes_on = true;
+
+        if (end->kind == MAP_END_CLEAR || short_mm <= 0)
+            continue;
+        if (choice != MAP_ENDS_REPEAT && body_goes_on(plan, end, side, &goes_on, err))
+            return -1;
+        if (goes_on && choice == MAP_ENDS_AIR)
+            diagnostics_warn(
+                input->diagnostics, "map-short", "data.mu_map_ends",
+                "%s ends in tissue, and the scanner sees %.3g mm further, so the planes "
+                "near that end come out too low; set data.mu_map_ends = \"repeat\"",
+                input->volume->file, short_mm);
+        if (!goes_on || choice == MAP_ENDS_AIR)
+            continue;
+        if (map_carry_on(map, side, end, reach_mm, pool, err))
+            return -1;
+        *(side ? &measured->high_mm : &measured->low_mm) = end->z_mm;
+        diagnostics_note(input->diagnostics, "map-carried-on", "data.mu_map_ends",
+                         "%s ends in tissue, so its %s slice is repeated over the %.3g mm that the "
+                         "scanner sees beyond it",
+                         input->volume->file, side ? "last" : "first", short_mm);
+    }
+    return 0;
+}
+
+int map_cover_check_sides(const struct plan *plan, const struct volume_input *input,
+                          const struct grid *grid, const float *mu_per_cm, struct error *err)
+{
+    const double radius_mm = field_radius_mm(&plan->scans->model.geometry, &plan->scans->shape);
+
+    for (int n = 0; n < 4 && ends_choice(plan) == MAP_ENDS_AUTO; n++) {
+        const int axis = n / 2, side = n % 2;
+
+        if (!map_side_is_cut(grid, mu_per_cm, axis, side))
+            continue;
+        for (const struct scan *scan = plan->scans; scan < plan->scans + plan->scan_count; scan++) {
+            struct activity_extent extent;
+
+            if (support_find_activity(plan, scan, &extent, err))
+                return -1;
+
+            const double beyond_mm = side ? extent.high_mm[axis] - face_mm(grid, axis, 1)
+                                          : face_mm(grid, axis, 0) - extent.low_mm[axis];
+            if (isfinite(beyond_mm) && beyond_mm > radius_mm / 16)
+                return settings_error(
+                    input->settings, input->field, err,
+                    "%s ends in tissue at a side, and the counts show activity %.0f mm beyond it "
+                    "along %c, so the image would be too low; give a map of the whole body's "
+                    "width, "
+                    "or accept that with data.mu_map_ends = \"repeat\"",
+                    input->volume->file, beyond_mm, "xy"[axis]);
+        }
+    }
+    return 0;
+}
+
+int map_cover_check_image(const struct plan *plan, const struct volume_input *input,
+                          struct axial_extent measured, struct error *err)
+{
+    const struct axial_extent seen = seen_extent(plan);
+    const struct grid *grid = &plan->system.grid;
+    const double beyond_mm = fmax(measured.low_mm - fmax(face_mm(grid, 2, 0), seen.low_mm),
+                                  fmin(face_mm(grid, 2, 1), seen.high_mm) - measured.high_mm);
+
+    if (beyond_mm <= trusted_mm || ends_choice(plan) != MAP_ENDS_AUTO)
+        return 0;
+    return settings_error(input->settings, input->field, err,
+                          "%s ends in tissue, and the image goes on for %.0f mm; give a longer map "
+                          "or a shorter image, or set data.mu_map_ends = \"repeat\" to take its "
+                          "last slice for the rest",
+                          input->volume->file, beyond_mm);
+}
