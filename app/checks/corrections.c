@@ -22,13 +22,12 @@ void check_given_terms(const struct facts *facts, struct diagnostics *out)
             "as a sinogram's own are computed, or set recon.subsets = 1");
 }
 
-/* The fit to the tails takes an error in the randoms for scatter, and so multiplies it. */
 void check_randoms(const struct facts *facts, struct diagnostics *out)
 {
     const char *const *paths = facts->scan->paths;
-    const bool fits_tails = scan_estimates(facts->scan, CORRECTION_SCATTER);
+    const bool fits_scatter = scan_estimates(facts->scan, CORRECTION_SCATTER);
 
-    if (fits_tails && facts->scan->sources[CORRECTION_RANDOMS] == SOURCE_WAIVED &&
+    if (fits_scatter && facts->scan->sources[CORRECTION_RANDOMS] == SOURCE_WAIVED &&
         scan_holds_delayeds(facts->scan))
         diagnostics_warn(
             out, "randoms-uncorrected", "corrections.randoms",
@@ -37,29 +36,33 @@ void check_randoms(const struct facts *facts, struct diagnostics *out)
             paths[ROLE_PROMPTS]);
 }
 
-/* In Monte Carlo scans of heads and bodies, multiple scatter makes the scale 1.2 to 1.6. */
+/* Multiple scatter makes the scale of single scatter 1.2 to 1.6. */
 void check_scatter_fit(const struct facts *facts, struct diagnostics *out)
 {
     const struct scatter_fit *fit = &facts->report->scatter;
+    const bool is_single = facts->settings->corrections.scatter == SCATTER_SSS;
+    const double most_excess = 0.05;
 
-    if (!facts->report->has_scatter)
+    if (!facts->report->has_scatter ||
+        (fit->is_absent && facts->settings->corrections.scatter_is_auto))
         return;
-    if (fit->limited || fit->scale > 1.7)
+    if (fit->limited || fit->scale > (is_single ? 1.7 : 1.3) || fit->even_excess > most_excess)
         diagnostics_warn(
             out, "tails-too-full", "corrections.scatter",
-            "the tails hold far more counts than scatter explains, which makes the image too "
-            "low; are the randoms missing or too few, or is the attenuation map truncated "
-            "or misplaced?");
-    else if (fit->scale < 2.0 / 3)
+            "the lines beside the body hold far more counts than scatter and randoms explain; are "
+            "the randoms missing or too few, scanner.energy_window_kev wrong, or the "
+            "attenuation map misplaced?");
+    else if (fit->scale < 2.0 / 3 || fit->even_excess < -most_excess)
         diagnostics_warn(
             out, "tails-too-empty", "corrections.scatter",
-            "the tails hold far fewer counts than scatter explains; are the randoms too "
-            "many, scanner.energy_window_kev wrong, or the data already corrected?");
-    else if (fit->tail_weight < 0.1 && fit->fraction > 0.35)
+            "the lines beside the body hold far fewer counts than scatter and randoms explain; are "
+            "the randoms too many, scanner.energy_window_kev wrong, or the data already "
+            "corrected?");
+    else if (is_single && fit->data_weight < 0.1 && fit->fraction > 0.35)
         diagnostics_warn(
             out, "tails-too-narrow", "corrections.scatter",
-            "the tails are too narrow or too empty to fit, so multiple scatter is missed; "
-            "in a body this large that makes the image too high");
+            "too few counts lie beside the body to scale single scatter, so multiple scatter is "
+            "missed and the image too high; set corrections.scatter = \"mc\"");
 }
 
 void check_background(const struct facts *facts, struct diagnostics *out)

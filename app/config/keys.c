@@ -187,6 +187,10 @@ const struct key keys[] = {
     {PET(data.spread_background), &type_boolean, STAGE_CORRECTIONS,
      "Accept a non-TOF `background`, `scatter` or `additive` for TOF prompts, and share it evenly.",
      .fallback = "false"},
+    {PET(data.outside_activity), &type_volume, STAGE_CORRECTIONS,
+     "An image of the activity beyond the axial field of view, in the output's unit, for the "
+     "scatter estimate.",
+     .otherwise = "from the other beds, or the last planes carried on"},
     {KEY(data.sensitivity), &type_volume, STAGE_SENSITIVITY,
      "The sensitivity image, which factors for each event cannot give.", .otherwise = "computed",
      .when = &with_pet_solver},
@@ -365,9 +369,10 @@ const struct key keys[] = {
      "the randoms.",
      WORDS("auto", "none", "delayeds"), .fallback = "auto"},
     {PET(corrections.scatter), &type_choice, STAGE_CORRECTIONS,
-     "Estimate scatter by single-scatter simulation; `\"auto\"` does if there is a map and an "
-     "energy window, and no file gives the scatter.",
-     WORDS("auto", "none", "sss"), .fallback = "auto"},
+     "Estimate scatter of all orders by Monte Carlo (`\"mc\"`), or single scatter scaled up "
+     "(`\"sss\"`). `\"auto\"` takes the first if there is a map and an energy window, and no file "
+     "gives the scatter.",
+     WORDS("auto", "none", "sss", "mc"), .fallback = "auto"},
     {PET(corrections.attenuation), &type_choice, STAGE_CORRECTIONS,
      "`\"none\"` says that there is no map on purpose, so that the units can be Bq/mL without one.",
      WORDS("auto", "none"), .fallback = "auto"},
@@ -507,7 +512,7 @@ const struct key keys[] = {
      "For the mMR: a bucket's singles rate when the count rate is at its peak. The singles are "
      "written, and counts are lost to dead time; 200,000 loses 20 %.",
      UP_TO(1e6), .otherwise = "no singles"},
-    {SIMULATE(simulate.scatter), &type_boolean, STAGE_DATA, "Add single scatter.",
+    {SIMULATE(simulate.scatter), &type_boolean, STAGE_DATA, "Add scatter of all orders.",
      .fallback = "false"},
     {SIMULATE(simulate.seed), &type_integer, STAGE_DATA, "Chooses the noise.", SEED},
     {SIMULATE(simulate.format), &type_choice, STAGE_DATA,

@@ -101,6 +101,7 @@ struct data_settings {
     enum additive_units additive_units;
     struct number_list background_frames_s;
     bool spread_background;
+    struct volume_setting outside_activity;
     struct volume_setting sensitivity;
     struct {
         double fraction;
@@ -199,6 +200,7 @@ enum scatter_method {
     SCATTER_AUTO,
     SCATTER_NONE,
     SCATTER_SSS,
+    SCATTER_MC,
 };
 
 enum attenuation_choice {

@@ -73,6 +73,7 @@ static void drop_files(struct workspace *w, enum stage first)
 {
     if (first <= STAGE_CORRECTIONS) {
         maps_input_release(&w->maps);
+        outside_activity_release(&w->outside);
         diagnostics_release(&w->diagnostics[STAGE_CORRECTIONS]);
     }
     if (first <= STAGE_DATA) {

@@ -12,6 +12,7 @@ struct loading {
     const struct part *part;
     struct part_report *report;
     struct diagnostics *diagnostics; /* of the part's data */
+    bool only_surveys;               /* for the scatter of the neighbouring beds */
 };
 
 static int plan_for(const struct loading *l, int subsets, struct error *err)
@@ -136,17 +137,22 @@ static int load_backgrounds(const struct loading *l, const struct counts *prompt
         .given_share = {thinned * given_share(l, ROLE_BACKGROUND),
                         thinned * given_share(l, ROLE_RANDOMS),
                         thinned * given_share(l, ROLE_SCATTER)},
-        .estimates_scatter = scan_estimates(l->part->scan, CORRECTION_SCATTER),
+        .scatter = {.wanted = scan_estimates(l->part->scan, CORRECTION_SCATTER),
+                    .orders = l->plan->settings->corrections.scatter == SCATTER_SSS
+                                  ? SCATTER_FIRST_ORDER
+                                  : SCATTER_ALL_ORDERS,
+                    .only_image = l->only_surveys},
         .scale = l->part->frame->scale,
         .tof_dropped = l->part->scan->tof_dropped,
-        .ranks = w->ranks,
-        .budget_bytes = w->memory.data_budget_bytes,
         .steps = w->steps};
     int rc = 0;
 
     /* They depend on no setting of the image. */
     if (w->has_backgrounds)
         return 0;
+    if (request.scatter.wanted &&
+        outside_activity_list(&w->outside, l->plan, l->part, &request.scatter, err))
+        return -1;
     if (scan_estimates(l->part->scan, CORRECTION_RANDOMS)) {
         rc = counts_input_open(l->plan, l->part, ROLE_DELAYEDS, w->layout, &delayeds,
                                l->diagnostics, err);
@@ -156,6 +162,9 @@ static int load_backgrounds(const struct loading *l, const struct counts *prompt
     if (rc == 0)
         rc = backgrounds_estimate(&w->backgrounds, &request, err);
     counts_input_close(&delayeds);
+    if (rc == 0 && l->only_surveys)
+        return outside_activity_keep(&w->outside, l->plan, l->part,
+                                     scatter_loop_image(w->backgrounds.loop), err);
     w->has_backgrounds = l->report->has_new_backgrounds = rc == 0;
     return rc;
 }
@@ -243,7 +252,7 @@ static int load_pet(const struct loading *l, struct error *err)
         goto done;
     if (has_events && steps_end(&w->steps, err))
         goto done;
-    rc = load_data(l, &counts, err);
+    rc = l->only_surveys ? load_backgrounds(l, &counts, err) : load_data(l, &counts, err);
 done:
     counts_release(&counts);
     counts_input_close(&input);
@@ -267,11 +276,35 @@ static int load_ct(const struct loading *l, struct error *err)
     return steps_end(&w->steps, err);
 }
 
+/* Bed by bed, so that the factors of each are loaded once for all its frames. */
+static int survey_neighbours(struct workspace *w, const struct plan *plan, const struct part *part,
+                             struct error *err)
+{
+    workspace_adopt(w, plan, NULL);
+    for (const struct part *other = plan->parts; other < plan->parts + plan->part_count; other++) {
+        struct part_report report = {0};
+        const struct loading loading = {
+            w, plan, other, &report, &w->diagnostics[STAGE_SENSITIVITY], true};
+
+        if (!outside_activity_lacks(&w->outside, part, other, plan))
+            continue;
+        workspace_adopt(w, plan, other);
+        w->has_backgrounds = false;
+        if (load_pet(&loading, err))
+            return -1;
+    }
+    return 0;
+}
+
 int workspace_load(struct workspace *w, const struct plan *plan, const struct part *part,
                    struct part_report *report, struct error *err)
 {
-    const struct loading loading = {w, plan, part, report, &w->diagnostics[STAGE_SENSITIVITY]};
+    const struct loading loading = {w,    plan, part, report, &w->diagnostics[STAGE_SENSITIVITY],
+                                    false};
 
+    if (plan->scan_count > 1 && scan_estimates(part->scan, CORRECTION_SCATTER) &&
+        survey_neighbours(w, plan, part, err))
+        return -1;
     workspace_adopt(w, plan, part);
     *report = (struct part_report){.has_new_data = !w->has_data};
     if (plan_is_ct(plan) ? load_ct(&loading, err) : !w->has_data && load_pet(&loading, err))

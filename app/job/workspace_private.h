@@ -1,6 +1,7 @@
 /* The inside of a workspace, for the files that load and solve a part. */
 #pragma once
 
+#include "app/job/outside_activity.h"
 #include "app/job/workspace.h"
 #include "app/plan/ct/ct_plan.h"
 #include "app/plan/model_inputs.h"
@@ -22,6 +23,7 @@ struct workspace {
     /* Files that serve every part. */
     struct ct_projections ct;
     struct maps_input maps;
+    struct outside_activity outside;
     struct read_volume initial;
     struct prior_volumes prior;
 

@@ -1,7 +1,8 @@
 #include "app/plan/corrections.h"
 
 #include "app/plan/term_input.h"
-#include "recon/corrections/scatter/compton.h"
+#include "app/plan/volume_input.h"
+#include "recon/corrections/scatter/window.h"
 
 #include <string.h>
 
@@ -116,7 +117,7 @@ static int can_estimate_scatter(const struct settings *settings, const struct sc
                                 struct error *err)
 {
     const char *per_event = scan_per_event_file(scan, ROLE_NORMALISATION, ROLE_RANDOMS);
-    struct compton_table table;
+    struct energy_window window;
 
     if (!settings_have_maps(settings))
         return error_input(err, "the simulation needs data.mu_map or data.ct");
@@ -128,7 +129,7 @@ static int can_estimate_scatter(const struct settings *settings, const struct sc
                            "%s has a value for each event, but the scatter's fit needs one for "
                            "every crystal pair; give a sinogram",
                            per_event);
-    return compton_table_build(&scan->model.geometry, &table, err);
+    return energy_window_build(&scan->model.geometry, &window, err);
 }
 
 /* What the settings say of a correction that can be estimated. */
@@ -185,7 +186,11 @@ int corrections_choose(const struct settings *settings, struct scan *scan, struc
         term_input_open(settings, scan, ROLE_DELAYEDS, &delayeds, err))
         return -1;
     term_input_close(delayeds);
-    return 0;
+
+    const struct volume_input outside =
+        volume_input_of(settings, &settings->data.outside_activity, &scan->placement, NULL);
+    return outside.volume->file ? volume_input_locate(&outside, &(struct placed_volume){0}, err)
+                                : 0;
 }
 
 static bool is_corrected(const struct scan *scan, enum correction correction)
@@ -304,7 +309,7 @@ int corrections_resolve(struct plan *plan, struct settings *settings, struct err
     asked->scatter_is_auto = asked->scatter == SCATTER_AUTO;
     if (asked->scatter_is_auto)
         asked->scatter =
-            find_source(plan, CORRECTION_SCATTER, SOURCE_ESTIMATE) ? SCATTER_SSS : SCATTER_NONE;
+            find_source(plan, CORRECTION_SCATTER, SOURCE_ESTIMATE) ? SCATTER_MC : SCATTER_NONE;
     for (int n = 0; n < plan->scan_count; n++)
         if (check_scales(settings, &plan->scans[n], err))
             return -1;

@@ -116,7 +116,7 @@ static int check_saved_terms(const struct settings *settings, const struct scan 
                               "none are estimated; set corrections.randoms = \"delayeds\"");
     if (output->save.scatter && !scan_estimates(scan, CORRECTION_SCATTER))
         return settings_error(settings, &output->save.scatter, err,
-                              "none is estimated; set corrections.scatter = \"sss\"");
+                              "none is estimated; set corrections.scatter = \"mc\"");
     if (output->save.acf && !settings_have_maps(settings))
         return settings_error(settings, &output->save.acf, err,
                               "none are computed; set data.mu_map or data.ct");

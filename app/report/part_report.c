@@ -12,11 +12,13 @@ void part_report_log_loaded(const struct plan *plan, const struct part_report *r
 
     if (report->has_new_backgrounds && report->has_randoms)
         log_info(log, "randoms: %.0f counts", report->randoms_counts);
-    if (report->has_new_backgrounds && report->has_scatter)
-        log_info(
-            log,
-            "scatter: %.0f counts, %.1f %% of the prompts less randoms, %.2f times single scatter",
-            fit->counts, 100 * fit->fraction, fit->scale);
+    if (report->has_new_backgrounds && report->has_scatter && fit->is_absent)
+        log_info(log, "scatter: none, since the counts hold none");
+    else if (report->has_new_backgrounds && report->has_scatter)
+        log_info(log,
+                 "scatter: %.0f counts, %.1f %% of the prompts less randoms, %.2f times the "
+                 "simulation; %.0f %% of it from beyond the rings",
+                 fit->counts, 100 * fit->fraction, fit->scale, 100 * fit->outside);
     if (report->has_new_data && method_is(plan->method, METHOD_STATISTICAL))
         log_info(log, "counts: %.0f used, %.0f left out; %.0f dead bins", totals->counts,
                  totals->counts_left_out, totals->dead_bins);

@@ -4,7 +4,7 @@
 #include "app/plan/plan.h"
 #include "app/report/log.h"
 #include "app/report/result.h"
-#include "recon/corrections/scatter/scatter.h"
+#include "recon/corrections/scatter/fit.h"
 #include "recon/solvers/analytic/transmission.h"
 #include "recon/study/prior.h"
 

@@ -26,6 +26,7 @@ static void set_aside_other_data(struct settings *s, struct diagnostics *diagnos
                             &s->data.additive_units,
                             &s->data.background_frames_s,
                             &s->corrections.attenuation,
+                            &s->data.outside_activity,
                             &s->data.sensitivity,
                             &s->corrections.randoms,
                             &s->corrections.scatter,

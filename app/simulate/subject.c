@@ -3,6 +3,7 @@
 #include "app/plan/maps_input.h"
 #include "app/plan/volume_input.h"
 #include "recon/corrections/attenuation.h"
+#include "recon/corrections/scatter/table.h"
 #include "recon/simulation/phantom.h"
 
 /* The background and the length that NEMA NU 2 prescribes. */
@@ -175,6 +176,47 @@ static int read_map(struct simulation *simulation, const struct placement *place
     return 0;
 }
 
+/* Fills the simulation's subject on its grid. */
+static int fill_subject(struct simulation *simulation, const struct phantom *phantom,
+                        const struct placement *placement, struct pool *pool, struct error *err)
+{
+    struct subject *subject = &simulation->subject;
+    const struct simulate_settings *simulate = &simulation->settings->simulate;
+
+    for (int n = 1; n < subject->source_count; n++) {
+        const struct curve_setting *curve = &simulate->curves.items[n - 1];
+
+        subject->curves[n] = (struct activity_curve){curve->times_s.values, curve->bq_per_ml.values,
+                                                     curve->times_s.count};
+        if (!(subject->sources[n] =
+                  pool_host(pool, grid_voxels(&subject->grid), sizeof(float), err)))
+            return -1;
+    }
+    if (simulate->phantom.file ? read_phantom(simulation, placement, pool, err)
+                               : draw_phantom(simulate, phantom, pool, subject, err))
+        return -1;
+    if (simulate->regions.file && read_regions(simulation, placement, pool, err))
+        return -1;
+    return simulate->mu_map.file ? read_map(simulation, placement, pool, err) : 0;
+}
+
+/* A volume need not cover the surroundings, so what is said of them is dropped. */
+static int surround(struct simulation *simulation, const struct phantom *phantom,
+                    const struct placement *placement, struct pool *pool, struct error *err)
+{
+    struct subject *subject = &simulation->subject;
+    const double radius_mm = detector_cylinder_of(&simulation->scan.model.geometry).radius_mm;
+    struct simulation beyond = {.settings = simulation->settings,
+                                .subject = {.grid = subject_surrounding_grid(subject, radius_mm),
+                                            .source_count = subject->source_count}};
+    const bool failed =
+        fill_subject(&beyond, phantom, placement, pool, err) ||
+        subject_surround(subject, &beyond.subject, &simulation->protocol.system, err);
+
+    diagnostics_release(&beyond.diagnostics);
+    return failed ? -1 : 0;
+}
+
 int simulation_load_subject(struct simulation *simulation, struct pool *pool, struct error *err)
 {
     const struct settings *settings = simulation->settings;
@@ -187,23 +229,9 @@ int simulation_load_subject(struct simulation *simulation, struct pool *pool, st
 
     *subject = (struct subject){.grid = simulation->protocol.system.grid,
                                 .source_count = simulate->curves.count + 1};
-    if (cover_beds(settings, &subject->grid, &placement, err))
+    if (cover_beds(settings, &subject->grid, &placement, err) ||
+        fill_subject(simulation, &phantom, &placement, pool, err) ||
+        check_curves(settings, &phantom, subject, err))
         return -1;
-    for (int n = 1; n < subject->source_count; n++) {
-        const struct curve_setting *curve = &simulate->curves.items[n - 1];
-
-        subject->curves[n] = (struct activity_curve){curve->times_s.values, curve->bq_per_ml.values,
-                                                     curve->times_s.count};
-        if (!(subject->sources[n] =
-                  pool_host(pool, grid_voxels(&subject->grid), sizeof(float), err)))
-            return -1;
-    }
-    if (simulate->phantom.file ? read_phantom(simulation, &placement, pool, err)
-                               : draw_phantom(simulate, &phantom, pool, subject, err))
-        return -1;
-    if (simulate->regions.file && read_regions(simulation, &placement, pool, err))
-        return -1;
-    if (simulate->mu_map.file && read_map(simulation, &placement, pool, err))
-        return -1;
-    return check_curves(settings, &phantom, subject, err);
+    return simulate->scatter ? surround(simulation, &phantom, &placement, pool, err) : 0;
 }

@@ -131,7 +131,7 @@ static void name_corrections(const struct writer *w, struct settings *s)
                 ? RANDOMS_DELAYEDS
                 : RANDOMS_NONE);
     RESOLVE(s, corrections.scatter,
-            simulate->scatter && simulate->format != SIMULATE_EVENTS ? SCATTER_SSS : SCATTER_NONE);
+            simulate->scatter && simulate->format != SIMULATE_EVENTS ? SCATTER_MC : SCATTER_NONE);
 }
 
 /* Turns the settings into those that reconstruct the scan. */

@@ -15,6 +15,12 @@ static inline int view_chunk_size(const struct layout *layout, int slices)
     return (int)min_int64(layout->shape.views, divide_up(VIEW_CHUNK_VALUES, view_values));
 }
 
+/* For a forecast, which has no layout. */
+static inline int64_t view_chunk_most_values(int64_t view_values, int views)
+{
+    return min_int64(view_values * views, VIEW_CHUNK_VALUES + view_values);
+}
+
 static inline int64_t view_chunk_lines(const struct layout *layout, int slices)
 {
     return layout_lines(layout, (struct view_range){0, 1, view_chunk_size(layout, slices)});

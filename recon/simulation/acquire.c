@@ -32,9 +32,20 @@ static int build_scenes(struct acquired *a, struct error *err)
 {
     const struct subject *subject = a->subject;
     const float **sources = pool_host(&a->pool, subject->source_count, sizeof(float *), err);
-    struct scene_options options = {
-        a->protocol->system,  sources, subject->source_count, subject->mu_per_cm,
-        a->protocol->scatter, NULL,    a->protocol->pairs,    a->protocol->solid_angle};
+    const struct surroundings *around = &subject->surroundings;
+    /* The scatter is the expected one, so its decays are the same for every seed. */
+    struct scene_scatter scatter = {
+        .sources = around->sources,
+        .mu_per_cm = around->mu_per_cm,
+        .counts = a->protocol->prompts > 0 ? a->protocol->prompts / a->protocol->beds : 1e7};
+    struct scene_options options = {a->protocol->system,
+                                    sources,
+                                    subject->source_count,
+                                    subject->mu_per_cm,
+                                    a->protocol->scatter ? &scatter : NULL,
+                                    NULL,
+                                    a->protocol->pairs,
+                                    a->protocol->solid_angle};
 
     if (a->protocol->singles_variation > 0)
         options.singles = vary_singles(a, err);
@@ -47,6 +58,8 @@ static int build_scenes(struct acquired *a, struct error *err)
     for (int bed = 0; bed < a->protocol->beds; bed++) {
         options.system.grid = subject->grid;
         options.system.grid.origin_mm[2] -= (float)a->protocol->offsets_mm[bed];
+        scatter.grid = around->grid;
+        scatter.grid.origin_mm[2] -= (float)a->protocol->offsets_mm[bed];
         if (scene_create(a->layout, &options, &a->beds[bed].scene, err))
             return -1;
     }

@@ -3,9 +3,9 @@
 #include "core/vector.h"
 #include "recon/corrections/attenuation.h"
 #include "recon/corrections/pair_product.h"
-#include "recon/corrections/scatter/scatter.h"
-#include "recon/corrections/scatter/single_scatter.h"
+#include "recon/corrections/scatter/medium.h"
 #include "recon/corrections/scatter/term.h"
+#include "recon/corrections/scatter/transport.h"
 #include "recon/corrections/solid_angle.h"
 #include "recon/model/composite_term.h"
 #include "recon/simulation/events.h"
@@ -35,11 +35,10 @@ static int weigh(struct backend *backend, int64_t count, float *sum, double weig
     return weight > 0 ? vector_add(backend, count, sum, (float)weight, part, err) : 0;
 }
 
-static int scatter_each_source(struct scene *scene, struct single_scatter *simulation,
-                               struct error *err)
+static int scatter_each_source(struct scene *scene, const struct scene_scatter *options,
+                               struct transport *transport, struct tally *tally, struct error *err)
 {
-    const struct system *system = scene->system;
-    const struct scatter_table *table = single_scatter_bins(simulation);
+    const struct scatter_table *table = tally_bins(tally);
     const int64_t size = scatter_table_size(table);
 
     scene->scatter_table = *table;
@@ -49,35 +48,35 @@ static int scatter_each_source(struct scene *scene, struct single_scatter *simul
     if (scene->pool.failed)
         return -1;
     for (int n = 0; n < scene->source_count; n++) {
-        if (backend_copy(system->backend, scene->image, scene->sources[n], system->voxels,
-                         sizeof(float), err))
-            return -1;
-        if (system_mask(system, scene->image, err))
-            return -1;
-        if (single_scatter_simulate(simulation, &system->options.grid, scene->image,
-                                    (float)system->length_gain, err))
-            return -1;
-        if (backend_copy(system->backend, scene->source_scatter + n * size, table->values, size,
-                         sizeof(float), err))
+        const struct activity activity = activity_of(&options->grid, options->sources[n]);
+
+        if (transport_run(transport, &activity, transport_decays_for(transport, options->counts),
+                          (uint64_t)n, tally, err) ||
+            weigh(scene->pool.backend, size, scene->source_scatter + n * size,
+                  scene->system->length_gain, table->values, err))
             return -1;
     }
     return 0;
 }
 
-static int add_scatter(struct scene *scene, const struct mu_map *map, struct error *err)
+static int add_scatter(struct scene *scene, const struct scene_scatter *options, struct error *err)
 {
     const struct layout *layout = scene->system->layout;
-    const struct coarse_detectors detectors =
-        coarse_detectors_of(layout, SCATTER_DETECTORS_PER_RING);
-    struct single_scatter *simulation = NULL;
-    struct scatter_medium medium;
+    const struct detector_cylinder cylinder = detector_cylinder_of(&layout->scanner);
+    const struct tally_options cells = {coarse_detectors_of(cylinder), layout->tof, true};
+    const struct mu_map map = {options->grid, options->mu_per_cm};
+    struct transport *transport = NULL;
+    struct tally *tally = NULL;
+    struct mu_map medium;
     struct pool host = {0};
-    const bool failed = scatter_medium_build(map, 1, detectors.radius_mm, detectors.half_length_mm,
-                                             SCATTER_POINTS, &host, &medium, err) ||
-                        single_scatter_create(layout, &detectors, &medium, &simulation, err) ||
-                        scatter_each_source(scene, simulation, err);
+    const bool failed = scatter_medium_build(&map, 1, cylinder, false, &host, &medium, err) ||
+                        transport_create(layout->backend, &layout->scanner, &medium,
+                                         SCATTER_ALL_ORDERS, &transport, err) ||
+                        tally_create(layout->backend, &cells, &tally, err) ||
+                        scatter_each_source(scene, options, transport, tally, err);
 
-    single_scatter_destroy(simulation);
+    tally_destroy(tally);
+    transport_destroy(transport);
     pool_release(&host);
     if (failed || scatter_term_create(layout, &scene->scatter_table, &scene->scatter, err))
         return -1;
@@ -117,7 +116,7 @@ static int build(struct scene *scene, const struct layout *layout,
         return -1;
     if (build_factor(scene, layout, &map, options, err))
         return -1;
-    if (options->scatter && add_scatter(scene, &map, err))
+    if (options->scatter && add_scatter(scene, options->scatter, err))
         return -1;
     if (singles.crystal && pair_product_create(layout, &singles, &scene->singles, err))
         return -1;

@@ -8,12 +8,20 @@
 #include "recon/model/system.h"
 #include "recon/model/term.h"
 
+/* The same sources and their matter on the host, on a grid that may reach beyond the system's. */
+struct scene_scatter {
+    struct grid grid;
+    float *const *sources;
+    const float *mu_per_cm;
+    double counts; /* about as many as the scan will have; they set the precision */
+};
+
 struct scene_options {
     struct system_options system;
     const float *const *sources; /* images on the device; borrowed */
     int source_count;
-    const float *mu_per_cm; /* on the host and on the same grid; NULL for none */
-    bool scatter;           /* needs that map, and a layout with sinograms */
+    const float *mu_per_cm;              /* on the host and on the same grid; NULL for none */
+    const struct scene_scatter *scatter; /* NULL for none */
     /* On the host, a relative singles rate for each crystal of a layout with sinograms; NULL for
      * equal ones. */
     const float *singles;

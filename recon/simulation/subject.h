@@ -3,6 +3,7 @@
 
 #include "core/pool.h"
 #include "projectors/ct/geometry.h"
+#include "recon/model/system.h"
 
 enum {
     SUBJECT_MAX_SOURCES = 64
@@ -14,6 +15,13 @@ struct activity_curve {
     int count;
 };
 
+/* For scatter: a subject's sources and matter on a coarse grid that goes on beyond its ends. */
+struct surroundings {
+    struct grid grid;
+    float *sources[SUBJECT_MAX_SOURCES];
+    float *mu_per_cm;
+};
+
 /* The arrays are on the host, and belong to the caller. */
 struct subject {
     struct grid grid; /* covers every bed; it is the scanner's at an offset of 0 */
@@ -23,7 +31,16 @@ struct subject {
     struct activity_curve curves[SUBJECT_MAX_SOURCES];
     int source_count;
     float *mu_per_cm, *regions; /* either may be NULL */
+    struct surroundings surroundings;
 };
+
+/* The surroundings' grid, for detectors at this radius. Its planes end where the subject's do. */
+struct grid subject_surrounding_grid(const struct subject *subject, double radius_mm);
+/* Makes the surroundings of what `beyond`, which has that grid, holds past the subject's ends and
+ * of the subject itself, without its activity outside the field of view. They take over the arrays
+ * of `beyond`. */
+int subject_surround(struct subject *subject, const struct subject *beyond,
+                     const struct system_options *system, struct error *err);
 
 /* The weighted sum of the sources' curves. That of source 0 is 1. */
 double subject_mix_curves(const struct subject *subject, const double *weights, double time_s);

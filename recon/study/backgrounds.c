@@ -82,16 +82,18 @@ static int estimate_scatter(struct backgrounds *backgrounds, const struct backgr
                             struct error *err)
 {
     const struct factors *factors = r->factors;
+    const struct counts *prompts = r->prompts;
     const struct scatter_loop_options options = {.maps = factors->sources.maps,
                                                  .map_count = factors->sources.map_count,
                                                  .factor = factors->product,
                                                  .efficiency = factors->efficiency,
-                                                 .ranks = r->ranks};
-    const struct scatter_loop_frame frame = {.prompts = r->prompts->term,
-                                             .events = r->prompts->list,
-                                             .background = backgrounds->unscattered,
+                                                 .orders = r->scatter.orders};
+    const struct scatter_loop_frame frame = {.counts = {prompts->histogram ? NULL : prompts->term,
+                                                        prompts->list, backgrounds->unscattered},
                                              .scale = r->scale,
-                                             .budget_bytes = r->budget_bytes,
+                                             .outside = r->scatter.outside,
+                                             .outside_count = r->scatter.outside_count,
+                                             .only_image = r->scatter.only_image,
                                              .watcher = steps_begin(&r->steps, "scatter")};
 
     if (!backgrounds->loop &&
@@ -153,9 +155,10 @@ int backgrounds_estimate(struct backgrounds *backgrounds, const struct backgroun
             backgrounds->kept_randoms ? backgrounds->kept_randoms : backgrounds->randoms,
             &backgrounds->unscattered, err))
         return -1;
-    if (request->estimates_scatter && estimate_scatter(backgrounds, request, err))
+    if (request->scatter.wanted && estimate_scatter(backgrounds, request, err))
         return -1;
-    return add(layout, backgrounds->unscattered, backgrounds->scatter,
+    return add(layout, backgrounds->unscattered,
+               backgrounds->scatter_fit.is_absent ? NULL : backgrounds->scatter,
                backgrounds->shares[GIVEN_SCATTER], &backgrounds->total, err);
 }
 
@@ -168,8 +171,8 @@ void backgrounds_release(struct backgrounds *backgrounds)
     *backgrounds = (struct backgrounds){0};
 }
 
-void backgrounds_add_memory(bool estimates_randoms, bool estimates_scatter,
-                            struct workload *workload)
+int backgrounds_add_memory(bool estimates_randoms, bool estimates_scatter,
+                           struct workload *workload, struct error *err)
 {
     workload->has_offset |= estimates_randoms || estimates_scatter;
     if (estimates_randoms) {
@@ -177,9 +180,9 @@ void backgrounds_add_memory(bool estimates_randoms, bool estimates_scatter,
         workload->held_bytes +=
             scanner_crystals(workload->scanner) * (int64_t)(sizeof(int64_t) + 2 * sizeof(float));
     }
-    if (estimates_scatter) {
-        /* Its own values, and their sum with the randoms. */
-        *(workload->tof.bins > 0 ? &workload->tof_terms : &workload->flat_terms) += 2;
-        scatter_loop_add_memory(workload);
-    }
+    if (!estimates_scatter)
+        return 0;
+    /* Its own values, and their sum with the randoms. */
+    *(workload->tof.bins > 0 ? &workload->tof_terms : &workload->flat_terms) += 2;
+    return scatter_loop_add_memory(workload, err);
 }

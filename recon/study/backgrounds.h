@@ -15,6 +15,15 @@ enum given_kind {
     GIVEN_KINDS,
 };
 
+struct scatter_request {
+    bool wanted;
+    /* The rest is as in recon/corrections/scatter/loop.h. */
+    enum scatter_orders orders;
+    bool only_image;
+    const struct affine_image *outside;
+    int outside_count;
+};
+
 struct backgrounds_request {
     const struct factors *factors; /* the same for every part, and borrowed until the release */
     const struct counts *prompts;
@@ -23,11 +32,9 @@ struct backgrounds_request {
     /* Randoms are estimated from whichever of these is set. */
     const struct event_reader *delayed_events;
     struct term *delayed_sinogram;
-    bool estimates_scatter;
+    struct scatter_request scatter;
     double scale;       /* the frame's */
     double tof_dropped; /* the share of the recorded TOF bins that the layout leaves out */
-    struct ranks ranks;
-    int64_t budget_bytes; /* as in struct measurement_options */
     struct steps steps;
 };
 
@@ -52,5 +59,5 @@ int backgrounds_estimate(struct backgrounds *backgrounds, const struct backgroun
 void backgrounds_release(struct backgrounds *backgrounds);
 
 /* Adds the memory of the estimates to a workload that has its scanner and its TOF bins. */
-void backgrounds_add_memory(bool estimates_randoms, bool estimates_scatter,
-                            struct workload *workload);
+int backgrounds_add_memory(bool estimates_randoms, bool estimates_scatter,
+                           struct workload *workload, struct error *err);

@@ -23,11 +23,9 @@ void counts_list(const struct event_reader *reader, int64_t first, struct tof_ma
 int counts_histogram(const struct layout *layout, const struct event_reader *reader,
                      struct tof_mashing mashing, struct counts *counts, struct error *err)
 {
-    struct counts events = {0};
-
-    counts_list(reader, 0, mashing, &events);
+    counts_list(reader, 0, mashing, counts);
     if (histogram_create(layout, true, &counts->histogram, err) ||
-        histogram_add_list(counts->histogram, &events.list, err))
+        histogram_add_list(counts->histogram, &counts->list, err))
         return -1;
 
     const struct sinogram_source source = histogram_source(counts->histogram);

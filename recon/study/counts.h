@@ -8,8 +8,8 @@
 /* For a sinogram, zero it and set `term`, which stays the caller's. */
 struct counts {
     struct term *term;
-    struct event_list list;
-    int64_t outside; /* events that no bin of the histogram holds */
+    struct event_list list; /* also the events of a histogram */
+    int64_t outside;        /* events that no bin of the histogram holds */
 
     struct histogram *histogram;
     struct event_reader source, mashed;
@@ -17,8 +17,8 @@ struct counts {
     struct pool pool; /* for the weights of the list */
 };
 
-/* Both start from a zeroed struct, which must then stay in its place; release it in any case. A
- * list borrows the reader's context, and `first` numbers its first event. */
+/* Both start from a zeroed struct, which must then stay in its place; release it in any case. They
+ * borrow the reader's context. `first` numbers the first event. */
 int counts_histogram(const struct layout *layout, const struct event_reader *reader,
                      struct tof_mashing mashing, struct counts *counts, struct error *err);
 void counts_list(const struct event_reader *reader, int64_t first, struct tof_mashing mashing,

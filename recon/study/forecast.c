@@ -69,17 +69,18 @@ int memory_forecast(const struct forecast_request *request, int64_t available_by
     struct workload w = request->workload;
     struct sinogram_lines lines;
     struct pool pool = {0};
-    const int rc =
-        w.shape ? sinogram_lines_build(w.scanner, w.shape, w.convention.lines, &pool, &lines, err)
-                : 0;
+    int rc = w.shape
+                 ? sinogram_lines_build(w.scanner, w.shape, w.convention.lines, &pool, &lines, err)
+                 : 0;
 
-    if (rc == 0) {
-        w.lines = w.shape ? &lines : NULL;
-        backgrounds_add_memory(request->estimates_randoms, request->estimates_scatter, &w);
+    w.lines = w.shape ? &lines : NULL;
+    if (rc == 0)
+        rc =
+            backgrounds_add_memory(request->estimates_randoms, request->estimates_scatter, &w, err);
+    if (rc == 0)
         *memory = method_is(request->method, METHOD_STATISTICAL)
                       ? plan_batches(request, &w, available_bytes)
                       : plan_sections(request, &w, available_bytes);
-    }
     pool_release(&pool);
     return rc;
 }

@@ -1,11 +1,10 @@
 /* The corrections for one frame of a torso in the Siemens mMR, and scatter with time of flight. */
-#include "core/clock.h"
 #include "core/random.h"
-#include "core/vector.h"
 #include "recon/corrections/pair_product.h"
 #include "recon/corrections/randoms/randoms.h"
 #include "recon/corrections/scatter/loop.h"
-#include "recon/data/histogram.h"
+#include "recon/corrections/scatter/medium.h"
+#include "recon/corrections/scatter/term.h"
 #include "recon/model/composite_term.h"
 #include "tests/bench/discovery.h"
 #include "tests/bench/workloads.h"
@@ -15,16 +14,21 @@
 enum {
     SUBSET_VIEWS = 4,
     FRAME_EVENTS = 10000000,
+    DECAYS = 1 << 22,
+    GPU_DECAYS = 1 << 27,
 };
 
 struct study {
     struct bench *bench;
     struct layout *layout;
     struct mu_map mu;
-    float *image, *values; /* on the device */
+    float *values; /* on the device */
     struct term *efficiency, *attenuation, *timed;
     struct randoms *randoms;
-    struct scatter *scatter;
+    struct transport *transport;
+    struct tally *tally;
+    int64_t decays;
+    struct activity activity;
     struct scatter_fit fit;
     struct scatter_loop *loop;
     struct scatter_loop_frame frame;
@@ -46,7 +50,6 @@ static int make_torso(struct study *study, struct grid grid, struct error *err)
         mu[i] = x * x + y * y < 1 ? 0.096f : 0;
     }
     study->mu = (struct mu_map){grid, mu};
-    study->image = pool_upload(pool, mu, grid_voxels(&grid), sizeof *mu, err);
     return pool->failed ? -1 : 0;
 }
 
@@ -76,13 +79,6 @@ static int set_up(struct study *study, struct scanner scanner, struct sinogram_b
         attenuation_create(study->layout, &study->mu, 1, &study->attenuation, err) ||
         randoms_create(study->layout, NULL, &study->randoms, err))
         return -1;
-
-    const double start_s = clock_now_s();
-    if (scatter_create(study->layout, &study->mu, 1, (struct scatter_sampling){0}, &study->scatter,
-                       err) ||
-        backend_synchronize(pool->backend, err))
-        return -1;
-    printf("  scatter, set-up for a study: %.1f ms\n", 1e3 * (clock_now_s() - start_s));
     return 0;
 }
 
@@ -114,53 +110,85 @@ static int fit_randoms(void *context, struct error *err)
     return rc;
 }
 
-static int begin_frame(void *context, struct error *err)
-{
-    const struct study *study = context;
-    struct term *any = study->efficiency;
-
-    return scatter_begin_frame(study->scatter, &(struct scatter_frame){any, any, any, 1}, err);
-}
-
-static int simulate(void *context, struct error *err)
+static int follow_decays(void *context, struct error *err)
 {
     const struct study *study = context;
 
-    return scatter_simulate(study->scatter, &study->mu.grid, study->image, err);
+    return transport_run(study->transport, &study->activity, study->decays, 1, study->tally, err);
 }
 
-static int update(void *context, struct error *err)
+/* Scattered pairs for each decay: the table times the geometric efficiency of its detectors, over
+ * the scanner's rings. The first and the last of those are half within it. */
+static int scattered_share(const struct study *study, double *share, struct error *err)
 {
-    struct study *study = context;
+    const struct scatter_table *table = tally_lines(study->tally);
+    const struct coarse_detectors *d = &table->detectors;
+    const struct grid *grid = &study->activity.grid;
+    const double pitch_mm = coarse_ring_pitch_mm(d);
+    float *values = pool_host(&study->bench->pool, scatter_table_size(table), sizeof *values, err);
+    double pairs = 0, decays = 0;
 
-    return scatter_update(study->scatter, &study->mu.grid, study->image, &study->fit, err);
+    if (!values || backend_download(study->bench->backend, values, table->values,
+                                    scatter_table_size(table), sizeof *values, err))
+        return -1;
+    for (int n = 0; n < d->positions * d->positions; n++) {
+        const int first = n / d->positions, second = n % d->positions;
+        const double chord_mm = 2 * d->radius_mm * sin(M_PI * (second - first) / d->positions);
+
+        for (int a = 1; a < d->rings - 1 && first < second; a++)
+            for (int b = 1; b < d->rings - 1; b++)
+                pairs += values[(n * d->rings + a) * d->rings + b] *
+                         (a == 1 || a == d->rings - 2 ? 0.5 : 1) *
+                         (b == 1 || b == d->rings - 2 ? 0.5 : 1) /
+                         pow(1 + pow((a - b) * pitch_mm / chord_mm, 2), 2);
+    }
+    for (int64_t i = 0; i < grid_voxels(grid); i++)
+        decays += study->activity.values[i];
+    *share = pairs * pow(M_PI / d->positions * pitch_mm, 2) / (2 * M_PI) /
+             (decays * pow(grid->voxel_mm[0], 3));
+    return 0;
+}
+
+/* The time includes listing the sources and smoothing the table. */
+static int time_transport(struct study *study, struct error *err)
+{
+    const struct layout *layout = study->layout;
+    const struct detector_cylinder cylinder = detector_cylinder_of(&layout->scanner);
+    const struct tally_options cells = {coarse_detectors_of(cylinder), layout->tof, true};
+    struct timing timing;
+    struct mu_map medium;
+    double share = 0;
+
+    if (scatter_medium_build(&study->mu, 1, cylinder, false, &study->bench->pool, &medium, err) ||
+        transport_create(layout->backend, &layout->scanner, &medium, SCATTER_ALL_ORDERS,
+                         &study->transport, err) ||
+        tally_create(layout->backend, &cells, &study->tally, err))
+        return -1;
+    study->activity = activity_of(&medium.grid, medium.mu_per_cm);
+    study->decays = BACKEND_IS_CUDA(layout->backend) ? GPU_DECAYS : DECAYS;
+    if (bench_time(study->bench, "scatter, transport", follow_decays, study, &timing) ||
+        scattered_share(study, &share, err))
+        return -1;
+
+    const double per_s = 1e3 * (double)study->decays / timing.median_ms;
+    printf("  %.3g weighted decays/s; a decay in nature gives %.3g scattered coincidences\n", per_s,
+           share);
+    return 0;
 }
 
 /* The fit predicts the sum of the estimate from coarse sums of its own. */
 static int check_total(struct study *study, struct error *err)
 {
-    struct term *counts = scatter_counts(study->scatter);
-    const struct scatter_frame frame = {.efficiency = study->efficiency,
-                                        .prompts = study->efficiency};
-    double total = 0, sum;
+    double total = 0;
 
-    if (scatter_begin_frame(study->scatter, &frame, err) || update(study, err))
+    if (term_total(scatter_loop_counts(study->loop), &total, err))
         return -1;
-    for (int view = 0; view < study->layout->shape.views; view += SUBSET_VIEWS) {
-        const struct view_range views = {view, 1, SUBSET_VIEWS};
-
-        if (term_views(counts, views, study->values, err) ||
-            vector_sum(study->bench->backend,
-                       layout_lines(study->layout, views) * term_slices(counts), study->values,
-                       &sum, err))
-            return -1;
-        total += sum;
-    }
     return bench_check(study->bench, "scatter, sum against the fit's",
                        fabs(total / study->fit.counts - 1), 0.01);
 }
 
-/* Lines within a third of the radius from the axis, and in the middle TOF bins. */
+/* Lines within a third of the radius from the axis, and one in eight within twice that; in the
+ * middle TOF bins. */
 static struct event *random_events(const struct layout *layout, struct pool *pool,
                                    struct error *err)
 {
@@ -170,7 +198,8 @@ static struct event *random_events(const struct layout *layout, struct pool *poo
 
     for (int i = 0; events && i < FRAME_EVENTS; i++) {
         const uint64_t first = random_bits(&random) % (n * rings);
-        const uint64_t position = (first + 2 * n / 5 + random_bits(&random) % (n / 5)) % n;
+        const uint64_t fan = i % 8 == 0 ? 2 * n / 5 : n / 5;
+        const uint64_t position = (first + (n - fan) / 2 + random_bits(&random) % fan) % n;
 
         events[i] = (struct event){
             {(int32_t)first, (int32_t)(random_bits(&random) % rings * n + position)},
@@ -187,61 +216,44 @@ static int run_loop(void *context, struct error *err)
     return scatter_loop_run(study->loop, &study->frame, &study->fit, err);
 }
 
-/* The mMR's events are histogrammed; those with time of flight stay a list. */
 static int time_loop(struct study *study, struct error *err)
 {
     const struct layout *layout = study->layout;
     const struct event *events = random_events(layout, &study->bench->pool, err);
     struct scatter_loop_options options = {
         .maps = &study->mu, .map_count = 1, .efficiency = study->efficiency};
-    struct histogram *histogram = NULL;
-    struct sinogram_source source;
-    int rc = -1;
 
     study->frame = (struct scatter_loop_frame){
-        .events = {.host = events, .count = FRAME_EVENTS}, .scale = 1, .budget_bytes = INT64_MAX};
-    if (!events ||
+        .counts.events = {.host = events, .count = FRAME_EVENTS}, .scale = 1};
+
+    const bool failed =
+        !events ||
         product_term_create(layout, (struct term *[]){study->efficiency, study->attenuation}, 2,
                             &options.factor, err) ||
-        randoms_from_events(study->randoms, &study->frame.background, NULL, err) ||
-        scatter_loop_create(layout, &options, &study->loop, err))
-        goto done;
-    if (layout->tof.bins == 0) {
-        if (histogram_create(layout, false, &histogram, err) ||
-            histogram_add(histogram, events, FRAME_EVENTS, err))
-            goto done;
-        source = histogram_source(histogram);
-        if (sinogram_term_create(layout, &source, (struct stored_meaning){0}, &study->frame.prompts,
-                                 err))
-            goto done;
-    }
-    rc = bench_time(study->bench, "scatter, 3 iterations on 10 M events", run_loop, study, NULL);
-done:
-    term_destroy(study->frame.prompts);
-    histogram_destroy(histogram);
+        randoms_from_events(study->randoms, &study->frame.counts.background, NULL, err) ||
+        scatter_loop_create(layout, &options, &study->loop, err) ||
+        bench_time(study->bench, "scatter, the estimate for 10 M events", run_loop, study, NULL) ||
+        check_total(study, err) ||
+        time_term(study, "scatter counts, all views", scatter_loop_counts(study->loop));
     scatter_loop_destroy(study->loop);
-    term_destroy(study->frame.background);
+    term_destroy(study->frame.counts.background);
     term_destroy(options.factor);
-    return rc;
+    return failed ? -1 : 0;
 }
 
 static int run(struct bench *bench, struct scanner scanner, struct sinogram_binning binning,
                struct tof tof, struct grid grid)
 {
     struct study study = {.bench = bench};
-    const bool failed =
-        make_torso(&study, grid, &bench->err) ||
-        set_up(&study, scanner, binning, tof, &bench->err) || check_total(&study, &bench->err) ||
-        time_term(&study, "efficiency, all views", study.efficiency) ||
-        time_term(&study, "attenuation, all views", study.attenuation) ||
-        time_term(&study, "scatter counts, all views", scatter_counts(study.scatter)) ||
-        bench_time(bench, "randoms from a sinogram", fit_randoms, &study, NULL) ||
-        bench_time(bench, "scatter, start of a frame", begin_frame, &study, NULL) ||
-        bench_time(bench, "scatter, simulation", simulate, &study, NULL) ||
-        bench_time(bench, "scatter, simulation and fit", update, &study, NULL) ||
-        time_loop(&study, &bench->err);
+    const bool failed = make_torso(&study, grid, &bench->err) ||
+                        set_up(&study, scanner, binning, tof, &bench->err) ||
+                        time_term(&study, "efficiency, all views", study.efficiency) ||
+                        time_term(&study, "attenuation, all views", study.attenuation) ||
+                        bench_time(bench, "randoms from a sinogram", fit_randoms, &study, NULL) ||
+                        time_transport(&study, &bench->err) || time_loop(&study, &bench->err);
 
-    scatter_destroy(study.scatter);
+    tally_destroy(study.tally);
+    transport_destroy(study.transport);
     randoms_destroy(study.randoms);
     term_destroy(study.attenuation);
     term_destroy(study.efficiency);

@@ -2,6 +2,8 @@
 
 #include "core/random.h"
 #include "projectors/sinogram_projector.h"
+#include "recon/corrections/scatter/medium.h"
+#include "recon/corrections/scatter/term.h"
 #include "tests/support/corrections.h"
 
 enum {
@@ -138,4 +140,53 @@ struct event *scatter_scan_events(struct fixture *f, const struct layout *layout
             events[place] = pairs[i];
         }
     return events;
+}
+
+struct simulated_scatter simulate_scatter(struct fixture *f, const struct layout *layout,
+                                          struct scatter_recipe recipe, const struct event *events,
+                                          int64_t event_count)
+{
+    const struct detector_cylinder cylinder = detector_cylinder_of(&layout->scanner);
+    const struct tally_options cells = {coarse_detectors_of(cylinder), layout->tof, true};
+    struct transport *transport = NULL;
+    struct tally *tally = NULL;
+    struct term *term = NULL;
+    struct mu_map medium;
+
+    assert_ok(f, scatter_medium_build(recipe.maps, recipe.map_count, cylinder, false, &f->pool,
+                                      &medium, &f->err));
+    assert_ok(f, transport_create(layout->backend, &layout->scanner, &medium, recipe.orders,
+                                  &transport, &f->err));
+    assert_ok(f, tally_create(layout->backend, &cells, &tally, &f->err));
+    assert_ok(f, transport_run(transport, &recipe.activity, recipe.decays, 7, tally, &f->err));
+    assert_ok(f, scatter_term_create(layout, tally_bins(tally), &term, &f->err));
+
+    const struct simulated_scatter scatter = {
+        values_of_views(f, term, every_view(layout)),
+        events ? values_of_events(f, term, events, event_count) : NULL};
+    term_destroy(term);
+    tally_destroy(tally);
+    transport_destroy(transport);
+    return scatter;
+}
+
+struct scatter_recipe scatter_phantom_recipe(const struct scatter_phantom *phantom)
+{
+    return (struct scatter_recipe){&phantom->mu, 1,
+                                   activity_of(&phantom->mu.grid, phantom->activity),
+                                   SCATTER_ALL_ORDERS, 200000};
+}
+
+double geometric_efficiency_mm2(const struct layout *layout, int64_t line)
+{
+    const struct scanner *scanner = &layout->scanner;
+    const float *xy = layout->lines.chord_mm[line / layout->shape.planes];
+    const float *z = layout->lines.plane_mm[line % layout->shape.planes];
+    const double across_mm = hypotf(xy[0] - xy[2], xy[1] - xy[3]);
+    const double length_mm = hypot(across_mm, z[0] - z[1]);
+    const double face_mm2 =
+        2 * M_PI * scanner->radius_mm / scanner->crystals_per_ring * scanner->ring_pitch_mm;
+    const double seen_mm2 = face_mm2 * across_mm / (2 * scanner->radius_mm) * across_mm / length_mm;
+
+    return seen_mm2 * seen_mm2 / (2 * M_PI * length_mm * length_mm);
 }

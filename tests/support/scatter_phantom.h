@@ -1,7 +1,7 @@
 /* The scan for which tests/data holds STIR's single scatter: see the README there. */
 #pragma once
 
-#include "recon/corrections/attenuation.h"
+#include "recon/corrections/scatter/transport.h"
 #include "tests/support/suite.h"
 
 /* The arrays are on the host, in the fixture's pool. The caller destroys the layout. */
@@ -29,3 +29,26 @@ float *scatter_scan_prompts(struct fixture *f, const struct scatter_scan *scan, 
 /* Prompts as events, in an order that does not follow their lines. */
 struct event *scatter_scan_events(struct fixture *f, const struct layout *layout,
                                   const float *prompts, int64_t *count);
+
+struct scatter_recipe {
+    const struct mu_map *maps;
+    int map_count;
+    struct activity activity;
+    enum scatter_orders orders;
+    int64_t decays;
+};
+
+/* The scatter in mm for all of a layout's bins, and for the events if there are any. */
+struct simulated_scatter {
+    float *bins, *events;
+};
+
+struct simulated_scatter simulate_scatter(struct fixture *f, const struct layout *layout,
+                                          struct scatter_recipe recipe, const struct event *events,
+                                          int64_t event_count);
+/* All orders of the phantom's own, with enough decays for sums over some thousand lines. */
+struct scatter_recipe scatter_phantom_recipe(const struct scatter_phantom *phantom);
+
+/* The counts in a line of a cylinder for each decay per mm^2 along it: two crystals' faces, seen
+ * from each other. */
+double geometric_efficiency_mm2(const struct layout *layout, int64_t line);

@@ -1,87 +1,115 @@
 #include "recon/corrections/scatter/loop.h"
 
-#include "recon/model/composite_term.h"
-#include "recon/solvers/osem.h"
-#include "recon/solvers/subsets.h"
+#include "core/vector.h"
+#include "recon/corrections/scatter/coarse_model.h"
+#include "recon/corrections/scatter/medium.h"
+#include "recon/corrections/scatter/sources.h"
+#include "recon/corrections/scatter/term.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum {
-    DEFAULT_ITERATIONS = 3,
-    UPDATES_PER_ITERATION = 12, /* of the image, which starts from the last iteration's */
-    MAX_SUBSETS = 8,
-    MIN_SUBSET_VIEWS = 12, /* so that the subsets can share one sensitivity image */
-    VOXELS_PER_RADIUS = 40,
-    EVENT_CHUNK = 1 << 23,
+    TURNS = 3, /* before the last, which gives the estimate */
+    PASSES_PER_TURN = 2,
+    /* The last turn follows this many times the decays that another takes from among the rings, and
+     * from beyond each end. */
+    INSIDE_DECAY_RATIO = 8,
+    OUTSIDE_DECAY_RATIO = 32,
+    FEWEST_FITTED_DECAYS = 1 << 17,
+    SEED = 511,
 };
 
 struct scatter_loop {
     struct scatter_loop_options options;
-    struct scatter *scatter;
-    struct system *system;
-    struct sensitivity *sensitivity;
-    float *image;
+    struct coarse_shape shape;
+    struct coarse_bins *bins;
+    struct coarse_model *model;
+    struct sources sources;
+    struct transport *transport;
+    struct tally *tally, *tof_tally; /* only the last turn is resolved in TOF */
+    struct line_places places;
+    struct term *counts;
+    float *image, *uniform, *previous; /* on the host */
     struct pool pool;
 };
 
-/* The coarse image covers the whole field of view, even if the user's image is smaller, because
- * activity anywhere causes scatter. Its voxels are no finer than the crystals' sampling. */
-static struct system_options coarse_system(const struct scanner *scanner,
-                                           const struct sinogram_shape *shape, struct ranks ranks)
+static struct tally_options tally_options_of(const struct scanner *scanner, struct tof tof,
+                                             bool keeps_tof)
 {
-    const double pitch_rad = M_PI / scanner->crystals_per_ring;
-    const double half_bins = 0.5 * shape->tangential_bins;
-    const double widest_rad = fmin(
-        shape->arc_bin_mm > 0 ? asin(fmin(half_bins * shape->arc_bin_mm / scanner->radius_mm, 1))
-                              : half_bins * pitch_rad,
-        M_PI / 3);
-    const double wanted_mm = scanner->radius_mm / VOXELS_PER_RADIUS;
-    const double across_mm = fmax(wanted_mm, pitch_rad * scanner->radius_mm);
-    const double length_mm = 2 * scanner_ring_z_mm(scanner, scanner->rings - 1);
-    const int gaps = (int)fmin(ceil(length_mm / wanted_mm), 2 * (scanner->rings - 1));
-    const double along_mm = gaps > 0 ? length_mm / gaps : scanner->ring_pitch_mm;
-    const double radius_mm = fmax(scanner->radius_mm * sin(widest_rad), across_mm);
-    const int side = 2 * (int)(radius_mm / across_mm) + 1;
-    struct system_options options = {
-        .grid = {{side, side, gaps + 1},
-                 {(float)across_mm, (float)across_mm, (float)along_mm},
-                 {0}},
-        .fov_radius_mm = radius_mm,
-        .ranks = ranks,
-    };
+    return (struct tally_options){coarse_detectors_of(detector_cylinder_of(scanner)), tof,
+                                  keeps_tof};
+}
 
-    grid_centre(&options.grid);
-    return options;
+static int prepare_photons(struct scatter_loop *loop, const struct layout *layout,
+                           struct error *err)
+{
+    const struct detector_cylinder cylinder = detector_cylinder_of(&layout->scanner);
+    struct pool host = {0};
+    struct mu_map medium;
+    const bool failed = scatter_medium_build(loop->options.maps, loop->options.map_count, cylinder,
+                                             true, &host, &medium, err) ||
+                        transport_create(layout->backend, &layout->scanner, &medium,
+                                         loop->options.orders, &loop->transport, err) ||
+                        sources_build(&loop->shape.grid, &medium, cylinder.radius_mm, &loop->pool,
+                                      &loop->sources, err);
+
+    pool_release(&host);
+    return failed ? -1 : 0;
+}
+
+static int prepare_tallies(struct scatter_loop *loop, const struct layout *layout,
+                           struct error *err)
+{
+    const struct tally_options summed = tally_options_of(&layout->scanner, layout->tof, false);
+    const struct tally_options resolved = tally_options_of(&layout->scanner, layout->tof, true);
+
+    if (tally_create(layout->backend, &summed, &loop->tally, err) ||
+        tally_create(layout->backend, &resolved, &loop->tof_tally, err))
+        return -1;
+    return line_places_build(&summed.detectors, &loop->shape.lines, &loop->pool, &loop->places,
+                             err);
+}
+
+/* Projecting with it is slow, so it is left out unless it cuts off some of the body's trues. */
+static struct tof tof_window(const struct tof *tof, double body_radius_mm)
+{
+    const struct tof window = {1, (float)tof->bins * tof->bin_mm, tof->sigma_mm, tof->sigmas};
+
+    return tof->bins > 0 && window.bin_mm / 2 < body_radius_mm + tof->sigma_mm ? window
+                                                                               : (struct tof){0};
 }
 
 static int prepare(struct scatter_loop *loop, const struct layout *layout, struct error *err)
 {
     const struct scatter_loop_options *options = &loop->options;
-    const struct sensitivity_options whole = {
-        .factor = options->factor, .subsets = 1, .budget_bytes = INT64_MAX};
 
-    if (scatter_create(layout, options->maps, options->map_count, options->sampling, &loop->scatter,
-                       err))
+    if (coarse_shape_build(&layout->scanner, &layout->shape, &layout->lines, &loop->pool,
+                           &loop->shape, err))
         return -1;
-    const struct system_options system =
-        coarse_system(&layout->scanner, &layout->shape, options->ranks);
-    loop->image = pool_alloc(&loop->pool, grid_voxels(&system.grid), sizeof *loop->image, err);
-    if (!loop->image || system_create(layout, &system, &loop->system, err))
+    loop->image = pool_host(&loop->pool, grid_voxels(&loop->shape.grid), sizeof(float), err);
+    loop->uniform = pool_host(&loop->pool, grid_voxels(&loop->shape.grid), sizeof(float), err);
+    loop->previous = pool_host(&loop->pool, grid_voxels(&loop->shape.grid), sizeof(float), err);
+    if (loop->pool.failed || prepare_photons(loop, layout, err) ||
+        prepare_tallies(loop, layout, err))
         return -1;
-    return sensitivity_create(loop->system, &whole, &loop->sensitivity, err);
+    if (coarse_bins_create(&loop->shape, options->efficiency, options->factor, &loop->bins, err) ||
+        coarse_model_create(layout->backend, &loop->shape,
+                            tof_window(&layout->tof, loop->sources.body_radius_mm), &loop->model,
+                            err) ||
+        scatter_term_create(layout, tally_bins(loop->tof_tally), &loop->counts, err))
+        return -1;
+    return scatter_term_set_efficiency(loop->counts, options->efficiency, err);
 }
 
 int scatter_loop_create(const struct layout *layout, const struct scatter_loop_options *options,
                         struct scatter_loop **out, struct error *err)
 {
-    struct scatter_loop *loop = calloc(1, sizeof *loop);
+    struct scatter_loop *loop = OBJECT_CREATE(err, struct scatter_loop, .options = *options,
+                                              .pool.backend = layout->backend);
 
     if (!loop)
-        return error_failure(err, "out of memory");
-    loop->options = *options;
-    loop->pool.backend = layout->backend;
-    if (options->iterations == 0)
-        loop->options.iterations = DEFAULT_ITERATIONS;
+        return -1;
     if (prepare(loop, layout, err)) {
         scatter_loop_destroy(loop);
         return -1;
@@ -94,125 +122,192 @@ void scatter_loop_destroy(struct scatter_loop *loop)
 {
     if (!loop)
         return;
-    sensitivity_destroy(loop->sensitivity);
-    system_destroy(loop->system);
-    scatter_destroy(loop->scatter);
+    term_destroy(loop->counts);
+    tally_destroy(loop->tof_tally);
+    tally_destroy(loop->tally);
+    transport_destroy(loop->transport);
+    coarse_model_destroy(loop->model);
+    coarse_bins_destroy(loop->bins);
     pool_release(&loop->pool);
     free(loop);
 }
 
-void scatter_loop_add_memory(struct workload *workload)
+int scatter_loop_add_memory(struct workload *w, struct error *err)
 {
-    const struct scatter_memory own =
-        scatter_memory(workload->scanner, workload->shape, &workload->tof, workload->tof_factor);
-    const int64_t chunk_bytes = workload->listmode
-                                    ? min_int64(workload->events, EVENT_CHUNK) *
-                                          (int64_t)(sizeof(struct event) + 3 * sizeof(float))
-                                    : 0;
-    struct workload coarse = *workload;
+    const struct detector_cylinder cylinder = detector_cylinder_of(w->scanner);
+    const struct grid medium = scatter_medium_bounds(cylinder);
+    const int slices = tof_slices(&w->tof), factor_slices = w->tof_factor ? slices : 1;
+    struct coarse_shape shape;
+    struct pool host = {0};
+    const int rc = coarse_shape_build(w->scanner, w->shape, w->lines, &host, &shape, err);
 
-    coarse.system = coarse_system(workload->scanner, workload->shape, workload->system.ranks);
-    coarse.subsets = 1; /* which has the largest batches */
-    coarse.projects_twice = false;
-    coarse.holdout_fraction = 0;
-    coarse.mu_maps = 0;
-    coarse.held_bytes = 0;
-    coarse.solver_bytes = grid_voxels(&coarse.system.grid) * (int64_t)sizeof(float);
+    if (rc == 0) {
+        const struct grid sources = sources_grid(&shape.grid, cylinder.radius_mm);
+        const struct tally_options summed = tally_options_of(w->scanner, w->tof, false);
+        const struct tally_options resolved = tally_options_of(w->scanner, w->tof, true);
 
-    workload->mu_maps++; /* the outline that tells the tails */
-    workload->held_bytes += own.held_bytes + 2 * coarse.solver_bytes;
-    workload->estimate_bytes =
-        max_int64(max_int64(own.fit_bytes, chunk_bytes), memory_plan(&coarse, 0).minimum_bytes);
-}
-
-static int add_events(struct scatter_loop *loop, struct event_list list, struct error *err)
-{
-    struct pool pool = {.backend = loop->pool.backend};
-    int rc = 0;
-
-    for (int64_t done = 0; done < list.count && rc == 0; done += EVENT_CHUNK) {
-        struct event_span span = {NULL, list.first + done,
-                                  min_int64(EVENT_CHUNK, list.count - done)};
-
-        struct event *events = pool_alloc(&pool, span.count, sizeof *events, err);
-        span.events = events;
-        rc = !events || event_list_upload(pool.backend, &list, done, span.count, events, err)
-                 ? -1
-                 : scatter_add_prompts(loop->scatter, span, err);
-        pool_release(&pool);
+        w->held_bytes +=
+            tally_bytes(&summed) + tally_bytes(&resolved) + line_places_bytes(&shape.lines);
+        w->held_bytes += transport_bytes(&medium, &sources) + coarse_bins_bytes(&shape, w->shape) +
+                         coarse_model_bytes(w->device, &shape) +
+                         scatter_term_bytes(w->scanner, w->lines, factor_slices);
+        w->estimate_bytes = coarse_bins_walk_bytes(&shape, w->shape,
+                                                   w->listmode ? factor_slices : slices, w->events);
     }
+    pool_release(&host);
     return rc;
 }
 
-static int choose_subsets(const struct scatter_loop *loop, bool listmode)
-{
-    const int views = loop->system->layout->shape.views;
-    int subsets =
-        min_int(MAX_SUBSETS, max_subsets_for_counts(loop->system, scatter_prompts(loop->scatter)));
+/* What one frame's turns pass on. */
+struct progress {
+    double prompts;
+    int64_t decays;
+    struct fit_gains gains;
+    struct scatter_fit fit;
+    float seed_level;
+};
 
-    while (!listmode && subsets > 1 && (views % subsets != 0 || views / subsets < MIN_SUBSET_VIEWS))
-        subsets--;
-    return subsets;
+static int simulate(struct scatter_loop *loop, enum scatter_source source,
+                    const struct activity *activity, struct tally *tally, int64_t decays,
+                    struct error *err)
+{
+    if (transport_run(loop->transport, activity, decays, SEED + source, tally, err))
+        return -1;
+    return coarse_model_set_scatter(loop->model, source, tally_lines(tally), &loop->places, err);
 }
 
-static int reconstruct(struct scatter_loop *loop, const struct scatter_loop_frame *frame,
-                       struct term *background, bool from_uniform, struct error *err)
+static int simulate_parts(struct scatter_loop *loop, const struct progress *progress,
+                          struct error *err)
 {
-    const struct model model = {
-        .factor = loop->options.factor, .background = background, .scale = frame->scale};
-    const struct measurement_options options = {
-        .model = &model,
-        .subsets = choose_subsets(loop, !frame->prompts),
-        .budget_bytes = frame->budget_bytes,
-    };
-    const struct osem_options osem = {.iterations =
-                                          (int)divide_up(UPDATES_PER_ITERATION, options.subsets)};
-    struct measurement *data = NULL;
-    struct likelihood *likelihood = NULL;
-    int rc = frame->prompts
-                 ? sinogram_measurement_create(loop->system, frame->prompts, &options, &data, err)
-                 : event_measurement_create(loop->system, frame->events, &options, &data, err);
+    for (enum scatter_source source = 0; source < SCATTER_SOURCES; source++) {
+        const struct activity part = sources_part(&loop->sources, source);
+        const int64_t decays = max_int64(progress->decays, FEWEST_FITTED_DECAYS) /
+                               (source == SOURCE_INSIDE ? INSIDE_DECAY_RATIO : OUTSIDE_DECAY_RATIO);
 
-    if (rc == 0)
-        rc = likelihood_create(data, loop->sensitivity, &likelihood, err);
-    if (rc == 0 && from_uniform)
-        rc = osem_uniform_start(likelihood, loop->image, err);
-    if (rc == 0)
-        rc = osem_run(likelihood, &osem, loop->image, err);
-    likelihood_destroy(likelihood);
-    measurement_destroy(data);
-    return rc ? -1 : 0;
+        if (simulate(loop, source, &part, loop->tally, decays, err))
+            return -1;
+    }
+    return 0;
+}
+
+static int simulate_whole(struct scatter_loop *loop, const struct progress *progress,
+                          struct error *err)
+{
+    const struct activity whole = sources_join(&loop->sources, &progress->gains);
+
+    for (enum scatter_source source = SOURCE_INSIDE + 1; source < SCATTER_SOURCES; source++)
+        if (coarse_model_set_scatter(loop->model, source, NULL, NULL, err))
+            return -1;
+    return simulate(loop, SOURCE_INSIDE, &whole, loop->tof_tally, progress->decays, err);
+}
+
+static void scale_image(struct scatter_loop *loop, double gain, float least)
+{
+    for (int64_t i = 0; i < grid_voxels(&loop->shape.grid); i++)
+        if (loop->uniform[i] > 0)
+            loop->image[i] = (float)gain * (loop->image[i] > 0 ? loop->image[i] : least);
+}
+
+/* Too much scatter empties the middle of the image, which then gives too little. Taking only a
+ * share of each step damps this swing. */
+static int reconstruct(struct scatter_loop *loop, int turn, const struct progress *progress,
+                       struct error *err)
+{
+    const int64_t voxels = grid_voxels(&loop->shape.grid);
+    const float step = turn == 0 ? 1 : 0.65f;
+
+    scale_image(loop, progress->gains.image, progress->seed_level);
+    memcpy(loop->previous, loop->image, (size_t)voxels * sizeof *loop->image);
+    if (coarse_model_reconstruct(loop->model, &progress->gains, PASSES_PER_TURN, loop->image, err))
+        return -1;
+    for (int64_t i = 0; i < voxels; i++)
+        loop->image[i] = step * loop->image[i] + (1 - step) * loop->previous[i];
+    return 0;
+}
+
+/* All orders miss only what a real detector adds. Single scatter lacks about a quarter. */
+static struct fit_prior prior_of(const struct scatter_loop *loop)
+{
+    const bool is_single = loop->options.orders == SCATTER_FIRST_ORDER;
+
+    return (struct fit_prior){
+        is_single ? 0.3 : 0.03,
+        is_single ? 2 : 1.5,
+        is_single ? 0.03 : 0.012,
+        {sources_end_is_given(&loop->sources, -1), sources_end_is_given(&loop->sources, 1)}};
+}
+
+static int take_turn(struct scatter_loop *loop, int turn, struct progress *progress,
+                     struct error *err)
+{
+    const double outside = progress->fit.outside;
+    struct fit_evidence evidence;
+
+    if (reconstruct(loop, turn, progress, err))
+        return -1;
+    /* The first image has the scatter as a haze around the body. */
+    progress->seed_level =
+        sources_take_image(&loop->sources, loop->image, turn > 0 ? progress->prompts : 0);
+    if ((turn < TURNS ? simulate_parts : simulate_whole)(loop, progress, err) ||
+        coarse_model_compare(loop->model, loop->image, loop->sources.support, &evidence, err))
+        return -1;
+    scatter_fit_solve(&evidence, prior_of(loop), &progress->gains, &progress->fit);
+    if (turn == TURNS)
+        progress->fit.outside = outside;
+    return 0;
+}
+
+static int begin_frame(struct scatter_loop *loop, const struct scatter_loop_frame *frame,
+                       struct progress *progress, struct error *err)
+{
+    struct coarse_sums sums;
+    double prompts = 0;
+
+    if (coarse_bins_sum(loop->bins, &frame->counts, &sums, err) ||
+        coarse_model_begin(loop->model, &sums, frame->counts.background != NULL, &prompts, err) ||
+        coarse_model_uniform(loop->model, loop->uniform, err))
+        return -1;
+    memcpy(loop->image, loop->uniform, (size_t)grid_voxels(&loop->shape.grid) * sizeof(float));
+    *progress = (struct progress){.prompts = prompts,
+                                  .decays = loop->options.decays > 0
+                                                ? loop->options.decays
+                                                : transport_decays_for(loop->transport, prompts),
+                                  .gains.image = 1};
+    return sources_begin(&loop->sources, frame->outside, frame->outside_count, frame->scale, err);
 }
 
 int scatter_loop_run(struct scatter_loop *loop, const struct scatter_loop_frame *frame,
                      struct scatter_fit *fit, struct error *err)
 {
-    const struct system *system = loop->system;
-    const int iterations = loop->options.iterations;
-    const struct scatter_frame start = {loop->options.efficiency, frame->prompts, frame->background,
-                                        frame->scale * system->length_gain};
-    struct term *const parts[] = {frame->background, scatter_counts(loop->scatter)};
-    struct term *with_scatter = NULL;
-    int rc = 0;
+    const struct scatter_table *table = tally_bins(loop->tof_tally);
+    const int turns = frame->only_image ? 2 : TURNS + 1;
+    struct progress progress;
+    bool is_absent = false;
 
-    if (scatter_begin_frame(loop->scatter, &start, err))
+    if (begin_frame(loop, frame, &progress, err))
         return -1;
-    if (!frame->prompts && add_events(loop, frame->events, err))
-        return -1;
-    if (sum_term_create(system->layout, parts, COUNT_OF(parts), &with_scatter, err))
-        return -1;
-    for (int n = 0; n < iterations && rc == 0; n++) {
-        rc = reconstruct(loop, frame, n == 0 ? frame->background : with_scatter, n == 0, err);
-        if (rc == 0)
-            rc = scatter_update(loop->scatter, &system->options.grid, loop->image, fit, err);
-        if (rc == 0)
-            rc = watcher_step(&frame->watcher, n + 1, iterations, err);
+    for (int turn = 0; turn < turns && !is_absent; turn++) {
+        if (take_turn(loop, turn, &progress, err))
+            return -1;
+        is_absent = progress.fit.is_absent;
+        if (watcher_step(&frame->watcher, is_absent ? turns : turn + 1, turns, err))
+            return -1;
     }
-    term_destroy(with_scatter);
-    return rc ? -1 : 0;
+    scale_image(loop, progress.gains.image / frame->scale, 0);
+    *fit = is_absent ? (struct scatter_fit){.is_absent = true} : progress.fit;
+    if (is_absent || frame->only_image)
+        return backend_zero(loop->pool.backend, table->values, scatter_table_size(table),
+                            sizeof(float), err);
+    return vector_scale(loop->pool.backend, scatter_table_size(table), table->values,
+                        (float)progress.gains.scatter[SOURCE_INSIDE], err);
 }
 
 struct term *scatter_loop_counts(struct scatter_loop *loop)
 {
-    return scatter_counts(loop->scatter);
+    return loop->counts;
+}
+
+struct activity scatter_loop_image(const struct scatter_loop *loop)
+{
+    return activity_of(&loop->shape.grid, loop->image);
 }

@@ -1,191 +1,139 @@
 #include "recon/corrections/scatter/medium.h"
 
 #include "core/resample.h"
-#include "recon/corrections/attenuation.h"
 
-/* A voxel above this is matter. Lung is above it. */
-static const float matter_per_cm = 0.015f;
-/* A voxel above this scatters. The noise of a CT's air is below it. */
-static const float scatterer_per_cm = 0.004f;
+#include <string.h>
 
-/* These are shares of the detectors' radius. The medium ends at the bore, since no patient lies
- * outside it. Along the axis it ends one overhang beyond the detectors, since few photons that
- * scatter further out return with enough energy. */
-static const double bore_share = 0.9, overhang_share = 0.25, least_voxel_share = 1.0 / 64;
+/* The noise of a CT's air is below this. */
+static const float least_per_cm = 0.002f;
 
-enum {
-    MARGIN_VOXELS = 3
-};
+/* Shares of the detectors' radius. No patient lies beyond the bore, and a map covers the rings if
+ * it falls short of them by less than the slack. */
+static const double voxel_share = 1.0 / 64, bore_share = 0.95, slack_share = 0.03;
 
-struct extent {
-    double low_mm[3], high_mm[3], volume_mm3;
-};
-
-static bool in_bore(const float xyz_mm[3], double radius_mm, double half_length_mm)
+struct grid scatter_medium_bounds(struct detector_cylinder cylinder)
 {
-    return xyz_mm[0] * xyz_mm[0] + xyz_mm[1] * xyz_mm[1] <
-               bore_share * bore_share * radius_mm * radius_mm &&
-           fabsf(xyz_mm[2]) < half_length_mm + overhang_share * radius_mm;
-}
+    const double voxel_mm = voxel_share * cylinder.radius_mm;
+    const int side = 2 * (int)ceil(bore_share / voxel_share);
+    const int planes =
+        2 * (int)ceil((cylinder.half_length_mm + SCATTER_OVERHANG * cylinder.radius_mm) / voxel_mm);
+    struct grid grid = {
+        {side, side, planes}, {(float)voxel_mm, (float)voxel_mm, (float)voxel_mm}, {0}};
 
-static void add_extent(const struct mu_map *map, double radius_mm, double half_length_mm,
-                       struct extent *extent)
-{
-    const struct grid *grid = &map->grid;
-    const float *size_mm = grid->voxel_mm;
-    const struct plane_span near =
-        mu_map_planes_within(map, half_length_mm + overhang_share * radius_mm);
-    const struct grid walked = {.size = {grid->size[0], grid->size[1], near.end - near.first}};
-
-    for (int64_t i = 0; i < grid_voxels(&walked); i++) {
-        float xyz_mm[3];
-        int voxel[3];
-
-        grid_voxel(&walked, i, voxel);
-        voxel[2] += near.first;
-        if (map->mu_per_cm[grid_index(grid, voxel[0], voxel[1], voxel[2])] < matter_per_cm)
-            continue;
-        for (int axis = 0; axis < 3; axis++)
-            xyz_mm[axis] = grid_position_mm(grid, axis, voxel[axis]);
-        if (!in_bore(xyz_mm, radius_mm, half_length_mm))
-            continue;
-        extent->volume_mm3 += size_mm[0] * size_mm[1] * size_mm[2];
-        for (int axis = 0; axis < 3; axis++) {
-            extent->low_mm[axis] = fmin(extent->low_mm[axis], xyz_mm[axis] - size_mm[axis] / 2);
-            extent->high_mm[axis] = fmax(extent->high_mm[axis], xyz_mm[axis] + size_mm[axis] / 2);
-        }
-    }
-}
-
-/* Every size is even. */
-static struct grid enclosing_grid(const struct extent *extent, double voxel_mm)
-{
-    struct grid grid;
-
-    for (int axis = 0; axis < 3; axis++) {
-        const double low_mm = extent->low_mm[axis], high_mm = extent->high_mm[axis];
-
-        grid.size[axis] = 2 * ((int)ceil((high_mm - low_mm) / voxel_mm / 2) + MARGIN_VOXELS);
-        grid.voxel_mm[axis] = (float)voxel_mm;
-        grid.origin_mm[axis] = (float)((low_mm + high_mm - (grid.size[axis] - 1) * voxel_mm) / 2);
-    }
+    grid_centre(&grid);
     return grid;
 }
 
-static int add_resampled(const struct mu_map *map, struct scatter_medium *medium, float *scratch,
-                         struct error *err)
+struct sum {
+    struct grid grid;
+    float *mu_per_cm, *scratch;
+};
+
+static int add_map(const struct sum *sum, const struct mu_map *map, struct error *err)
 {
     const struct affine_image source = affine_image_of_grid(&map->grid, map->mu_per_cm);
 
-    if (resample(&source, &medium->grid, RESAMPLE_LINEAR, scratch, NULL, err))
+    if (resample(&source, &sum->grid, RESAMPLE_LINEAR, sum->scratch, NULL, err))
         return -1;
-    for (int64_t i = 0; i < grid_voxels(&medium->grid); i++)
-        medium->mu_per_cm[i] += fmaxf(scratch[i], 0);
+    for (int64_t i = 0; i < grid_voxels(&sum->grid); i++)
+        sum->mu_per_cm[i] += sum->scratch[i];
     return 0;
 }
 
-static struct scatter_point point_of_cell(const struct scatter_medium *medium, const int cell[3])
+/* Adds the map's last slice in a direction along z, drawn out to the end of the grid. */
+static int carry_on(const struct sum *sum, const struct mu_map *map, int direction,
+                    struct detector_cylinder cylinder, struct pool *pool, struct error *err)
 {
-    const struct grid *grid = &medium->grid;
-    struct scatter_point point = {{0}, 0};
-    float sum_per_cm = 0;
+    const struct grid *grid = &map->grid;
+    const int last = direction > 0 ? grid->size[2] - 1 : 0;
+    const float reach_mm =
+        (float)direction * grid_position_mm(grid, 2, last) + grid->voxel_mm[2] / 2;
+    const float length_mm = sum->grid.voxel_mm[2] - sum->grid.origin_mm[2] - reach_mm;
+    struct mu_map rest = *map;
 
-    for (int n = 0; n < 8; n++) {
-        const int voxel[3] = {2 * cell[0] + n / 4, 2 * cell[1] + n / 2 % 2, 2 * cell[2] + n % 2};
-        const float mu_per_cm = medium->mu_per_cm[grid_index(grid, voxel[0], voxel[1], voxel[2])];
+    if (reach_mm < cylinder.half_length_mm - slack_share * cylinder.radius_mm ||
+        length_mm < sum->grid.voxel_mm[2])
+        return 0;
+    rest.grid.size[2] = 1;
+    rest.grid.voxel_mm[2] = length_mm;
+    rest.grid.origin_mm[2] = (float)direction * (reach_mm + length_mm / 2);
 
-        sum_per_cm += mu_per_cm;
-        for (int axis = 0; axis < 3; axis++)
-            point.position_mm[axis] += mu_per_cm * grid_position_mm(grid, axis, voxel[axis]);
-    }
-    if (sum_per_cm < 8 * scatterer_per_cm)
-        return point;
-    for (int axis = 0; axis < 3; axis++)
-        point.position_mm[axis] /= sum_per_cm;
-    point.cross_section_mm2 = 0.1f * sum_per_cm * powf(grid->voxel_mm[0], 3);
-    return point;
+    float *slice = pool_host(pool, grid_voxels(&rest.grid), sizeof *slice, err);
+    if (!slice)
+        return -1;
+    for (int64_t i = 0; i < grid_voxels(&rest.grid); i++)
+        slice[i] = map->mu_per_cm[i * grid->size[2] + last];
+    rest.mu_per_cm = slice;
+    return add_map(sum, &rest, err);
 }
 
-static void list_points(struct scatter_medium *medium, double radius_mm, double half_length_mm)
+/* Clears what is not matter in the bore, and gives the box around the rest. */
+static void find_matter(const struct sum *sum, double bore_mm, int low[3], int high[3])
 {
-    const int *size = medium->grid.size;
-    const struct grid cells = {.size = {size[0] / 2, size[1] / 2, size[2] / 2}};
+    const struct grid *grid = &sum->grid;
 
-    for (int64_t i = 0; i < grid_voxels(&cells); i++) {
-        int cell[3];
+    for (int x = 0; x < grid->size[0]; x++)
+        for (int y = 0; y < grid->size[1]; y++) {
+            const bool in_bore =
+                hypotf(grid_position_mm(grid, 0, x), grid_position_mm(grid, 1, y)) < bore_mm;
+            float *column = sum->mu_per_cm + grid_index(grid, x, y, 0);
 
-        grid_voxel(&cells, i, cell);
-        const struct scatter_point point = point_of_cell(medium, cell);
-        if (point.cross_section_mm2 > 0 && in_bore(point.position_mm, radius_mm, half_length_mm))
-            medium->points[medium->point_count++] = point;
-    }
-}
+            for (int z = 0; z < grid->size[2]; z++) {
+                const int voxel[3] = {x, y, z};
 
-/* Sets a box of voxels around the given one. */
-static void mark_around(const struct grid *grid, const int voxel[3], int reach_xy, int reach_z,
-                        float *out)
-{
-    for (int x = voxel[0] - reach_xy; x <= voxel[0] + reach_xy; x++)
-        for (int y = voxel[1] - reach_xy; y <= voxel[1] + reach_xy; y++)
-            for (int z = voxel[2] - reach_z; z <= voxel[2] + reach_z; z++)
-                if (x >= 0 && x < grid->size[0] && y >= 0 && y < grid->size[1] && z >= 0 &&
-                    z < grid->size[2])
-                    out[grid_index(grid, x, y, z)] = 1;
-}
-
-static bool is_surrounded(const struct scatter_medium *medium, const int voxel[3])
-{
-    const struct grid *grid = &medium->grid;
-
-    for (int x = voxel[0] - 1; x <= voxel[0] + 1; x++)
-        for (int y = voxel[1] - 1; y <= voxel[1] + 1; y++)
-            if (x < 0 || x >= grid->size[0] || y < 0 || y >= grid->size[1] ||
-                medium->mu_per_cm[grid_index(grid, x, y, voxel[2])] < matter_per_cm)
-                return false;
-    return true;
-}
-
-/* Finds the body's outline. A morphological opening removes the thin shells of beds and coils,
- * which hold no activity. The outline then grows by one voxel, which keeps the blurred edge of the
- * trues out of the tails. */
-static void find_body(struct scatter_medium *medium)
-{
-    for (int64_t i = 0; i < grid_voxels(&medium->grid); i++) {
-        int voxel[3];
-
-        grid_voxel(&medium->grid, i, voxel);
-        if (is_surrounded(medium, voxel)) {
-            mark_around(&medium->grid, voxel, 2, 1, medium->body);
-            medium->has_body = true;
+                if (!in_bore || !(column[z] > least_per_cm))
+                    column[z] = 0;
+                for (int axis = 0; axis < 3 && column[z] > 0; axis++) {
+                    low[axis] = min_int(low[axis], voxel[axis]);
+                    high[axis] = max_int(high[axis], voxel[axis] + 1);
+                }
+            }
         }
-    }
 }
 
-int scatter_medium_build(const struct mu_map *maps, int map_count, double radius_mm,
-                         double half_length_mm, int points, struct pool *pool,
-                         struct scatter_medium *medium, struct error *err)
+static int crop(const struct sum *sum, double bore_mm, struct pool *pool, struct mu_map *medium,
+                struct error *err)
 {
-    struct extent extent = {{INFINITY, INFINITY, INFINITY}, {-INFINITY, -INFINITY, -INFINITY}, 0};
+    struct grid *grid = &medium->grid;
+    int low[3], high[3] = {0, 0, 0};
 
-    for (int n = 0; n < map_count; n++)
-        add_extent(&maps[n], radius_mm, half_length_mm, &extent);
-    if (extent.volume_mm3 == 0)
-        extent = (struct extent){{0}, {0}, 0};
-    const double voxel_mm =
-        fmax(cbrt(extent.volume_mm3 / points) / 2, least_voxel_share * radius_mm);
-    *medium = (struct scatter_medium){.grid = enclosing_grid(&extent, voxel_mm)};
+    *grid = sum->grid;
+    memcpy(low, grid->size, sizeof low);
+    find_matter(sum, bore_mm, low, high);
+    for (int axis = 0; axis < 3; axis++) {
+        low[axis] = min_int(low[axis], high[axis]);
+        grid->size[axis] = max_int(1, high[axis] - low[axis]);
+        grid->origin_mm[axis] = grid_position_mm(&sum->grid, axis, low[axis]);
+    }
 
-    const int64_t voxels = grid_voxels(&medium->grid);
-    float *scratch = pool_host(pool, voxels, sizeof *scratch, err);
-    medium->mu_per_cm = pool_host(pool, voxels, sizeof *medium->mu_per_cm, err);
-    medium->body = pool_host(pool, voxels, sizeof *medium->body, err);
-    medium->points = pool_host(pool, voxels / 8, sizeof *medium->points, err);
-    if (pool->failed)
+    float *values = pool_host(pool, grid_voxels(grid), sizeof *values, err);
+    if (!values)
         return -1;
-    for (int n = 0; n < map_count; n++)
-        if (add_resampled(&maps[n], medium, scratch, err))
-            return -1;
-    list_points(medium, radius_mm, half_length_mm);
-    find_body(medium);
+    for (int x = 0; x < grid->size[0]; x++)
+        for (int y = 0; y < grid->size[1]; y++)
+            memcpy(values + grid_index(grid, x, y, 0),
+                   sum->mu_per_cm + grid_index(&sum->grid, low[0] + x, low[1] + y, low[2]),
+                   (size_t)grid->size[2] * sizeof *values);
+    medium->mu_per_cm = values;
     return 0;
+}
+
+int scatter_medium_build(const struct mu_map *maps, int map_count,
+                         struct detector_cylinder cylinder, bool carries_on, struct pool *pool,
+                         struct mu_map *medium, struct error *err)
+{
+    struct pool scratch = {0};
+    struct sum sum = {.grid = scatter_medium_bounds(cylinder)};
+
+    sum.mu_per_cm = pool_host(&scratch, grid_voxels(&sum.grid), sizeof(float), err);
+    sum.scratch = pool_host(&scratch, grid_voxels(&sum.grid), sizeof(float), err);
+
+    bool failed = scratch.failed;
+    for (int n = 0; n < map_count && !failed; n++)
+        failed = add_map(&sum, &maps[n], err) ||
+                 (carries_on && (carry_on(&sum, &maps[n], -1, cylinder, &scratch, err) ||
+                                 carry_on(&sum, &maps[n], 1, cylinder, &scratch, err)));
+    failed = failed || crop(&sum, bore_share * cylinder.radius_mm, pool, medium, err);
+    pool_release(&scratch);
+    return failed ? -1 : 0;
 }

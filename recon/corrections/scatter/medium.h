@@ -1,29 +1,19 @@
-/* The attenuating matter as the scatter estimate sees it: coarse, and near the detectors. */
+/* The attenuating matter as photons see it: coarse, and near the detectors. */
 #pragma once
 
-#include "core/grid.h"
-#include "core/pool.h"
+#include "recon/corrections/attenuation.h"
+#include "recon/corrections/scatter/table.h"
 
-struct mu_map;
+/* How far beyond the last ring matter and activity count, over the detectors' radius. From further
+ * out, a photon must turn by over 60 degrees to join its partner in the rings. */
+#define SCATTER_OVERHANG 0.55
 
-/* The matter in 2 x 2 x 2 voxels, at its centre of mass. */
-struct scatter_point {
-    float position_mm[3];
-    float cross_section_mm2; /* mu times volume */
-};
+/* The sum of the maps on the smallest grid of cubic voxels that holds their matter. With
+ * `carries_on`, a map that covers the rings is continued by its first and its last slice: the body
+ * goes on where the CT or MR ends. The values belong to `pool`. */
+int scatter_medium_build(const struct mu_map *maps, int map_count,
+                         struct detector_cylinder cylinder, bool carries_on, struct pool *pool,
+                         struct mu_map *medium, struct error *err);
 
-/* The arrays are on the host. */
-struct scatter_medium {
-    struct grid grid; /* of cubic voxels */
-    float *mu_per_cm; /* the sum of the maps */
-    float *body;      /* 1 in thick matter and a margin around it; 0 elsewhere, as in a bed */
-    bool has_body;
-    struct scatter_point *points;
-    int point_count;
-};
-
-/* Takes the matter in and near a cylinder of detectors. The voxels get a size that gives about
- * `points` points. The arrays belong to `pool`. */
-int scatter_medium_build(const struct mu_map *maps, int map_count, double radius_mm,
-                         double half_length_mm, int points, struct pool *pool,
-                         struct scatter_medium *medium, struct error *err);
+/* The grid before it is cut to the matter. */
+struct grid scatter_medium_bounds(struct detector_cylinder cylinder);

@@ -5,82 +5,16 @@
 
 #include <stdlib.h>
 
-enum {
-    MAX_COARSE_RINGS = 24
-};
-
 struct scatter_term {
     struct term term;
     struct scatter_table table;
     /* Where the data's lines and crystals lie among the coarse detectors; on the device. */
-    const struct between *chord_ends, *plane_ends, *positions, *rings;
+    struct line_places places;
+    const struct between *positions, *rings;
     struct term *efficiency;
     float *efficiencies; /* of a chunk of views */
     struct pool pool, chunk_pool;
 };
-
-static double coarse_position_at(const struct coarse_detectors *detectors, double x_mm, double y_mm)
-{
-    return fmod(atan2(x_mm, -y_mm) / (2 * M_PI) + 1, 1) * detectors->positions;
-}
-
-float coarse_ring_at(const struct coarse_detectors *detectors, double z_mm)
-{
-    const double share = fmin(fmax(0.5 + 0.5 * z_mm / detectors->half_length_mm, 0), 1);
-
-    return (float)(share * (detectors->rings - 1));
-}
-
-/* Interpolation reaches one detector beyond each end of a line. */
-static void limit_pairs(const struct sinogram_lines *lines, struct coarse_detectors *detectors)
-{
-    double separation = INFINITY, difference = 0;
-
-    for (int chord = 0; chord < lines->views * lines->tangential_bins; chord++) {
-        const float *mm = lines->chord_mm[chord];
-        const double turn = coarse_position_at(detectors, mm[0], mm[1]) -
-                            coarse_position_at(detectors, mm[2], mm[3]);
-
-        separation = fmin(separation, fabs(remainder(turn, detectors->positions)));
-    }
-    for (int plane = 0; plane < lines->planes; plane++)
-        difference = fmax(difference, fabsf(coarse_ring_at(detectors, lines->plane_mm[plane][0]) -
-                                            coarse_ring_at(detectors, lines->plane_mm[plane][1])));
-    detectors->min_separation = max_int(1, (int)separation - 1);
-    detectors->max_ring_difference = (int)difference + 2;
-}
-
-static struct coarse_detectors place_detectors(const struct scanner *scanner, int positions)
-{
-    const double half_length_mm =
-        fmax(scanner_ring_z_mm(scanner, scanner->rings - 1), scanner->ring_pitch_mm / 2);
-    double radius_mm = 0, xy_mm[2];
-
-    for (int position = 0; position < scanner->crystals_per_ring; position++) {
-        scanner_position_mm(scanner, position, xy_mm);
-        radius_mm += hypot(xy_mm[0], xy_mm[1]) / scanner->crystals_per_ring;
-    }
-    const double gaps = ceil(half_length_mm * positions / (M_PI * radius_mm));
-    return (struct coarse_detectors){
-        .positions = positions,
-        .rings = (int)fmin(gaps + 1, MAX_COARSE_RINGS),
-        .radius_mm = (float)radius_mm,
-        .half_length_mm = (float)half_length_mm,
-    };
-}
-
-int coarse_ring_count(const struct scanner *scanner, int positions)
-{
-    return place_detectors(scanner, positions).rings;
-}
-
-struct coarse_detectors coarse_detectors_of(const struct layout *layout, int positions)
-{
-    struct coarse_detectors detectors = place_detectors(&layout->scanner, positions);
-
-    limit_pairs(&layout->lines, &detectors);
-    return detectors;
-}
 
 static int interpolate_views(struct term *term, struct view_range views, float *values,
                              struct error *err)
@@ -90,8 +24,7 @@ static int interpolate_views(struct term *term, struct view_range views, float *
     struct term *efficiency = scatter->efficiency;
     struct scatter_views_args args = {
         .table = scatter->table,
-        .chord_ends = (const struct between(*)[2])scatter->chord_ends,
-        .plane_ends = (const struct between(*)[2])scatter->plane_ends,
+        .places = scatter->places,
         .efficiency = scatter->efficiencies,
         .efficiency_slices = efficiency ? term_slices(efficiency) : 1,
         .values = values,
@@ -141,56 +74,30 @@ static const struct term_ops scatter_term_ops = {
     .destroy = scatter_term_destroy,
 };
 
-static struct between around(const struct coarse_detectors *detectors, double x_mm, double y_mm)
-{
-    const double position = coarse_position_at(detectors, x_mm, y_mm);
-
-    return (struct between){(int)position, (float)(position - floor(position))};
-}
-
-static struct between along(const struct coarse_detectors *detectors, double z_mm)
-{
-    const float ring = coarse_ring_at(detectors, z_mm);
-    const int low = min_int((int)ring, detectors->rings - 2);
-
-    return (struct between){low, ring - (float)low};
-}
-
-/* The four lists lie one after the other in one array. */
 static int locate_lines(struct scatter_term *scatter, struct error *err)
 {
-    const struct scanner *scanner = &scatter->term.layout->scanner;
-    const struct sinogram_lines *lines = &scatter->term.layout->lines;
+    const struct layout *layout = scatter->term.layout;
+    const struct scanner *scanner = &layout->scanner;
     const struct coarse_detectors *detectors = &scatter->table.detectors;
-    const int chord_ends = 2 * lines->views * lines->tangential_bins;
-    const int plane_ends = 2 * lines->planes;
-    const int count = chord_ends + plane_ends + scanner->crystals_per_ring + scanner->rings;
+    const int count = scanner->crystals_per_ring + scanner->rings;
     struct pool host = {0};
     struct between *places = pool_host(&host, count, sizeof *places, err), *next = places;
     double xy_mm[2];
 
     if (!places)
         return -1;
-    for (int end = 0; end < chord_ends; end++) {
-        const float *mm = &lines->chord_mm[end / 2][end % 2 ? 2 : 0];
-        *next++ = around(detectors, mm[0], mm[1]);
-    }
-    for (int end = 0; end < plane_ends; end++)
-        *next++ = along(detectors, lines->plane_mm[end / 2][end % 2]);
     for (int position = 0; position < scanner->crystals_per_ring; position++) {
         scanner_position_mm(scanner, position, xy_mm);
-        *next++ = around(detectors, xy_mm[0], xy_mm[1]);
+        *next++ = coarse_place_around(detectors, (float)xy_mm[0], (float)xy_mm[1]);
     }
     for (int ring = 0; ring < scanner->rings; ring++)
-        *next++ = along(detectors, scanner_ring_z_mm(scanner, ring));
-    scatter->chord_ends = pool_upload(&scatter->pool, places, count, sizeof *places, err);
+        *next++ = coarse_place_along(detectors, (float)scanner_ring_z_mm(scanner, ring));
+    scatter->positions = pool_upload(&scatter->pool, places, count, sizeof *places, err);
     pool_release(&host);
-    if (!scatter->chord_ends)
+    if (!scatter->positions)
         return -1;
-    scatter->plane_ends = scatter->chord_ends + chord_ends;
-    scatter->positions = scatter->plane_ends + plane_ends;
     scatter->rings = scatter->positions + scanner->crystals_per_ring;
-    return 0;
+    return line_places_build(detectors, &layout->lines, &scatter->pool, &scatter->places, err);
 }
 
 int scatter_term_create(const struct layout *layout, const struct scatter_table *table,
@@ -228,4 +135,14 @@ int scatter_term_set_efficiency(struct term *term, struct term *efficiency, stru
         return -1;
     scatter->efficiency = efficiency;
     return 0;
+}
+
+int64_t scatter_term_bytes(const struct scanner *scanner, const struct sinogram_lines *lines,
+                           int efficiency_slices)
+{
+    const int64_t view_values = (int64_t)lines->tangential_bins * lines->planes * efficiency_slices;
+
+    return view_chunk_most_values(view_values, lines->views) * (int64_t)sizeof(float) +
+           line_places_bytes(lines) +
+           (scanner->crystals_per_ring + scanner->rings) * (int64_t)sizeof(struct between);
 }

@@ -211,7 +211,7 @@ static void randoms_that_would_spoil_the_scatter_are_named(void **state)
 {
     struct fixture *f = *state;
     const char *const scan = "--force --set simulate.scatter=true --set tof.bins=0 "
-                             "--set simulate.randoms_fraction=0.03 --set study.isotope=O-15 "
+                             "--set simulate.randoms_fraction=0.15 --set study.isotope=O-15 "
                              "--set scanner.energy_resolution=0.11 "
                              "--set scanner.energy_window_kev=450,650 --set simulate.format";
 
@@ -253,7 +253,9 @@ static void a_body_that_leaves_no_tails_is_named(void **state)
                           "--set scanner.energy_window_kev=300,650");
     assert_no_diagnostic(test_run_with(f, "corrections.scatter=sss"), "tails-too-narrow");
     write_map(f, "wide.nii", 1, 0, 1.8);
-    assert_diagnostic(test_run_with(f, "data.mu_map=wide.nii"), "tails-too-narrow");
+    assert_diagnostic(test_run_with(f, "data.mu_map=wide.nii --set corrections.scatter=sss"),
+                      "tails-too-narrow");
+    assert_no_diagnostic(test_run_with(f, "data.mu_map=wide.nii"), "tails-too-narrow");
 }
 
 static void a_penalty_that_costs_activity_is_named_with_its_share(void **state)

@@ -1,5 +1,6 @@
 /* Attenuation, randoms, scatter and anatomical priors, as settings name them. */
 #include "tests/support/photon_scan.h"
+#include "tests/support/study.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -89,24 +90,38 @@ static void saved_randoms_give_the_same_image(void **state)
         1e-5);
 }
 
-/* Nothing scatters in these data, but without their correction the randoms fill the tails. */
+static void scan_with_scatter(struct fixture *f)
+{
+    test_simulate_tiny(
+        f, "--set simulate.scatter=true --set simulate.format=petlink --set tof.bins=0 "
+           "--set simulate.randoms_fraction=0 --set simulate.counts=3e4 "
+           "--set scanner.energy_resolution=0.11 --set scanner.energy_window_kev=450,650");
+    test_write_text(f, "a.cfg",
+                    "extends = \"scan/reconstruct.cfg\";\n"
+                    "recon = { iterations = 2; subsets = 4; };\n"
+                    "output = { image = \"out/a.nii\"; };\n");
+}
+
 static void check_saved_scatter_and_acf(struct fixture *f, const char *mode)
 {
     const char *options = test_format(f, "--set corrections.randoms=none --set data.mode=%s", mode);
 
-    scan_rod(f);
+    scan_with_scatter(f);
     test_succeed(
         f, test_format(f,
                        "run a.cfg %s --set corrections.scatter=sss --set output.save.scatter=true "
                        "--set output.save.acf=true --set output.image=b.nii",
                        options));
     assert_that(test_sidecar_number(f, "b.json", "ScatterFraction") > 0.03);
-    assert_at_most(difference(run(f, test_format(f,
-                                                 "%s --set data.background=b_scatter.hs "
-                                                 "--set data.mu_map= --set data.acf=b_acf.hs",
-                                                 options)),
-                              test_volume(f, "b.nii")),
-                   1e-3);
+    assert_at_most(
+        difference(
+            run(f,
+                test_format(f,
+                            "%s --set data.background=b_scatter.hs --set corrections.scatter=none "
+                            "--set data.mu_map= --set data.acf=b_acf.hs",
+                            options)),
+            test_volume(f, "b.nii")),
+        1e-3);
 }
 
 static void saved_scatter_and_acf_give_the_same_image_of_a_sinogram(void **state)
@@ -144,7 +159,7 @@ static void scatter_keeps_within_the_least_memory_predicted(void **state)
     struct fixture *f = *state;
     const char *const scatter = "--set corrections.scatter=sss";
 
-    scan_rod(f);
+    scan_with_scatter(f);
 
     const char *least = strstr(
         test_program(f, "run a.cfg --dry-run --device %s %s", f->device, scatter).out, "at least ");

@@ -48,7 +48,8 @@ static void scatter_follows_a_swept_energy_resolution(void **state)
 {
     struct fixture *f = *state;
 
-    job_write_study(f, "");
+    job_write_study(f, "--set simulate.scatter=true --set scanner.energy_resolution=0.1 "
+                       "--set scanner.energy_window_kev=425,650");
     test_write_text(f, "b.cfg",
                     "extends = \"a.cfg\";\ncorrections = { scatter = \"sss\"; };\n"
                     "scanner = { energy_window_kev = (425, 650); };\n");

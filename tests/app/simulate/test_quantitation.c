@@ -161,12 +161,12 @@ static void delayeds_and_simulated_scatter_restore_the_activity(void **state)
     struct fixture *f = *state;
 
     simulate(f, "--set scanner.ring_pitch_mm=20 --set image.size=54,54,9 "
-                "--set image.voxel_mm=4,4,10 --set simulate.length_mm=90 "
+                "--set image.voxel_mm=4,4,10 --set simulate.length_mm=300 "
                 "--set simulate.scatter=true --set simulate.randoms_fraction=0.3 "
                 "--set simulate.singles_variation=0.3 --set simulate.counts=2e6");
 
     const char *config = test_read_file(f, test_scratch_path(f, "scan/reconstruct.cfg"), NULL);
-    assert_that(strstr(config, "randoms = \"delayeds\"") && strstr(config, "scatter = \"sss\""));
+    assert_that(strstr(config, "randoms = \"delayeds\"") && strstr(config, "scatter = \"mc\""));
 
     const struct rod middle = {.radius_mm = inside.radius_mm, .length_mm = 50};
     const struct volume corrected = reconstruct(f, "");

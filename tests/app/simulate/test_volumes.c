@@ -73,12 +73,15 @@ static void a_simulated_ct_gives_bone_the_number_that_converts_back(void **state
     assert_near(test_rod_mean(&ct, 0, (struct rod){.radius_mm = 50, .length_mm = 6}), 1000, 20);
 }
 
-static void check_small_source(struct fixture *f, double stray_fraction)
+static void check_small_source(struct fixture *f, double stray_fraction, const char *mu_map)
 {
     const struct volume water = block_of(f, 0.096f), source = block_of(f, 0);
 
     for (int i = 0; i < VOXELS; i++)
-        source.values[i] = abs(i % SIDE - 22) < 3 && abs(i / SIDE % SIDE - 20) < 3 ? 1000 : 0;
+        if (i / (SIDE * SIDE) % (PLANES - 1) == 0)
+            water.values[i] = 0;
+        else if (abs(i % SIDE - 22) < 3 && abs(i / SIDE % SIDE - 20) < 3)
+            source.values[i] = 1000;
     test_write_volume(f, "water.nii", &water);
     test_write_volume(f, "source.nii", &source);
     test_simulate_tiny(
@@ -88,8 +91,12 @@ static void check_small_source(struct fixture *f, double stray_fraction)
                        "--set simulate.randoms_fraction=%g --set scanner.energy_resolution=0.11 "
                        "--set scanner.energy_window_kev=450,650",
                        stray_fraction));
-    assert_no_diagnostic(test_succeed(f, "run a.cfg --set recon.iterations=8 --set data.randoms="),
-                         "tails-too-full", "tails-too-empty", "tails-too-narrow");
+    assert_no_diagnostic(
+        test_succeed(
+            f, test_format(
+                   f, "run a.cfg --set recon.iterations=8 --set data.randoms= --set data.mu_map=%s",
+                   mu_map)),
+        "tails-too-full", "tails-too-empty", "tails-too-narrow");
 
     const struct volume image = test_volume(f, "out/b.nii");
     const struct rod all = {.radius_mm = 120, .length_mm = INFINITY};
@@ -98,13 +105,13 @@ static void check_small_source(struct fixture *f, double stray_fraction)
 
 static void scatter_is_found_around_a_small_source_in_a_cold_body(void **state)
 {
-    check_small_source(*state, 0);
+    check_small_source(*state, 0, "scan/mu.nii.gz");
 }
 
-/* Randoms that the model lacks stand for multiple scatter, which is as broad. */
+/* They are randoms that the model lacks. They hide where the body ends, so the map shows that. */
 static void a_few_counts_in_empty_tails_do_not_set_the_scale(void **state)
 {
-    check_small_source(*state, 0.005);
+    check_small_source(*state, 0.005, "water.nii");
 }
 
 SUITE(TEST(scatter_is_found_around_a_small_source_in_a_cold_body),

@@ -1,8 +1,8 @@
 /* Follows photons through a block of water, and shares no physics or geometry with the simulation.
  */
 #include "core/random.h"
-#include "recon/corrections/scatter/scatter.h"
 #include "tests/support/corrections.h"
+#include "tests/support/scatter_phantom.h"
 
 enum {
     POSITIONS = 96,
@@ -164,19 +164,6 @@ static float *fill_block(struct fixture *f, const struct grid *grid, const struc
     return image;
 }
 
-/* The counts in a line for each decay per mm^2 along it: two faces, seen from each other. */
-static double geometric_efficiency_mm2(const struct sinogram_lines *lines, int64_t chord,
-                                       int64_t plane)
-{
-    const float *xy = lines->chord_mm[chord], *z = lines->plane_mm[plane];
-    const double across_mm = hypotf(xy[0] - xy[2], xy[1] - xy[3]);
-    const double length_mm = hypot(across_mm, z[0] - z[1]);
-    const double face_mm2 = 2 * M_PI * radius_mm / POSITIONS * pitch_mm;
-    const double seen_mm2 = face_mm2 * across_mm / (2 * radius_mm) * across_mm / length_mm;
-
-    return seen_mm2 * seen_mm2 / (2 * M_PI * length_mm * length_mm);
-}
-
 static float *simulate(struct fixture *f)
 {
     const struct scanner scanner = {
@@ -195,23 +182,19 @@ static float *simulate(struct fixture *f)
     const float *decays_per_mm3 = fill_block(f, &grid, &source, 1.0f / (50 * 60 * 60));
     const int64_t planes = layout->shape.planes;
     float *counts = test_host(f, (int64_t)VIEW_GROUPS * TOF_BINS, sizeof *counts);
-    struct scatter *scatter = NULL;
+    const struct scatter_recipe recipe = {&map, 1, activity_of(&grid, decays_per_mm3),
+                                          SCATTER_FIRST_ORDER, 400000};
+    const float *bins = simulate_scatter(f, layout, recipe, NULL, 0).bins;
 
-    assert_ok(
-        f, scatter_create(layout, &map, 1, (struct scatter_sampling){40, 600}, &scatter, &f->err));
-    assert_ok(f, scatter_simulate(scatter, &grid,
-                                  test_upload(f, decays_per_mm3, grid_voxels(&grid)), &f->err));
-    const float *bins = values_of_views(f, scatter_counts(scatter), every_view(layout));
     for (int64_t line = 0; line < layout_lines(layout, every_view(layout)); line++) {
         const int64_t chord = line / planes,
                       group = chord / TANGENTIAL_BINS * 2 * VIEW_GROUPS / POSITIONS;
-        const double efficiency = geometric_efficiency_mm2(&layout->lines, chord, line % planes);
+        const double efficiency = geometric_efficiency_mm2(layout, line);
 
         for (int bin = 0; bin < TOF_BINS; bin++)
             counts[group * TOF_BINS + bin] +=
                 (float)(efficiency * bins[(chord * TOF_BINS + bin) * planes + line % planes]);
     }
-    scatter_destroy(scatter);
     layout_destroy(layout);
     return counts;
 }

@@ -1,0 +1,292 @@
+#include "recon/corrections/scatter/sources.h"
+
+#include "recon/corrections/scatter/medium.h"
+
+#include <string.h>
+
+static const float water_per_cm = 0.096f;
+/* Lung is denser than this share of water. */
+static const float least_body_density = 0.15f;
+/* These are shares of the body's mean activity. Outside the body, more is believed; a cleared voxel
+ * starts again from the second; the third is carried on from a cold end, for the fit to raise. */
+static const float believed_share = 0.08f, seed_share = 0.02f, least_carried_share = 0.02f;
+
+/* The noise outside the body reaches this share of its mean, over the root of the counts. */
+static const double noise_share = 150;
+
+enum {
+    CARRIED_PLANES = 3 /* are averaged; the very last plane has too few counts to be among them */
+};
+
+struct grid sources_grid(const struct grid *inner, double radius_mm)
+{
+    const int overhang = (int)ceil(SCATTER_OVERHANG * radius_mm / inner->voxel_mm[2]);
+    struct grid grid = *inner;
+
+    grid.size[2] += 2 * overhang;
+    grid_centre(&grid);
+    return grid;
+}
+
+enum neighbourhood {
+    LEAST,
+    MOST,
+    MEAN,
+};
+
+/* Combines each value with its two neighbours along an axis, in place. */
+static void combine_along(const struct grid *grid, int axis, enum neighbourhood how, float *values,
+                          float *scratch)
+{
+    const int64_t stride = grid_index(grid, axis == 0, axis == 1, axis == 2);
+    const int size = grid->size[axis];
+
+    memcpy(scratch, values, (size_t)grid_voxels(grid) * sizeof *values);
+    for (int64_t first = 0; first < grid_voxels(grid); first += stride * size)
+        for (int n = 0; n < size; n++) {
+            const float *here = scratch + first + n * stride;
+            const float *before = n > 0 ? here - stride : here;
+            const float *after = n < size - 1 ? here + stride : here;
+            float *out = values + first + n * stride;
+
+            for (int64_t i = 0; i < stride; i++) {
+                const float low = before[i] < after[i] ? before[i] : after[i];
+                const float high = before[i] < after[i] ? after[i] : before[i];
+
+                out[i] = how == MEAN    ? (low + here[i] + high) / 3
+                         : how == LEAST ? (low < here[i] ? low : here[i])
+                                        : (high > here[i] ? high : here[i]);
+            }
+        }
+}
+
+static void combine_around(const struct grid *grid, int axes, enum neighbourhood how, float *values,
+                           float *scratch)
+{
+    for (int axis = 0; axis < axes; axis++)
+        combine_along(grid, axis, how, values, scratch);
+}
+
+/* An opening removes the thin shells of beds and coils, unless they are all there is. The body then
+ * grows by a voxel, which holds the blurred edge of the activity. */
+static void find_body(struct sources *sources)
+{
+    const struct grid *inner = &sources->inner;
+    const int64_t voxels = grid_voxels(inner);
+    float *matter = sources->scratch[0], *thick = sources->scratch[1];
+    bool has_thick = false;
+
+    for (int64_t i = 0; i < voxels; i++)
+        thick[i] = matter[i] = sources->matter[i / inner->size[2] * sources->grid.size[2] +
+                                               sources->overhang + i % inner->size[2]];
+    combine_around(inner, 2, LEAST, thick, sources->scratch[2]);
+    combine_around(inner, 2, MOST, thick, sources->scratch[2]);
+    for (int64_t i = 0; i < voxels; i++)
+        has_thick |= thick[i] > least_body_density;
+
+    float *body = has_thick ? thick : matter;
+    for (int64_t i = 0; i < voxels; i++) {
+        int voxel[3];
+
+        grid_voxel(inner, i, voxel);
+        if (body[i] > least_body_density)
+            sources->body_radius_mm =
+                fmax(sources->body_radius_mm, hypotf(grid_position_mm(inner, 0, voxel[0]),
+                                                     grid_position_mm(inner, 1, voxel[1])));
+    }
+    combine_around(inner, 3, MOST, body, sources->scratch[2]);
+    for (int64_t i = 0; i < voxels; i++)
+        sources->body[i] = body[i] > least_body_density;
+}
+
+int sources_build(const struct grid *inner, const struct mu_map *medium, double radius_mm,
+                  struct pool *pool, struct sources *sources, struct error *err)
+{
+    const struct affine_image map = affine_image_of_grid(&medium->grid, medium->mu_per_cm);
+    const struct grid grid = sources_grid(inner, radius_mm);
+    const int64_t voxels = grid_voxels(&grid);
+
+    *sources = (struct sources){
+        .inner = *inner,
+        .grid = grid,
+        .overhang = (grid.size[2] - inner->size[2]) / 2,
+        .activity = pool_host(pool, voxels, sizeof(float), err),
+        .matter = pool_host(pool, voxels, sizeof(float), err),
+        .known_planes = pool_host(pool, grid.size[2], sizeof(bool), err),
+        .body = pool_host(pool, grid_voxels(inner), sizeof(bool), err),
+        .support = pool_host(pool, grid_voxels(inner), sizeof(float), err),
+    };
+    for (int n = 0; n < COUNT_OF(sources->scratch); n++)
+        sources->scratch[n] = pool_host(pool, voxels, sizeof(float), err);
+    if (pool->failed || resample(&map, &grid, RESAMPLE_LINEAR, sources->matter, NULL, err))
+        return -1;
+    for (int64_t i = 0; i < voxels; i++)
+        sources->matter[i] = fminf(sources->matter[i] / water_per_cm, 1);
+    find_body(sources);
+    return 0;
+}
+
+/* Whether a volume holds all but a sliver of a plane. */
+static bool covers(const struct grid *volume, const struct grid *grid, int plane)
+{
+    const float middle_mm = grid_position_mm(grid, 2, plane), reach_mm = 0.45f * grid->voxel_mm[2];
+
+    return middle_mm - reach_mm > volume->origin_mm[2] - volume->voxel_mm[2] / 2 &&
+           middle_mm + reach_mm <
+               grid_position_mm(volume, 2, volume->size[2]) - volume->voxel_mm[2] / 2;
+}
+
+int sources_begin(struct sources *sources, const struct affine_image *volumes, int count,
+                  double gain, struct error *err)
+{
+    const struct grid *grid = &sources->grid;
+    const int planes = grid->size[2];
+    float *given = sources->scratch[0];
+
+    for (int z = 0; z < planes; z++)
+        sources->known_planes[z] = z >= sources->overhang && z < planes - sources->overhang;
+    for (int n = 0; n < count; n++) {
+        struct grid own;
+
+        if (resample_own_grid(&volumes[n], &own, err) ||
+            resample(&volumes[n], grid, RESAMPLE_LINEAR, given, NULL, err))
+            return -1;
+        for (int z = 0; z < planes; z++) {
+            if (sources->known_planes[z] || !covers(&own, grid, z))
+                continue;
+            sources->known_planes[z] = true;
+            for (int64_t i = z; i < grid_voxels(grid); i += planes)
+                sources->activity[i] = given[i] > 0 ? (float)(gain * given[i]) : 0;
+        }
+    }
+    return 0;
+}
+
+/* The plane `distance` beyond the image's last, in a direction along z. */
+static int plane_beyond(const struct sources *sources, int direction, int distance)
+{
+    return direction > 0 ? sources->grid.size[2] - sources->overhang + distance
+                         : sources->overhang - 1 - distance;
+}
+
+bool sources_end_is_given(const struct sources *sources, int direction)
+{
+    return sources->known_planes[plane_beyond(sources, direction, 0)];
+}
+
+static float mean_in_body(const struct sources *sources, const float *image)
+{
+    double sum = 0, count = 0;
+
+    for (int64_t i = 0; i < grid_voxels(&sources->inner); i++) {
+        sum += sources->body[i] ? image[i] : 0;
+        count += sources->body[i];
+    }
+    return count > 0 ? (float)(sum / count) : 0;
+}
+
+/* Fills `per_matter`, a plane, with the activity for a density of 1 in the known planes that end at
+ * `last`. Where those hold no matter, it is their mean. */
+static void describe_end(const struct sources *sources, int last, int direction, float mean,
+                         float *per_matter)
+{
+    const int planes = sources->grid.size[2];
+    const struct grid flat = {.size = {sources->grid.size[0], sources->grid.size[1], 1}};
+    const int64_t columns = grid_voxels(&flat);
+    const float little = 0.01f; /* matter */
+    float *matter = sources->scratch[1];
+    double activity_sum = 0, matter_sum = little;
+    int count = 0;
+
+    while (count <= CARRIED_PLANES && sources->known_planes[last - count * direction])
+        count++;
+    for (int64_t column = 0; column < columns; column++) {
+        per_matter[column] = matter[column] = 0;
+        for (int n = count > 1; n < count; n++) {
+            const int z = last - n * direction;
+
+            per_matter[column] += sources->activity[column * planes + z];
+            matter[column] += sources->matter[column * planes + z];
+        }
+        activity_sum += per_matter[column];
+        matter_sum += matter[column];
+    }
+    for (int pass = 0; pass < 2; pass++) {
+        combine_around(&flat, 2, MEAN, per_matter, sources->scratch[2]);
+        combine_around(&flat, 2, MEAN, matter, sources->scratch[2]);
+    }
+    for (int64_t column = 0; column < columns; column++)
+        per_matter[column] =
+            fmaxf((per_matter[column] + little * (float)(activity_sum / matter_sum)) /
+                      (matter[column] + little),
+                  least_carried_share * mean);
+}
+
+static void carry_on(struct sources *sources, int direction, float mean)
+{
+    const int planes = sources->grid.size[2];
+    float *per_matter = sources->scratch[0];
+
+    for (int n = 0; n < sources->overhang; n++) {
+        const int z = plane_beyond(sources, direction, n);
+
+        if (sources->known_planes[z])
+            continue;
+        if (sources->known_planes[z - direction])
+            describe_end(sources, z - direction, direction, mean, per_matter);
+        for (int64_t i = z, column = 0; i < grid_voxels(&sources->grid); i += planes)
+            sources->activity[i] = per_matter[column++] * sources->matter[i];
+    }
+}
+
+float sources_take_image(struct sources *sources, float *image, double counts)
+{
+    const struct grid *inner = &sources->inner;
+    const int64_t voxels = grid_voxels(inner), planes = inner->size[2];
+    const float mean = mean_in_body(sources, image);
+    const double believed = mean * fmax(believed_share, noise_share / sqrt(1 + counts));
+    float *near = sources->scratch[0];
+
+    for (int64_t i = 0; i < voxels; i++)
+        near[i] = counts > 0 && !sources->body[i] ? image[i] : 0;
+    combine_around(inner, 3, MEAN, near, sources->scratch[2]);
+    combine_around(inner, 3, MOST, near, sources->scratch[2]);
+    for (int64_t i = 0; i < voxels; i++) {
+        sources->support[i] = sources->body[i] || near[i] > believed;
+        image[i] *= sources->support[i];
+    }
+    for (int64_t column = 0; column < voxels / planes; column++)
+        memcpy(sources->activity + column * sources->grid.size[2] + sources->overhang,
+               image + column * planes, (size_t)planes * sizeof *image);
+    carry_on(sources, -1, mean);
+    carry_on(sources, 1, mean);
+    return seed_share * mean;
+}
+
+struct activity sources_part(const struct sources *sources, enum scatter_source source)
+{
+    const int planes = sources->grid.size[2], overhang = sources->overhang;
+    const int limits[SCATTER_SOURCES][2] = {
+        [SOURCE_INSIDE] = {overhang, planes - overhang},
+        [SOURCE_LOW] = {0, overhang},
+        [SOURCE_HIGH] = {planes - overhang, planes},
+    };
+
+    return (struct activity){sources->grid, sources->activity, limits[source][0],
+                             limits[source][1]};
+}
+
+struct activity sources_join(struct sources *sources, const struct fit_gains *gains)
+{
+    const double inside = gains->scatter[SOURCE_INSIDE];
+    const int planes = sources->grid.size[2];
+
+    for (enum scatter_source source = 0; source < SCATTER_SOURCES && inside > 0; source++) {
+        const struct activity part = sources_part(sources, source);
+
+        for (int64_t first = 0; first < grid_voxels(&sources->grid); first += planes)
+            for (int z = part.first; z < part.end; z++)
+                sources->activity[first + z] *= (float)(gains->scatter[source] / inside);
+    }
+    return activity_of(&sources->grid, sources->activity);
+}
