@@ -121,8 +121,10 @@ static void place_sphere(const struct ring *ring, int sphere, double mm[3])
 /* Tries each order of the spheres on six places, as a matched filter. */
 static void match_ring(const struct search *s, double ratio, struct ring ring, struct ring *best)
 {
-    /* Roughly what the smoothing and a scanner leave of each sphere's contrast at its centre. */
-    static const double recovery[NEMA_SPHERES] = {0.2, 0.35, 0.58, 0.8, 0.94, 1};
+    /* Roughly what the smoothing leaves of each sphere's contrast at its centre, relative to the
+     * largest: in a sharp image, and under a strong prior. */
+    static const double recoveries[2][NEMA_SPHERES] = {{0.2, 0.35, 0.58, 0.8, 0.94, 1},
+                                                       {0.04, 0.07, 0.16, 0.35, 0.6, 1}};
     double contrasts[NEMA_SPHERES], square = 0;
 
     for (int n = 0; n < NEMA_SPHERES; n++) {
@@ -132,8 +134,9 @@ static void match_ring(const struct search *s, double ratio, struct ring ring, s
         contrasts[n] = contrast_at(s, mm);
         square += contrasts[n] * contrasts[n];
     }
-    for (int order = 0; order < 4 * NEMA_SPHERES; order++) {
-        const int first = order / 4, turn = order & 1 ? -1 : 1, cold = order & 2;
+    for (int order = 0; order < 8 * NEMA_SPHERES; order++) {
+        const int first = order / 8, turn = order & 1 ? -1 : 1, cold = order & 2;
+        const double *recovery = recoveries[order / 4 % 2];
         double product = 0, norm = 0;
 
         for (int n = 0; n < NEMA_SPHERES; n++) {
@@ -368,7 +371,10 @@ static const char *locate(struct search *s, double ratio, struct nema_regions *r
         return "a body of 23 by 30 cm";
 
     struct ring ring = find_ring(s, ratio);
-    if (ring.likeness < 0.9 || ring.amplitude < 0.3 * (ratio - 1))
+    /* A faint ring counts if it stands well clear of the noise. */
+    const double least =
+        fmax(0.1 * (ratio - 1), fmin(10 * measure_noise(s, &ring), 0.3 * (ratio - 1)));
+    if (ring.likeness < 0.9 || ring.amplitude < least)
         return "a ring of six spheres in order of size, 2 cm or more from the image's ends";
     place_spheres(s, &ring, regions);
     place_lung(s, &ring, regions);

@@ -7,7 +7,8 @@ struct pose {
     double shift_mm[3], angle_rad;
     int mirror, cold_spheres;
     double ratio, noise;
-    double bent_mm; /* the smallest sphere's stem, along x */
+    bool is_smoothed; /* by a strong prior, which leaves little of the small spheres */
+    double bent_mm;   /* the smallest sphere's stem, along x */
 };
 
 static const double background = 5300, lung_share = 0.2, sigma_mm = 2.2;
@@ -45,6 +46,7 @@ static double activity(const struct pose *pose, double centres[][3], const doubl
 
         if (distance_mm < 30)
             value += (n < NEMA_SPHERES - pose->cold_spheres ? pose->ratio - 1 : -1) *
+                     (pose->is_smoothed ? 0.22 * pow(nema_diameters_mm[n] / 37, 2.5) : 1) *
                      blurred_ball(nema_diameters_mm[n] / 2, distance_mm);
     }
     return value;
@@ -109,9 +111,9 @@ static struct nema_figures find_and_measure(struct fixture *f, const struct pose
 
 static void figures_are_those_of_the_formulas_in_any_pose(void **state)
 {
-    const struct pose poses[] = {{{11, -17, 5}, 0.6, 1, 0, 4, 0, 0},
-                                 {{-8, 6, -8}, 4.1, -1, 2, 8, 0, 0},
-                                 {{2, 3, 0}, 2, 1, 0, 4, 0, 1.7}};
+    const struct pose poses[] = {{{11, -17, 5}, 0.6, 1, 0, 4, 0, false, 0},
+                                 {{-8, 6, -8}, 4.1, -1, 2, 8, 0, false, 0},
+                                 {{2, 3, 0}, 2, 1, 0, 4, 0, false, 1.7}};
 
     for (int p = 0; p < COUNT_OF(poses); p++) {
         const struct nema_figures figures = find_and_measure(*state, &poses[p], 0.4);
@@ -130,7 +132,7 @@ static void figures_are_those_of_the_formulas_in_any_pose(void **state)
 
 static void variability_is_that_of_white_noise(void **state)
 {
-    const struct pose pose = {{3, 9, 1}, 2.3, 1, 0, 4, 0.6, 0};
+    const struct pose pose = {{3, 9, 1}, 2.3, 1, 0, 4, 0.6, false, 0};
     const struct nema_figures figures = find_and_measure(*state, &pose, 2.5);
     const double pixels = M_PI * 18.5 * 18.5 / (2.7 * 3);
 
@@ -147,6 +149,11 @@ static void a_very_noisy_edge_leaves_room_for_the_background(void **state)
 
     assert_ok(f, nema_find(&volume, 8, &regions, &missing, &f->err));
     assert_null(missing);
+}
+
+static void it_is_found_under_a_strong_prior(void **state)
+{
+    find_and_measure(*state, &(struct pose){{5, -4, 3}, 1.3, 1, 0, 4, 0.01, true, 0}, 1);
 }
 
 static void other_objects_are_not_taken_for_it(void **state)
@@ -166,4 +173,4 @@ static void other_objects_are_not_taken_for_it(void **state)
 
 SUITE(TEST(figures_are_those_of_the_formulas_in_any_pose), TEST(variability_is_that_of_white_noise),
       TEST(a_very_noisy_edge_leaves_room_for_the_background),
-      TEST(other_objects_are_not_taken_for_it))
+      TEST(it_is_found_under_a_strong_prior), TEST(other_objects_are_not_taken_for_it))
