@@ -11,15 +11,19 @@ static double total_activity(struct fixture *f, const char *name)
     return sum;
 }
 
+/* In list mode each event costs time. Histogramming takes its events in the same way. */
+static const double binned_prompts = 1e6, listed_prompts = 5e5;
+
 /* The counts are those of the first frame. */
-static void check_quarters(struct fixture *f, const char *format, const char *options)
+static void check_quarters(struct fixture *f, const char *format, double prompts,
+                           const char *options)
 {
     double counts = 0, activity = 0;
 
     job_write_study(f, test_format(f,
-                                   "--set simulate.randoms_fraction=0.4 --set simulate.counts=1e6 "
+                                   "--set simulate.randoms_fraction=0.4 --set simulate.counts=%g "
                                    "--set simulate.format=%s",
-                                   format));
+                                   prompts, format));
     const char *run = test_format(f, "run a.cfg --force --set recon.algorithm=osem %s", options);
     test_succeed(f, run);
     test_succeed(f, test_format(f,
@@ -43,24 +47,25 @@ static void check_quarters(struct fixture *f, const char *format, const char *op
 
 static void quarters_of_a_sinogram_with_given_randoms(void **state)
 {
-    check_quarters(*state, "sinogram", "");
+    check_quarters(*state, "sinogram", binned_prompts, "");
 }
 
 static void quarters_of_frames_with_randoms_for_each_event(void **state)
 {
-    check_quarters(*state, "events", "--set frames.durations_s=20,30 --set frames.start_s=10");
+    check_quarters(*state, "events", listed_prompts,
+                   "--set frames.durations_s=20,30 --set frames.start_s=10");
 }
 
 static void quarters_of_a_list_with_delayeds(void **state)
 {
-    check_quarters(*state, "petlink", "--set data.mode=sinogram");
-    check_quarters(*state, "petlink", "--set data.mode=listmode");
+    check_quarters(*state, "petlink", binned_prompts, "--set data.mode=sinogram");
+    check_quarters(*state, "petlink", listed_prompts, "--set data.mode=listmode");
 }
 
 static void quarters_with_an_additive_term_in_counts(void **state)
 {
     check_quarters(
-        *state, "sinogram",
+        *state, "sinogram", binned_prompts,
         "--set data.randoms= --set data.additive=scan/randoms.hs --set data.additive_units=counts");
 }
 
