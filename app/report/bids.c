@@ -379,9 +379,9 @@ int bids_complete_data_set(const char *image_path, struct outputs *outputs, stru
                                       "  \"BIDSVersion\": \"1.10.0\",\n"
                                       "  \"DatasetType\": \"raw\"\n"
                                       "}\n";
-    static const char ignored[] = "*_pet.csv\n*_pet.png\n*_pet_*.hs\n*_pet_*.s\n"
-                                  "*_pet_tacs.tsv\n*_pet_sensitivity*.nii\n*_sweep_*\n"
-                                  "*_sweep.csv\n*_sweep.html\n";
+    /* The validator matches no pattern that has a star in its middle as well as at its start. */
+    static const char ignored[] =
+        "*_pet.csv\n*_pet.png\n*_pet_*\n*_sweep_*\n*_sweep.csv\n*_sweep.html\n";
     char root[PATH_MAX];
 
     if (!find_root(image_path, root))

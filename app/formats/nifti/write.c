@@ -42,8 +42,7 @@ static nifti_image describe(const struct volume *volume)
         .qform_code = NIFTI_XFORM_SCANNER_ANAT,
         .sform_code = NIFTI_XFORM_SCANNER_ANAT,
         .xyz_units = NIFTI_UNITS_MM,
-        .time_units =
-            volume->frames > 1 && volume->frame_step_s == 0 ? NIFTI_UNITS_UNKNOWN : NIFTI_UNITS_SEC,
+        .time_units = NIFTI_UNITS_SEC,      /* BIDS wants it even where the step is 0 */
         .nifti_type = NIFTI_FTYPE_NIFTI1_1, /* for both versions, this gives the single-file mark */
         .descrip = "petrecon",
     };

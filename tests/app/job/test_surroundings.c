@@ -156,6 +156,8 @@ static void a_4d_image_states_its_step_only_if_that_is_even(void **state)
     assert_string_equal(test_shell(f, pixdim_4).out, "20\n");
     test_succeed(f, "run a.cfg --force --set frames.durations_s=10,10,40");
     assert_string_equal(test_shell(f, pixdim_4).out, "0\n");
+    /* Millimetres and seconds. */
+    assert_string_equal(test_shell(f, "od -An -tu1 -j123 -N1 out/b.nii | tr -d ' '").out, "10\n");
 }
 
 SUITE(TEST(closed_and_broken_streams_harm_no_result), TEST(a_job_outlives_its_terminal),

@@ -127,6 +127,7 @@ static void a_data_set_is_completed_but_never_changed(void **state)
     assert_string_equal(test_sidecar_field(f, "set/dataset_description.json", "DatasetType"),
                         "\"raw\"");
     assert_contains(test_shell(f, "cat set/.bidsignore").out, "\n*_sweep.csv\n");
+    assert_contains(test_shell(f, "cat set/.bidsignore").out, "\n*_pet_*\n");
     test_write_text(f, "set/dataset_description.json", "{\"Name\": \"mine\"}");
     test_succeed(f, "run a.cfg --force");
     assert_string_equal(test_sidecar_field(f, "set/dataset_description.json", "Name"), "\"mine\"");
