@@ -30,11 +30,13 @@ static int check(struct bench *bench, struct sensitivity_trial *trial)
 static int run(struct bench *bench, struct sensitivity_setup setup)
 {
     struct sensitivity_trial *trial = NULL;
+    const struct sinogram_shape shape = {.crystals_per_ring = setup.scanner.crystals_per_ring,
+                                         .tangential_bins = setup.tangential_bins};
     double voxel_mm[3];
 
     if (setup.fov_radius_mm == 0)
-        setup.fov_radius_mm = field_radius_mm(&setup.scanner, setup.tangential_bins);
-    field_default_voxels(&setup.scanner, voxel_mm);
+        setup.fov_radius_mm = field_radius_mm(&setup.scanner, &shape);
+    field_default_voxels(&setup.scanner, &shape, voxel_mm);
     field_default_size(&setup.scanner, setup.fov_radius_mm, voxel_mm, setup.grid.size);
     for (int axis = 0; axis < 3; axis++)
         setup.grid.voxel_mm[axis] = (float)voxel_mm[axis];

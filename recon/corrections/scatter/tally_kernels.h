@@ -20,7 +20,7 @@ PORTABLE struct table_row table_row_of(const struct scatter_table *table, int64_
     return row;
 }
 
-static inline int64_t table_rows(const struct scatter_table *table)
+PORTABLE int64_t table_rows(const struct scatter_table *table)
 {
     return scatter_table_size(table) / table->detectors.rings;
 }
