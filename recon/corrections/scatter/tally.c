@@ -11,6 +11,11 @@ struct tally {
     struct pool pool;
 };
 
+static int64_t table_rows(const struct scatter_table *table)
+{
+    return scatter_table_size(table) / table->detectors.rings;
+}
+
 static bool has_nodes(const struct tally_options *options)
 {
     return options->keeps_tof && options->tof.bins > 1;

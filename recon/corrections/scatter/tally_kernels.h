@@ -20,11 +20,6 @@ PORTABLE struct table_row table_row_of(const struct scatter_table *table, int64_
     return row;
 }
 
-PORTABLE int64_t table_rows(const struct scatter_table *table)
-{
-    return scatter_table_size(table) / table->detectors.rings;
-}
-
 /* Divides the counts of two detectors by what a line between them counts of an activity of 1 along
  * 1 mm: (face cosine)^2 / (2 pi length^2). On a cylinder the cosine is chord^2 / (2 radius length).
  */
