@@ -1,6 +1,6 @@
 # One program holds every workload: see main.c.
 file(GLOB sources CONFIGURE_DEPENDS *.c)
-add_executable(petrecon_bench ${sources} ../support/formats.c ../support/petsird_sample.c)
+add_executable(petrecon_bench ${sources} ../support/containers.c ../support/formats.c ../support/petsird_sample.c)
 if(PETRECON_WITH_CUDA)
   target_sources(petrecon_bench PRIVATE plain_texture.cu)
 endif()

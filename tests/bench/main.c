@@ -23,6 +23,8 @@ static const struct workload {
     {"stack", "parallel-beam backprojection to 2048 x 2048 x 64 voxels", bench_stack},
     {"filter", "Gaussian smoothing", bench_filter},
     {"files", "reading and writing mMR-sized files, in the working folder", bench_files},
+    {"decoding", "events from Siemens' containers and PETSIRD, in the working folder",
+     bench_decoding},
     {"w3", "TOF events, forward and back", bench_events},
     {"w3-subsets", "the same events in 34 batches", bench_event_subsets},
     {"events-mmr", "events without TOF, 344 x 344 x 127", bench_events_mmr},

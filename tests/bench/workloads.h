@@ -18,6 +18,7 @@ int bench_stack(struct bench *bench);
 int bench_penalty(struct bench *bench);
 int bench_filter(struct bench *bench);
 int bench_files(struct bench *bench);
+int bench_decoding(struct bench *bench);
 int bench_events(struct bench *bench);
 int bench_event_subsets(struct bench *bench);
 int bench_events_mmr(struct bench *bench);

@@ -3,6 +3,7 @@
 
 #include "app/formats/dicom/dicom.h"
 #include "core/volume.h"
+#include "tests/support/containers.h"
 #include "tests/support/suite.h"
 
 /* A list ends in a zero tag. Later elements replace earlier ones. */
@@ -20,13 +21,6 @@ void test_write_slice(struct fixture *f, const char *name, const struct volume *
 /* All slices, under names that are in no useful order. */
 void test_write_series(struct fixture *f, const char *folder, const struct volume *volume,
                        const struct test_element *elements);
-
-enum test_container {
-    CONTAINER_BF, /* NAME.dcm and NAME.bf */
-    CONTAINER_IMA,
-    CONTAINER_PTD,
-    CONTAINER_COUNT,
-};
 
 /* Wraps an Interfile header and its data as a Siemens scanner does, and returns the file's path. */
 const char *test_wrap_raw(struct fixture *f, const char *name, enum test_container container,
