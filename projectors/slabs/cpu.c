@@ -7,6 +7,8 @@
 
 enum {
     FORWARD_BLOCK_EVENTS = 4096,
+    MOST_BLOCK_LINES = 1 << 16,
+    MOST_SLABS = SLAB_MAX_SIZE / SLAB_PLANES,
     /* Each operation of a TOF weight waits for the one before. Computing the weights of this many
      * groups of planes in a loop of their own lets the processor overlap them. */
     WEIGHT_GROUPS = 32,
@@ -68,13 +70,13 @@ SPECIALISED void gather_planes(const struct slab_axis *axis, struct slab_line li
                                struct slab_window window, int plane, const float *weights,
                                const float *image, float *restrict sums)
 {
-    const int last = slab_last(window);
+    const int first = slab_first(window), last = slab_last(window);
     struct samples s;
 
     sample_planes(line, window, plane, &s);
 #pragma omp simd
     for (int k = 0; k < SLAB_PLANES; k++) {
-        const int start = min_int(plane + k, last) * axis->stride;
+        const int start = min_int(max_int(plane + k, first), last) * axis->stride;
         int u[2], v[2];
         const float u0 = weigh_voxel(&axis->across[0], s.voxel[0][k], 1 - s.fraction[0][k], &u[0]);
         const float u1 = weigh_voxel(&axis->across[0], s.voxel[0][k] + 1, s.fraction[0][k], &u[1]);
@@ -123,20 +125,56 @@ VECTOR_CLONES static void forward_block(const struct slab_layout *layout,
             values[i] = 0;
         else if (layout->weight.form == SLAB_WEIGHT_EXACT)
             values[i] = forward_event(SLAB_WEIGHT_EXACT, layout, line, window, image);
-        else if (layout->weight.form == SLAB_WEIGHT_FLAT)
-            values[i] = forward_event(SLAB_WEIGHT_FLAT, layout, line, window, image);
         else /* a quadratic too, whose last term is 0 */
             values[i] = forward_event(SLAB_WEIGHT_CUBIC, layout, line, window, image);
     }
 }
 
+/* Whole lines have few voxels in common with their neighbours in the batch. So many of them cross
+ * one slab, which stays in the cache, before any goes on to the next. */
+VECTOR_CLONES static void forward_whole_lines(const struct slab_layout *layout,
+                                              const struct slab_batch *batch, int64_t first,
+                                              int64_t end, const float *image,
+                                              float *restrict values)
+{
+    int planes = 0;
+
+    for (int64_t i = first; i < end; i++) {
+        values[i] = 0;
+        planes = max_int(planes, slab_last(batch->windows[i]) + 1);
+    }
+    for (int plane = 0; plane < planes; plane += SLAB_PLANES)
+        for (int64_t i = first; i < end; i++) {
+            const struct slab_window window = batch->windows[i];
+            const int start = max_int(plane, slab_first(window));
+            float weights[SLAB_PLANES], sums[SLAB_PLANES] = {0};
+
+            if (start >= plane + SLAB_PLANES || start > slab_last(window))
+                continue;
+            weigh_planes(SLAB_WEIGHT_FLAT, &layout->weight, window, 0, plane, weights);
+            gather_planes(&layout->axes[slab_dominant(window)], batch->lines[i], window, plane,
+                          weights, image, sums);
+            values[i] += ((sums[0] + sums[4]) + (sums[2] + sums[6])) +
+                         ((sums[1] + sums[5]) + (sums[3] + sums[7]));
+        }
+    for (int64_t i = first; i < end; i++)
+        if (values[i] != 0)
+            values[i] *=
+                slab_step_mm(&layout->axes[slab_dominant(batch->windows[i])], batch->lines[i]);
+}
+
 void slabs_forward_cpu(const struct slabs *slabs, const struct slab_batch *batch,
                        const float *image, float *values)
 {
+    const bool whole = slabs->layout.weight.form == SLAB_WEIGHT_FLAT;
+    const int64_t rounds = divide_up(batch->events, (int64_t)MOST_BLOCK_LINES * slabs->processors);
+    const int64_t step =
+        whole ? divide_up(batch->events, rounds * slabs->processors) : FORWARD_BLOCK_EVENTS;
+
 #pragma omp parallel for schedule(dynamic)
-    for (int64_t first = 0; first < batch->events; first += FORWARD_BLOCK_EVENTS)
-        forward_block(&slabs->layout, batch, first,
-                      min_int64(first + FORWARD_BLOCK_EVENTS, batch->events), image, values);
+    for (int64_t first = 0; first < batch->events; first += step)
+        (whole ? forward_whole_lines : forward_block)(
+            &slabs->layout, batch, first, min_int64(first + step, batch->events), image, values);
 }
 
 /* A tile is [plane][u][v], in the accumulator's units. Doubles keep a point source's sum exact. */
@@ -222,8 +260,11 @@ static void drain_tile(const struct slab_axis *axis, struct slab_job job, double
 
             for (int v = 0; inside && v < across[1].size; v++) {
                 const double units = tile[v - job.origin[1]];
-                if (units != 0)
-                    atomic_add_int64(&sums[start + (int64_t)v * across[1].stride], llrint(units));
+
+                /* Along a row of the image, adding zeros costs less than guessing where they are.
+                 */
+                if (across[1].stride == 1 || units != 0)
+                    sums[start + (int64_t)v * across[1].stride] += llrint(units);
             }
             memset(tile, 0, across[1].tile * sizeof *tile);
             tile += across[1].tile;
@@ -231,14 +272,33 @@ static void drain_tile(const struct slab_axis *axis, struct slab_job job, double
     }
 }
 
-void slabs_back_cpu(const struct slabs *slabs, const struct slab_batch *batch, const float *values)
+/* The jobs have one dominant axis, so only those of one slab have voxels in common. */
+static void back_jobs(const struct slabs *slabs, const struct slab_batch *batch, int32_t first,
+                      int32_t end, const float *values, omp_lock_t *slab_locks)
 {
 #pragma omp parallel for schedule(dynamic) num_threads(slabs->processors)
-    for (int32_t n = 0; n < batch->counts->jobs; n++) {
+    for (int32_t n = first; n < end; n++) {
         const struct slab_job job = batch->jobs[n];
         double *tile = slabs->cpu_tiles + (int64_t)omp_get_thread_num() * slabs->layout.tile_voxels;
 
         back_job(slabs, batch, job, values, tile);
+        omp_set_lock(&slab_locks[job.first_plane / SLAB_PLANES]);
         drain_tile(&slabs->layout.axes[job.axis], job, tile, slabs->accumulator.sums);
+        omp_unset_lock(&slab_locks[job.first_plane / SLAB_PLANES]);
     }
+}
+
+void slabs_back_cpu(const struct slabs *slabs, const struct slab_batch *batch, const float *values)
+{
+    omp_lock_t slab_locks[MOST_SLABS];
+
+    for (int slab = 0; slab < MOST_SLABS; slab++)
+        omp_init_lock(&slab_locks[slab]);
+    for (int32_t first = 0, end = 0; first < batch->counts->jobs; first = end) {
+        while (end < batch->counts->jobs && batch->jobs[end].axis == batch->jobs[first].axis)
+            end++;
+        back_jobs(slabs, batch, first, end, values, slab_locks);
+    }
+    for (int slab = 0; slab < MOST_SLABS; slab++)
+        omp_destroy_lock(&slab_locks[slab]);
 }

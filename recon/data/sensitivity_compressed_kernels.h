@@ -71,7 +71,7 @@ struct node_batch {
     const float *factors; /* [chord][plane] */
     float *blocks;        /* [block][plane][chord], times each line's length over its chord's */
     /* [chord][node][row]. Of the lines that z does not dominate, the mean factor over all lines; of
-     * the others, the sum. The second exists only if there are such lines. */
+     * the others, the sum. The second is filled only for chords that have such lines. */
     struct node_quad *flat, *steep;
 };
 
@@ -204,7 +204,7 @@ NODE_ITEM void fill_nodes_item(const struct fill_nodes_args *args, int64_t i)
     const int row = item / tables->nodes % groups * NODE_ROW_GROUP;
     const float share = tables->from_middle[node];
     struct node_lanes lanes;
-    bool fades = false;
+    bool fades = false, has_steep = false;
 
     lanes.factors = batch->blocks + (int64_t)block * tables->planes * NODE_WARP + lane;
     lanes.lines = tables->lines + (int64_t)node * tables->planes;
@@ -218,12 +218,13 @@ NODE_ITEM void fill_nodes_item(const struct fill_nodes_args *args, int64_t i)
         fades |=
             share * sqrtf(lanes.length_mm2[l] + tables->largest_rise_mm * tables->largest_rise_mm) >
             tables->covered_mm;
+        has_steep |= batch->steep && tables->largest_rise_mm >= own->steep_rise_mm;
     }
-    if (fades && batch->steep)
+    if (fades && has_steep)
         node_group_sums(batch, &lanes, chord, node, row, true, true);
     else if (fades)
         node_group_sums(batch, &lanes, chord, node, row, true, false);
-    else if (batch->steep)
+    else if (has_steep)
         node_group_sums(batch, &lanes, chord, node, row, false, true);
     else
         node_group_sums(batch, &lanes, chord, node, row, false, false);

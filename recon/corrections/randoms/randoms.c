@@ -102,9 +102,18 @@ int randoms_from_events(struct randoms *randoms, struct term **out, double *tota
     return create_term(randoms, out, total, err);
 }
 
-/* Shares each bin among its pairs as the products of `singles` do. Both arrays are on the host. */
-static int sum_fans(struct term *sinogram, const float *singles, double *fan_sums,
-                    struct error *err)
+static bool all_are_positive(const float *singles, const double *fan_sums, int crystals)
+{
+    for (int crystal = 0; crystal < crystals; crystal++)
+        if (singles[crystal] > 0 && !(fan_sums[crystal] > 0))
+            return false;
+    return true;
+}
+
+/* Shares each bin among its pairs as the products of `singles` do. Both arrays are on the host.
+ * With `until_positive`, a sum stops as soon as it is. */
+static int sum_fans(struct term *sinogram, const float *singles, bool until_positive,
+                    double *fan_sums, struct error *err)
 {
     const struct layout *layout = sinogram->layout;
     const int crystals = scanner_crystals(&layout->scanner), slices = term_slices(sinogram);
@@ -114,7 +123,8 @@ static int sum_fans(struct term *sinogram, const float *singles, double *fan_sum
     float *counts = pool_alloc(&pool, lines * slices, sizeof *counts, err);
     float *ratios = pool_alloc(&pool, lines, sizeof *ratios, err);
     const struct line_ratio_args divide = {counts, slices, layout->shape.planes, ratios};
-    struct fan_gather_args gather = {.map = layout->map, .ratios = ratios};
+    struct fan_gather_args gather = {
+        .map = layout->map, .ratios = ratios, .until_positive = until_positive};
     struct term *model = NULL;
     int rc = -1;
 
@@ -131,6 +141,11 @@ static int sum_fans(struct term *sinogram, const float *singles, double *fan_sum
         if (line_ratio_run(pool.backend, layout_lines(layout, gather.views), &divide, err) ||
             fan_gather_run(pool.backend, crystals, &gather, err))
             goto done;
+        if (until_positive && backend_download(pool.backend, fan_sums, gather.fan_sums, crystals,
+                                               sizeof *fan_sums, err))
+            goto done;
+        if (until_positive && all_are_positive(singles, fan_sums, crystals))
+            break;
     }
     rc = backend_download(pool.backend, fan_sums, gather.fan_sums, crystals, sizeof *fan_sums, err);
 done:
@@ -146,7 +161,7 @@ int randoms_from_sinogram(struct randoms *randoms, struct term *delayeds, struct
 
     memcpy(randoms->singles, singles_fit_live(randoms->fit), randoms->crystals * sizeof(float));
     for (int pass = 0; pass < (compressed ? COMPRESSED_PASSES : 1); pass++) {
-        if (sum_fans(delayeds, randoms->singles, randoms->fan_sums, err))
+        if (sum_fans(delayeds, randoms->singles, false, randoms->fan_sums, err))
             return -1;
         for (int crystal = 0; crystal < randoms->crystals; crystal++)
             if (!(randoms->fan_sums[crystal] >= 0 && isfinite(randoms->fan_sums[crystal])))
@@ -160,15 +175,17 @@ int randoms_from_sinogram(struct randoms *randoms, struct term *delayeds, struct
 int randoms_find_dead_crystals(struct term *efficiency, float *crystal_efficiency,
                                struct error *err)
 {
-    const int crystals = scanner_crystals(&efficiency->layout->scanner);
+    const struct scanner *scanner = &efficiency->layout->scanner;
+    const int crystals = scanner_crystals(scanner), around = scanner->crystals_per_ring;
     struct pool host = {0};
     double *fan_sums = pool_host(&host, crystals, sizeof *fan_sums, err);
 
     if (!fan_sums)
         return -1;
     for (int crystal = 0; crystal < crystals; crystal++)
-        crystal_efficiency[crystal] = 1;
-    const int rc = sum_fans(efficiency, crystal_efficiency, fan_sums, err);
+        crystal_efficiency[crystal] = scanner_ring_is_real(scanner, crystal / around) &&
+                                      scanner_position_is_real(scanner, crystal % around);
+    const int rc = sum_fans(efficiency, crystal_efficiency, true, fan_sums, err);
     for (int crystal = 0; crystal < crystals; crystal++)
         crystal_efficiency[crystal] = fan_sums[crystal] > 0;
     pool_release(&host);

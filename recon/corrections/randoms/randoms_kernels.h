@@ -46,7 +46,8 @@ struct fan_gather_args {
     struct bin_map map;
     struct view_range views; /* with stride 1 */
     const float *ratios, *singles;
-    double *fan_sums; /* added to */
+    double *fan_sums;    /* added to */
+    bool until_positive; /* a crystal whose sum is positive gets no more */
 };
 
 PORTABLE float fan_of_chord(const struct fan_gather_args *args, struct chord chord, int ring,
@@ -78,6 +79,8 @@ PORTABLE void fan_gather_item(const struct fan_gather_args *args, int64_t i)
     const float own = args->singles[ring * n + position];
     double sum = 0;
 
+    if (args->until_positive && args->fan_sums[ring * n + position] > 0)
+        return;
     for (int other = 0; other < n && own > 0; other++)
         sum += fan_of_chord(args, chord_of_positions(n, args->map.tangential_bins, position, other),
                             ring, other);
