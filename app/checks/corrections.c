@@ -1,5 +1,6 @@
 /* Corrections that are missing, misplaced or poorly fitted. */
 #include "app/checks/checks.h"
+#include "app/plan/given_sensitivity.h"
 
 void check_given_terms(const struct facts *facts, struct diagnostics *out)
 {
@@ -15,11 +16,11 @@ void check_given_terms(const struct facts *facts, struct diagnostics *out)
                 "with tof.bins = 0, %s must hold the sum over all TOF bins of each event's "
                 "line; values for the event's own bin correct far too little",
                 scan->paths[offsets[n]]);
-    if (settings->data.sensitivity.file && !scan->listmode && settings->recon.subsets != 1)
+    if (sensitivity_is_shared(settings) && !scan->listmode && settings->recon.subsets != 1)
         diagnostics_warn(
-            out, "sensitivity-shared", "data.sensitivity",
-            "data.sensitivity only approximates that of each subset of views; remove it, "
-            "as a sinogram's own are computed, or set recon.subsets = 1");
+            out, "sensitivity-shared", "data.sensitivity_shared",
+            "a shared data.sensitivity only approximates that of each subset of views; set "
+            "data.sensitivity_shared = false");
 }
 
 void check_randoms(const struct facts *facts, struct diagnostics *out)

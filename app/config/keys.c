@@ -194,6 +194,9 @@ const struct key keys[] = {
     {KEY(data.sensitivity), &type_volume, STAGE_SENSITIVITY,
      "The sensitivity image, which factors for each event cannot give.", .otherwise = "computed",
      .when = &with_pet_solver},
+    {KEY(data.sensitivity_shared), &type_boolean, STAGE_SENSITIVITY,
+     "Give every subset of a sinogram the same part of it, which is faster but only approximate.",
+     .otherwise = "true in STIR's convention", .needs = "data.sensitivity"},
     {KEY(data.holdout.fraction), &type_number, STAGE_DATA,
      "The part of the counts that is set aside, to judge the image by their likelihood.",
      RANGE(0, 0.9), .fallback = "0", .when = &with_pet_solver},
@@ -258,7 +261,7 @@ const struct key keys[] = {
     {KEY(image.initial), &type_volume, STAGE_IMAGE,
      "The image to start from, in output units. It gives the grid too, if nothing else does.",
      .otherwise = "uniform", .when = &with_pet_solver},
-    {KEY(image.fov_radius_mm), &type_number, STAGE_IMAGE, "Voxels further from the axis stay zero.",
+    {KEY(image.fov_radius_mm), &type_number, STAGE_IMAGE, "Voxels further from the axis are zero.",
      POSITIVE, .otherwise = "what the data cover"},
     {KEY(image.support), &type_choice, STAGE_IMAGE,
      "What the solver covers: the image and all activity that the data show around it, the image "
@@ -478,6 +481,9 @@ const struct key keys[] = {
      .otherwise = "false"},
     {PET(output.save.acf), &type_boolean, STAGE_OUTPUT,
      "Likewise the attenuation correction factors.", .otherwise = "false"},
+    {KEY(output.save.sensitivity), &type_boolean, STAGE_OUTPUT,
+     "Write the sensitivity image as `NAME_sensitivity.nii`, for `data.sensitivity` to read.",
+     .otherwise = "false", .when = &with_pet_solver},
     {KEY(output.label), &type_text, STAGE_NONE,
      "As a column of a sweep's table, it stands for the row in the images' names."},
 

@@ -103,6 +103,7 @@ struct data_settings {
     bool spread_background;
     struct volume_setting outside_activity;
     struct volume_setting sensitivity;
+    bool sensitivity_shared;
     struct {
         double fraction;
         int seed;
@@ -295,7 +296,7 @@ struct output_settings {
     double filter_fwhm_mm[3];
     bool suv;
     struct {
-        bool randoms, scatter, acf;
+        bool randoms, scatter, acf, sensitivity;
     } save;
 };
 

@@ -250,7 +250,8 @@ int point_look_up(struct point *point, json_t *checksums, bool force, struct err
     /* The sidecar may be ours while another run's image has already taken its place. A checkpoint
      * shows that another run was here since, and may have replaced the saved terms. */
     const struct output_settings *output = &point->settings->output;
-    const bool saves = output->save.randoms || output->save.scatter || output->save.acf;
+    const bool saves = output->save.randoms || output->save.scatter || output->save.acf ||
+                       output->save.sensitivity;
     const bool mixed = torn || (saves && checkpoints_exist(output->image, point->parts));
     if (provenance_find_result(point->settings, point->provenance, point->may_replace,
                                mixed ? NULL : &finished, err))

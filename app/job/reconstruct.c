@@ -67,8 +67,7 @@ static int solve_part(struct run *run, const struct part *part, struct error *er
         return -1;
     if (part_report_add(run->plan, part, &run->report, run->result, err))
         return -1;
-    return saved_terms_write(run->plan, part, workspace_terms(r->workspace), &steps,
-                             &run->result->outputs, err);
+    return saved_terms_write(run->plan, part, r->workspace, &steps, &run->result->outputs, err);
 }
 
 /* A finished frame is a volume of the output. A finished bed is its image on its own grid, without

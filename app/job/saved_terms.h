@@ -1,4 +1,4 @@
-/* The corrections that output.save asks for, as sinograms beside the image. */
+/* The sinograms and sensitivity images that output.save asks for, beside the image. */
 #pragma once
 
 #include "app/files/output.h"
@@ -12,6 +12,5 @@ int saved_terms_visit(const struct settings *settings, settings_file_visitor *vi
 int saved_terms_find(const struct settings *settings, bool *complete, struct error *err);
 
 /* Adds those of a part that is loaded. */
-int saved_terms_write(const struct plan *plan, const struct part *part,
-                      struct computed_terms computed, const struct steps *steps,
-                      struct outputs *outputs, struct error *err);
+int saved_terms_write(const struct plan *plan, const struct part *part, struct workspace *workspace,
+                      const struct steps *steps, struct outputs *outputs, struct error *err);

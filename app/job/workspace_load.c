@@ -2,6 +2,7 @@
 #include "app/job/workspace_private.h"
 
 #include "app/plan/counts_input.h"
+#include "app/plan/given_sensitivity.h"
 #include "app/plan/memory.h"
 #include "recon/solvers/subsets.h"
 #include "recon/study/field.h"
@@ -91,7 +92,10 @@ static int read_sensitivity(const struct loading *l, struct error *err)
     for (int64_t i = 0; image && i < system->voxels; i++)
         image[i] *= gain;
 
-    const int rc = image ? sensitivity_from_image(system, image, &l->w->sensitivity, err) : -1;
+    const int rc = !image ? -1
+                   : l->w->sensitivity
+                       ? sensitivity_follow_image(l->w->sensitivity, system, image, err)
+                       : sensitivity_from_image(system, image, &l->w->sensitivity, err);
     pool_release(&pool);
     return rc;
 }
@@ -102,7 +106,8 @@ static int load_sensitivity(const struct loading *l, int subsets, struct error *
     const bool given = l->plan->settings->data.sensitivity.file != NULL;
     struct sensitivity_options options = {
         .factor = w->inputs.factors.product,
-        .subsets = l->part->scan->listmode || given ? 1 : subsets,
+        .subsets =
+            l->part->scan->listmode || sensitivity_is_shared(l->plan->settings) ? 1 : subsets,
         .may_compress = l->part->scan->listmode && !l->plan->settings->projector.exact_sensitivity,
         .budget_bytes = w->memory.sensitivity_budget_bytes,
     };
@@ -112,8 +117,10 @@ static int load_sensitivity(const struct loading *l, int subsets, struct error *
     sensitivity_destroy(w->sensitivity);
     w->sensitivity = NULL;
     options.watcher = steps_begin(&w->steps, "sensitivity");
-    if (given ? read_sensitivity(l, err)
-              : sensitivity_create(w->system, &options, &w->sensitivity, err))
+    if ((!given || options.subsets > 1) &&
+        sensitivity_create(w->system, &options, &w->sensitivity, err))
+        return -1;
+    if (given && read_sensitivity(l, err))
         return -1;
     return steps_end(&w->steps, err);
 }

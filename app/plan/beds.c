@@ -16,10 +16,10 @@ int beds_check_settings(const struct plan *plan, struct error *err)
         return settings_error(settings, &settings->recon.algorithm, err,
                               "beds are weighted by a sensitivity that filtered backprojection "
                               "lacks; use \"osem\"");
-    if (settings->data.sensitivity.file)
+    if (settings->data.sensitivity.file && settings->beds.count > 1)
         return settings_error(settings, &settings->data.sensitivity, err,
-                              "each bed has its own; remove this, and give factors for all "
-                              "crystal pairs");
+                              "each bed has its own; run them one by one, or remove this and give "
+                              "factors for all crystal pairs");
     return 0;
 }
 

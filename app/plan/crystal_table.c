@@ -1,6 +1,7 @@
 #include "app/plan/crystal_table.h"
 
 #include "app/formats/table.h"
+#include "app/plan/given_sensitivity.h"
 #include "recon/corrections/crystal_faces.h"
 #include "recon/corrections/solid_angle.h"
 #include "recon/study/tof_sign.h"
@@ -104,7 +105,7 @@ static bool is_normalised(const struct settings *settings, const struct scan *sc
 {
     const struct data_settings *data = &settings->data;
 
-    if (data->normalisation || data->multiplicative || data->sensitivity.file)
+    if (data->normalisation || data->multiplicative || sensitivity_is_foreign(settings))
         return true;
     return scan->pairs.is_normalisation || scan->header.applied[CORRECTION_NORMALISATION];
 }

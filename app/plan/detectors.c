@@ -1,5 +1,6 @@
 #include "app/plan/detectors.h"
 
+#include "app/plan/given_sensitivity.h"
 #include "recon/corrections/component_efficiency.h"
 #include "recon/corrections/dead_time.h"
 
@@ -176,8 +177,9 @@ static int correct_from_singles(const struct planning *planning, struct scan *sc
         dead_time_model_of(components.dead_time_linear, components.dead_time_quadratic);
     if (measure_frames(settings, scan, &model, patterns, err))
         return -1;
-    /* A given sensitivity lacks the pattern, so the model must lack it too. */
-    return settings->data.sensitivity.file
+    /* A given sensitivity lacks the patterns, so the model must too; but a saved one has one. */
+    return (scan->frames.count > 1 ? settings->data.sensitivity.file != NULL
+                                   : sensitivity_is_foreign(settings))
                ? 0
                : share_patterns(&scan->frames, patterns, planning->pool, err);
 }

@@ -1,5 +1,7 @@
 #include "app/plan/model_inputs.h"
 
+#include "app/plan/given_sensitivity.h"
+
 int model_inputs_check(const struct settings *settings, const struct scan *scan,
                        struct workload *workload, struct error *err)
 {
@@ -38,6 +40,8 @@ int model_inputs_check(const struct settings *settings, const struct scan *scan,
                             (scan->solid_angle ? crystals * (int64_t)sizeof(float[3]) : 0);
     if (scan->events && listmode_summary(scan->events)->has_weights)
         workload->held_bytes += 2 * workload->events * (int64_t)sizeof(float);
+    if (settings->data.sensitivity.file && !scan->listmode && !sensitivity_is_shared(settings))
+        workload->held_bytes += 2 * grid_voxels(&scan->system.grid) * (int64_t)sizeof(float);
     workload->flat_terms += scan->frames.has_live_patterns;
     /* A product holds one part beside its result. */
     *(workload->tof_factor ? &workload->tof_terms : &workload->flat_terms) +=

@@ -28,6 +28,7 @@ static void set_aside_other_data(struct settings *s, struct diagnostics *diagnos
                             &s->corrections.attenuation,
                             &s->data.outside_activity,
                             &s->data.sensitivity,
+                            &s->data.sensitivity_shared,
                             &s->corrections.randoms,
                             &s->corrections.scatter,
                             &s->beds,

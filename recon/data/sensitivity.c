@@ -13,6 +13,8 @@ struct sensitivity {
     int subsets;
     float *total;
     struct store *store; /* NULL with one subset */
+    int64_t voxels;
+    float *gain, *scaled; /* if it follows an image: that over the computed total, and one subset */
     struct pool pool;
 };
 
@@ -193,6 +195,7 @@ static struct sensitivity *allocate(const struct system *system, int subsets, in
     }
     sensitivity->subsets = subsets;
     sensitivity->pool.backend = system->backend;
+    sensitivity->voxels = system->voxels;
     sensitivity->total = pool_alloc(&sensitivity->pool, system->voxels, sizeof(float), err);
 
     int64_t *bytes = pool_host(&sensitivity->pool, subsets, sizeof *bytes, err);
@@ -239,6 +242,20 @@ int sensitivity_from_image(const struct system *system, const float *image,
     return 0;
 }
 
+int sensitivity_follow_image(struct sensitivity *sensitivity, const struct system *system,
+                             const float *image, struct error *err)
+{
+    const int64_t voxels = system->voxels;
+
+    sensitivity->gain = pool_upload(&sensitivity->pool, image, voxels, sizeof *image, err);
+    sensitivity->scaled = pool_alloc(&sensitivity->pool, voxels, sizeof *image, err);
+    if (!sensitivity->gain || !sensitivity->scaled)
+        return -1;
+    return take_given_total_run(
+        system->backend, voxels,
+        &(struct take_given_total_args){sensitivity->total, sensitivity->gain}, err);
+}
+
 void sensitivity_destroy(struct sensitivity *sensitivity)
 {
     if (!sensitivity)
@@ -260,5 +277,15 @@ const float *sensitivity_total(const struct sensitivity *sensitivity)
 
 const float *sensitivity_subset(struct sensitivity *sensitivity, int subset, struct error *err)
 {
-    return sensitivity->store ? store_read(sensitivity->store, subset, err) : sensitivity->total;
+    if (!sensitivity->store)
+        return sensitivity->total;
+
+    const float *own = store_read(sensitivity->store, subset, err);
+    if (!own || !sensitivity->gain)
+        return own;
+
+    const struct scale_subset_args args = {own, sensitivity->gain, sensitivity->scaled};
+    return scale_subset_run(sensitivity->pool.backend, sensitivity->voxels, &args, err)
+               ? NULL
+               : sensitivity->scaled;
 }

@@ -22,6 +22,9 @@ int sensitivity_create(const struct system *system, const struct sensitivity_opt
 /* With one subset, from the user's image on the host, taken as it is within the field of view. */
 int sensitivity_from_image(const struct system *system, const float *image,
                            struct sensitivity **out, struct error *err);
+/* Scales the subsets, voxel by voxel, so that they add up to such an image. It takes two more. */
+int sensitivity_follow_image(struct sensitivity *sensitivity, const struct system *system,
+                             const float *image, struct error *err);
 void sensitivity_destroy(struct sensitivity *sensitivity);
 
 /* Whether it takes a projection of each TOF bin, which is far slower than one of whole lines. Only

@@ -41,4 +41,29 @@ PORTABLE void drop_dead_pairs_item(const struct drop_dead_pairs_args *args, int6
 }
 PARALLEL_FOR(drop_dead_pairs)
 
+struct take_given_total_args {
+    float *total;
+    float *given; /* becomes its ratio to the computed total */
+};
+
+PORTABLE void take_given_total_item(const struct take_given_total_args *args, int64_t i)
+{
+    const float own = args->total[i], given = own > 0 ? args->given[i] : 0;
+
+    args->total[i] = given;
+    args->given[i] = own > 0 ? given / own : 0;
+}
+PARALLEL_FOR(take_given_total)
+
+struct scale_subset_args {
+    const float *own, *gain;
+    float *scaled;
+};
+
+PORTABLE void scale_subset_item(const struct scale_subset_args *args, int64_t i)
+{
+    args->scaled[i] = args->own[i] * args->gain[i];
+}
+PARALLEL_FOR(scale_subset)
+
 #endif

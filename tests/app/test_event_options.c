@@ -117,7 +117,8 @@ static void a_given_sensitivity_is_shared_by_the_number_of_views(void **state)
     write_flat_sensitivity(f);
 
     /* Of 48 views, the last of 13 subsets has 3 and not 3.7. */
-    const char *given = "--set data.sensitivity=flat.nii --set recon.subsets";
+    const char *given =
+        "--set data.sensitivity=flat.nii --set data.sensitivity_shared=true --set recon.subsets";
     assert_near(inner_mean(f, test_format(f, "%s=13", given)) /
                     inner_mean(f, test_format(f, "%s=12", given)),
                 1, 0.05);
