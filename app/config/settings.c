@@ -174,7 +174,8 @@ uint64_t settings_result_fingerprint(const struct settings *settings)
     /* Up to 0.1.1 the solver itself worked in SUV, so those checkpoints must not match. */
     const bool is_scaled = settings->output.suv && !simulates;
 
-    return is_scaled +
+    /* Nor did it cover more than the image. */
+    return is_scaled + 2U * settings->image.has_margins +
            fingerprint_from(simulates ? settings->simulate.folder : settings->output.image,
                             settings, STAGE_OUTPUT);
 }

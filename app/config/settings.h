@@ -150,6 +150,8 @@ struct image_settings {
     struct volume_setting like, initial;
     double fov_radius_mm;
     enum image_support support;
+    /* Not keys: whether "auto" must keep to the grid, and whether the plan went beyond it. */
+    bool keeps_to_grid, has_margins;
     const char *scanner_centre_from;
     double scanner_centre_mm[3];
 };

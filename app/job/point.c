@@ -50,33 +50,59 @@ struct point *points_create(const struct config *config, struct pool *pool, stru
     return points;
 }
 
-/* Up to 0.1.1, events were histogrammed by default. A job that was begun so goes on so. */
-static void keep_begun_mode(struct point *point, struct event_cache *events)
+enum {
+    BEGUN_BINNED = 1,
+    BEGUN_ON_GRID = 2,
+};
+
+static struct plan *plan_as_begun(const struct point *point, unsigned begun,
+                                  struct event_cache *events)
 {
-    const char *image = point->settings->output.image;
-    struct settings binned = *point->settings;
+    struct settings settings = *point->settings;
     struct plan *plan = NULL;
 
-    if (binned.data.mode != MODE_AUTO || point->plan->settings->data.mode != MODE_LISTMODE ||
-        !(point->goes_on_binned || checkpoints_exist(image, point->parts)))
-        return;
-    binned.data.mode = MODE_SINOGRAM;
-    settings_resolved(&binned, &binned.data.mode);
-    if (plan_create(&binned, events, &plan, &(struct error){0}))
-        return;
-    point->goes_on_binned |=
-        !point->provenance &&
-        checkpoints_have_settings(image, point->parts, settings_result_fingerprint(plan->settings));
-    plan_destroy(point->goes_on_binned ? point->plan : plan);
-    if (point->goes_on_binned)
-        point->plan = plan;
+    if (begun & BEGUN_BINNED) {
+        settings.data.mode = MODE_SINOGRAM;
+        settings_resolved(&settings, &settings.data.mode);
+    }
+    settings.image.keeps_to_grid = begun & BEGUN_ON_GRID;
+    return plan_create(&settings, events, &plan, &(struct error){0}) ? NULL : plan;
+}
+
+/* Up to 0.1.1, events were histogrammed by default, and the solver kept to the image. A job that
+ * was begun so goes on so. */
+static void keep_begun_defaults(struct point *point, struct event_cache *events)
+{
+    const char *image = point->settings->output.image;
+    const struct settings *planned = point->plan->settings;
+    const bool chose_list =
+        point->settings->data.mode == MODE_AUTO && planned->data.mode == MODE_LISTMODE;
+    const unsigned changed =
+        (chose_list ? BEGUN_BINNED : 0) | (planned->image.has_margins ? BEGUN_ON_GRID : 0);
+    const bool asks =
+        !point->begun && !point->provenance && changed && checkpoints_exist(image, point->parts);
+
+    for (unsigned begun = 1; begun <= (BEGUN_BINNED | BEGUN_ON_GRID); begun++) {
+        const bool is_tried = asks ? (begun & changed) == begun : begun == point->begun;
+        struct plan *plan = is_tried ? plan_as_begun(point, begun, events) : NULL;
+
+        if (plan &&
+            (!asks || checkpoints_have_settings(image, point->parts,
+                                                settings_result_fingerprint(plan->settings)))) {
+            plan_destroy(point->plan);
+            point->plan = plan;
+            point->begun = begun;
+            return;
+        }
+        plan_destroy(plan);
+    }
 }
 
 int point_plan(struct point *point, struct event_cache *events, struct error *err)
 {
     if (plan_create(point->settings, events, &point->plan, err))
         return -1;
-    keep_begun_mode(point, events);
+    keep_begun_defaults(point, events);
     checks_run_on_plan(point->plan);
     return 0;
 }

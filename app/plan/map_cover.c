@@ -89,7 +89,7 @@ static int body_goes_on(const struct plan *plan, const struct map_end *end, int 
     if (support_find_activity(plan, nearest, &extent, err))
         return -1;
     *goes_on = map_end_is_false(
-        end, activity_share_beyond(&extent, side, end->z_mm - nearest->placement.bed_shift_mm));
+        end, activity_share_beyond(&extent, side, end->air_mm - nearest->placement.bed_shift_mm));
     return 0;
 }
 

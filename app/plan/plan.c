@@ -170,10 +170,11 @@ static int fill(struct plan *plan, const struct settings *loaded, struct error *
     plan->method = settings_method(settings);
     if (plan_is_ct(plan) ? fill_for_ct(plan, &planning, err) : fill_for_pet(plan, &planning, err))
         return -1;
+    settings->image.has_margins = plan_has_margins(plan);
     /* The support depends on the method, which is otherwise of a later stage than the image. */
     for (enum stage stage = 0; stage < STAGE_NONE; stage++)
         plan->fingerprints[stage] = settings_fingerprint(settings, stage) +
-                                    (stage >= STAGE_IMAGE && plan_has_margins(plan));
+                                    (stage >= STAGE_IMAGE && settings->image.has_margins);
     plan->corrections_fingerprint = settings_data_fingerprint(settings, STAGE_CORRECTIONS);
     return metrics_input_check(plan, err) ? -1 : list_parts(plan, err);
 }

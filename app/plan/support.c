@@ -140,7 +140,8 @@ bool support_is_grid(const struct plan *plan)
     const enum image_support support = plan->settings->image.support;
 
     return support == SUPPORT_GRID ||
-           (support == SUPPORT_AUTO && plan->scans->convention.disc_from_grid);
+           (support == SUPPORT_AUTO &&
+            (plan->scans->convention.disc_from_grid || plan->settings->image.keeps_to_grid));
 }
 
 static struct margins margins_for(const struct plan *plan, const struct scan *scan,

@@ -19,7 +19,8 @@ static struct map_end find_end(const struct affine_image *map, const double *are
     while (areas[end.slice] < 0.05 * largest)
         end.slice += inward;
 
-    const bool is_cut = end.slice == outermost;
+    const int last = end.slice;
+    const bool is_cut = last == outermost;
     const int next = max_int(0, min_int(slices - 1, end.slice + inward));
     /* Resampling may have mixed the last slice with the air beyond it. */
     if (areas[end.slice] < 0.9 * areas[next])
@@ -32,6 +33,7 @@ static struct map_end find_end(const struct affine_image *map, const double *are
         end.kind = MAP_END_PADDED;
     end.z_mm = row[3] + (row[0] * (map->size[0] - 1) + row[1] * (map->size[1] - 1)) / 2 +
                row[2] * (end.slice - inward / 2.0);
+    end.air_mm = end.z_mm + row[2] * (last - end.slice);
     end.tilt_mm = (fabs(row[0]) * map->size[0] + fabs(row[1]) * map->size[1]) / 2;
     return end;
 }

@@ -13,6 +13,7 @@ struct map_end {
     } kind;
     int slice;
     double z_mm;    /* of its outer face, at the middle */
+    double air_mm;  /* where the air begins: beyond a slice that is only partly tissue */
     double tilt_mm; /* how far that face's corners lie from there along z */
 };
 

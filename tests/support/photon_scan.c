@@ -170,7 +170,7 @@ void photon_scan_write_site(struct fixture *f)
     }
     test_write_volume(f, "mu.nii", &mu);
     test_write_text(f, "site.cfg",
-                    "data = { mu_map = \"mu.nii\"; };\n"
+                    "data = { mu_map = \"mu.nii\"; mu_map_ends = \"air\"; };\n"
                     "corrections = { scatter = \"none\"; };\n"
                     "image = { size = (27, 27, 15); voxel_mm = (6, 6, 4); fov_radius_mm = 80; };\n"
                     "recon = { iterations = 4; subsets = 4; };\n"

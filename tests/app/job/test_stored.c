@@ -4,6 +4,9 @@
 
 #include <stdlib.h>
 
+/* The changelog's step. These scans have too few counts to show where the activity ends. */
+#define OLD_SUPPORT "--set image.support=grid"
+
 static void copy_stored_job(struct fixture *f, const char *version)
 {
     char folder[PATH_MAX];
@@ -45,7 +48,7 @@ static void a_result_is_kept_and_its_record_repeats_it(void **state)
 
     copy_stored_job(f, "0.1.0");
     test_refuse(f, "run out/finished.cfg", "--force");
-    test_succeed(f, "run out/finished.cfg --set output.image=again.nii");
+    test_succeed(f, "run out/finished.cfg --set output.image=again.nii " OLD_SUPPORT);
     assert_same_study(test_volume(f, "again.nii"), test_volume(f, "out/finished.nii"));
 }
 
@@ -79,11 +82,12 @@ static void the_records_of_beds_and_of_a_ct_repeat_them(void **state)
 {
     struct fixture *f = *state;
     const char *const stems[] = {"out/svrg-finished", "out/sirt-finished"};
+    const char *const upgrades[] = {OLD_SUPPORT, ""};
 
     copy_stored_job(f, "0.1.1");
     for (int n = 0; n < COUNT_OF(stems); n++) {
-        test_succeed(f,
-                     test_format(f, "run %s.cfg --force --set output.image=again.nii", stems[n]));
+        test_succeed(f, test_format(f, "run %s.cfg --force --set output.image=again.nii %s",
+                                    stems[n], upgrades[n]));
         assert_same_study(test_volume(f, "again.nii"),
                           test_volume(f, test_format(f, "%s.nii", stems[n])));
     }

@@ -141,6 +141,12 @@ static void a_map_that_ends_with_the_phantom_is_not(void **state)
                           "simulate.counts=1e6");
     assert_no_diagnostic(test_run_with(f, "image.size=33,31,15"), "map-carried-on");
     assert_diagnostic(test_run_with(f, "data.mu_map_ends=repeat"), "map-carried-on");
+
+    /* The end of this one fills a part of a thick slice. */
+    test_simulate_tiny(
+        f, "--force --set tof.bins=0 --set scanner.rings=16 --set image.size=33,31,8 --set "
+           "image.voxel_mm=8,8.5,20 --set simulate.length_mm=100 --set simulate.counts=1e6");
+    assert_no_diagnostic(test_succeed(f, "run a.cfg --dry-run --force 1>&2"), "map-carried-on");
 }
 
 static void an_image_far_beyond_its_map_is_refused(void **state)
