@@ -172,7 +172,7 @@ static void bad_input_is_named_and_nothing_is_written(void **state)
         {"--set data.mu_map=scan/truth.nii.gz", "truth.nii.gz"},
         {"--set tof.bins=7", "has 9 TOF bins"},
         {"--set recon.memory_limit_mb=0.01", "raise the limit"},
-        {"--set output.image=scan/mu.nii.gz --force", "would destroy"},
+        {"--set output.image=scan/mu.nii.gz --force", "data.mu_map"},
         {"--set output.image=scan/truth.nii.gz --force", "truth.nii.gz"},
     };
 
