@@ -94,8 +94,8 @@ static int body_goes_on(const struct plan *plan, const struct map_end *end, int 
 }
 
 int map_cover_carry_on(const struct plan *plan, const struct volume_input *input,
-                       struct affine_image *map, struct axial_extent *measured, struct pool *pool,
-                       struct error *err)
+                       struct affine_image *map, const struct mu_map *others, int count,
+                       struct axial_extent *measured, struct pool *pool, struct error *err)
 {
     const struct axial_extent seen = seen_extent(plan);
     const enum map_ends choice = ends_choice(plan);
@@ -113,7 +113,9 @@ int map_cover_carry_on(const struct plan *plan, const struct volume_input *input
 
         if (end->kind == MAP_END_CLEAR || short_mm <= 0)
             continue;
-        if (choice != MAP_ENDS_REPEAT && body_goes_on(plan, end, side, &goes_on, err))
+        for (int n = 0; n < count && goes_on; n++)
+            goes_on = !map_end_is_continued(map, side, end, &others[n]);
+        if (goes_on && choice != MAP_ENDS_REPEAT && body_goes_on(plan, end, side, &goes_on, err))
             return -1;
         if (goes_on && choice == MAP_ENDS_AIR)
             diagnostics_warn(
@@ -134,34 +136,53 @@ int map_cover_carry_on(const struct plan *plan, const struct volume_input *input
     return 0;
 }
 
-int map_cover_check_sides(const struct plan *plan, const struct volume_input *input,
-                          const struct grid *grid, const float *mu_per_cm, struct error *err)
+static int check_side(const struct plan *plan, const struct volume_input *input, int axis,
+                      const struct map_side sides[2], int side, struct error *err)
 {
     const double radius_mm = field_radius_mm(&plan->scans->model.geometry, &plan->scans->shape);
+    const double outward = side ? 1 : -1, far_mm = radius_mm / 5;
+    const bool is_cut = sides[side].touches_face || sides[side].is_flat;
+    const bool is_off_axis = -outward * (sides[0].at_mm + sides[1].at_mm) / 2 > far_mm;
 
-    for (int n = 0; n < 4 && ends_choice(plan) == MAP_ENDS_AUTO; n++) {
-        const int axis = n / 2, side = n % 2;
+    for (int n = 0; n < plan->scan_count && (is_cut || is_off_axis); n++) {
+        struct activity_extent extent;
 
-        if (!map_side_is_cut(grid, mu_per_cm, axis, side))
+        if (support_find_activity(plan, &plan->scans[n], &extent, err))
+            return -1;
+
+        const double ends_mm[2] = {extent.low_mm[axis], extent.high_mm[axis]};
+        const double beyond_mm = outward * (ends_mm[side] - sides[side].at_mm);
+        const double behind_mm = outward * (ends_mm[1 - side] - sides[1 - side].at_mm);
+        if (!isfinite(beyond_mm))
             continue;
-        for (const struct scan *scan = plan->scans; scan < plan->scans + plan->scan_count; scan++) {
-            struct activity_extent extent;
-
-            if (support_find_activity(plan, scan, &extent, err))
-                return -1;
-
-            const double beyond_mm = side ? extent.high_mm[axis] - face_mm(grid, axis, 1)
-                                          : face_mm(grid, axis, 0) - extent.low_mm[axis];
-            if (isfinite(beyond_mm) && beyond_mm > radius_mm / 16)
-                return settings_error(
-                    input->settings, input->field, err,
-                    "%s ends in tissue at a side, and the counts show activity %.0f mm beyond it "
-                    "along %c, so the image would be too low; give a map of the whole body's "
-                    "width, "
-                    "or accept that with data.mu_map_ends = \"repeat\"",
-                    input->volume->file, beyond_mm, "xy"[axis]);
-        }
+        if (is_off_axis && beyond_mm > far_mm && behind_mm > far_mm)
+            return settings_error(
+                input->settings, input->field, err,
+                "%s lies about %.0f mm beside the activity along %c; register it, or place the "
+                "scanner with image.scanner_centre_from or image.scanner_centre_mm. If it lies "
+                "right, set data.mu_map_ends = \"repeat\"",
+                input->volume->file, (beyond_mm + behind_mm) / 2, "xy"[axis]);
+        /* Air that follows the tissue may be real, so it takes more evidence. */
+        if (is_cut && beyond_mm > radius_mm / (sides[side].touches_face ? 16 : 6))
+            return settings_error(
+                input->settings, input->field, err,
+                "%s ends in tissue at a side, and the counts show activity %.0f mm beyond it along "
+                "%c, so the image would be too low; give a map of the whole body's width, or "
+                "accept that with data.mu_map_ends = \"repeat\"",
+                input->volume->file, beyond_mm, "xy"[axis]);
     }
+    return 0;
+}
+
+int map_cover_check_sides(const struct plan *plan, const struct volume_input *input,
+                          const struct mu_map *map, struct error *err)
+{
+    struct map_side sides[2];
+
+    for (int axis = 0; axis < 2 && ends_choice(plan) == MAP_ENDS_AUTO; axis++)
+        if (map_find_sides(map, axis, sides, err) || check_side(plan, input, axis, sides, 0, err) ||
+            check_side(plan, input, axis, sides, 1, err))
+            return -1;
     return 0;
 }
 

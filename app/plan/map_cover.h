@@ -3,20 +3,23 @@
 
 #include "app/plan/plan.h"
 #include "app/plan/volume_input.h"
+#include "recon/corrections/attenuation.h"
 
 /* From the header alone: refuses a map that lies beside the scanner. */
 int map_cover_check_place(const struct plan *plan, const struct volume_input *input,
                           struct error *err);
 
 /* Carries the map on beyond each end at which it stops short of the body, into arrays from `pool`.
- * `measured` gets those ends, and infinities for the others. */
+ * An end at which one of the `others` takes over is left. `measured` gets those ends, and
+ * infinities for the others. */
 int map_cover_carry_on(const struct plan *plan, const struct volume_input *input,
-                       struct affine_image *map, struct axial_extent *measured, struct pool *pool,
-                       struct error *err);
+                       struct affine_image *map, const struct mu_map *others, int count,
+                       struct axial_extent *measured, struct pool *pool, struct error *err);
 
-/* Refuses a map, in the whole image's frame, that is narrower than the activity. */
+/* Refuses a map, in the whole image's frame, that is narrower than the activity or lies beside it.
+ */
 int map_cover_check_sides(const struct plan *plan, const struct volume_input *input,
-                          const struct grid *grid, const float *mu_per_cm, struct error *err);
+                          const struct mu_map *map, struct error *err);
 
 /* Refuses an image that lies far into what was carried on. */
 int map_cover_check_image(const struct plan *plan, const struct volume_input *input,

@@ -90,7 +90,8 @@ static int convert(struct maps_input *maps, const struct plan *plan, int n,
     if (map_check_values(input, &stored, n == maps->patient, err))
         return -1;
     if (n == maps->patient &&
-        map_cover_carry_on(plan, input, &own, &maps->measured, &read->pool, err))
+        map_cover_carry_on(plan, input, &own, maps->maps + (n == 0), count_maps(data) - 1,
+                           &maps->measured, &read->pool, err))
         return -1;
     if (resample_own_grid(&own, &map->grid, err))
         return -1;
@@ -113,8 +114,7 @@ static int read_map(struct maps_input *maps, const struct plan *plan, int n,
     }
     read_volume_release(&read);
     if (rc == 0 && n == maps->patient)
-        return map_cover_check_sides(plan, input, &maps->maps[n].grid, maps->maps[n].mu_per_cm,
-                                     err);
+        return map_cover_check_sides(plan, input, &maps->maps[n], err);
     return rc;
 }
 
@@ -131,7 +131,9 @@ int maps_input_load(struct maps_input *input, const struct plan *plan,
     input->patient = patient_map(data);
     if (input->pool.failed)
         return -1;
-    for (int n = 0; n < count; n++) {
+    /* The patient's comes last, since another may take over where it ends. */
+    for (int k = 1; k <= count; k++) {
+        const int n = (input->patient + k) % count;
         const struct volume_input volume =
             map_input(plan->settings, &plan->placement, n, diagnostics);
 

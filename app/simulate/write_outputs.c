@@ -156,6 +156,9 @@ static int write_config(struct writer *w, struct error *err)
     /* The headers have the position, and so has any other scan that this config is used for. */
     if (!settings_given(s, &s->study.position))
         settings_set_aside(s, &s->study.position);
+    /* Each method has its own number of iterations. */
+    if (!settings_given(s, &s->recon.iterations))
+        settings_set_aside(s, &s->recon.iterations);
     settings_pin(s);
 
     const char *record = provenance_record(s, path, &w->pool, err);

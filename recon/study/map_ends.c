@@ -1,5 +1,7 @@
 #include "recon/study/map_ends.h"
 
+#include "recon/study/survey.h"
+
 #include <string.h>
 
 /* Fat has 0.087 and lung about 0.03. */
@@ -97,19 +99,81 @@ int map_carry_on(struct affine_image *map, int side, const struct map_end *end, 
     return 0;
 }
 
-bool map_side_is_cut(const struct grid *grid, const float *mu_per_cm, int axis, int side)
+bool map_end_is_continued(const struct affine_image *map, int side, const struct map_end *end,
+                          const struct mu_map *other)
 {
-    /* More than the section of a couch's shell. */
-    const double least_width_mm = 15;
-    int voxel[3], most = 0;
+    const double z_mm = end->air_mm + (side ? 1 : -1) * other->grid.voxel_mm[2];
+    int64_t tissue = 0, continued = 0;
 
-    voxel[axis] = side * (grid->size[axis] - 1);
-    for (voxel[2] = 0; voxel[2] < grid->size[2]; voxel[2]++) {
-        int tissue = 0;
+    for (int x = 0; x < map->size[0]; x++)
+        for (int y = 0; y < map->size[1]; y++) {
+            float at_mm[3] = {0, 0, (float)z_mm};
 
-        for (voxel[1 - axis] = 0; voxel[1 - axis] < grid->size[1 - axis]; voxel[1 - axis]++)
-            tissue += mu_per_cm[grid_index(grid, voxel[0], voxel[1], voxel[2])] >= tissue_per_cm;
-        most = max_int(most, tissue);
+            if (map->values[((int64_t)x * map->size[1] + y) * map->size[2] + end->slice] <
+                tissue_per_cm)
+                continue;
+            for (int axis = 0; axis < 2; axis++) {
+                const double *row = map->to_scanner_mm[axis];
+
+                at_mm[axis] = (float)(row[0] * x + row[1] * y + row[2] * end->slice + row[3]);
+            }
+            tissue++;
+            continued += survey_map_value(other, at_mm) >= tissue_per_cm;
+        }
+    return 2 * continued > tissue;
+}
+
+/* For each place along the axis, the most tissue that any plane has across it. */
+static void find_widths(const struct mu_map *map, int axis, int *counts, int *widths)
+{
+    const struct grid *grid = &map->grid;
+    const int planes = grid->size[2];
+
+#pragma omp parallel for
+    for (int n = 0; n < grid->size[axis]; n++) {
+        int *tissue = counts + (int64_t)n * planes;
+
+        for (int across = 0; across < grid->size[1 - axis]; across++) {
+            const float *column =
+                map->mu_per_cm + grid_index(grid, axis ? across : n, axis ? n : across, 0);
+
+            for (int z = 0; z < planes; z++)
+                tissue[z] += column[z] >= tissue_per_cm;
+        }
+        for (int z = 0; z < planes; z++)
+            widths[n] = max_int(widths[n], tissue[z]);
     }
-    return most * (double)grid->voxel_mm[1 - axis] > least_width_mm;
+}
+
+int map_find_sides(const struct mu_map *map, int axis, struct map_side sides[2], struct error *err)
+{
+    const struct grid *grid = &map->grid;
+    const int size = grid->size[axis];
+    /* More than the section of a couch's shell. */
+    const double least = 15 / (double)grid->voxel_mm[1 - axis];
+    struct pool pool = {0};
+    int *counts = pool_host(&pool, (int64_t)size * grid->size[2], sizeof *counts, err);
+    int *widths = pool_host(&pool, size, sizeof *widths, err);
+    int widest = 0;
+
+    sides[0] = sides[1] = (struct map_side){0};
+    if (pool.failed) {
+        pool_release(&pool);
+        return -1;
+    }
+    find_widths(map, axis, counts, widths);
+    for (int n = 0; n < size; n++)
+        widest = max_int(widest, widths[n]);
+    for (int side = 0; side < 2 && widest > least; side++) {
+        const int outermost = side * (size - 1);
+        int n = outermost;
+
+        while (widths[n] <= least)
+            n += side ? -1 : 1;
+        sides[side] =
+            (struct map_side){grid_position_mm(grid, axis, n) + (side - 0.5) * grid->voxel_mm[axis],
+                              n == outermost, widths[n] > 0.45 * widest};
+    }
+    pool_release(&pool);
+    return 0;
 }

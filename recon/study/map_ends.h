@@ -3,6 +3,7 @@
 
 #include "core/pool.h"
 #include "core/resample.h"
+#include "recon/corrections/attenuation.h"
 
 /* The last slice that shows the body whole, at the lower (0) or the upper (1) end along z. */
 struct map_end {
@@ -27,5 +28,17 @@ bool map_end_is_false(const struct map_end *end, double activity_share);
 int map_carry_on(struct affine_image *map, int side, const struct map_end *end, double z_mm,
                  struct pool *pool, struct error *err);
 
-/* Whether tissue touches the lower (0) or the upper (1) face of a map along x or y. */
-bool map_side_is_cut(const struct grid *grid, const float *mu_per_cm, int axis, int side);
+/* Whether `other` has tissue just beyond most of that slice's, as the next station of a scan does.
+ */
+bool map_end_is_continued(const struct affine_image *map, int side, const struct map_end *end,
+                          const struct mu_map *other);
+
+/* Where the tissue ends along x or y, towards the lower (0) and the upper (1) side. */
+struct map_side {
+    double at_mm;
+    bool touches_face; /* of the volume */
+    bool is_flat;      /* over about half of the body's thickness or more */
+};
+
+/* Both are at 0 if there is no tissue. */
+int map_find_sides(const struct mu_map *map, int axis, struct map_side sides[2], struct error *err);

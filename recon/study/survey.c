@@ -72,20 +72,28 @@ static bool plane_reaches(const struct grid *grid, const float *image, int plane
     return false;
 }
 
-static float nearest_value(const struct mu_map *map, const struct grid *grid, const int voxel[3])
+float survey_map_value(const struct mu_map *map, const float at_mm[3])
 {
     int own[3];
 
     for (int axis = 0; axis < 3; axis++) {
         const float index =
-            roundf((grid_position_mm(grid, axis, voxel[axis]) - map->grid.origin_mm[axis]) /
-                   map->grid.voxel_mm[axis]);
+            roundf((at_mm[axis] - map->grid.origin_mm[axis]) / map->grid.voxel_mm[axis]);
 
         if (!(index >= 0 && index < (float)map->grid.size[axis]))
             return 0;
         own[axis] = (int)index;
     }
     return map->mu_per_cm[grid_index(&map->grid, own[0], own[1], own[2])];
+}
+
+static float nearest_value(const struct mu_map *map, const struct grid *grid, const int voxel[3])
+{
+    float at_mm[3];
+
+    for (int axis = 0; axis < 3; axis++)
+        at_mm[axis] = grid_position_mm(grid, axis, voxel[axis]);
+    return survey_map_value(map, at_mm);
 }
 
 double survey_map_overlap(const struct mu_map *map, const struct mu_map *patient)

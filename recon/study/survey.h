@@ -22,6 +22,9 @@ struct map_survey {
 int survey_map(const struct mu_map *map, bool shows_patient, struct map_survey *survey,
                struct error *err);
 
+/* That of the nearest voxel, or 0 outside the map. */
+float survey_map_value(const struct mu_map *map, const float at_mm[3]);
+
 /* The share of the patient's tissue where a further map has tissue too. */
 double survey_map_overlap(const struct mu_map *map, const struct mu_map *patient);
 /* Overwrites `inside`, on the grid, with 1 where a map is denser than lung and 0 elsewhere. */

@@ -52,7 +52,8 @@ static void maps_in_other_units_are_named(void **state)
 
     assert_diagnostic_says(test_run_with(f, "data.mu_map=scan/mu.nii.gz,per_mm.nii"), "map-faint",
                            "1/mm");
-    assert_diagnostic(test_run_with(f, "data.mu_map=implant.nii"), "map-foam");
+    assert_diagnostic(test_run_with(f, "data.mu_map=implant.nii --set data.mu_map_ends=air"),
+                      "map-foam");
     assert_diagnostic(test_run_with(f, "data.mu_map=mask.nii"), "map-dense");
     assert_diagnostic(test_run_with(f, "data.mu_map=empty.nii"), "map-empty");
     assert_diagnostic(test_run_with(f, "data.mu_map=cm.nii"), "activity-outside-map");

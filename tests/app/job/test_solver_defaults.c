@@ -80,12 +80,12 @@ static void svrg_converges_within_a_percent_of_the_optimum(void **state)
 
     for (int n = 0; n < COUNT_OF(cases); n++) {
         const char *svrg =
-            test_format(f, "--set recon.algorithm=svrg --set 'prior={%s}' --set recon.iterations=",
-                        cases[n].prior);
+            test_format(f, "--set recon.algorithm=svrg --set 'prior={%s}'", cases[n].prior);
 
         simulate(f, cases[n].contrast, "--set simulate.counts=1e6");
         assert_no_diagnostic(run(f, "a", svrg), "not-converged");
-        run(f, "optimum", test_format(f, "%s250 --set recon.tolerance=0", svrg));
+        run(f, "optimum",
+            test_format(f, "%s --set recon.iterations=250 --set recon.tolerance=0", svrg));
         assert_at_most(compare_tissue(f, "optimum.nii").distance, 0.01);
     }
 }

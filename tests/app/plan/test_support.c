@@ -133,6 +133,42 @@ static void a_map_that_ends_in_the_body_is_carried_on(void **state)
     test_run_with(f, "data.mu_map=narrow.nii --set data.mu_map_ends=repeat");
 }
 
+static void a_map_in_two_stations_is_taken_as_it_is(void **state)
+{
+    struct fixture *f = *state;
+
+    test_simulate_tiny(f, "--set tof.bins=0");
+
+    const struct volume right = image_with(f, "recon.iterations=3");
+    for (int half = 0; half < 2; half++) {
+        const struct volume map = test_volume(f, "scan/mu.nii.gz");
+
+        for (int64_t i = 0; i < volume_voxels(&map); i++)
+            map.values[i] *= (float)((i / (volume_voxels(&map) / 7) < 4) == half);
+        test_write_volume(f, test_format(f, "half%d.nii", half), &map);
+    }
+    assert_at_most(difference(f, image_with(f, "data.mu_map=half1.nii,half0.nii"), right), 1e-4);
+}
+
+static void a_map_that_misses_a_side_of_the_body_is_refused(void **state)
+{
+    struct fixture *f = *state;
+
+    test_simulate_tiny(f, "--set tof.bins=0");
+
+    struct volume map = test_volume(f, "scan/mu.nii.gz");
+    map.affine[1][3] += 60;
+    test_write_volume(f, "moved.nii", &map);
+    map.affine[1][3] -= 60;
+    for (int64_t i = 0; i < volume_voxels(&map); i++)
+        map.values[i] *= (float)(i % 33 > 9 && i % 33 < 23);
+    test_write_volume(f, "padded.nii", &map);
+    test_refuse(f, "run a.cfg --dry-run --set data.mu_map=moved.nii", "beside the activity");
+    test_refuse(f, "run a.cfg --dry-run --set data.mu_map=padded.nii", "at a side");
+    test_succeed(f,
+                 "run a.cfg --dry-run --set data.mu_map=moved.nii --set data.mu_map_ends=repeat");
+}
+
 static void a_map_that_ends_with_the_phantom_is_not(void **state)
 {
     struct fixture *f = *state;
@@ -197,5 +233,7 @@ SUITE(TEST(a_small_image_has_the_values_of_the_full_one),
       TEST(a_small_start_or_field_of_view_holds_nothing_at_zero),
       TEST(only_an_image_that_cuts_the_patient_costs_more),
       TEST(a_map_that_ends_in_the_body_is_carried_on),
+      TEST(a_map_in_two_stations_is_taken_as_it_is),
+      TEST(a_map_that_misses_a_side_of_the_body_is_refused),
       TEST(a_map_that_ends_with_the_phantom_is_not), TEST(an_image_far_beyond_its_map_is_refused),
       TEST(a_misplaced_map_is_refused_with_a_cure_that_works))
