@@ -76,6 +76,9 @@ static bool is_named_like(const char *path, const struct format *format)
 static int refuse_unknown(const struct probe *probe, const struct error *not_interfile,
                           struct error *err)
 {
+    if (probe->interfile && interfile_is_spect(probe->interfile))
+        return error_input(err, "%s holds SPECT projections, which petrecon does not reconstruct",
+                           probe->path);
     if (probe->interfile)
         return error_input(err,
                            "%s: this header describes neither a PET sinogram (whose first axis is "

@@ -23,10 +23,6 @@ static int open_image(const struct probe *probe, struct dataset *dataset, struct
     static const char mark[] = ";Value for Analyze";
     char path[PATH_MAX];
 
-    if (interfile_has(probe->interfile, "number of projections") &&
-        !interfile_has(probe->interfile, "matrix size [3]"))
-        return error_input(err, "%s holds SPECT projections, which petrecon does not reconstruct",
-                           probe->path);
     if (interfile_open(probe, dataset, pool, err))
         return -1;
     if (!is_old_style(probe->interfile))
@@ -148,7 +144,8 @@ static bool recognises(const struct probe *probe)
 {
     const struct interfile *header = probe->interfile;
 
-    if (!header || interfile_is(header, "matrix axis label [1]", "tangential coordinate"))
+    if (!header || interfile_is_spect(header) ||
+        interfile_is(header, "matrix axis label [1]", "tangential coordinate"))
         return false;
     return interfile_has(header, "scaling factor (mm/pixel) [1]|scale factor (mm/pixel) [1]");
 }

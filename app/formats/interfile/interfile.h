@@ -80,3 +80,10 @@ void interfile_planes(struct interfile *header, int part, int64_t previous_end, 
 /* For data with a single scale, which a list may repeat for each segment. */
 void interfile_data(struct interfile *header, int part, int64_t previous_end,
                     struct interfile_data *data);
+
+/* Its projections have the size keys of an image. Ask only of a header that is no PET scan. */
+static inline bool interfile_is_spect(const struct interfile *header)
+{
+    return interfile_has(header, "number of projections") &&
+           !interfile_has(header, "matrix size [3]");
+}

@@ -1,4 +1,5 @@
 /* The scales and the styles of Interfile image headers. */
+#include "app/formats/format.h"
 #include "app/formats/volume.h"
 #include "tests/app/formats/samples.h"
 
@@ -58,6 +59,10 @@ static void scales_are_read_as_stir_reads_them(void **state)
         assert_scaled(f, "a.hv", test_format(f, IMAGE "%s", cases[n].keys), cases[n].scales);
     for (int n = 0; n < COUNT_OF(faults); n++)
         assert_refused(f, read_as(f, "a.hv", faults[n][0], &volume), faults[n][1]);
+    /* The last is named for what it is as prompts too. */
+    assert_refused(
+        f, scan_header_read(test_scratch_path(f, "a.hv"), &(struct scan_header){0}, &f->err),
+        "SPECT");
 }
 
 static void any_name_will_do_and_stirs_ahv_stands_for_its_hv(void **state)
