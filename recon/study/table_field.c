@@ -5,6 +5,8 @@
 enum {
     SAMPLES = 33, /* the crystals that stand for all */
     SECTORS = 12, /* a ring has crystals in each of so many directions */
+    SLABS = 4,    /* the bore is measured in so many parts along the axis, */
+    WEDGES = 36,  /* and around it */
 };
 
 /* Lines end inside the crystals, and the bore's cover takes some more. */
@@ -75,6 +77,29 @@ static double reach_mm(const struct scanner *scanner, const struct pair_model *p
     return reach;
 }
 
+static int sector_of(double x, double y, int sectors)
+{
+    return (int)((atan2(y, x) / (2 * M_PI) + 1) * sectors) % sectors;
+}
+
+/* The bore's radius where it is widest, as in an ellipse, a cone, or a ring beside an insert. */
+static double widest_bore_mm(const struct scanner *scanner, const struct table_field *field)
+{
+    double nearest_mm[SLABS * WEDGES] = {0}, widest_mm = 0;
+
+    for (int n = 0; n < scanner_crystals(scanner); n++) {
+        const float *mm = scanner->table_mm[n];
+        const double x = mm[0] - field->middle_mm[0], y = mm[1] - field->middle_mm[1];
+        const double along = 0.5 + (mm[2] - field->middle_mm[2]) / (2 * field->half_mm[2] + 1);
+        double *nearest = &nearest_mm[(int)(along * SLABS) * WEDGES + sector_of(x, y, WEDGES)];
+
+        *nearest = *nearest > 0 ? fmin(*nearest, hypot(x, y)) : hypot(x, y);
+    }
+    for (int n = 0; n < COUNT_OF(nearest_mm); n++)
+        widest_mm = fmax(widest_mm, nearest_mm[n]);
+    return widest_mm;
+}
+
 struct table_field table_field_of(const struct scanner *scanner, const struct pair_model *pairs,
                                   double least_radius_mm)
 {
@@ -96,13 +121,14 @@ struct table_field table_field_of(const struct scanner *scanner, const struct pa
 
         inner_mm = fmin(inner_mm, hypot(x, y));
         field.radius_mm = fmax(field.radius_mm, hypot(x, y));
-        sectors |= 1U << (int)((atan2(y, x) / (2 * M_PI) + 1) * SECTORS) % SECTORS;
+        sectors |= 1U << sector_of(x, y, SECTORS);
     }
     if (sectors + 1 != 1U << SECTORS || inner_mm < field.radius_mm / 2)
         return field;
 
     const double seen_mm = fmax(reach_mm(scanner, pairs, field.middle_mm), least_radius_mm);
-    field.radius_mm = fmin(seen_mm > 0 ? seen_mm : INFINITY, bore_share * inner_mm);
+    field.radius_mm =
+        fmin(seen_mm > 0 ? seen_mm : INFINITY, bore_share * widest_bore_mm(scanner, &field));
     field.half_mm[0] = field.half_mm[1] = field.radius_mm;
     return field;
 }

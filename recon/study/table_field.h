@@ -13,6 +13,6 @@ struct table_field {
 };
 
 /* Crystals that form a ring see as far as their pairs in coincidence reach, or `least_radius_mm`,
- * but stop short of the crystals. Any others see their whole box. */
+ * but stop short of the bore where it is widest. Any others see their whole box. */
 struct table_field table_field_of(const struct scanner *scanner, const struct pair_model *pairs,
                                   double least_radius_mm);
