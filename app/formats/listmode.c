@@ -97,9 +97,11 @@ static void link_counts(struct listmode_file *file)
 static void take_stated_times(struct listmode_summary *summary,
                               const struct listmode_stated *stated)
 {
+    summary->stamped = (struct interval){summary->start_ms, summary->end_ms};
     if (stated->end_ms == 0)
         return;
-    summary->has_times = summary->counts_from_study = true;
+    summary->has_times = true;
+    summary->counts_from_study = stated->counts_from_study;
     summary->start_ms = stated->start_ms;
     summary->end_ms = stated->end_ms;
     summary->steps = stated->steps;

@@ -30,6 +30,7 @@ struct listmode_summary {
     /* What was recorded lies in [start_ms, end_ms). Both are 0 without times. An event belongs to
      * the latest time tag, and to the first one if it precedes them all. */
     int64_t start_ms, end_ms;
+    struct interval stamped;      /* by the events' own times, whatever a header states */
     struct tag_steps steps;       /* zeros unless the file has tags */
     bool has_weights;             /* some event stands for other than one count */
     const struct live_time *live; /* NULL unless the file has measured its dead time */

@@ -43,6 +43,7 @@ struct event_query {
 /* What a file states about its times, apart from its events. It counts if it ends after 0. */
 struct listmode_stated {
     int64_t start_ms, end_ms;
+    bool counts_from_study;
     struct tag_steps steps;
     const struct live_time *live;
     const struct interval *gaps;

@@ -23,6 +23,35 @@ static int read_sinogram(const struct settings *settings, struct scan *scan, str
                          stated_s, scan->paths[ROLE_PROMPTS], recorded_s);
 }
 
+/* A header may choose a part of its events. If they reach beyond it and yet do not fill it, the two
+ * are on different clocks. Some converters give all events one time, which does for one frame. */
+static int check_stamps(const struct settings *settings, const struct scan *scan, struct error *err)
+{
+    const struct listmode_summary *summary = listmode_summary(scan->events);
+    const struct interval stamped = summary->stamped;
+    const int64_t span_ms = summary->end_ms - summary->start_ms, slack_ms = 1 + span_ms / 100;
+    const int64_t stamped_ms = stamped.end_ms - stamped.start_ms;
+    const int64_t inside_ms =
+        min_int64(stamped.end_ms, summary->end_ms) - max_int64(stamped.start_ms, summary->start_ms);
+    const bool misfits =
+        inside_ms <= 0 || (stamped_ms - inside_ms > slack_ms && span_ms - inside_ms > slack_ms);
+    const bool is_framed = settings->frames.durations_s.count > 0 ||
+                           settings_given(settings, &settings->frames.start_s) ||
+                           scan->stated_duration_s > 0;
+
+    if (summary->events[EVENT_PROMPT] < 100)
+        return 0;
+    if (!misfits && stamped_ms < 100 * span_ms && !(is_framed && 100 * stamped_ms < span_ms))
+        return 0;
+    return settings_error(settings, &settings->data.prompts, err,
+                          "the events of %s have times from %.10g to %.10g s, but its header has "
+                          "the scan from %.10g to %.10g s; correct the header's start and "
+                          "duration, or write the events' times in ms on that clock",
+                          scan->paths[ROLE_PROMPTS], (double)stamped.start_ms / 1e3,
+                          (double)stamped.end_ms / 1e3, (double)summary->start_ms / 1e3,
+                          (double)summary->end_ms / 1e3);
+}
+
 /* A stated duration can take the first part of the tags, but cannot add to them. */
 static int read_tags(const struct planning *planning, struct scan *scan, struct error *err)
 {
@@ -36,6 +65,8 @@ static int read_tags(const struct planning *planning, struct scan *scan, struct 
                               "the time tags of %s run back by %g s, as in files that were joined "
                               "or damaged; reconstruct each of the original files on its own",
                               scan->paths[ROLE_PROMPTS], (double)-summary->steps.least_ms / 1e3);
+    if (!summary->counts_from_study && check_stamps(settings, scan, err))
+        return -1;
     /* Time zero is the first tag. Only beds need to know how long after the study's start it is. */
     if (summary->counts_from_study && settings->beds.count > 0)
         scan->header.acquisition.start_s += (double)summary->start_ms / 1e3;

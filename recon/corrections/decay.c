@@ -9,18 +9,24 @@
 #define HOURS 3600.0
 #define DAYS 86400.0
 
-/* Ge-68 emits through Ga-68, with which it is in equilibrium. */
+/* Ge-68 emits through Ga-68, with which it is in equilibrium. O-14, K-38, Mn-52, Br-75 and
+ * Br-76 have the values of CASToR 3.1, whose headers may name them. */
 static const struct isotope isotopes[] = {
     {"C", "carbon", 11, 20.364 * MINUTES, 0.9975},
     {"N", "nitrogen", 13, 9.965 * MINUTES, 0.9982},
+    {"O", "oxygen", 14, 70.606, 1},
     {"O", "oxygen", 15, 122.24, 0.9989},
     {"F", "fluorine", 18, 109.77 * MINUTES, 0.9686},
     {"Na", "sodium", 22, 950.3 * DAYS, 0.903},
+    {"K", "potassium", 38, 458.2, 0.995},
     {"Sc", "scandium", 44, 4.042 * HOURS, 0.9427},
+    {"Mn", "manganese", 52, 5.591 * DAYS, 0.296},
     {"Cu", "copper", 62, 9.67 * MINUTES, 0.978},
     {"Cu", "copper", 64, 12.701 * HOURS, 0.1752},
     {"Ga", "gallium", 68, 67.71 * MINUTES, 0.889},
     {"Ge", "germanium", 68, 270.95 * DAYS, 0.889},
+    {"Br", "bromine", 75, 96.7 * MINUTES, 0.725},
+    {"Br", "bromine", 76, 16.2 * HOURS, 0.57},
     {"Rb", "rubidium", 82, 75.45, 0.9543},
     {"Y", "yttrium", 86, 14.74 * HOURS, 0.319},
     {"Zr", "zirconium", 89, 78.41 * HOURS, 0.2274},

@@ -138,8 +138,8 @@ static int read_scan(struct castor_keys *keys, struct castor_header *h, struct s
     header->tof = h->tof;
     header->has_binning = header->has_time_tags = true;
     header->acquisition.duration_s = duration_s;
-    /* The events of a list are on the study's clock already. */
-    header->acquisition.start_s = h->mode == CASTOR_HISTOGRAM ? start_s : 0;
+    /* CASToR corrects decay to 0 on this clock. */
+    header->acquisition.start_s = start_s;
     read_isotope(keys, &header->acquisition);
     return 0;
 }

@@ -223,9 +223,13 @@ int petsird_open_events(const struct dataset *dataset, const struct scanner *sca
                            file->path, file->header.crystals);
     file->source.records = file->index.records;
     file->source.has_tof = file->header.tof.bins > 0;
-    file->source.stated =
-        (struct listmode_stated){file->index.start_ms, file->index.end_ms, file->index.steps,
-                                 file->index.live,     file->index.gaps,   file->index.gap_count};
+    file->source.stated = (struct listmode_stated){.start_ms = file->index.start_ms,
+                                                   .end_ms = file->index.end_ms,
+                                                   .counts_from_study = true,
+                                                   .steps = file->index.steps,
+                                                   .live = file->index.live,
+                                                   .gaps = file->index.gaps,
+                                                   .gap_count = file->index.gap_count};
     file->keeps_tof = file->source.has_tof && tof_bins > 0;
     return 0;
 }

@@ -201,8 +201,84 @@ static void the_scanners_file_may_lie_elsewhere(void **state)
     assert_contains(test_program(f, "%s --set scanner=other.geom", run).out, "20 crystals");
 }
 
+enum {
+    TIMED_EVENTS = 200
+};
+
+/* The header has the scan from 5 to 15 s. */
+static void write_timed_list(struct fixture *f, uint32_t first_ms, uint32_t step_ms)
+{
+    uint32_t records[TIMED_EVENTS][3];
+
+    for (uint32_t n = 0; n < TIMED_EVENTS; n++)
+        memcpy(records[n], (uint32_t[]){first_ms + n * step_ms, n % 2, 4 + n / 2 % 2},
+               sizeof *records);
+    test_write_file(f, "a.Cdf", records, sizeof records);
+    sample_text(f, "S.geom", geometry);
+    sample_text(
+        f, "a.Cdh",
+        test_format(f,
+                    "Data filename: a.Cdf\nNumber of events: %d\nData mode: list-mode\n"
+                    "Data type: PET\nStart time (s): 5\nDuration (s): 10\nScanner name: S\n",
+                    TIMED_EVENTS));
+    sample_text(f, "a.cfg",
+                "data = { prompts = \"a.Cdh\"; }; image = { voxel_mm = 8; };"
+                "recon = { iterations = 1; subsets = 1; }; output = { image = \"a.nii\"; };");
+}
+
+static double image_sum(struct fixture *f)
+{
+    test_succeed(f, "run a.cfg --force");
+
+    const struct volume image = test_volume(f, "a.nii");
+    double sum = 0;
+    for (int64_t i = 0; i < volume_voxels(&image); i++)
+        sum += image.values[i];
+    return sum;
+}
+
+static void decay_is_corrected_to_zero_with_castors_isotopes(void **state)
+{
+    static const struct {
+        const char *name;
+        double half_life_s, positrons;
+    } isotopes[] = {{"O-14", 70.606, 1}, {"Br-76", 58320, 0.57}};
+    struct fixture *f = *state;
+
+    write_timed_list(f, 5000, 50);
+
+    const char *header = test_read_file(f, test_scratch_path(f, "a.Cdh"), NULL);
+    const double plain = image_sum(f);
+    for (int n = 0; n < COUNT_OF(isotopes); n++) {
+        const double rate = M_LN2 / isotopes[n].half_life_s;
+        const double mean = (exp(-5 * rate) - exp(-15 * rate)) / (10 * rate);
+
+        sample_text(f, "a.Cdh", test_format(f, "%sIsotope: %s\n", header, isotopes[n].name));
+        assert_near(plain / image_sum(f), isotopes[n].positrons * mean, 1e-4);
+    }
+}
+
+static void events_on_another_clock_than_the_header_are_refused(void **state)
+{
+    /* From the scan's start, all at 0, and in microseconds. */
+    static const uint32_t wrong[][2] = {{0, 50}, {0, 0}, {0, 50000}};
+    struct fixture *f = *state;
+
+    for (int n = 0; n < COUNT_OF(wrong); n++) {
+        write_timed_list(f, wrong[n][0], wrong[n][1]);
+        test_refuse(f, "run a.cfg", "correct the header's start");
+    }
+    write_timed_list(f, 50, 100);
+    const double half = image_sum(f);
+    write_timed_list(f, 5000, 0);
+    assert_near(half / image_sum(f), 0.5, 1e-4);
+    test_refuse(f, "run a.cfg --force --set frames.durations_s=5,5", "correct the header's start");
+}
+
 SUITE(TEST(a_list_and_its_histogram_hold_the_same_scan),
       TEST(layers_modules_and_shifts_place_the_crystals),
       TEST(doubles_and_files_from_windows_read_alike),
       TEST(counts_that_are_not_whole_or_very_many_keep_their_sum), TEST(faults_are_named),
-      TEST(the_scanners_file_may_lie_elsewhere))
+      TEST(the_scanners_file_may_lie_elsewhere),
+      TEST(decay_is_corrected_to_zero_with_castors_isotopes),
+      TEST(events_on_another_clock_than_the_header_are_refused))
