@@ -77,6 +77,12 @@ static inline void read_table_events(const struct dataset *dataset, struct pool 
     listmode_close(file);
 }
 
+static inline void check_row(void *context, const char *key, const char *value)
+{
+    (void)context;
+    require(key && value);
+}
+
 static inline void read_table_scan(const char *path)
 {
     struct pool pool = {0};
@@ -88,6 +94,8 @@ static inline void read_table_scan(const char *path)
             read_table_part(dataset, FEW_CRYSTALS, 0, &pool);
         else if (dataset->header.pairs && dataset->header.has_scanner)
             read_table_events(dataset, &pool);
+        accepted(dataset_describe(dataset, NULL, &(struct fact_sink){.put = check_row}, &err),
+                 &err);
     }
     pool_release(&pool);
 }

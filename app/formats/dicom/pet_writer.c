@@ -244,8 +244,10 @@ static void put_frame(struct writer *writer, const struct pet_series *series,
 
     put(writer, TAG_ACQUISITION_DATE, "%s", start.date);
     put(writer, TAG_ACQUISITION_TIME, "%s", start.time);
-    put(writer, TAG_FRAME_DURATION, frame->duration_s > 0 ? "%.0f" : "",
-        fmin(frame->duration_s * 1e3, INT32_MAX));
+    if (frame->duration_s > 0)
+        put(writer, TAG_FRAME_DURATION, "%.0f", fmin(frame->duration_s * 1e3, INT32_MAX));
+    else
+        put(writer, TAG_FRAME_DURATION, "%s", "");
     put(writer, TAG_FRAME_REFERENCE_TIME, DECIMAL, reference_s * 1e3);
     if (series->corrects_decay)
         put(writer, TAG_DECAY_FACTOR, DECIMAL, exp(fmin(rate * reference_s, 80)));

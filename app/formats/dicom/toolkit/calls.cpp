@@ -38,6 +38,13 @@ const struct set_up {
         DJLSDecoderRegistration::registerCodecs();
         DcmRLEDecoderRegistration::registerCodecs();
     }
+
+    ~set_up()
+    {
+        DcmRLEDecoderRegistration::cleanup();
+        DJLSDecoderRegistration::cleanup();
+        DJDecoderRegistration::cleanup();
+    }
 } at_loading;
 
 DcmItem *inner(toolkit_item *item)
