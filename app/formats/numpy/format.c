@@ -11,7 +11,8 @@
 enum {
     COLUMN_TOF_BIN = 2,
     COLUMN_TIME = 3,
-    MAX_COLUMNS = 4,
+    COLUMN_DELAYED = 4,
+    MAX_COLUMNS = 5,
     BATCH_ROWS = 512,
 };
 
@@ -60,7 +61,8 @@ static void find_range(const double *values, int count, double *low, double *hig
 static int check_batch(const struct npy_events *file, const struct row_batch *batch,
                        int64_t first_row, struct error *err)
 {
-    static const char *const names[] = {"crystal 1", "crystal 2", "the TOF bin", "the time in ms"};
+    static const char *const names[] = {"crystal 1", "crystal 2", "the TOF bin", "the time in ms",
+                                        "the mark of a delayed event"};
 
     for (int i = 0; i < batch->rows; i++)
         for (int column = 0; column < MAX_COLUMNS; column++) {
@@ -81,7 +83,7 @@ static void find_plain_ranges(const struct npy_array *array, const struct listmo
                               double *low, double *high)
 {
     enum {
-        LANES = 24 /* whole rows of any width, and whole vectors */
+        LANES = 120 /* whole rows of any width, and whole vectors */
     };
     const int32_t *values = (const void *)npy_element(array, block->first_record, 0);
     const int64_t count = block->records * array->columns, whole = count / LANES * LANES;
@@ -124,12 +126,33 @@ static bool passes_quickly(const struct npy_events *file, const struct listmode_
     return true;
 }
 
+/* Marks a block's rows with their kind, and counts the delayeds. */
+static int read_kinds(const struct npy_array *array, const struct listmode_block *block,
+                      uint8_t kinds[LISTMODE_BLOCK_RECORDS])
+{
+    double marks[BATCH_ROWS];
+    int delayeds = 0;
+
+    for (int64_t first = 0; first < block->records; first += BATCH_ROWS) {
+        const int64_t rows = min_int64(BATCH_ROWS, block->records - first);
+
+        numbers_to_doubles(&array->format,
+                           npy_element(array, block->first_record + first, COLUMN_DELAYED),
+                           array->row_stride, rows, marks);
+        for (int64_t i = 0; i < rows; i++) {
+            kinds[first + i] = marks[i] > 0 ? EVENT_DELAYED : EVENT_PROMPT;
+            delayeds += marks[i] > 0;
+        }
+    }
+    return delayeds;
+}
+
 static int index_block(const struct listmode_source *source, struct listmode_block *block,
                        struct error *err)
 {
     const struct npy_events *file = (const struct npy_events *)source;
-    double low[MAX_COLUMNS] = {INFINITY, INFINITY, INFINITY, INFINITY};
-    double high[MAX_COLUMNS] = {-INFINITY, -INFINITY, -INFINITY, -INFINITY};
+    double low[MAX_COLUMNS] = {INFINITY, INFINITY, INFINITY, INFINITY, INFINITY};
+    double high[MAX_COLUMNS] = {-INFINITY, -INFINITY, -INFINITY, -INFINITY, -INFINITY};
     const bool passed = passes_quickly(file, block, low, high);
     struct row_batch batch = {0};
 
@@ -141,7 +164,10 @@ static int index_block(const struct listmode_source *source, struct listmode_blo
                 return check_batch(file, &batch, block->first_record + first, err);
         }
     }
-    block->events[EVENT_PROMPT] = block->records;
+    if (high[COLUMN_DELAYED] > 0)
+        block->events[EVENT_DELAYED] =
+            read_kinds(&file->array, block, (uint8_t[LISTMODE_BLOCK_RECORDS]){0});
+    block->events[EVENT_PROMPT] = block->records - block->events[EVENT_DELAYED];
     block->max_tof_bin = (int)fmax(-low[COLUMN_TOF_BIN], high[COLUMN_TOF_BIN]);
     if (low[COLUMN_TOF_BIN] == high[COLUMN_TOF_BIN])
         block->sole_tof_bin = (int)low[COLUMN_TOF_BIN];
@@ -186,17 +212,47 @@ static void decode_rows(const struct npy_events *file, int64_t first_row, int64_
     }
 }
 
+/* For a block that holds both kinds. */
+static int64_t query_mixed(const struct npy_events *file, const struct listmode_block *block,
+                           struct window_records found, struct event_query query)
+{
+    uint8_t kinds[LISTMODE_BLOCK_RECORDS] = {0};
+    uint16_t scattered[LISTMODE_BLOCK_RECORDS];
+    int64_t taken = -query.skip, number = block->events_before[query.kind];
+
+    read_kinds(&file->array, block, kinds);
+    if (found.items)
+        window_records_list(found, scattered);
+    for (int i = 0, counted = 0; i < found.count && taken < query.limit; i++) {
+        const int record = found.items ? scattered[i] : found.first + i;
+
+        if (kinds[record] != query.kind)
+            continue;
+        for (; counted < record; counted++)
+            number += kinds[counted] == query.kind;
+        if (taken >= 0 && query.events)
+            decode_rows(file, block->first_record + record, 1, &query.events[taken]);
+        if (taken >= 0 && query.rows)
+            query.rows[taken] = number;
+        taken++;
+    }
+    return max_int64(0, taken);
+}
+
 static int64_t query_block(const struct listmode_source *source, const struct listmode_block *block,
                            struct event_query query)
 {
     const struct npy_events *file = (const struct npy_events *)source;
     uint16_t scattered[LISTMODE_BLOCK_RECORDS];
 
-    if (query.kind != EVENT_PROMPT)
+    if (block->events[query.kind] == 0)
         return 0;
 
     const struct window_records found =
         time_order_find(&file->order, block, query.start_ms, query.end_ms);
+    if (block->events[query.kind] < block->records)
+        return query_mixed(file, block, found, query);
+
     const int64_t taken = min_int64(found.count - query.skip, query.limit);
     if (!query.events)
         return taken;
@@ -211,7 +267,7 @@ static int64_t query_block(const struct listmode_source *source, const struct li
         if (found.items)
             decode_rows(file, row, 1, &query.events[i]);
         if (query.rows)
-            query.rows[i] = row;
+            query.rows[i] = row - block->first_record + block->events_before[query.kind];
     }
     return taken;
 }
@@ -237,8 +293,8 @@ static int open_events(const struct dataset *dataset, const struct scanner *scan
         return error_failure(err, "out of host memory for %s", path);
     *file = (struct npy_events){
         .source = {.index = index_block, .query = query_block, .close = close_source},
-        .low = {0, 0, -last_bin, -MAX_TIME_MS},
-        .high = {last_crystal, last_crystal, last_bin, MAX_TIME_MS},
+        .low = {0, 0, -last_bin, -MAX_TIME_MS, 0},
+        .high = {last_crystal, last_crystal, last_bin, MAX_TIME_MS, 1},
         .keeps_tof = tof_bins > 0,
         .order = {.read_times = read_times, .file = file},
     };
@@ -255,7 +311,7 @@ static int open_events(const struct dataset *dataset, const struct scanner *scan
         return error_input(
             err,
             "%s holds %lld x %lld numbers; it needs a row for each event: crystal 1, "
-            "crystal 2, and optionally the TOF bin and the time in ms",
+            "crystal 2, and optionally the TOF bin, the time in ms, and 1 for a delayed event",
             path, (long long)array->rows, (long long)array->columns);
     file->source.records = array->rows;
     file->source.has_tof = array->columns > COLUMN_TOF_BIN;

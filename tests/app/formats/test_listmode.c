@@ -197,6 +197,39 @@ static void npy_times_may_be_shuffled(void **state)
     listmode_close(file);
 }
 
+/* The first block has only prompts, the last only delayeds, and the two between them both. */
+static void npy_marks_delayeds_in_any_row(void **state)
+{
+    struct fixture *f = *state;
+    const struct list all = random_events(f, 100000, 30, 3);
+    const float *chance = test_random(f, all.count, 5, 0, 1);
+    double(*rows)[5] = test_host(f, all.count, sizeof *rows);
+    struct list kinds[2] = {random_events(f, all.count, 1, 1), random_events(f, all.count, 1, 1)};
+
+    kinds[0].count = kinds[1].count = 0;
+    for (int64_t i = 0; i < all.count; i++) {
+        const int is_delayed = i >= 98304 || (i >= 32768 && chance[i] < 0.3);
+        const struct event event = all.events[i];
+        const int32_t time_ms = i < 65536 ? all.times_ms[i] / 2 : (int32_t)(i % 11);
+        struct list *list = &kinds[is_delayed];
+
+        memcpy(rows[i],
+               (double[]){event.crystal[0], event.crystal[1], event.tof_bin, time_ms, is_delayed},
+               sizeof *rows);
+        list->events[list->count] = event;
+        list->times_ms[list->count++] = time_ms;
+    }
+    for (int n = 0; n < 2; n++) {
+        const char *path = sample_npy(f, n ? ">i2" : "<i4", n, all.count, 5, *rows);
+        struct listmode_file *file = NULL;
+
+        assert_ok(f, open_events_at(path, &small, 5, &file, &f->err));
+        assert_windows(f, file, EVENT_PROMPT, &kinds[0]);
+        assert_windows(f, file, EVENT_DELAYED, &kinds[1]);
+        listmode_close(file);
+    }
+}
+
 static void npy_of_any_integer_type_and_order(void **state)
 {
     static const char *const types[] = {"|i1", "|u1", "<i2", ">i2", ">u2", "<i4",
@@ -236,6 +269,7 @@ static void npy_events_are_checked(void **state)
         {"<i2", 1, 2, {-1, 2}, "crystal 1 is -1; it must be 0 to 99"},
         {"<i8", 1, 2, {0x1p32, 2}, "crystal 1 is 4294967296"},
         {"<i4", 1, 3, {1, 2, -3}, "the TOF bin is -3; it must be -2 to 2"},
+        {"<i4", 1, 5, {1, 2, 0, 0, 2}, "the mark of a delayed event is 2; it must be 0 to 1"},
         {"<f8", 1, 2, {1, 2}, "holds floats"},
         {"<i4", 1, 6, {0}, "1 x 6"},
     };
@@ -316,5 +350,5 @@ static void the_real_scan_decodes_as_in_stir(void **state)
 
 SUITE(TEST(petlink_is_read_back_by_window), TEST(petlink_words_are_checked),
       TEST(npy_times_need_no_order), TEST(npy_times_may_be_shuffled),
-      TEST(npy_of_any_integer_type_and_order), TEST(npy_events_are_checked),
-      TEST(the_real_scan_decodes_as_in_stir))
+      TEST(npy_marks_delayeds_in_any_row), TEST(npy_of_any_integer_type_and_order),
+      TEST(npy_events_are_checked), TEST(the_real_scan_decodes_as_in_stir))
