@@ -20,3 +20,4 @@ set_target_properties(petrecon PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BIN
 add_dependencies(petrecon petrecon_dicom)
 
 add_subdirectory(job/cluster/mpi)
+add_subdirectory(binding)

@@ -2,14 +2,40 @@
 #include "app/commands/commands.h"
 
 #include <stdio.h>
+#include <string.h>
+
+/* A text beyond the limit is read far enough to be refused for its size. */
+static const char *read_standard_input(struct pool *pool, struct error *err)
+{
+    char *text = pool_host(pool, SETTINGS_MAX_FILE_BYTES + 2, 1, err);
+
+    if (!text)
+        return NULL;
+    if (fread(text, 1, SETTINGS_MAX_FILE_BYTES + 1, stdin) == strlen(text) && !ferror(stdin))
+        return text;
+    error_input(err, "standard input cannot be read as text; pipe a config into it");
+    return NULL;
+}
 
 int command_load_config(const struct arguments *arguments, enum settings_command command,
                         const struct log *log, struct config **out, struct error *err)
 {
-    const struct settings_request request = {arguments->operand, arguments->overrides,
-                                             arguments->override_count, command};
+    struct settings_request request = {.path = arguments->operand,
+                                       .overrides = arguments->overrides,
+                                       .override_count = arguments->override_count,
+                                       .command = command};
+    struct pool pool = {0};
+    int rc = 0;
 
-    if (config_load(&request, out, err))
+    if (strcmp(request.path, "-") == 0) {
+        request.path = SETTINGS_TEXT_NAME;
+        request.text = read_standard_input(&pool, err);
+        rc = request.text ? 0 : -1;
+    }
+    if (rc == 0)
+        rc = config_load(&request, out, err);
+    pool_release(&pool);
+    if (rc != 0)
         return -1;
     for (int n = 0; n < (*out)->note_count; n++)
         log_note(log, "%s", (*out)->notes[n]);

@@ -33,6 +33,8 @@ struct arguments {
 /* Call it once. `overrides` has room for `argc` strings, and becomes that of the arguments. */
 int arguments_parse(int argc, char **argv, const char **overrides, struct arguments *arguments,
                     struct error *err);
+/* Takes what follows --device. */
+int arguments_read_device(const char *text, struct arguments *arguments, struct error *err);
 
 int command_run(const struct arguments *arguments, struct error *err);
 int command_simulate(const struct arguments *arguments, struct error *err);

@@ -15,7 +15,7 @@ static const char help[] =
     "petrecon reconstructs PET scans into quantitative NIfTI volumes. For research only.\n"
     "\n"
     "Usage:\n"
-    "  petrecon run CONFIG [OPTION]...  reconstruct as the config file says\n"
+    "  petrecon run CONFIG [OPTION]...  reconstruct as the config file says; - is standard input\n"
     "  petrecon simulate CONFIG         make noisy data of a phantom, and a config for them\n"
     "  petrecon init TEMPLATE           print a commented config to start from\n"
     "  petrecon info [FILE] [--json]    describe a data file, or the build and the devices\n"
@@ -103,7 +103,7 @@ static const char *read_index(const char *text, int *index)
     return end;
 }
 
-static int read_device(const char *text, struct arguments *arguments, struct error *err)
+int arguments_read_device(const char *text, struct arguments *arguments, struct error *err)
 {
     static const char *const names[] = {
         [DEVICE_AUTO] = "auto", [DEVICE_CPU] = "cpu", [DEVICE_CUDA] = "cuda", NULL};
@@ -170,7 +170,7 @@ static int read_option(int option, const char *word, struct arguments *arguments
     if (option == ':')
         return error_input(err, "%s needs a value" SEE_HELP, word);
     if (option == DEVICE)
-        return read_device(optarg, arguments, err);
+        return arguments_read_device(optarg, arguments, err);
     if (option == SHARD)
         return read_shard(optarg, arguments, err);
     if (option == SPLIT)

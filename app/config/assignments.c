@@ -196,7 +196,12 @@ char *loader_read_text(struct loader *loader, const char *path, int64_t max_byte
 {
     struct pool *pool = loader->pool;
     struct error *err = loader->err;
-    char *text = text_read(path, max_bytes, pool, err);
+    const char *given = loader->files.count == 0 ? loader->first_text : NULL;
+    char *text =
+        given ? text_decode(path,
+                            &(struct mapped_file){(const uint8_t *)given, (int64_t)strlen(given)},
+                            max_bytes, pool, err)
+              : text_read(path, max_bytes, pool, err);
     const char *absolute = text ? path_from_here(path, pool, err) : NULL;
 
     if (text_list_add(&loader->files, absolute, pool, err))

@@ -296,6 +296,23 @@ static int read_common(struct load *load)
     return read_changes(load, &(struct assignments){0}, base, &load->base);
 }
 
+static int add_fallback_image(struct load *load, const char *path)
+{
+    const struct value **image = &load->with_overrides.given[key_find("output.image")];
+
+    if (*image || !path)
+        return 0;
+
+    struct value *value = pool_host(load->loader.pool, 1, sizeof *value, load->loader.err);
+    if (!value)
+        return -1;
+    *value = (struct value){.kind = VALUE_STRING,
+                            .text = text_format(load->loader.pool, load->loader.err, "%s", path),
+                            .origin = {.file = "the default", .folder = "/"}};
+    *image = value;
+    return value->text ? 0 : -1;
+}
+
 static int read_base(struct load *load, const struct settings_request *request)
 {
     struct loader *loader = &load->loader;
@@ -310,7 +327,10 @@ static int read_base(struct load *load, const struct settings_request *request)
             text_list_add(&load->overridden, name, loader->pool, loader->err))
             return -1;
     }
+    if (add_fallback_image(load, request->fallback_image))
+        return -1;
     load->base = *load->defaults;
+    load->base.is_for_model = request->is_for_model;
     load->base.defaults = load->defaults;
     load->base.image_as_given = load->with_overrides.given[key_find("output.image")];
     load->base.command = request->command;
@@ -383,7 +403,7 @@ int config_load(const struct settings_request *request, struct config **out, str
     if (!config)
         return error_failure(err, "out of memory for the settings");
 
-    struct load load = {.loader = {.pool = &config->pool, .err = err}};
+    struct load load = {.loader = {.pool = &config->pool, .err = err, .first_text = request->text}};
     if (read_config(&load, request, config, err)) {
         config_unload(config);
         return -1;

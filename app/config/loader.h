@@ -16,6 +16,7 @@ struct loader {
     struct pool *pool;
     struct text_list files, notes;
     struct error *err;
+    const char *first_text; /* stands for the content of the first file, or is NULL */
 };
 
 /* Whether it is a key, a group or a member of a volume. */

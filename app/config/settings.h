@@ -365,6 +365,7 @@ struct settings {
 
     enum settings_command command;
     bool prompts_are_sinogram; /* by their content */
+    bool is_for_model;         /* a caller projects for itself: see app/binding */
 
     /* Private to app/config. The arrays go by row of the key table. */
     uint8_t origins[KEYS_MAX];          /* enum value_origin */
@@ -388,11 +389,17 @@ enum stage {
     STAGE_NONE,   /* leaves the result as it is, such as the output's name */
 };
 
+/* The `path` of a config that is given as text, for messages. */
+#define SETTINGS_TEXT_NAME "<config>"
+
 struct settings_request {
     const char *path;
     const char *const *overrides; /* "KEY=VALUE", as after --set */
     int override_count;
     enum settings_command command;
+    const char *text;           /* if set, the config; its paths start from the working folder */
+    const char *fallback_image; /* an absolute output.image for a config that has none, or NULL */
+    bool is_for_model;
 };
 
 /* One reconstruction that a config asks for. */

@@ -32,6 +32,8 @@ static int report(void *context, int64_t done, int64_t total, struct error *err)
 
     stopwatch->progress.total = total;
     progress_update(&stopwatch->progress, done);
+    if (stopwatch->caller && watcher_step(stopwatch->caller, done, total, err))
+        return -1;
     return stop_check(stopwatch->patience_s, err);
 }
 

@@ -27,6 +27,7 @@ struct stopwatch {
     double lap_s;      /* the time up to which they account for everything */
     double patience_s; /* how long the current step goes on after a signal; 0 unless it is set */
     struct progress progress;
+    const struct watcher *caller; /* may stop a step too, or is NULL */
 };
 
 /* Gives the time since the last step or lap that name. Time that is left before a step counts as

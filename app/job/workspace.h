@@ -25,6 +25,13 @@ int workspace_load(struct workspace *workspace, const struct plan *plan, const s
 int workspace_solve(struct workspace *workspace, const struct plan *plan, const struct part *part,
                     struct checkpoints *checkpoints, struct part_report *report, struct error *err);
 
+/* In place of workspace_solve, for a caller that iterates itself. The likelihood stays the
+ * workspace's. The penalty, which may be NULL, is the caller's, even after a failure. `*start` is
+ * the method's first image, in an array on the device from `pool`. */
+int workspace_hand_over(struct workspace *workspace, const struct plan *plan,
+                        const struct part *part, struct pool *pool, struct solver_problem *problem,
+                        const float **start, struct error *err);
+
 /* What was found while a stage was built. */
 struct diagnostics *workspace_diagnostics(struct workspace *workspace, enum stage stage);
 

@@ -208,6 +208,7 @@ static int load_in_subsets(const struct loading *l, const struct counts *counts,
         .holdout = {.fraction = held_out,
                     .seed =
                         (uint64_t)l->part->volume << 32 | (uint64_t)settings->data.holdout.seed},
+        .needs = plan_operator_needs(l->plan, backend_info(w->backend)),
         .memory = &w->memory,
         .spare = &w->spare};
     if (is_statistical)

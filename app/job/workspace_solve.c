@@ -141,3 +141,25 @@ done:
     gibbs_destroy(problem.penalty);
     return rc;
 }
+
+int workspace_hand_over(struct workspace *w, const struct plan *plan, const struct part *part,
+                        struct pool *pool, struct solver_problem *problem, const float **start,
+                        struct error *err)
+{
+    struct prior_scales scales;
+
+    *problem = problem_of(w, plan, 1);
+    if (method_is(plan->method, METHOD_PENALISED) &&
+        create_penalty(w, plan, part->scan, &problem->penalty, &scales, err))
+        return -1;
+    if (prepare(w, plan, part->scan, problem, err))
+        return -1;
+
+    float *image = pool_alloc(pool, w->solver.voxels, sizeof *image, err);
+    if (!image ||
+        backend_copy(w->backend, image, w->solver.image, w->solver.voxels, sizeof *image, err))
+        return -1;
+    *start = image;
+    solver_release(&w->solver);
+    return 0;
+}

@@ -10,6 +10,20 @@ int plan_usual_subsets(const struct plan *plan)
     return subsets_usual(!plan->scans || plan->scans->listmode ? 0 : plan->scans->shape.views);
 }
 
+struct operator_needs plan_operator_needs(const struct plan *plan,
+                                          const struct backend_info *device)
+{
+    /* Such a batch and its projector take under a tenth of the card. */
+    const int64_t card_bytes_per_event = 1024;
+    const struct settings *settings = plan->settings;
+    struct operator_needs needs = {.keeps_factors = settings->is_for_model};
+
+    if (settings->is_for_model && device->kind == BACKEND_CUDA &&
+        settings->recon.memory_limit_mb == 0)
+        needs.batch_events = device->memory_bytes / card_bytes_per_event;
+    return needs;
+}
+
 static int check_host(const struct plan *plan, const struct forecast_request *request,
                       const struct memory_plan *memory, struct error *err)
 {
@@ -43,6 +57,7 @@ static struct workload workload_of(const struct plan *plan, const struct memory_
         if (n == 0 || plan->scans[n].workload.events > workload.events)
             workload = plan->scans[n].workload;
     workload.device = question->device;
+    workload.needs = plan_operator_needs(plan, question->device);
     workload.subsets = question->subsets;
     workload.exact_sensitivity = plan->settings->projector.exact_sensitivity;
     workload.system.ranks = question->ranks;

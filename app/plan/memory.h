@@ -6,6 +6,10 @@
 /* What recon.subsets = "auto" takes when counts are plentiful; else the setting itself. */
 int plan_usual_subsets(const struct plan *plan);
 
+/* Zeros, unless the settings are for a model. */
+struct operator_needs plan_operator_needs(const struct plan *plan,
+                                          const struct backend_info *device);
+
 struct memory_question {
     const struct backend_info *device;
     int64_t available_bytes; /* on it; recon.memory_limit_mb may lower that */

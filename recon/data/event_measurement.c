@@ -31,7 +31,7 @@ struct loading {
 };
 
 static int correct_chunk(const struct loading *l, struct event *events, int64_t start,
-                         int64_t count, float *offsets, struct error *err)
+                         int64_t count, float *offsets, float *factors, struct error *err)
 {
     const struct system *system = l->data->system;
     const struct layout *layout = system->layout;
@@ -39,8 +39,10 @@ static int correct_chunk(const struct loading *l, struct event *events, int64_t 
     const struct screen_events_args screen = {layout->map, layout->tof.bins, stand_in_event(layout),
                                               events, offsets};
     const struct term_query query = {.span = {events, l->list.first + start, count}};
-    struct prepare_events_args prepare = {
-        .holdout = l->options->holdout, .first = query.span.first, .offset = offsets};
+    struct prepare_events_args prepare = {.holdout = l->options->holdout,
+                                          .first = query.span.first,
+                                          .offset = offsets,
+                                          .factor = factors};
     double log_gain = 0;
 
     if (l->list.weights)
@@ -108,7 +110,9 @@ static int deal_all(struct loading *l, struct error *err)
     struct pool pool = {.backend = l->pool.backend};
     struct event *events = pool_alloc(&pool, step, sizeof *events, err);
     float *offsets = pool_alloc(&pool, step, sizeof *offsets, err);
-    struct deal_events_args deal = {.events = events, .offsets = offsets};
+    float *factors =
+        l->data->factor_repeats > 0 ? pool_alloc(&pool, step, sizeof *factors, err) : NULL;
+    struct deal_events_args deal = {.events = events, .offsets = offsets, .factors = factors};
 
     deal.batches =
         pool_upload(&pool, l->batches, batching_count(&l->data->batching), sizeof *l->batches, err);
@@ -116,7 +120,7 @@ static int deal_all(struct loading *l, struct error *err)
     bool failed = pool.failed;
     for (int64_t start = 0; start < total && !failed; start += step) {
         deal.count = min_int64(step, total - start);
-        failed = correct_chunk(l, events, start, deal.count, offsets, err) ||
+        failed = correct_chunk(l, events, start, deal.count, offsets, factors, err) ||
                  deal_chunk(l, start, deal, err) ||
                  watcher_step(&l->options->watcher, start, 2 * total, err);
     }
@@ -151,7 +155,8 @@ static int begin(void *context, struct error *err)
         char *home = store_home(data->store, n);
 
         l->batches[n] =
-            (struct unsorted_batch){(void *)home, (void *)(home + event_offset_bytes(batch))};
+            (struct unsorted_batch){(void *)home, (void *)(home + event_lines_at(data, batch)),
+                                    (void *)(home + event_factors_at(data, batch))};
         data->totals.counts_left_out += (double)batch.count;
     }
     if (deal_all(l, err))
@@ -199,6 +204,16 @@ static int sort_weights(const struct loading *l, struct batch batch, void *sorte
     return failed ? -1 : 0;
 }
 
+/* Takes over that buffer too. */
+static int sort_factors(const struct loading *l, struct batch batch, const float *unsorted,
+                        void *sorted, struct error *err)
+{
+    if (backend_copy(l->pool.backend, l->offsets, unsorted, batch.count, sizeof *unsorted, err))
+        return -1;
+    return reorder_values_run(l->pool.backend, batch.count,
+                              &(struct reorder_values_args){l->offsets, l->order, sorted}, err);
+}
+
 static int sort_batch(void *context, int index, void *block, struct error *err)
 {
     const struct loading *l = context;
@@ -214,8 +229,12 @@ static int sort_batch(void *context, int index, void *block, struct error *err)
     if (reorder_values_run(backend, batch.count,
                            &(struct reorder_values_args){l->offsets, l->order, block}, err))
         return -1;
-    return l->list.weights ? sort_weights(l, batch, (char *)block + event_offset_bytes(batch), err)
-                           : 0;
+    if (l->list.weights && sort_weights(l, batch, (char *)block + event_offset_bytes(batch), err))
+        return -1;
+    if (l->data->factor_repeats == 0)
+        return 0;
+    return sort_factors(l, batch, unsorted.factors,
+                        (char *)block + event_factors_at(l->data, batch), err);
 }
 
 /* Dealing is the first half of the work, and sorting the second. */
@@ -244,10 +263,12 @@ static int load(struct measurement *data, struct event_list list,
     struct measurement_options sorting = *options;
 
     sorting.watcher = (struct watcher){report_sorted, &watcher};
-    data->batching = batching_of_events(count_taken(&options->holdout, &list), options->subsets,
-                                        &system->options.ranks);
+    data->batching =
+        batching_of_events_up_to(count_taken(&options->holdout, &list), options->needs.batch_events,
+                                 options->subsets, &system->options.ranks);
     data->most_values = data->batching.most;
     data->has_weights = list.weights != NULL;
+    data->factor_repeats = options->needs.keeps_factors;
     if (options->spare)
         take_spare_projector(data, options->spare);
 

@@ -8,6 +8,7 @@
 struct unsorted_batch {
     float *offsets;
     struct event *events;
+    float *factors;
 };
 
 /* Deals a run of the events that are taken to their batches: see recon/model/batches.h. A round
@@ -15,6 +16,7 @@ struct unsorted_batch {
 struct deal_events_args {
     const struct event *events;
     const float *offsets;
+    const float *factors;  /* or NULL */
     const uint32_t *taken; /* where each of the run is in those arrays; NULL if all are taken */
     int64_t first, count;  /* of the run, among all that are taken */
     int64_t first_round, rounds;
@@ -38,6 +40,8 @@ PORTABLE double deal_events_item(const struct deal_events_args *args, int64_t i)
         args->batches[subset * args->per_subset + round / args->most];
     batch.events[to] = args->events[from];
     batch.offsets[to] = args->offsets[from];
+    if (args->factors)
+        batch.factors[to] = args->factors[from];
     return args->offsets[from] >= 0;
 }
 PARALLEL_SUM(deal_events)

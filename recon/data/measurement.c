@@ -82,15 +82,22 @@ struct measured measurement_unpack(const struct measurement *data, struct batch 
                                    const void *block)
 {
     const int64_t bins = batch.count * data->view_bins;
-    const float *values = block;
+    const float *values = block, *factors = NULL;
 
+    if (data->factor_repeats > 0)
+        factors =
+            values + (data->by_views ? bins * (1 + data->has_background)
+                                     : event_factors_at(data, batch) / (int64_t)sizeof(float));
     if (data->by_views)
-        return (struct measured){batch, bins, NULL, values,
-                                 data->has_background ? values + bins : NULL};
+        return (struct measured){
+            batch, bins, NULL, values, data->has_background ? values + bins : NULL, factors};
     return (struct measured){
-        batch, batch.count, (const char *)block + event_lines_at(data, batch),
+        batch,
+        batch.count,
+        (const char *)block + event_lines_at(data, batch),
         data->has_weights ? values + event_offset_bytes(batch) / (int64_t)sizeof(float) : NULL,
-        values};
+        values,
+        factors};
 }
 
 int measurement_forward(struct measurement *data, const struct measured *measured,

@@ -23,6 +23,7 @@ struct measurement_options {
     struct watcher watcher;
     struct holdout holdout;        /* the model describes all the counts, whichever are taken */
     struct spare_projector *spare; /* may be NULL; a list of events takes it if it can */
+    struct operator_needs needs;
 };
 
 /* Over all ranks. */
@@ -41,6 +42,8 @@ struct measured {
     const void *lines;   /* sorted events */
     const float *counts; /* NULL for events that count once each */
     const float *offset; /* see model_values.h; NULL for zeros; negative for an event left out */
+    /* NULL unless they are kept. One serves `factor_repeats` TOF bins; 0 for an event left out. */
+    const float *factors;
 };
 
 struct measurement {
@@ -51,6 +54,7 @@ struct measurement {
     double scale;        /* the model's, times the system's length gain and the share taken */
     bool has_background; /* the model has such a term, or an additive one */
     bool has_weights;    /* its events have */
+    int factor_repeats;  /* 0 unless the model's factors are kept */
     struct measurement_totals totals;
     struct store *store;
 
@@ -61,7 +65,8 @@ struct measurement {
 };
 
 /* A batch of views holds its counts and then, if the model has any, its offsets. One of events
- * holds its offsets, its weights if it has any, and then its sorted events. */
+ * holds its offsets, its weights if it has any, and then its sorted events. Factors that are kept
+ * follow the offsets of views, and precede the events. */
 struct measured measurement_unpack(const struct measurement *data, struct batch batch,
                                    const void *block);
 int measurement_forward(struct measurement *data, const struct measured *measured,
@@ -99,7 +104,20 @@ static inline int64_t event_offset_bytes(struct batch batch)
     return store_aligned(batch.count * (int64_t)sizeof(float));
 }
 
-static inline int64_t event_lines_at(const struct measurement *data, struct batch batch)
+static inline int64_t event_factors_at(const struct measurement *data, struct batch batch)
 {
     return (1 + data->has_weights) * event_offset_bytes(batch);
+}
+
+static inline int64_t event_lines_at(const struct measurement *data, struct batch batch)
+{
+    return event_factors_at(data, batch) + (data->factor_repeats > 0) * event_offset_bytes(batch);
+}
+
+/* In a batch; 0 unless they are kept. */
+static inline int64_t measurement_factor_count(const struct measurement *data, struct batch batch)
+{
+    if (data->factor_repeats == 0)
+        return 0;
+    return batch.count * (data->by_views ? data->view_bins / data->factor_repeats : 1);
 }

@@ -79,6 +79,7 @@ struct prepare_events_args {
     int64_t first;        /* the number of the first event in the scan */
     const float *weights; /* or NULL */
     float *offset;
+    float *factor; /* or NULL */
 };
 
 /* Sums log(gain) over the events that are taken. */
@@ -88,6 +89,8 @@ PORTABLE double prepare_events_item(const struct prepare_events_args *args, int6
     const bool live = args->offset[i] == 0 && model_is_live(&args->model, i, gain);
 
     args->offset[i] = live ? model_offset(&args->model, i, gain) : -1;
+    if (args->factor)
+        args->factor[i] = live ? sliced_value(&args->model.factor, i, 1) : 0;
     return live && holdout_takes_event(&args->holdout, args->first + i)
                ? (args->weights ? args->weights[i] : 1) * logf(gain)
                : 0;

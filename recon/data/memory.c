@@ -40,7 +40,9 @@ static struct data_memory sinogram_memory(const struct workload *w, int subsets)
     const int64_t view_lines = (int64_t)w->shape->tangential_bins * w->shape->planes;
     const struct batching batching = batching_of_views(
         w->device, w->shape->views, view_lines * slices, subsets, &w->system.ranks);
-    const int64_t view_bytes = view_lines * slices * FLOAT_BYTES * (1 + w->has_offset);
+    const int factor_slices = w->needs.keeps_factors * (w->tof_factor ? slices : 1);
+    const int64_t view_bytes =
+        view_lines * FLOAT_BYTES * (slices * (1 + w->has_offset) + factor_slices);
     const int64_t flat_bytes = batching.most * view_lines * FLOAT_BYTES;
     const struct sinogram_projector_options options = {.grid = w->system.grid,
                                                        .lines = w->lines,
@@ -63,7 +65,8 @@ static struct data_memory sinogram_memory(const struct workload *w, int subsets)
 
 static struct data_memory event_memory(const struct workload *w, int64_t events, int subsets)
 {
-    const struct batching batching = batching_of_events(events, subsets, &w->system.ranks);
+    const struct batching batching =
+        batching_of_events_up_to(events, w->needs.batch_events, subsets, &w->system.ranks);
     const struct event_projector_options options = {w->system.grid, w->scanner, w->tof,
                                                     batching.most, false};
     const int64_t projector_bytes = event_projector_bytes(w->device, &options);
@@ -76,7 +79,7 @@ static struct data_memory event_memory(const struct workload *w, int64_t events,
 
     for (int n = 0; n < batching_count(&batching); n++) {
         const int64_t count = batching_batch(&batching, n).count;
-        const int64_t bytes = store_aligned(count * FLOAT_BYTES) +
+        const int64_t bytes = store_aligned(count * FLOAT_BYTES) * (1 + w->needs.keeps_factors) +
                               store_aligned(event_batch_bytes(w->device, &options, count));
 
         memory.blocks.total_bytes += bytes;
@@ -88,8 +91,12 @@ static struct data_memory event_memory(const struct workload *w, int64_t events,
 static int64_t sensitivity_pass_bytes(const struct workload *w)
 {
     if (!w->shape) {
+        struct workload plain = *w;
+
+        plain.needs = (struct operator_needs){0};
+
         const struct data_memory pairs =
-            event_memory(w, crystal_pair_count(scanner_crystals(w->scanner)), 1);
+            event_memory(&plain, crystal_pair_count(scanner_crystals(w->scanner)), 1);
 
         return pairs.loading_bytes + pairs.blocks.largest_bytes;
     }
@@ -133,8 +140,9 @@ static struct data_memory share_memory(const struct workload *w, double share)
         event_memory(w, min_int64(w->events, (int64_t)(events + 6 * sqrt(events))), w->subsets);
     /* A chunk of all the events is corrected at a time. Each has its offset and the terms' values,
      * and every eighth its place in a stored term. */
-    const int64_t event_bytes = (int64_t)(sizeof(struct event) + sizeof(int64_t) / 8) +
-                                (int64_t)FLOAT_BYTES * (1 + w->flat_terms + w->tof_terms);
+    const int64_t event_bytes =
+        (int64_t)(sizeof(struct event) + sizeof(int64_t) / 8) +
+        (int64_t)FLOAT_BYTES * (1 + w->needs.keeps_factors + w->flat_terms + w->tof_terms);
     const int64_t chunk = batching_of_events(w->events, 1, &(struct ranks){0}).most;
     const int64_t batches =
         w->subsets * (1 + w->events / w->subsets / max_int64(1, memory.values_bytes / FLOAT_BYTES));

@@ -12,6 +12,7 @@ struct workload {
     struct tof tof;
     struct convention convention;
     struct system_options system;
+    struct operator_needs needs;
     int subsets;
     bool listmode, exact_sensitivity;
     bool projects_twice; /* the solver holds a second projection of each batch */

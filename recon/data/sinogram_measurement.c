@@ -14,7 +14,8 @@ static int64_t block_bytes(void *context, struct batch batch)
 {
     const struct measurement *data = ((struct loading *)context)->data;
 
-    return batch.count * data->view_bins * (int64_t)sizeof(float) * (1 + data->has_background);
+    return (int64_t)sizeof(float) * (batch.count * data->view_bins * (1 + data->has_background) +
+                                     measurement_factor_count(data, batch));
 }
 
 static int apply_model(struct measurement *data, const struct model_values *model, int64_t count,
@@ -47,6 +48,7 @@ static int fill(void *context, int index, void *block, struct error *err)
     struct measurement *data = loading->data;
     const struct system *system = data->system;
     const struct batch batch = batching_batch(&data->batching, index);
+    const int64_t bins = batch.count * data->view_bins;
     const struct term_query query = {.views = batch_views(batch)};
     struct pool pool = {.backend = system->backend};
     struct model_values model;
@@ -56,7 +58,10 @@ static int fill(void *context, int index, void *block, struct error *err)
         holdout_thin_views(system->backend, loading->holdout, query.views, data->view_bins, block,
                            err) ||
         model_evaluate(loading->model, &query, system->length_gain, &pool, &model, err) ||
-        apply_model(data, &model, batch.count * data->view_bins, block, err))
+        apply_model(data, &model, bins, block, err) ||
+        backend_copy(system->backend, (float *)block + bins * (1 + data->has_background),
+                     model.factor.values, measurement_factor_count(data, batch), sizeof(float),
+                     err))
         rc = -1;
     pool_release(&pool);
     return rc;
@@ -76,6 +81,8 @@ int sinogram_measurement_create(const struct system *system, struct term *prompt
     data->batching = batching_of_views(backend_info(system->backend), layout->shape.views,
                                        data->view_bins, options->subsets, &system->options.ranks);
     data->most_values = data->batching.most * data->view_bins;
+    if (options->needs.keeps_factors)
+        data->factor_repeats = tof_slices(&layout->tof) / term_slices(options->model->factor);
 
     struct loading loading = {data, prompts, options->model, &options->holdout};
     if (measurement_load(data, options,

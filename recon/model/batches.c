@@ -17,10 +17,14 @@ static struct batching cut(int64_t items, int64_t least, int64_t limit, int subs
     struct batching batching = {items, subsets, ranks->index, ranks_count(ranks), 0, 0};
     const int64_t share = max_int64(1, divide_up(items, (int64_t)subsets * batching.ranks));
 
-    limit = max_int64(1, min_int64(limit, divide_up(items, FEWEST_BATCHES)));
     batching.most = max_int64(min_int64(least, share), divide_up(share, divide_up(share, limit)));
     batching.per_subset = (int)divide_up(share, batching.most);
     return batching;
+}
+
+static int64_t usual_limit(int64_t items, int64_t limit)
+{
+    return max_int64(1, min_int64(limit, divide_up(items, FEWEST_BATCHES)));
 }
 
 struct batching batching_of_views(const struct backend_info *device, int views, int64_t view_bins,
@@ -28,12 +32,19 @@ struct batching batching_of_views(const struct backend_info *device, int views, 
 {
     const int64_t bins = device->kind == BACKEND_CUDA ? CUDA_BATCH_BINS : CPU_BATCH_BINS;
 
-    return cut(views, 1, bins / view_bins, subsets, ranks);
+    return cut(views, 1, usual_limit(views, bins / view_bins), subsets, ranks);
 }
 
 struct batching batching_of_events(int64_t events, int subsets, const struct ranks *ranks)
 {
-    return cut(events, WORTHWHILE_EVENTS, BATCH_EVENTS, subsets, ranks);
+    return batching_of_events_up_to(events, 0, subsets, ranks);
+}
+
+struct batching batching_of_events_up_to(int64_t events, int64_t most, int subsets,
+                                         const struct ranks *ranks)
+{
+    return cut(events, WORTHWHILE_EVENTS, most > 0 ? most : usual_limit(events, BATCH_EVENTS),
+               subsets, ranks);
 }
 
 struct batch batching_batch(const struct batching *batching, int index)

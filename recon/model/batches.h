@@ -30,6 +30,12 @@ static inline int ranks_sum_numbers(const struct ranks *ranks, double *numbers, 
     return ranks->count > 1 ? ranks->sum_numbers(ranks->context, numbers, count, err) : 0;
 }
 
+/* What a measurement needs to serve recon/data/operator.h. Solvers leave it zeroed. */
+struct operator_needs {
+    bool keeps_factors;
+    int64_t batch_events; /* fewer batches project faster, but cannot be streamed as well */
+};
+
 /* Items first, first + stride, ...: views or events. */
 struct batch {
     int64_t first, stride, count;
@@ -47,6 +53,9 @@ struct batching {
 struct batching batching_of_views(const struct backend_info *device, int views, int64_t view_bins,
                                   int subsets, const struct ranks *ranks);
 struct batching batching_of_events(int64_t events, int subsets, const struct ranks *ranks);
+/* The same with up to `most` events in a batch; 0 for the usual. */
+struct batching batching_of_events_up_to(int64_t events, int64_t most, int subsets,
+                                         const struct ranks *ranks);
 
 static inline int batching_count(const struct batching *batching)
 {

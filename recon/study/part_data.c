@@ -56,6 +56,7 @@ static int measure(const struct part_data_request *r, bool held_out, struct meas
         .budget_bytes = held_out ? r->memory->holdout_budget_bytes : r->memory->data_budget_bytes,
         .watcher = steps_begin(&r->steps, held_out ? "held-out data" : "data"),
         .holdout = r->holdout,
+        .needs = r->needs,
         .spare = r->spare,
     };
 

@@ -27,6 +27,7 @@ struct part_data_request {
     struct sensitivity *sensitivity; /* from here on, only for part_data_measure */
     struct subset_choice choice;
     struct holdout holdout;
+    struct operator_needs needs;
     const struct memory_plan *memory;
     struct spare_projector *spare; /* may be NULL */
 };

@@ -107,7 +107,11 @@ def check_body(name):
     body, lung = eroded(regions == 1, 4), eroded(regions == 2, 4)
     inner = radii(places) < 90
     return [
-        ("inner over outer background, less 1", image[body & inner].mean() / image[body & ~inner].mean() - 1, 0.03),
+        (
+            "inner over outer background, less 1",
+            image[body & inner].mean() / image[body & ~inner].mean() - 1,
+            0.03,
+        ),
         ("lung over background", image[lung].mean() / image[body].mean(), 0.10),
     ]
 
@@ -129,7 +133,10 @@ def check_dynamic(name):
     frames, places = read_image(f"out/{name}/image.nii")
     truth, _ = read_image(f"{name}/truth.nii.gz")
     body = eroded(on_grid(f"{name}/regions.nii.gz", places) == 1, 4)
-    errors = [frames[n][body].mean(dtype=float) / truth[n][body].mean(dtype=float) - 1 for n in range(-6, 0)]
+    errors = [
+        frames[n][body].mean(dtype=float) / truth[n][body].mean(dtype=float) - 1
+        for n in range(-6, 0)
+    ]
     return [("worst background over its truth, less 1", max(errors, key=abs), 0.02)]
 
 
@@ -142,12 +149,22 @@ def check_short_frames(name):
     mean = frames.mean(axis=0, dtype=float)
     return [
         ("worst frame over the whole, less 1", max(levels - 1, key=abs), 0.05),
-        ("mean of the frames against the whole", np.linalg.norm((mean - whole)[body]) / np.linalg.norm(whole[body]), 0.05),
+        (
+            "mean of the frames against the whole",
+            np.linalg.norm((mean - whole)[body]) / np.linalg.norm(whole[body]),
+            0.05,
+        ),
     ]
 
 
-CHECKS = {"s1": check_body, "s2": check_body, "s3": check_cylinder, "s3-limited": check_cylinder,
-          "s4": check_dynamic, "s5": check_short_frames}
+CHECKS = {
+    "s1": check_body,
+    "s2": check_body,
+    "s3": check_cylinder,
+    "s3-limited": check_cylinder,
+    "s4": check_dynamic,
+    "s5": check_short_frames,
+}
 
 
 def digest(path):
@@ -194,7 +211,9 @@ def measure(name, device, runs):
     first, results = digest(image), []
     for _ in range(runs):
         seconds, host = reconstruct(name, text, device)
-        results.append((seconds, host, json.loads(image.with_suffix(".json").read_text())["petrecon"]))
+        results.append(
+            (seconds, host, json.loads(image.with_suffix(".json").read_text())["petrecon"])
+        )
         if digest(image) != first:
             raise ValueError("the image differs from run to run")
 
@@ -205,10 +224,16 @@ def measure(name, device, runs):
     bound = 1.3 * sum(sizes) + 1e9
     stages = made["Seconds"] | {"start, sync and exit": seconds - sum(made["Seconds"].values())}
     reading, writing = time_plain_copy(events, sizes[1])
-    print(f"  whole process: {seconds:.2f} s ({min(times):.2f} to {max(times):.2f}), on {made['Device']}")
+    print(
+        f"  whole process: {seconds:.2f} s ({min(times):.2f} to {max(times):.2f}), on {made['Device']}"
+    )
     print("  " + ", ".join(f"{stage} {value:.3f}" for stage, value in stages.items()))
-    print(f"  to read {sizes[0] / 1e9:.2f} GB: {reading:.2f} s; to write {sizes[1] / 1e9:.2f} GB: {writing:.2f} s")
-    print(f"  card {made['PeakMemoryMB'] / 1e3:.2f} GB; host {host / 1e9:.2f} GB (limit {bound / 1e9:.2f})")
+    print(
+        f"  to read {sizes[0] / 1e9:.2f} GB: {reading:.2f} s; to write {sizes[1] / 1e9:.2f} GB: {writing:.2f} s"
+    )
+    print(
+        f"  card {made['PeakMemoryMB'] / 1e3:.2f} GB; host {host / 1e9:.2f} GB (limit {bound / 1e9:.2f})"
+    )
     if host > bound:
         raise ValueError("too much host memory")
 

@@ -29,7 +29,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     load(&(struct settings_request){.path = path, .command = SETTINGS_FOR_SIMULATE});
     if (override) {
         override[strcspn(override, "\n")] = '\0';
-        load(&(struct settings_request){path, (const char *[]){override}, 1, SETTINGS_FOR_RUN});
+        load(&(struct settings_request){.path = path,
+                                        .overrides = (const char *[]){override},
+                                        .override_count = 1,
+                                        .command = SETTINGS_FOR_RUN});
     }
     free(override);
     return 0;

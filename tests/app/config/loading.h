@@ -25,7 +25,7 @@ static inline const char *write_text(struct fixture *f, const char *name, const 
 static inline int load_path(struct fixture *f, const char *path, const char *const *overrides,
                             enum settings_command command, struct config *config)
 {
-    struct settings_request request = {path, overrides, 0, command};
+    struct settings_request request = {.path = path, .overrides = overrides, .command = command};
     struct config *loaded = NULL;
 
     while (overrides && overrides[request.override_count])

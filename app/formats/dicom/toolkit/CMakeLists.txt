@@ -8,7 +8,7 @@ target_include_directories(petrecon_dicom PRIVATE ${PROJECT_SOURCE_DIR})
 target_include_directories(petrecon_dicom SYSTEM PRIVATE ${DCMTK_INCLUDE_DIR})
 target_compile_options(petrecon_dicom PRIVATE -Wall -Wextra -Wshadow
   $<$<BOOL:${PETRECON_WERROR}>:-Werror>)
-target_link_libraries(petrecon_dicom PRIVATE PkgConfig::OPENJPEG)
+target_link_libraries(petrecon_dicom PRIVATE PkgConfig::OPENJPEG ${CMAKE_DL_LIBS})
 
 # DCMTK's own CMake package and pkg-config file ask for all of its 26 libraries, and its programs.
 foreach(name dcmjpeg dcmjpls dcmdata oflog ofstd)

@@ -4,6 +4,7 @@
 
 #include <dcmtk/dcmdata/dcdatset.h>
 #include <dcmtk/dcmdata/dcdeftag.h>
+#include <dcmtk/dcmdata/dcdict.h>
 #include <dcmtk/dcmdata/dcfilefo.h>
 #include <dcmtk/dcmdata/dcistrmb.h>
 #include <dcmtk/dcmdata/dcistrmf.h>
@@ -18,7 +19,10 @@
 
 #include <algorithm>
 #include <cstring>
+#include <dlfcn.h>
 #include <memory>
+#include <string>
+#include <unistd.h>
 #include <vector>
 
 struct toolkit_file : DcmFileFormat {
@@ -29,10 +33,27 @@ namespace
 
 const Uint32 longest_loaded_value = 256;
 
+/* A wheel brings its own beside this module, where DCMTK does not look. */
+void load_own_dictionary()
+{
+    Dl_info module;
+
+    if (dladdr(&longest_loaded_value, &module) == 0)
+        return;
+
+    std::string path = module.dli_fname;
+    path.replace(path.rfind('/') + 1, std::string::npos, "dicom.dic");
+    if (access(path.c_str(), R_OK) != 0)
+        return;
+    dcmDataDict.wrlock().loadDictionary(path.c_str());
+    dcmDataDict.wrunlock();
+}
+
 const struct set_up {
     set_up()
     {
         OFLog::configure(OFLogger::OFF_LOG_LEVEL);
+        load_own_dictionary();
         dcmEnableUnknownVRConversion.set(OFTrue); /* anonymisers forget the types of tags */
         DJDecoderRegistration::registerCodecs();
         DJLSDecoderRegistration::registerCodecs();

@@ -1,0 +1,56 @@
+#include "app/binding/private.h"
+
+#include <limits.h>
+
+locale_t binding_enter_c_locale(void)
+{
+    return uselocale(newlocale(LC_ALL_MASK, "C", (locale_t)0));
+}
+
+void binding_leave_c_locale(locale_t callers)
+{
+    const locale_t own = uselocale(callers);
+
+    if (own != callers)
+        freelocale(own);
+}
+
+int binding_load_config(const struct binding_config *given, enum settings_command command,
+                        bool is_for_model, struct config **out, struct error *err)
+{
+    const struct settings_request request = {.path = given->text ? SETTINGS_TEXT_NAME : given->path,
+                                             .overrides = given->overrides,
+                                             .override_count = given->override_count,
+                                             .command = command,
+                                             .text = given->text,
+                                             .fallback_image = given->fallback_image,
+                                             .is_for_model = is_for_model};
+
+    if (config_load(&request, out, err))
+        return -1;
+    if (!config_is_sweep(*out))
+        return 0;
+    return error_input(err,
+                       "%s is a sweep over %s; give each swept key a value in the overrides, or "
+                       "set \"sweep\" to None there. The petrecon command runs whole sweeps",
+                       request.path, (*out)->swept_keys[0]);
+}
+
+int petrecon_binding_target(const struct binding_config *given, bool simulates, char *path,
+                            struct error *err)
+{
+    const locale_t callers = binding_enter_c_locale();
+    struct config *config = NULL;
+    const int rc = binding_load_config(given, simulates ? SETTINGS_FOR_SIMULATE : SETTINGS_FOR_RUN,
+                                       false, &config, err);
+
+    if (rc == 0) {
+        const struct settings *settings = &config->points->settings;
+
+        snprintf(path, PATH_MAX, "%s",
+                 simulates ? settings->simulate.folder : settings->output.image);
+    }
+    config_unload(config);
+    binding_leave_c_locale(callers);
+    return rc;
+}
