@@ -1,0 +1,1 @@
+"""petrecon-convert: turns other programs' output into petrecon's input."""
