@@ -148,6 +148,7 @@ static int load_backgrounds(const struct loading *l, const struct counts *prompt
                     .orders = l->plan->settings->corrections.scatter == SCATTER_SSS
                                   ? SCATTER_FIRST_ORDER
                                   : SCATTER_ALL_ORDERS,
+                    .maps_end = l->plan->settings->data.mu_map_ends == MAP_ENDS_AIR,
                     .only_image = l->only_surveys},
         .scale = l->part->frame->scale,
         .tof_dropped = l->part->scan->tof_dropped,

@@ -121,14 +121,13 @@ static int can_estimate_scatter(const struct settings *settings, const struct sc
 
     if (!settings_have_maps(settings))
         return error_input(err, "the simulation needs data.mu_map or data.ct");
-    if (!scan_has_sinograms(scan))
-        return error_input(err, "scatter cannot be estimated for a scanner that is a table of "
-                                "crystals; give it as data.scatter");
     if (per_event)
         return error_input(err,
                            "%s has a value for each event, but the scatter's fit needs one for "
-                           "every crystal pair; give a sinogram",
-                           per_event);
+                           "every crystal pair; %s",
+                           per_event,
+                           scan_has_sinograms(scan) ? "give a sinogram"
+                                                    : "give the scatter for each event too");
     return energy_window_build(&scan->model.geometry, &window, err);
 }
 

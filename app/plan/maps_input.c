@@ -40,6 +40,11 @@ int maps_input_check(const struct plan *plan, const struct scan *scan, struct wo
             volume_input_check_cover(&input, &placed.grid, &scan->system.grid, err))
             return -1;
         workload->mu_maps++;
+        for (int axis = 0; axis < 2; axis++)
+            workload->map_reach_mm =
+                fmax(workload->map_reach_mm,
+                     fmaxf(placed.grid.voxel_mm[axis] - placed.grid.origin_mm[axis],
+                           grid_position_mm(&placed.grid, axis, placed.grid.size[axis])));
         workload->held_bytes += grid_voxels(&placed.grid) * (int64_t)sizeof(float);
     }
     return 0;

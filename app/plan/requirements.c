@@ -110,7 +110,14 @@ static int check_saved_terms(const struct settings *settings, const struct scan 
                              struct error *err)
 {
     const struct output_settings *output = &settings->output;
+    const bool *saved = output->save.randoms   ? &output->save.randoms
+                        : output->save.scatter ? &output->save.scatter
+                                               : &output->save.acf;
 
+    if (*saved && !scan_has_sinograms(scan))
+        return settings_error(
+            settings, saved, err,
+            "this is saved as a sinogram, and a table of crystals has none; remove it");
     if (output->save.randoms && !scan_estimates(scan, CORRECTION_RANDOMS))
         return settings_error(settings, &output->save.randoms, err,
                               "none are estimated; set corrections.randoms = \"delayeds\"");

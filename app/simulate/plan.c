@@ -58,10 +58,9 @@ static int check_physics(const struct settings *s, const struct scan *scan, stru
     if (simulate->singles_variation > 0 && simulate->randoms_fraction == 0)
         return settings_error(s, &simulate->singles_variation, err,
                               "this has no effect: it is used only with simulate.randoms_fraction");
-    if (!scan_has_sinograms(scan) && (simulate->scatter || simulate->singles_variation > 0))
-        return settings_error(
-            s, simulate->scatter ? (const void *)&simulate->scatter : &simulate->singles_variation,
-            err, "this cannot be simulated for a scanner that is a table of crystals");
+    if (!scan_has_sinograms(scan) && simulate->singles_variation > 0)
+        return settings_error(s, &simulate->singles_variation, err,
+                              "this cannot be simulated for a scanner that is a table of crystals");
     if (simulate->scatter && simulate->phantom.file && !simulate->mu_map.file)
         return settings_error(s, &simulate->scatter, err, "scatter needs simulate.mu_map");
     if (simulate->scatter && !(scan->model.geometry.energy_resolution > 0 &&

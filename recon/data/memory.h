@@ -22,6 +22,7 @@ struct workload {
     bool tof_factor;           /* the factor is one of those with TOF bins */
     bool has_offset;           /* there is a background or an additive term */
     int mu_maps;               /* each has a projector, taken to be like the image's */
+    double map_reach_mm;       /* the largest x or y, of either sign, that those hold */
     int64_t held_bytes;        /* by the terms, throughout */
     int64_t estimate_bytes;    /* to estimate a term, beside data that are within their budget */
     int64_t solver_bytes;      /* the image, the solver's other images and the penalty */

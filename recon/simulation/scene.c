@@ -17,7 +17,7 @@ struct scene {
     int source_count;
     float *image; /* their weighted sum */
     struct model model;
-    struct term *pairs, *solid_angle, *attenuation, *expected;
+    struct term *pairs, *solid_angle, *efficiency, *attenuation, *expected;
 
     float *source_scatter; /* a table's values for each source */
     struct scatter_table scatter_table;
@@ -40,6 +40,8 @@ static int scatter_each_source(struct scene *scene, const struct scene_scatter *
 {
     const struct scatter_table *table = tally_bins(tally);
     const int64_t size = scatter_table_size(table);
+    const struct grid grid =
+        grid_in_cylinder(detector_cylinder_of(&scene->system->layout->scanner), options->grid);
 
     scene->scatter_table = *table;
     scene->scatter_table.values = pool_alloc(&scene->pool, size, sizeof(float), err);
@@ -48,7 +50,7 @@ static int scatter_each_source(struct scene *scene, const struct scene_scatter *
     if (scene->pool.failed)
         return -1;
     for (int n = 0; n < scene->source_count; n++) {
-        const struct activity activity = activity_of(&options->grid, options->sources[n]);
+        const struct activity activity = activity_of(&grid, options->sources[n]);
 
         if (transport_run(transport, &activity, transport_decays_for(transport, options->counts),
                           (uint64_t)n, tally, err) ||
@@ -80,8 +82,7 @@ static int add_scatter(struct scene *scene, const struct scene_scatter *options,
     pool_release(&host);
     if (failed || scatter_term_create(layout, &scene->scatter_table, &scene->scatter, err))
         return -1;
-    return scatter_term_set_efficiency(scene->scatter,
-                                       scene->solid_angle ? scene->solid_angle : scene->pairs, err);
+    return scatter_term_set_efficiency(scene->scatter, scene->efficiency, err);
 }
 
 /* The model's factor: the crystal pairs in a bin, or their solid angles, times the attenuation. */
@@ -100,8 +101,10 @@ static int build_factor(struct scene *scene, const struct layout *layout, const 
 
     /* In a sinogram, the solid angles count the pairs as well. */
     struct term *pairs = scene->solid_angle && !options->pairs ? NULL : scene->pairs;
-    return product_term_create(layout,
-                               (struct term *[]){pairs, scene->solid_angle, scene->attenuation}, 3,
+    if (product_term_create(layout, (struct term *[]){pairs, scene->solid_angle}, 2,
+                            &scene->efficiency, err))
+        return -1;
+    return product_term_create(layout, (struct term *[]){scene->efficiency, scene->attenuation}, 2,
                                &scene->model.factor, err);
 }
 
@@ -154,9 +157,9 @@ void scene_destroy(struct scene *scene)
 {
     if (!scene)
         return;
-    struct term *terms[] = {scene->expected,     scene->singles,     scene->scatter,
-                            scene->model.factor, scene->attenuation, scene->pairs,
-                            scene->solid_angle};
+    struct term *terms[] = {scene->expected,     scene->singles,    scene->scatter,
+                            scene->model.factor, scene->efficiency, scene->attenuation,
+                            scene->pairs,        scene->solid_angle};
 
     drop_background(scene);
     for (int n = 0; n < COUNT_OF(terms); n++)

@@ -85,6 +85,7 @@ static int estimate_scatter(struct backgrounds *backgrounds, const struct backgr
     const struct counts *prompts = r->prompts;
     const struct scatter_loop_options options = {.maps = factors->sources.maps,
                                                  .map_count = factors->sources.map_count,
+                                                 .maps_end = r->scatter.maps_end,
                                                  .factor = factors->product,
                                                  .efficiency = factors->efficiency,
                                                  .orders = r->scatter.orders};

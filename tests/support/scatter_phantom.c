@@ -158,11 +158,12 @@ struct simulated_scatter simulate_scatter(struct fixture *f, const struct layout
     assert_ok(f, transport_create(layout->backend, &layout->scanner, &medium, recipe.orders,
                                   &transport, &f->err));
     assert_ok(f, tally_create(layout->backend, &cells, &tally, &f->err));
+    recipe.activity.grid = grid_in_cylinder(cylinder, recipe.activity.grid);
     assert_ok(f, transport_run(transport, &recipe.activity, recipe.decays, 7, tally, &f->err));
     assert_ok(f, scatter_term_create(layout, tally_bins(tally), &term, &f->err));
 
     const struct simulated_scatter scatter = {
-        values_of_views(f, term, every_view(layout)),
+        layout_has_sinograms(layout) ? values_of_views(f, term, every_view(layout)) : NULL,
         events ? values_of_events(f, term, events, event_count) : NULL};
     term_destroy(term);
     tally_destroy(tally);
@@ -189,4 +190,36 @@ double geometric_efficiency_mm2(const struct layout *layout, int64_t line)
     const double seen_mm2 = face_mm2 * across_mm / (2 * scanner->radius_mm) * across_mm / length_mm;
 
     return seen_mm2 * seen_mm2 / (2 * M_PI * length_mm * length_mm);
+}
+
+float (*scatter_phantom_move(struct fixture *f, struct scatter_phantom *phantom))[3]
+{
+    const float shift_mm[3] = {30, -20, 150};
+    const int crystals = scanner_crystals(&phantom->layout->scanner);
+    float(*crystal_mm)[3] = test_host(f, crystals, sizeof *crystal_mm);
+
+    for (int n = 0; n < crystals; n++)
+        scanner_crystal_mm(&phantom->layout->scanner, n, crystal_mm[n]);
+    for (int axis = 0; axis < 3; axis++) {
+        phantom->mu.grid.origin_mm[axis] += shift_mm[axis];
+        for (int n = 0; n < crystals; n++)
+            crystal_mm[n][axis] += shift_mm[axis];
+    }
+    return crystal_mm;
+}
+
+struct layout *scatter_phantom_table(struct fixture *f, const struct scatter_phantom *phantom,
+                                     float (*crystal_mm)[3])
+{
+    const struct layout *rings = phantom->layout;
+    struct scanner scanner =
+        scanner_of_table((const float(*)[3])crystal_mm, scanner_crystals(&rings->scanner));
+    struct layout *table = NULL;
+
+    scanner.energy_resolution = rings->scanner.energy_resolution;
+    for (int edge = 0; edge < 2; edge++)
+        scanner.energy_window_kev[edge] = rings->scanner.energy_window_kev[edge];
+    assert_ok(f, layout_create(f->backend, &scanner, NULL, &rings->tof, rings->convention, &table,
+                               &f->err));
+    return table;
 }

@@ -52,3 +52,10 @@ struct scatter_recipe scatter_phantom_recipe(const struct scatter_phantom *phant
 /* The counts in a line of a cylinder for each decay per mm^2 along it: two crystals' faces, seen
  * from each other. */
 double geometric_efficiency_mm2(const struct layout *layout, int64_t line);
+
+/* The layout's crystals on the host, to make a table of. They and the phantom are moved off the
+ * origin. */
+float (*scatter_phantom_move(struct fixture *f, struct scatter_phantom *phantom))[3];
+/* A layout like the phantom's, for a table of its crystals. The caller destroys it. */
+struct layout *scatter_phantom_table(struct fixture *f, const struct scatter_phantom *phantom,
+                                     float (*crystal_mm)[3]);

@@ -1,16 +1,17 @@
 #include "recon/corrections/scatter/coarse_bins.h"
 
 #include "recon/corrections/scatter/coarse_bins_kernels.h"
+#include "recon/corrections/scatter/coarse_events.h"
 #include "recon/corrections/view_chunks.h"
 
 enum {
-    CHUNK_EVENTS = 1 << 22,
     /* With more lines, the attenuation of a coarse view is that of its middle fine one. */
     MOST_ATTENUATED_LINES = 1 << 24,
 };
 
 struct coarse_bins {
     const struct coarse_shape *shape;
+    const struct layout *rings;
     struct term *efficiency, *factor;
     struct coarse_map map;
     struct coarse_sums sums;
@@ -21,7 +22,7 @@ struct coarse_bins {
 static int upload_map(struct coarse_bins *bins, struct error *err)
 {
     const struct coarse_shape *shape = bins->shape;
-    const int fine_count = bins->factor->layout->shape.planes, planes = shape->lines.planes;
+    const int fine_count = bins->rings->shape.planes, planes = shape->lines.planes;
     struct pool *pool = &bins->pool;
     int32_t *first = pool_host(pool, planes + 2, sizeof *first, err);
     int32_t *members = pool_host(pool, fine_count, sizeof *members, err);
@@ -44,12 +45,13 @@ static int upload_map(struct coarse_bins *bins, struct error *err)
     return pool->failed ? -1 : 0;
 }
 
-int coarse_bins_create(const struct coarse_shape *shape, struct term *efficiency,
-                       struct term *factor, struct coarse_bins **out, struct error *err)
+int coarse_bins_create(const struct coarse_shape *shape, const struct layout *rings,
+                       struct term *efficiency, struct term *factor, struct coarse_bins **out,
+                       struct error *err)
 {
-    struct coarse_bins *bins =
-        OBJECT_CREATE(err, struct coarse_bins, .shape = shape, .efficiency = efficiency,
-                      .factor = factor, .pool.backend = factor->layout->backend);
+    struct coarse_bins *bins = OBJECT_CREATE(
+        err, struct coarse_bins, .shape = shape, .rings = rings, .efficiency = efficiency,
+        .factor = factor, .pool.backend = factor->layout->backend);
 
     if (!bins)
         return -1;
@@ -78,14 +80,12 @@ int64_t coarse_bins_bytes(const struct coarse_shape *shape, const struct sinogra
 }
 
 /* A composite term holds up to two of its parts beside its values. */
-int64_t coarse_bins_walk_bytes(const struct coarse_shape *shape, const struct sinogram_shape *fine,
-                               int slices, int64_t events)
+int64_t coarse_bins_walk_bytes(const struct sinogram_shape *fine, int slices)
 {
     const int64_t values =
         view_chunk_most_values((int64_t)fine->tangential_bins * fine->planes * slices, fine->views);
 
-    return (2 * coarse_shape_lines(shape) + 4 * values) * (int64_t)sizeof(float) +
-           min_int64(events, CHUNK_EVENTS) * (int64_t)(sizeof(struct event) + 4 * sizeof(float));
+    return 4 * values * (int64_t)sizeof(float);
 }
 
 /* A term to sum, which may be NULL, and where its sums go. */
@@ -145,18 +145,18 @@ static int sum_terms(const struct coarse_bins *bins, const struct summand *summa
     const struct layout *layout = bins->factor->layout;
     struct pool pool = {.backend = layout->backend};
     struct walk walk = {.bins = bins, .summands = summands, .count = count};
+    const int efficiency_slices = term_slices(bins->efficiency);
     int slices = 0;
 
     for (int n = 0; n < count; n++)
         slices = max_int(slices, summands[n].term ? term_slices(summands[n].term) : 0);
     if (slices == 0)
         return 0;
-    slices = max_int(slices, term_slices(bins->efficiency));
+    slices = max_int(slices, efficiency_slices);
 
     const int64_t lines = view_chunk_lines(layout, slices);
     walk.values = pool_alloc(&pool, lines * slices, sizeof(float), err);
-    walk.efficiencies =
-        pool_alloc(&pool, lines * term_slices(bins->efficiency), sizeof(float), err);
+    walk.efficiencies = pool_alloc(&pool, lines * efficiency_slices, sizeof(float), err);
 
     bool failed = pool.failed;
     for (int done = 0; !failed && done < views.count; done += view_chunk_size(layout, slices))
@@ -189,48 +189,29 @@ static int sum_factor(const struct coarse_bins *bins, struct error *err)
     return failed ? -1 : 0;
 }
 
-/* A line across the axis, in the first plane. */
-static struct event central_event(const struct sinogram_shape *shape)
+static int sum_sinograms(const struct coarse_bins *bins, const struct coarse_frame *frame,
+                         struct error *err)
 {
-    const int difference =
-        max_int(shape->segments[0].min_difference, min_int(0, shape->segments[0].max_difference));
-    const int n = shape->crystals_per_ring;
+    const struct summand summands[] = {
+        {bins->has_efficiency ? NULL : bins->efficiency, true, bins->sums.efficiency},
+        {frame->prompts, false, bins->sums.prompts},
+        {frame->background, false, bins->sums.background},
+    };
 
-    return (struct event){{max_int(0, -difference) * n, max_int(0, difference) * n + n / 2}, 0};
+    if (sum_terms(bins, summands, COUNT_OF(summands),
+                  (struct view_range){0, 1, bins->rings->shape.views}, err))
+        return -1;
+    return bins->has_efficiency ? 0 : sum_factor(bins, err);
 }
 
-static int count_events(const struct coarse_bins *bins, const struct coarse_frame *frame,
-                        struct error *err)
+static int sum_table(const struct coarse_bins *bins, const struct coarse_events *events,
+                     struct term *background, struct error *err)
 {
-    const struct layout *layout = bins->factor->layout;
-    const int64_t lines = coarse_shape_lines(bins->shape), total = frame->events.count;
-    const int64_t most = min_int64(total, CHUNK_EVENTS);
-    struct pool pool = {.backend = layout->backend};
-    struct event *events = pool_alloc(&pool, most, sizeof *events, err);
-    int32_t *places = pool_alloc(&pool, most, sizeof *places, err);
-    float *efficiencies = pool_alloc(&pool, most, sizeof *efficiencies, err);
-    float *weights = frame->events.weights ? pool_alloc(&pool, most, sizeof *weights, err) : NULL;
-    int64_t *sums = pool_alloc(&pool, lines, sizeof *sums, err);
-    const struct locate_events_args locate = {
-        bins->map, layout->map, layout->tof.bins, central_event(&layout->shape), events, places};
-    const struct count_events_args count = {places, efficiencies, weights, sums};
-    const struct finish_counts_args finish = {sums, bins->sums.prompts};
-    bool failed = pool.failed;
-
-    for (int64_t done = 0; done < total && !failed; done += most) {
-        const struct event_span span = {events, frame->events.first + done,
-                                        min_int64(most, total - done)};
-
-        failed = event_list_upload(pool.backend, &frame->events, done, span.count, events, err) ||
-                 (weights && backend_upload(pool.backend, weights, frame->events.weights + done,
-                                            span.count, sizeof *weights, err)) ||
-                 locate_events_run(pool.backend, span.count, &locate, err) ||
-                 term_events(bins->efficiency, span, efficiencies, err) ||
-                 count_events_run(pool.backend, span.count, &count, err);
-    }
-    failed = failed || finish_counts_run(pool.backend, lines, &finish, err);
-    pool_release(&pool);
-    return failed ? -1 : 0;
+    if (!bins->has_efficiency &&
+        (coarse_events_sum_pairs(events, bins->efficiency, bins->sums.efficiency, err) ||
+         coarse_events_sum_pairs(events, bins->factor, bins->sums.factor, err)))
+        return -1;
+    return background ? coarse_events_sum_pairs(events, background, bins->sums.background, err) : 0;
 }
 
 int coarse_bins_sum(struct coarse_bins *bins, const struct coarse_frame *frame,
@@ -238,20 +219,15 @@ int coarse_bins_sum(struct coarse_bins *bins, const struct coarse_frame *frame,
 {
     const struct layout *layout = bins->factor->layout;
     const int64_t lines = coarse_shape_lines(bins->shape);
-    const struct summand summands[] = {
-        {bins->has_efficiency ? NULL : bins->efficiency, true, bins->sums.efficiency},
-        {frame->prompts, false, bins->sums.prompts},
-        {frame->background, false, bins->sums.background},
-    };
+    const struct coarse_events events = {bins->map, bins->rings, bins->efficiency, lines};
 
     *sums = bins->sums;
     if (backend_zero(layout->backend, sums->prompts, lines, sizeof(float), err) ||
-        backend_zero(layout->backend, sums->background, lines, sizeof(float), err) ||
-        sum_terms(bins, summands, COUNT_OF(summands),
-                  (struct view_range){0, 1, layout->shape.views}, err))
+        backend_zero(layout->backend, sums->background, lines, sizeof(float), err))
         return -1;
-    if (!bins->has_efficiency && sum_factor(bins, err))
+    if (layout_has_sinograms(layout) ? sum_sinograms(bins, frame, err)
+                                     : sum_table(bins, &events, frame->background, err))
         return -1;
     bins->has_efficiency = true;
-    return frame->prompts ? 0 : count_events(bins, frame, err);
+    return frame->prompts ? 0 : coarse_events_count(&events, &frame->events, sums->prompts, err);
 }

@@ -38,16 +38,17 @@ struct coarse_frame {
 
 struct coarse_bins;
 
-/* The terms and the shape are borrowed. `factor` is the efficiency times the attenuation. */
-int coarse_bins_create(const struct coarse_shape *shape, struct term *efficiency,
-                       struct term *factor, struct coarse_bins **out, struct error *err);
+/* All is borrowed. `rings` is the terms' layout, or the stand-in for their table of crystals.
+ * `factor` is the efficiency times the attenuation. */
+int coarse_bins_create(const struct coarse_shape *shape, const struct layout *rings,
+                       struct term *efficiency, struct term *factor, struct coarse_bins **out,
+                       struct error *err);
 void coarse_bins_destroy(struct coarse_bins *bins);
 
 /* The sums last until the next frame. Those of the factors are made once. */
 int coarse_bins_sum(struct coarse_bins *bins, const struct coarse_frame *frame,
                     struct coarse_sums *sums, struct error *err);
 
-/* What they hold on the device, and what summing takes beside that. */
+/* What they hold on the device, and what summing views takes beside that. */
 int64_t coarse_bins_bytes(const struct coarse_shape *shape, const struct sinogram_shape *fine);
-int64_t coarse_bins_walk_bytes(const struct coarse_shape *shape, const struct sinogram_shape *fine,
-                               int slices, int64_t events);
+int64_t coarse_bins_walk_bytes(const struct sinogram_shape *fine, int slices);

@@ -2,15 +2,8 @@
 #define PETRECON_RECON_CORRECTIONS_SCATTER_COARSE_BINS_KERNELS_H
 
 #include "core/parallel.h"
-#include "projectors/geometry/bin_map.h"
-
-/* As struct coarse_shape, with its arrays on the device. */
-struct coarse_map {
-    int view_group, tangential_group, tangential_bins, planes;
-    const int32_t *coarse_plane;
-    /* Coarse plane p holds fine_planes[first_fine[p]] to fine_planes[first_fine[p + 1] - 1]. */
-    const int32_t *first_fine, *fine_planes;
-};
+#include "projectors/geometry/sinogram_shape.h"
+#include "recon/corrections/scatter/coarse_map.h"
 
 /* The values of some fine views. */
 struct fine_values {
@@ -86,65 +79,5 @@ PORTABLE void extend_factor_item(const struct extend_factor_args *args, int64_t 
         args->factor[i] *= args->efficiency[i] / args->sampled_efficiency[i];
 }
 PARALLEL_FOR(extend_factor)
-
-/* Terms are asked only for events within the layout. This gives each event its coarse bin, and
- * replaces one that has none, -1, by `stand_in`. */
-struct locate_events_args {
-    struct coarse_map map;
-    struct bin_map fine;
-    int tof_bins;
-    struct event stand_in;
-    struct event *events;
-    int32_t *bins;
-};
-
-PORTABLE void locate_events_item(const struct locate_events_args *args, int64_t i)
-{
-    const struct coarse_map *map = &args->map;
-    const struct event event = args->events[i];
-    const struct bin bin = bin_of_event(&args->fine, event);
-    const int last = args->tof_bins / 2;
-
-    if (event_is_recorded(&args->fine, event) &&
-        (args->tof_bins == 0 || (event.tof_bin >= -last && event.tof_bin <= last))) {
-        args->bins[i] = (bin.view / map->view_group * map->tangential_bins +
-                         bin.tangential / map->tangential_group) *
-                            map->planes +
-                        map->coarse_plane[bin.plane];
-    } else {
-        args->bins[i] = -1;
-        args->events[i] = args->stand_in;
-    }
-}
-PARALLEL_FOR(locate_events)
-
-/* What an event of weight 1 adds to a sum. Integer sums do not depend on their order. */
-#define EVENT_UNITS 65536.0f
-
-struct count_events_args {
-    const int32_t *bins;
-    const float *efficiencies;
-    const float *weights; /* or NULL */
-    int64_t *sums;
-};
-
-PORTABLE void count_events_item(const struct count_events_args *args, int64_t i)
-{
-    if (args->bins[i] >= 0 && args->efficiencies[i] > 0)
-        atomic_add_int64(&args->sums[args->bins[i]],
-                         (int64_t)(EVENT_UNITS * (args->weights ? args->weights[i] : 1)));
-}
-PARALLEL_FOR(count_events)
-
-struct finish_counts_args {
-    const int64_t *sums;
-    float *prompts;
-};
-
-PORTABLE void finish_counts_item(const struct finish_counts_args *args, int64_t i)
-{
-    args->prompts[i] = (float)args->sums[i] / EVENT_UNITS;
-}
-PARALLEL_FOR(finish_counts)
 
 #endif

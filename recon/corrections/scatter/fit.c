@@ -24,6 +24,12 @@ static const double free_spread = 0.3;
 /* However many counts the tails hold, the shapes of their scatter and randoms are no better than
  * this. */
 static const double scatter_error = 0.01, randoms_error = 0.002;
+/* The simulation's noise in some lines is this, over the root of the decays times the lines' share
+ * of the scatter. */
+static const double decay_noise = 3;
+/* Lines with less of the scatter than this get only a few simulated photons, and cannot show that
+ * there is none. */
+static const double least_telling_share = 0.003;
 /* A group is an outlier if it is off by this many standard deviations, which include an error of
  * its own. */
 static const double outlier_deviations = 4, group_error = 0.15;
@@ -31,6 +37,7 @@ static const double outlier_deviations = 4, group_error = 0.15;
 /* The function x' matrix x / 2 - x' vector. */
 struct quadratic {
     double matrix[UNKNOWNS][UNKNOWNS], vector[UNKNOWNS];
+    double scatter; /* that is simulated in the lines that it rests on */
 };
 
 struct problem {
@@ -46,6 +53,11 @@ static double scatter_of(const struct fit_sums *sums)
 {
     return (double)sums->scatter[SOURCE_INSIDE] + sums->scatter[SOURCE_LOW] +
            sums->scatter[SOURCE_HIGH];
+}
+
+static double share_of_tails(const struct problem *problem)
+{
+    return fmax(scatter_of(&problem->tails) / scatter_of(&problem->all), 1e-3);
 }
 
 /* Gives the counts for a unit of each unknown, and returns those for x. */
@@ -92,15 +104,17 @@ static void add_misfit(const struct problem *problem, const struct fit_sums *sum
         (sums->prompts - expected) /
         (outlier_deviations * sqrt(1 + expected + pow(group_error * expected, 2)));
     const double outlying = excess > 0 ? excess * excess : 0;
-    if (are_tails || excess < -1)
-        add_square(misfit, row, sums->prompts - known,
-                   1 / (problem->inflation * expected * (1 + outlying * outlying)));
+    if (!are_tails && excess >= -1)
+        return;
+    add_square(misfit, row, sums->prompts - known,
+               1 / (problem->inflation * expected * (1 + outlying * outlying)));
+    misfit->scatter += scatter_of(sums);
 }
 
 /* Minus the Poisson log-likelihood around x. */
 static struct quadratic misfit_around(const struct problem *problem, const double x[UNKNOWNS])
 {
-    struct quadratic misfit = {{{0}}, {0}};
+    struct quadratic misfit = {{{0}}, {0}, 0};
 
     for (int n = 0; n < problem->evidence->count; n++) {
         add_misfit(problem, &problem->evidence->groups[n].tails, true, x, &misfit);
@@ -213,10 +227,13 @@ static struct opinion opinion_of(const struct quadratic *misfit, double even_spr
                             1 / sqrt(precision)};
 }
 
-/* The scale may well be near 0, and is surely not 1. */
-static bool denies_scatter(struct opinion opinion)
+/* The scale may well be near 0, and is surely not 1. The less of the scatter the lines hold, the
+ * more roughly they are simulated, and the nearer it must be. */
+static bool denies_scatter(struct opinion opinion, double share)
 {
-    return opinion.scale < 0.2 + 2 * opinion.deviation && opinion.scale < 1 - 4 * opinion.deviation;
+    return share > least_telling_share &&
+           opinion.scale < fmin(0.2, 5 * share) + 2 * opinion.deviation &&
+           opinion.scale < 1 - 4 * opinion.deviation;
 }
 
 /* Divides a scale's distance from 1 between the detector and the error of the tails. */
@@ -231,16 +248,16 @@ static double hold_scale(const struct problem *problem, double fitted)
     return 1 + away;
 }
 
-static void set_errors(struct problem *problem)
+static void set_errors(struct problem *problem, double simulation_error)
 {
-    const struct fit_sums *all = &problem->all, *tails = &problem->tails;
+    const struct fit_sums *tails = &problem->tails;
     const double scatter = problem->units[SOURCE_INSIDE] * scatter_of(tails);
     const double randoms = fmax(tails->background, tails->prompts - scatter);
 
-    problem->inflation = 1 + (pow(scatter_error * scatter, 2) + pow(randoms_error * randoms, 2)) /
+    problem->inflation = 1 + (pow(hypot(scatter_error, simulation_error) * scatter, 2) +
+                              pow(randoms_error * randoms, 2)) /
                                  (1 + scatter + randoms);
-    problem->tail_error =
-        problem->prior.tail_error / sqrt(fmax(scatter_of(tails) / scatter_of(all), 1e-3));
+    problem->tail_error = problem->prior.tail_error / sqrt(share_of_tails(problem));
     if (problem->evidence->has_background)
         problem->units[EVEN] = 1;
     else if (tails->even > 0)
@@ -252,10 +269,12 @@ static void weigh_counts(const struct problem *problem, const double x[UNKNOWNS]
 {
     const struct quadratic misfit = misfit_around(problem, x);
     const struct opinion opinion = opinion_of(&misfit, free_spread);
+    const double share = misfit.scatter / scatter_of(&problem->all);
 
     /* Without a background, randoms could only make the scatter less. */
-    fit->is_absent = denies_scatter(opinion) ||
-                     (!problem->evidence->has_background && denies_scatter(opinion_of(&misfit, 0)));
+    fit->is_absent =
+        denies_scatter(opinion, share) ||
+        (!problem->evidence->has_background && denies_scatter(opinion_of(&misfit, 0), share));
     fit->data_weight =
         1 / (1 + pow(hypot(opinion.deviation, problem->tail_error) / free_spread, 2));
 }
@@ -278,8 +297,10 @@ void scatter_fit_solve(const struct fit_evidence *evidence, struct fit_prior pri
     if (!(scatter_of(all) > 0 && all->trues > 0))
         return;
     balance(&problem, x);
-    set_errors(&problem);
+    /* The simulation's noise cannot hide that there is no scatter. */
+    set_errors(&problem, 0);
     weigh_counts(&problem, x, fit);
+    set_errors(&problem, decay_noise / sqrt(prior.decays * share_of_tails(&problem)));
     solve(&problem, fmin(fmax(sqrtf(problem.tails.prompts) / 10, 1), 10), x);
 
     const double fitted = x[SOURCE_INSIDE];

@@ -60,6 +60,7 @@ struct scatter_fit {
 struct fit_prior {
     double scale_spread, scale_limit; /* how far it usually lies from 1, and the most it may be */
     double tail_error;    /* how well tails that held all the scatter would tell the scale */
+    double decays;        /* that were followed from among the rings */
     bool end_is_given[2]; /* the activity just beyond the low and the high end */
 };
 

@@ -1,9 +1,11 @@
 #include "recon/corrections/scatter/loop.h"
 
 #include "core/vector.h"
+#include "recon/corrections/scatter/coarse_events.h"
 #include "recon/corrections/scatter/coarse_model.h"
 #include "recon/corrections/scatter/medium.h"
 #include "recon/corrections/scatter/sources.h"
+#include "recon/corrections/scatter/stand_in.h"
 #include "recon/corrections/scatter/term.h"
 
 #include <stdlib.h>
@@ -22,6 +24,8 @@ enum {
 
 struct scatter_loop {
     struct scatter_loop_options options;
+    struct detector_cylinder cylinder;
+    struct layout *stand_in; /* for a table of crystals */
     struct coarse_shape shape;
     struct coarse_bins *bins;
     struct coarse_model *model;
@@ -44,15 +48,15 @@ static struct tally_options tally_options_of(const struct scanner *scanner, stru
 static int prepare_photons(struct scatter_loop *loop, const struct layout *layout,
                            struct error *err)
 {
-    const struct detector_cylinder cylinder = detector_cylinder_of(&layout->scanner);
+    const struct detector_cylinder cylinder = loop->cylinder;
     struct pool host = {0};
     struct mu_map medium;
-    const bool failed = scatter_medium_build(loop->options.maps, loop->options.map_count, cylinder,
-                                             true, &host, &medium, err) ||
-                        transport_create(layout->backend, &layout->scanner, &medium,
-                                         loop->options.orders, &loop->transport, err) ||
-                        sources_build(&loop->shape.grid, &medium, cylinder.radius_mm, &loop->pool,
-                                      &loop->sources, err);
+    const bool failed =
+        scatter_medium_build(loop->options.maps, loop->options.map_count, cylinder,
+                             !loop->options.maps_end, &host, &medium, err) ||
+        transport_create(layout->backend, &layout->scanner, &medium, loop->options.orders,
+                         &loop->transport, err) ||
+        sources_build(&loop->shape.grid, &medium, cylinder, &loop->pool, &loop->sources, err);
 
     pool_release(&host);
     return failed ? -1 : 0;
@@ -80,12 +84,28 @@ static struct tof tof_window(const struct tof *tof, double body_radius_mm)
                                                                                : (struct tof){0};
 }
 
+static int create_stand_in(struct scatter_loop *loop, const struct layout *layout,
+                           struct error *err)
+{
+    struct scanner rings;
+    struct sinogram_shape shape;
+
+    if (stand_in_rings(&layout->scanner, &rings, &shape, err))
+        return -1;
+    return layout_create(layout->backend, &rings, &shape, &(struct tof){0}, layout->convention,
+                         &loop->stand_in, err);
+}
+
 static int prepare(struct scatter_loop *loop, const struct layout *layout, struct error *err)
 {
     const struct scatter_loop_options *options = &loop->options;
 
-    if (coarse_shape_build(&layout->scanner, &layout->shape, &layout->lines, &loop->pool,
-                           &loop->shape, err))
+    if (!layout_has_sinograms(layout) && create_stand_in(loop, layout, err))
+        return -1;
+
+    const struct layout *rings = loop->stand_in ? loop->stand_in : layout;
+    if (coarse_shape_build(&rings->scanner, &rings->shape, &rings->lines, &loop->pool, &loop->shape,
+                           err))
         return -1;
     loop->image = pool_host(&loop->pool, grid_voxels(&loop->shape.grid), sizeof(float), err);
     loop->uniform = pool_host(&loop->pool, grid_voxels(&loop->shape.grid), sizeof(float), err);
@@ -93,7 +113,8 @@ static int prepare(struct scatter_loop *loop, const struct layout *layout, struc
     if (loop->pool.failed || prepare_photons(loop, layout, err) ||
         prepare_tallies(loop, layout, err))
         return -1;
-    if (coarse_bins_create(&loop->shape, options->efficiency, options->factor, &loop->bins, err) ||
+    if (coarse_bins_create(&loop->shape, rings, options->efficiency, options->factor, &loop->bins,
+                           err) ||
         coarse_model_create(layout->backend, &loop->shape,
                             tof_window(&layout->tof, loop->sources.body_radius_mm), &loop->model,
                             err) ||
@@ -106,6 +127,7 @@ int scatter_loop_create(const struct layout *layout, const struct scatter_loop_o
                         struct scatter_loop **out, struct error *err)
 {
     struct scatter_loop *loop = OBJECT_CREATE(err, struct scatter_loop, .options = *options,
+                                              .cylinder = detector_cylinder_of(&layout->scanner),
                                               .pool.backend = layout->backend);
 
     if (!loop)
@@ -128,34 +150,52 @@ void scatter_loop_destroy(struct scatter_loop *loop)
     transport_destroy(loop->transport);
     coarse_model_destroy(loop->model);
     coarse_bins_destroy(loop->bins);
+    layout_destroy(loop->stand_in);
     pool_release(&loop->pool);
     free(loop);
 }
 
-int scatter_loop_add_memory(struct workload *w, struct error *err)
+static void add_memory(const struct coarse_shape *shape, const struct sinogram_shape *fine,
+                       struct workload *w)
 {
     const struct detector_cylinder cylinder = detector_cylinder_of(w->scanner);
-    const struct grid medium = scatter_medium_bounds(cylinder);
-    const int slices = tof_slices(&w->tof), factor_slices = w->tof_factor ? slices : 1;
+    struct grid medium = scatter_medium_bounds(cylinder);
+    const struct grid sources = sources_grid(&shape->grid, cylinder.radius_mm);
+    const struct tally_options summed = tally_options_of(w->scanner, w->tof, false);
+    const struct tally_options resolved = tally_options_of(w->scanner, w->tof, true);
+    const int factor_slices = w->tof_factor ? tof_slices(&w->tof) : 1;
+
+    medium.size[0] = medium.size[1] =
+        (int)fmin(medium.size[0], 2 * w->map_reach_mm / medium.voxel_mm[0] + 3);
+    w->held_bytes += tally_bytes(&summed) + tally_bytes(&resolved) +
+                     line_places_bytes(&shape->lines) + transport_bytes(&medium, &sources) +
+                     coarse_bins_bytes(shape, fine) + coarse_model_bytes(w->device, shape);
+    w->estimate_bytes = coarse_events_bytes(w->scanner, coarse_shape_lines(shape), w->events);
+    if (!w->shape)
+        return;
+    w->held_bytes += scatter_term_bytes(w->scanner, w->lines, factor_slices);
+    w->estimate_bytes +=
+        coarse_bins_walk_bytes(fine, w->listmode ? factor_slices : tof_slices(&w->tof));
+}
+
+int scatter_loop_add_memory(struct workload *w, struct error *err)
+{
+    struct scanner rings = *w->scanner;
+    struct sinogram_shape stand_in;
+    struct sinogram_lines lines;
     struct coarse_shape shape;
     struct pool host = {0};
-    const int rc = coarse_shape_build(w->scanner, w->shape, w->lines, &host, &shape, err);
+    const struct sinogram_shape *fine = w->shape ? w->shape : &stand_in;
+    const bool failed =
+        (!w->shape &&
+         (stand_in_rings(w->scanner, &rings, &stand_in, err) ||
+          sinogram_lines_build(&rings, &stand_in, LINES_PHYSICAL, &host, &lines, err))) ||
+        coarse_shape_build(&rings, fine, w->shape ? w->lines : &lines, &host, &shape, err);
 
-    if (rc == 0) {
-        const struct grid sources = sources_grid(&shape.grid, cylinder.radius_mm);
-        const struct tally_options summed = tally_options_of(w->scanner, w->tof, false);
-        const struct tally_options resolved = tally_options_of(w->scanner, w->tof, true);
-
-        w->held_bytes +=
-            tally_bytes(&summed) + tally_bytes(&resolved) + line_places_bytes(&shape.lines);
-        w->held_bytes += transport_bytes(&medium, &sources) + coarse_bins_bytes(&shape, w->shape) +
-                         coarse_model_bytes(w->device, &shape) +
-                         scatter_term_bytes(w->scanner, w->lines, factor_slices);
-        w->estimate_bytes = coarse_bins_walk_bytes(&shape, w->shape,
-                                                   w->listmode ? factor_slices : slices, w->events);
-    }
+    if (!failed)
+        add_memory(&shape, fine, w);
     pool_release(&host);
-    return rc;
+    return failed ? -1 : 0;
 }
 
 /* What one frame's turns pass on. */
@@ -176,15 +216,19 @@ static int simulate(struct scatter_loop *loop, enum scatter_source source,
     return coarse_model_set_scatter(loop->model, source, tally_lines(tally), &loop->places, err);
 }
 
+static int64_t decays_of_part(const struct progress *progress, enum scatter_source source)
+{
+    return max_int64(progress->decays, FEWEST_FITTED_DECAYS) /
+           (source == SOURCE_INSIDE ? INSIDE_DECAY_RATIO : OUTSIDE_DECAY_RATIO);
+}
+
 static int simulate_parts(struct scatter_loop *loop, const struct progress *progress,
                           struct error *err)
 {
     for (enum scatter_source source = 0; source < SCATTER_SOURCES; source++) {
         const struct activity part = sources_part(&loop->sources, source);
-        const int64_t decays = max_int64(progress->decays, FEWEST_FITTED_DECAYS) /
-                               (source == SOURCE_INSIDE ? INSIDE_DECAY_RATIO : OUTSIDE_DECAY_RATIO);
 
-        if (simulate(loop, source, &part, loop->tally, decays, err))
+        if (simulate(loop, source, &part, loop->tally, decays_of_part(progress, source), err))
             return -1;
     }
     return 0;
@@ -226,7 +270,7 @@ static int reconstruct(struct scatter_loop *loop, int turn, const struct progres
 }
 
 /* All orders miss only what a real detector adds. Single scatter lacks about a quarter. */
-static struct fit_prior prior_of(const struct scatter_loop *loop)
+static struct fit_prior prior_of(const struct scatter_loop *loop, int64_t decays)
 {
     const bool is_single = loop->options.orders == SCATTER_FIRST_ORDER;
 
@@ -234,6 +278,7 @@ static struct fit_prior prior_of(const struct scatter_loop *loop)
         is_single ? 0.3 : 0.03,
         is_single ? 2 : 1.5,
         is_single ? 0.03 : 0.012,
+        (double)decays,
         {sources_end_is_given(&loop->sources, -1), sources_end_is_given(&loop->sources, 1)}};
 }
 
@@ -251,7 +296,10 @@ static int take_turn(struct scatter_loop *loop, int turn, struct progress *progr
     if ((turn < TURNS ? simulate_parts : simulate_whole)(loop, progress, err) ||
         coarse_model_compare(loop->model, loop->image, loop->sources.support, &evidence, err))
         return -1;
-    scatter_fit_solve(&evidence, prior_of(loop), &progress->gains, &progress->fit);
+    scatter_fit_solve(
+        &evidence,
+        prior_of(loop, turn < TURNS ? decays_of_part(progress, SOURCE_INSIDE) : progress->decays),
+        &progress->gains, &progress->fit);
     if (turn == TURNS)
         progress->fit.outside = outside;
     return 0;
@@ -309,5 +357,9 @@ struct term *scatter_loop_counts(struct scatter_loop *loop)
 
 struct activity scatter_loop_image(const struct scatter_loop *loop)
 {
-    return activity_of(&loop->shape.grid, loop->image);
+    struct activity image = activity_of(&loop->shape.grid, loop->image);
+
+    for (int axis = 0; axis < 3; axis++)
+        image.grid.origin_mm[axis] += loop->cylinder.middle_mm[axis];
+    return image;
 }

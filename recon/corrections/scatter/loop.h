@@ -13,6 +13,7 @@
 struct scatter_loop_options {
     const struct mu_map *maps;
     int map_count;
+    bool maps_end;           /* where their slices do; else the body is taken to go on */
     struct term *factor;     /* the model's: efficiency times attenuation */
     struct term *efficiency; /* the same without attenuation */
     enum scatter_orders orders;

@@ -129,10 +129,13 @@ int scatter_medium_build(const struct mu_map *maps, int map_count,
     sum.scratch = pool_host(&scratch, grid_voxels(&sum.grid), sizeof(float), err);
 
     bool failed = scratch.failed;
-    for (int n = 0; n < map_count && !failed; n++)
-        failed = add_map(&sum, &maps[n], err) ||
-                 (carries_on && (carry_on(&sum, &maps[n], -1, cylinder, &scratch, err) ||
-                                 carry_on(&sum, &maps[n], 1, cylinder, &scratch, err)));
+    for (int n = 0; n < map_count && !failed; n++) {
+        const struct mu_map map = {grid_in_cylinder(cylinder, maps[n].grid), maps[n].mu_per_cm};
+
+        failed = add_map(&sum, &map, err) ||
+                 (carries_on && (carry_on(&sum, &map, -1, cylinder, &scratch, err) ||
+                                 carry_on(&sum, &map, 1, cylinder, &scratch, err)));
+    }
     failed = failed || crop(&sum, bore_share * cylinder.radius_mm, pool, medium, err);
     pool_release(&scratch);
     return failed ? -1 : 0;

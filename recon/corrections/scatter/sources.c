@@ -1,6 +1,8 @@
 #include "recon/corrections/scatter/sources.h"
 
+#include "recon/corrections/scatter/body_end.h"
 #include "recon/corrections/scatter/medium.h"
+#include "recon/corrections/scatter/neighbourhood.h"
 
 #include <string.h>
 
@@ -14,10 +16,6 @@ static const float believed_share = 0.08f, seed_share = 0.02f, least_carried_sha
 /* The noise outside the body reaches this share of its mean, over the root of the counts. */
 static const double noise_share = 150;
 
-enum {
-    CARRIED_PLANES = 3 /* are averaged; the very last plane has too few counts to be among them */
-};
-
 struct grid sources_grid(const struct grid *inner, double radius_mm)
 {
     const int overhang = (int)ceil(SCATTER_OVERHANG * radius_mm / inner->voxel_mm[2]);
@@ -26,45 +24,6 @@ struct grid sources_grid(const struct grid *inner, double radius_mm)
     grid.size[2] += 2 * overhang;
     grid_centre(&grid);
     return grid;
-}
-
-enum neighbourhood {
-    LEAST,
-    MOST,
-    MEAN,
-};
-
-/* Combines each value with its two neighbours along an axis, in place. */
-static void combine_along(const struct grid *grid, int axis, enum neighbourhood how, float *values,
-                          float *scratch)
-{
-    const int64_t stride = grid_index(grid, axis == 0, axis == 1, axis == 2);
-    const int size = grid->size[axis];
-
-    memcpy(scratch, values, (size_t)grid_voxels(grid) * sizeof *values);
-    for (int64_t first = 0; first < grid_voxels(grid); first += stride * size)
-        for (int n = 0; n < size; n++) {
-            const float *here = scratch + first + n * stride;
-            const float *before = n > 0 ? here - stride : here;
-            const float *after = n < size - 1 ? here + stride : here;
-            float *out = values + first + n * stride;
-
-            for (int64_t i = 0; i < stride; i++) {
-                const float low = before[i] < after[i] ? before[i] : after[i];
-                const float high = before[i] < after[i] ? after[i] : before[i];
-
-                out[i] = how == MEAN    ? (low + here[i] + high) / 3
-                         : how == LEAST ? (low < here[i] ? low : here[i])
-                                        : (high > here[i] ? high : here[i]);
-            }
-        }
-}
-
-static void combine_around(const struct grid *grid, int axes, enum neighbourhood how, float *values,
-                           float *scratch)
-{
-    for (int axis = 0; axis < axes; axis++)
-        combine_along(grid, axis, how, values, scratch);
 }
 
 /* An opening removes the thin shells of beds and coils, unless they are all there is. The body then
@@ -99,14 +58,16 @@ static void find_body(struct sources *sources)
         sources->body[i] = body[i] > least_body_density;
 }
 
-int sources_build(const struct grid *inner, const struct mu_map *medium, double radius_mm,
-                  struct pool *pool, struct sources *sources, struct error *err)
+int sources_build(const struct grid *inner, const struct mu_map *medium,
+                  struct detector_cylinder cylinder, struct pool *pool, struct sources *sources,
+                  struct error *err)
 {
     const struct affine_image map = affine_image_of_grid(&medium->grid, medium->mu_per_cm);
-    const struct grid grid = sources_grid(inner, radius_mm);
+    const struct grid grid = sources_grid(inner, cylinder.radius_mm);
     const int64_t voxels = grid_voxels(&grid);
 
     *sources = (struct sources){
+        .cylinder = cylinder,
         .inner = *inner,
         .grid = grid,
         .overhang = (grid.size[2] - inner->size[2]) / 2,
@@ -146,10 +107,13 @@ int sources_begin(struct sources *sources, const struct affine_image *volumes, i
     for (int z = 0; z < planes; z++)
         sources->known_planes[z] = z >= sources->overhang && z < planes - sources->overhang;
     for (int n = 0; n < count; n++) {
+        struct affine_image volume = volumes[n];
         struct grid own;
 
-        if (resample_own_grid(&volumes[n], &own, err) ||
-            resample(&volumes[n], grid, RESAMPLE_LINEAR, given, NULL, err))
+        for (int axis = 0; axis < 3; axis++)
+            volume.to_scanner_mm[axis][3] -= sources->cylinder.middle_mm[axis];
+        if (resample_own_grid(&volume, &own, err) ||
+            resample(&volume, grid, RESAMPLE_LINEAR, given, NULL, err))
             return -1;
         for (int z = 0; z < planes; z++) {
             if (sources->known_planes[z] || !covers(&own, grid, z))
@@ -185,57 +149,28 @@ static float mean_in_body(const struct sources *sources, const float *image)
     return count > 0 ? (float)(sum / count) : 0;
 }
 
-/* Fills `per_matter`, a plane, with the activity for a density of 1 in the known planes that end at
- * `last`. Where those hold no matter, it is their mean. */
-static void describe_end(const struct sources *sources, int last, int direction, float mean,
-                         float *per_matter)
+static void carry_on(struct sources *sources, int direction, float least)
 {
     const int planes = sources->grid.size[2];
-    const struct grid flat = {.size = {sources->grid.size[0], sources->grid.size[1], 1}};
-    const int64_t columns = grid_voxels(&flat);
-    const float little = 0.01f; /* matter */
-    float *matter = sources->scratch[1];
-    double activity_sum = 0, matter_sum = little;
-    int count = 0;
-
-    while (count <= CARRIED_PLANES && sources->known_planes[last - count * direction])
-        count++;
-    for (int64_t column = 0; column < columns; column++) {
-        per_matter[column] = matter[column] = 0;
-        for (int n = count > 1; n < count; n++) {
-            const int z = last - n * direction;
-
-            per_matter[column] += sources->activity[column * planes + z];
-            matter[column] += sources->matter[column * planes + z];
-        }
-        activity_sum += per_matter[column];
-        matter_sum += matter[column];
-    }
-    for (int pass = 0; pass < 2; pass++) {
-        combine_around(&flat, 2, MEAN, per_matter, sources->scratch[2]);
-        combine_around(&flat, 2, MEAN, matter, sources->scratch[2]);
-    }
-    for (int64_t column = 0; column < columns; column++)
-        per_matter[column] =
-            fmaxf((per_matter[column] + little * (float)(activity_sum / matter_sum)) /
-                      (matter[column] + little),
-                  least_carried_share * mean);
-}
-
-static void carry_on(struct sources *sources, int direction, float mean)
-{
-    const int planes = sources->grid.size[2];
-    float *per_matter = sources->scratch[0];
+    const struct known_planes known = {sources->grid, sources->activity, sources->matter,
+                                       sources->known_planes};
+    struct body_end end = {.even = sources->scratch[0], .hot = sources->scratch[1]};
+    int last = 0;
 
     for (int n = 0; n < sources->overhang; n++) {
         const int z = plane_beyond(sources, direction, n);
 
         if (sources->known_planes[z])
             continue;
-        if (sources->known_planes[z - direction])
-            describe_end(sources, z - direction, direction, mean, per_matter);
-        for (int64_t i = z, column = 0; i < grid_voxels(&sources->grid); i += planes)
-            sources->activity[i] = per_matter[column++] * sources->matter[i];
+        if (sources->known_planes[z - direction]) {
+            last = z - direction;
+            body_end_describe(&known, last, direction, sources->scratch[2], &end);
+        }
+
+        const float hot_gain = body_end_hot_gain(&end, (z - last) * direction);
+        for (int64_t i = z, column = 0; i < grid_voxels(&sources->grid); i += planes, column++)
+            sources->activity[i] =
+                (fmaxf(end.even[column], least) + hot_gain * end.hot[column]) * sources->matter[i];
     }
 }
 
@@ -258,8 +193,8 @@ float sources_take_image(struct sources *sources, float *image, double counts)
     for (int64_t column = 0; column < voxels / planes; column++)
         memcpy(sources->activity + column * sources->grid.size[2] + sources->overhang,
                image + column * planes, (size_t)planes * sizeof *image);
-    carry_on(sources, -1, mean);
-    carry_on(sources, 1, mean);
+    carry_on(sources, -1, least_carried_share * mean);
+    carry_on(sources, 1, least_carried_share * mean);
     return seed_share * mean;
 }
 

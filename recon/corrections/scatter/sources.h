@@ -8,6 +8,7 @@
 
 /* Read-only outside sources.c. */
 struct sources {
+    struct detector_cylinder cylinder;
     struct grid inner, grid; /* the image's, and that made longer at both ends */
     int overhang;            /* the planes that each end gains */
     float *activity;
@@ -22,8 +23,9 @@ struct sources {
 struct grid sources_grid(const struct grid *inner, double radius_mm);
 
 /* The arrays belong to `pool`. */
-int sources_build(const struct grid *inner, const struct mu_map *medium, double radius_mm,
-                  struct pool *pool, struct sources *sources, struct error *err);
+int sources_build(const struct grid *inner, const struct mu_map *medium,
+                  struct detector_cylinder cylinder, struct pool *pool, struct sources *sources,
+                  struct error *err);
 
 /* Starts a frame. Beyond the image, a plane takes `gain` times the first volume that covers it. */
 int sources_begin(struct sources *sources, const struct affine_image *volumes, int count,

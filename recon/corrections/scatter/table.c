@@ -5,19 +5,53 @@ enum {
     MAX_RING_GAPS = 23, /* between the scanner's first and last ring */
 };
 
-struct detector_cylinder detector_cylinder_of(const struct scanner *scanner)
+/* The radius leans to the outer crystals, so that those of a helmet's crown do not shrink it. */
+static struct detector_cylinder cylinder_of_table(const struct scanner *scanner)
+{
+    const struct table_box box = scanner_table_box(scanner);
+    struct detector_cylinder cylinder = {.half_length_mm = box.half_mm[2]};
+    double sum_mm4 = 0;
+
+    for (int crystal = 0; crystal < scanner_crystals(scanner); crystal++) {
+        const double x_mm = scanner->table_mm[crystal][0] - box.middle_mm[0];
+        const double y_mm = scanner->table_mm[crystal][1] - box.middle_mm[1];
+
+        sum_mm4 += (x_mm * x_mm + y_mm * y_mm) * (x_mm * x_mm + y_mm * y_mm);
+    }
+    cylinder.radius_mm = fmax(pow(sum_mm4 / scanner_crystals(scanner), 0.25), 1);
+    for (int axis = 0; axis < 3; axis++)
+        cylinder.middle_mm[axis] = (float)box.middle_mm[axis];
+    return cylinder;
+}
+
+static struct detector_cylinder cylinder_of_rings(const struct scanner *scanner)
 {
     const struct axial_extent extent = scanner_axial_extent(scanner);
-    struct detector_cylinder cylinder = {0, fmax(-extent.low_mm, extent.high_mm)};
+    struct detector_cylinder cylinder = {.half_length_mm = fmax(-extent.low_mm, extent.high_mm)};
     float xyz_mm[3];
 
     for (int crystal = 0; crystal < scanner->crystals_per_ring; crystal++) {
         scanner_crystal_mm(scanner, crystal, xyz_mm);
         cylinder.radius_mm += (double)hypotf(xyz_mm[0], xyz_mm[1]) / scanner->crystals_per_ring;
     }
+    return cylinder;
+}
+
+struct detector_cylinder detector_cylinder_of(const struct scanner *scanner)
+{
+    struct detector_cylinder cylinder =
+        scanner->shape == SCANNER_TABLE ? cylinder_of_table(scanner) : cylinder_of_rings(scanner);
+
     /* A single ring must catch some photons too. */
     cylinder.half_length_mm = fmax(cylinder.half_length_mm, cylinder.radius_mm / 50);
     return cylinder;
+}
+
+struct grid grid_in_cylinder(struct detector_cylinder cylinder, struct grid grid)
+{
+    for (int axis = 0; axis < 3; axis++)
+        grid.origin_mm[axis] -= cylinder.middle_mm[axis];
+    return grid;
 }
 
 struct coarse_detectors coarse_detectors_of(struct detector_cylinder cylinder)

@@ -1,6 +1,7 @@
 /* Scatter between the detectors of a coarse cylinder, and its interpolation to the data's lines. */
 #pragma once
 
+#include "core/grid.h"
 #include "projectors/geometry/sinogram_lines.h"
 
 /* Position p lies at the angle 2 pi p / positions, clockwise from the top, and the rings run evenly
@@ -11,7 +12,8 @@ struct coarse_detectors {
     float radius_mm, half_length_mm;
 };
 
-/* `values` is on the device: [position 1][position 2][slice][ring 1][ring 2]. Like a projection, it
+/* `values` is on the device: [position 1][position 2][slice][ring 1][ring 2]. The slices divide the
+ * span of the TOF bins evenly. Like a projection, it
  * is in mm times the image's unit, and detection efficiencies turn it into counts. */
 struct scatter_table {
     struct coarse_detectors detectors;
@@ -32,12 +34,16 @@ struct line_places {
 
 BEGIN_C_DECLS
 
-/* The cylinder through a scanner's crystals, and how far along the axis they reach. */
+/* The cylinder through a scanner's crystals, and how far along the axis they reach. The
+ * simulation has its origin in the middle, which only a table of crystals has elsewhere. */
 struct detector_cylinder {
     double radius_mm, half_length_mm;
+    float middle_mm[3];
 };
 
 struct detector_cylinder detector_cylinder_of(const struct scanner *scanner);
+/* A grid of the scanner's, as the simulation sees it. */
+struct grid grid_in_cylinder(struct detector_cylinder cylinder, struct grid grid);
 
 /* They are about as far apart along the axis as around it. */
 struct coarse_detectors coarse_detectors_of(struct detector_cylinder cylinder);
@@ -124,4 +130,20 @@ PORTABLE float scatter_of_line(const struct chord_corners *corners, int rings, i
     const float low = sum[0] + second.fraction * (sum[1] - sum[0]);
     const float high = sum[2] + second.fraction * (sum[3] - sum[2]);
     return (1 - first.fraction) * low + first.fraction * high;
+}
+
+/* The scatter in one of so many TOF bins, counted from 0, which may lie between two. */
+PORTABLE float scatter_of_bin(const struct scatter_table *table,
+                              const struct chord_corners *corners, int bins, float bin,
+                              struct between first, struct between second)
+{
+    const float share = (float)table->slices / (float)bins, place = (bin + 0.5f) * share - 0.5f;
+    const int rings = table->detectors.rings;
+    const int slice = min_int(max_int((int)place, 0), table->slices - 1);
+    const float fraction = place - (float)slice;
+    float value = scatter_of_line(corners, rings, slice, first, second);
+
+    if (fraction > 0 && slice + 1 < table->slices)
+        value += fraction * (scatter_of_line(corners, rings, slice + 1, first, second) - value);
+    return share * value;
 }

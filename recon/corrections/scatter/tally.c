@@ -21,6 +21,18 @@ static bool has_nodes(const struct tally_options *options)
     return options->keeps_tof && options->tof.bins > 1;
 }
 
+/* Scatter changes little within half a sigma of the TOF resolution, so finer bins share a slice. */
+static struct tof slices_of(const struct tally_options *options)
+{
+    struct tof tof = options->tof;
+    const float least_mm = fmaxf(tof.sigma_mm / 2, options->detectors.radius_mm / 64);
+    const int slices = (int)divide_up(tof.bins, max_int(1, (int)(least_mm / tof.bin_mm)));
+
+    tof.bins = min_int(tof.bins, max_int(slices, 3));
+    tof.bin_mm *= (float)options->tof.bins / (float)tof.bins;
+    return tof;
+}
+
 /* Without its arrays. The nodes are close enough for the TOF resolution to smooth over them. */
 static struct tally describe(const struct tally_options *options)
 {
@@ -35,7 +47,7 @@ static struct tally describe(const struct tally_options *options)
         tally.cells.node_mm = fmaxf(1.4f * tof->sigma_mm, radius_mm / 24);
         tally.cells.nodes =
             (int)ceilf(fminf(window_mm + 6 * tof->sigma_mm, 3 * radius_mm) / tally.cells.node_mm);
-        tally.bins.slices = tof->bins;
+        tally.bins.slices = slices_of(options).bins;
     }
     return tally;
 }
@@ -78,8 +90,11 @@ static int allocate(struct tally *tally, const struct tally_options *options, st
     if (!weights)
         return -1;
     weights[0] = 1;
-    if (has_nodes(options))
-        fill_slice_of_node(&options->tof, &tally->cells, weights);
+    if (has_nodes(options)) {
+        const struct tof slices = slices_of(options);
+
+        fill_slice_of_node(&slices, &tally->cells, weights);
+    }
     tally->slice_of_node = pool_upload(pool, weights, weight_count, sizeof *weights, err);
     tally->cells.sums = pool_alloc(pool, sum_count(&tally->cells), sizeof(int64_t), err);
     tally->bins.values = pool_alloc(pool, bins, sizeof(float), err);

@@ -47,7 +47,7 @@ int tally_begin(struct tally *tally, struct tally_cells *cells, struct error *er
 /* Overwrites the tables. A weight of 1 stands for `decays`: the image's unit times mm^3. */
 int tally_finish(struct tally *tally, double decays, struct error *err);
 
-/* With a slice for each TOF bin that is kept, and summed over them. Zero until finished. */
+/* With slices if TOF is kept, and summed over them. Zero until finished. */
 const struct scatter_table *tally_bins(const struct tally *tally);
 const struct scatter_table *tally_lines(const struct tally *tally);
 

@@ -11,6 +11,7 @@ struct scatter_term {
     /* Where the data's lines and crystals lie among the coarse detectors; on the device. */
     struct line_places places;
     const struct between *positions, *rings;
+    struct table_lines lines;
     struct term *efficiency;
     float *efficiencies; /* of a chunk of views */
     struct pool pool, chunk_pool;
@@ -27,6 +28,7 @@ static int interpolate_views(struct term *term, struct view_range views, float *
         .places = scatter->places,
         .efficiency = scatter->efficiencies,
         .efficiency_slices = efficiency ? term_slices(efficiency) : 1,
+        .bins = term_slices(term),
         .values = values,
     };
 
@@ -37,7 +39,7 @@ static int interpolate_views(struct term *term, struct view_range views, float *
         if ((efficiency && term_views(efficiency, part, scatter->efficiencies, err)) ||
             scatter_views_run(layout->backend, chord_walk_items(&args.walk), &args, err))
             return -1;
-        args.values += layout_lines(layout, part) * scatter->table.slices;
+        args.values += layout_lines(layout, part) * args.bins;
     }
     return 0;
 }
@@ -49,8 +51,11 @@ static int interpolate_events(struct term *term, struct event_span span, float *
     const struct scatter_events_args args = {
         .table = scatter->table,
         .crystals_per_ring = term->layout->scanner.crystals_per_ring,
+        .bins = term_slices(term),
         .positions = scatter->positions,
         .rings = scatter->rings,
+        .lines = scatter->lines,
+        .bin_mm = term->layout->tof.bin_mm,
         .events = span.events,
         .multiply = scatter->efficiency,
         .values = values,
@@ -111,7 +116,8 @@ int scatter_term_create(const struct layout *layout, const struct scatter_table 
         (struct term){.ops = &scatter_term_ops, .layout = layout, .has_tof = table->slices > 1};
     scatter->table = *table;
     scatter->pool.backend = scatter->chunk_pool.backend = layout->backend;
-    if (locate_lines(scatter, err)) {
+    scatter->lines = table_lines_of(&layout->scanner, layout->crystal_mm);
+    if (layout_has_sinograms(layout) && locate_lines(scatter, err)) {
         scatter_term_destroy(&scatter->term);
         return -1;
     }
@@ -124,17 +130,15 @@ int scatter_term_set_efficiency(struct term *term, struct term *efficiency, stru
     struct scatter_term *scatter = (struct scatter_term *)term;
 
     pool_release(&scatter->chunk_pool);
-    scatter->efficiency = NULL;
+    scatter->efficiency = efficiency;
     scatter->efficiencies = NULL;
-    if (!efficiency)
+    if (!efficiency || !layout_has_sinograms(term->layout))
         return 0;
+
     const int slices = term_slices(efficiency);
     scatter->efficiencies = pool_alloc(
         &scatter->chunk_pool, view_chunk_lines(term->layout, slices) * slices, sizeof(float), err);
-    if (!scatter->efficiencies)
-        return -1;
-    scatter->efficiency = efficiency;
-    return 0;
+    return scatter->efficiencies ? 0 : -1;
 }
 
 int64_t scatter_term_bytes(const struct scanner *scanner, const struct sinogram_lines *lines,

@@ -36,6 +36,7 @@ int64_t transport_bytes(const struct grid *medium, const struct grid *activity);
 /* How many decays give a scatter estimate whose noise is well below that of so many counts. */
 int64_t transport_decays_for(const struct transport *transport, double counts);
 
-/* Overwrites the tally's tables with the scatter of an activity. */
+/* Overwrites the tally's tables with the scatter of an activity, which is placed like the medium:
+ * from the middle of the detectors' cylinder. */
 int transport_run(struct transport *transport, const struct activity *activity, int64_t decays,
                   uint64_t seed, struct tally *tally, struct error *err);

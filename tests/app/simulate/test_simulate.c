@@ -223,7 +223,8 @@ static void a_table_of_crystals_is_scanned_like_its_rings(void **state)
     }
     assert_near(calibrations[1] / calibrations[0], 1, 2e-3);
     test_refuse(f, "simulate s.cfg --force --set simulate.format=petlink", "table of crystals");
-    test_refuse(f, "simulate s.cfg --force --set simulate.scatter=true", "table of crystals");
+    test_refuse(f, "run scan/reconstruct.cfg --force --set output.save.acf=true",
+                "table of crystals");
 }
 
 static void settings_for_other_data_stay_out_of_the_config(void **state)

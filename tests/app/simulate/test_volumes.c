@@ -87,7 +87,7 @@ static void check_small_source(struct fixture *f, double stray_fraction, const c
     test_simulate_tiny(
         f, test_format(f,
                        "--set simulate.phantom=source.nii --set simulate.mu_map=water.nii "
-                       "--set simulate.scatter=true --set simulate.counts=1e8 --set tof.bins=0 "
+                       "--set simulate.scatter=true --set simulate.counts=1e7 --set tof.bins=0 "
                        "--set simulate.randoms_fraction=%g --set scanner.energy_resolution=0.11 "
                        "--set scanner.energy_window_kev=450,650",
                        stray_fraction));

@@ -1,4 +1,5 @@
 /* The whole estimate, from data that hold STIR's single scatter or our own of all orders. */
+#include "recon/corrections/pair_efficiency.h"
 #include "recon/corrections/pair_product.h"
 #include "recon/corrections/scatter/loop.h"
 #include "recon/model/composite_term.h"
@@ -23,7 +24,7 @@ struct study {
 
 static void attenuate(struct fixture *f, struct study *study)
 {
-    const struct layout *layout = study->phantom.layout;
+    const struct layout *layout = study->options.efficiency->layout;
 
     term_destroy(study->options.factor);
     term_destroy(study->attenuation);
@@ -270,6 +271,7 @@ static void activity_beyond_an_end_is_taken_from_a_volume_or_the_counts(void **s
     struct study study;
 
     start(f, &study, 20);
+    study.options.decays = 1000000; /* with fewer, the fit rightly distrusts the simulated tails */
 
     const struct mu_map maps[] = {study.map, {beyond, test_random(f, 9, 1, 0.096f, 0.096f)}};
     struct scatter_recipe recipe = scatter_phantom_recipe(&study.phantom);
@@ -286,6 +288,9 @@ static void activity_beyond_an_end_is_taken_from_a_volume_or_the_counts(void **s
         sum_of(outside, study.phantom.lines) / sum_of(scatter, study.phantom.lines);
     print_message("share from beyond: %.3f\n", share);
     assert_near(run(f, &study), 1, 0.3 * share);
+    scatter_loop_destroy(study.loop);
+    study.loop = NULL;
+    study.options.decays = 200000;
     study.frame.outside = &given;
     study.frame.outside_count = 1;
     assert_near(run(f, &study), 1, 0.03);
@@ -386,6 +391,75 @@ static void a_coil_does_not_hide_the_lines_beside_the_body(void **state)
     finish(&study);
 }
 
+/* A sinogram without TOF, for a table of the same crystals. */
+static struct term *term_of_pairs(struct fixture *f, const struct layout *rings,
+                                  const float *values, const struct layout *table)
+{
+    int64_t *lines, count;
+    const struct event *pairs = every_pair(f, rings, &lines, &count);
+    float *listed = test_host(f, triangle_size(scanner_crystals(&table->scanner)), sizeof *listed);
+    struct term *term = NULL;
+
+    for (int64_t i = 0; i < count; i++)
+        listed[triangle_index(pairs[i].crystal[0], pairs[i].crystal[1])] = values[lines[i]];
+    assert_ok(
+        f, pair_efficiency_create(table, &(struct pair_model){.listed = listed}, &term, &f->err));
+    return term;
+}
+
+static void a_table_of_crystals_off_the_origin_gets_its_scatter(void **state)
+{
+    struct fixture *f = *state;
+    struct study study;
+
+    start_with_all_orders(f, &study, 0.5f);
+
+    const struct layout *rings = study.phantom.layout;
+    const float *prompts = scatter_scan_prompts(f, &study.scan, study.phantom.lines, 2);
+    struct layout *table =
+        scatter_phantom_table(f, &study.phantom, scatter_phantom_move(f, &study.phantom));
+    struct coarse_frame *counts = &study.frame.counts;
+    study.map = closed(f, study.phantom.mu);
+    study.options.efficiency = term_of_pairs(f, rings, study.scan.efficiency, table);
+    attenuate(f, &study);
+    *counts =
+        (struct coarse_frame){.background = term_of_pairs(f, rings, study.scan.randoms, table)};
+    counts->events.host = scatter_scan_events(f, rings, prompts, &counts->events.count);
+    assert_ok(f, scatter_loop_create(table, &study.options, &study.loop, &f->err));
+    assert_ok(f, scatter_loop_run(study.loop, &study.frame, &study.fit, &f->err));
+
+    int64_t *lines, count;
+    const struct event *pairs = every_pair(f, rings, &lines, &count);
+    const float *estimate = values_of_events(f, scatter_loop_counts(study.loop), pairs, count);
+    const double total = sum_of(estimate, count) / sum_of(study.scan.scatter, count);
+    print_message("total %.4f, scale %.3f, even %.3f\n", total, study.fit.scale,
+                  study.fit.even_excess);
+    assert_near(total, 1, 0.04);
+    assert_near(study.fit.even_excess, 0, 0.01);
+    finish(&study);
+    term_destroy(study.options.efficiency);
+    term_destroy(counts->background);
+    layout_destroy(table);
+}
+
+/* The phantom fills its map's first slice. */
+static void a_map_is_carried_on_unless_it_is_said_to_end(void **state)
+{
+    struct fixture *f = *state;
+
+    for (int ends = 0; ends < 2; ends++) {
+        struct study study;
+
+        start(f, &study, 0.01f);
+        study.map = study.phantom.mu;
+        study.options.maps_end = ends;
+        study.options.decays = 20000;
+        run(f, &study);
+        assert_that(ends ? study.fit.outside < 0.01 : study.fit.outside > 0.03);
+        finish(&study);
+    }
+}
+
 static void events_give_the_estimate_of_their_sinogram_and_frames_do_not_mix(void **state)
 {
     struct fixture *f = *state;
@@ -455,6 +529,8 @@ BACKEND_SUITE(TEST(the_image_is_that_given_the_true_scatter),
               TEST(the_scale_follows_a_detector_that_counts_more_scatter),
               TEST(counts_without_scatter_get_none),
               TEST(activity_beyond_an_end_is_taken_from_a_volume_or_the_counts),
+              TEST(a_table_of_crystals_off_the_origin_gets_its_scatter),
+              TEST(a_map_is_carried_on_unless_it_is_said_to_end),
               TEST(few_counts_keep_the_physical_scale), TEST(an_empty_frame_or_map_has_no_scatter),
               TEST(a_cut_map_does_not_pull_the_scale),
               TEST(a_coil_does_not_hide_the_lines_beside_the_body),

@@ -157,7 +157,7 @@ static float *simulate_phantom(struct fixture *f, const struct tof *tof, int64_t
 static void tof_bins_sum_to_the_line(void **state)
 {
     struct fixture *f = *state;
-    const struct tof tofs[] = {{21, 40, 25, 3}, {4, 200, 3, 3}};
+    const struct tof tofs[] = {{21, 40, 25, 3}, {4, 200, 3, 3}, {140, 6, 25, 3}};
     const int planes = 36;
     int64_t count;
     const float *lines = simulate_phantom(f, NULL, &count);
@@ -216,6 +216,59 @@ static void an_event_gets_its_bin_from_either_end(void **state)
     layout_destroy(phantom.layout);
 }
 
+/* The middle one of three fine bins is a third of the bin that they make up. */
+static void fine_tof_bins_follow_wide_ones(void **state)
+{
+    struct fixture *f = *state;
+    const int planes = 36, bins = 27;
+    int64_t lines;
+    const float *wide = simulate_phantom(f, &(struct tof){bins, 21, 30, 3}, &lines);
+    const float *fine = simulate_phantom(f, &(struct tof){3 * bins, 7, 30, 3}, &lines);
+    float *middles = test_host(f, lines * bins, sizeof *middles);
+
+    for (int64_t i = 0; i < lines * bins; i++)
+        middles[i] = 3 * fine[(i / planes * 3 + 1) * planes + i % planes];
+    assert_at_most(test_relative_l2(middles, wide, lines * bins), 0.03);
+}
+
+/* One crystal lies further in along its line, which moves the line's middle by a TOF bin. */
+static void a_table_off_the_origin_has_the_scatter_of_its_rings(void **state)
+{
+    struct fixture *f = *state;
+    const struct tof tof = {11, 40, 25, 3};
+    struct scatter_phantom phantom = scatter_phantom_create(f, &tof);
+    const struct event probe = {{2 * 72 + 9, 3 * 72 + 47}, 2};
+    int64_t *lines, count, kept = 1;
+    struct event *events = every_pair(f, phantom.layout, &lines, &count);
+
+    events[0] = probe;
+    for (int64_t i = 1; i < count; i++)
+        if (events[i].crystal[0] != probe.crystal[0] && events[i].crystal[1] != probe.crystal[0]) {
+            events[kept] = events[i];
+            events[kept++].tof_bin = (int)(i % 11) - 5;
+        }
+
+    const float *of_rings =
+        simulate_scatter(f, phantom.layout, scatter_phantom_recipe(&phantom), events, kept).events;
+    float(*crystal_mm)[3] = scatter_phantom_move(f, &phantom);
+    float *first = crystal_mm[probe.crystal[0]], *second = crystal_mm[probe.crystal[1]];
+    const float length_mm =
+        hypotf(hypotf(second[0] - first[0], second[1] - first[1]), second[2] - first[2]);
+    for (int axis = 0; axis < 3; axis++)
+        first[axis] += 2 * tof.bin_mm * (second[axis] - first[axis]) / length_mm;
+    events[0].tof_bin++;
+
+    struct layout *table = scatter_phantom_table(f, &phantom, crystal_mm);
+    const float *of_table =
+        simulate_scatter(f, table, scatter_phantom_recipe(&phantom), events, kept).events;
+    print_message("table against rings: %.4f, and the probe %.4f\n",
+                  test_relative_l2(of_table, of_rings, kept), of_table[0] / of_rings[0]);
+    assert_at_most(test_relative_l2(of_table, of_rings, kept), 0.03);
+    assert_near(of_table[0] / of_rings[0], 1, 0.1);
+    layout_destroy(table);
+    layout_destroy(phantom.layout);
+}
+
 static void an_unknown_energy_window_is_refused(void **state)
 {
     struct fixture *f = *state;
@@ -229,5 +282,6 @@ BACKEND_SUITE(TEST(a_window_without_a_threshold_counts_every_photon),
               TEST(thin_matter_scatters_the_klein_nishina_share_into_the_window),
               TEST(the_total_is_that_of_geant4), TEST(the_shape_of_single_scatter_is_that_of_stir),
               TEST(tof_bins_sum_to_the_line), TEST(it_repeats_bit_for_bit_and_on_the_cpu),
-              TEST(an_event_gets_its_bin_from_either_end),
+              TEST(an_event_gets_its_bin_from_either_end), TEST(fine_tof_bins_follow_wide_ones),
+              TEST(a_table_off_the_origin_has_the_scatter_of_its_rings),
               TEST(an_unknown_energy_window_is_refused))

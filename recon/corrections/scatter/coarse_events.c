@@ -1,0 +1,130 @@
+#include "recon/corrections/scatter/coarse_events.h"
+
+#include "core/vector.h"
+#include "recon/corrections/scatter/coarse_events_kernels.h"
+
+enum {
+    CHUNK_EVENTS = 1 << 21,
+    SAMPLED_PAIRS = 1 << 24,
+    /* What an event of weight 1, or a pair with the mean value, adds to a sum. */
+    UNITS = 1 << 16,
+};
+
+/* The arrays for a chunk of events, and the sums. */
+struct summing {
+    struct locate_events_args locate;
+    float *values;
+    int64_t *sums;
+    struct pool pool;
+};
+
+/* Any event that the terms can be asked for. */
+static struct event recorded_event(const struct layout *layout)
+{
+    if (!layout_has_sinograms(layout))
+        return (struct event){{0, 1}, 0};
+
+    const struct segment *segment = &layout->shape.segments[0];
+    const int difference = max_int(segment->min_difference, min_int(0, segment->max_difference));
+    const int n = layout->shape.crystals_per_ring;
+    return (struct event){{max_int(0, -difference) * n, max_int(0, difference) * n + n / 2}, 0};
+}
+
+static void begin(const struct coarse_events *coarse, int64_t most, struct summing *summing,
+                  struct error *err)
+{
+    const struct layout *layout = coarse->efficiency->layout;
+    struct pool *pool = &summing->pool;
+
+    *summing =
+        (struct summing){.locate = {.map = coarse->map,
+                                    .fine = coarse->rings->map,
+                                    .table = table_lines_of(&layout->scanner, layout->crystal_mm),
+                                    .ring_pitch_mm = (float)coarse->rings->scanner.ring_pitch_mm,
+                                    .tof_bins = layout->tof.bins,
+                                    .replacement = recorded_event(layout)},
+                         .pool.backend = layout->backend};
+    summing->locate.events = pool_alloc(pool, most, sizeof(struct event), err);
+    summing->locate.bins = pool_alloc(pool, most, sizeof(int32_t), err);
+    summing->values = pool_alloc(pool, most, sizeof(float), err);
+    summing->sums = pool_alloc(pool, coarse->lines, sizeof(int64_t), err);
+}
+
+static int finish(const struct coarse_events *coarse, struct summing *summing, bool failed,
+                  struct scale_sums_args scale, struct error *err)
+{
+    failed = failed || scale_sums_run(summing->pool.backend, coarse->lines, &scale, err);
+    pool_release(&summing->pool);
+    return failed ? -1 : 0;
+}
+
+int coarse_events_count(const struct coarse_events *coarse, const struct event_list *list,
+                        float *sums, struct error *err)
+{
+    struct backend *backend = coarse->rings->backend;
+    const int64_t most = min_int64(list->count, CHUNK_EVENTS);
+    struct summing s;
+
+    begin(coarse, most, &s, err);
+
+    float *weights = list->weights ? pool_alloc(&s.pool, most, sizeof *weights, err) : NULL;
+    const struct add_events_args add = {s.locate.bins, s.values, weights, UNITS, s.sums};
+    bool failed = s.pool.failed;
+    for (int64_t done = 0; done < list->count && !failed; done += most) {
+        const struct event_span span = {s.locate.events, list->first + done,
+                                        min_int64(most, list->count - done)};
+
+        failed = event_list_upload(backend, list, done, span.count, s.locate.events, err) ||
+                 (weights && backend_upload(backend, weights, list->weights + done, span.count,
+                                            sizeof *weights, err)) ||
+                 locate_events_run(backend, span.count, &s.locate, err) ||
+                 term_events(coarse->efficiency, span, s.values, err) ||
+                 add_events_run(backend, span.count, &add, err);
+    }
+    return finish(coarse, &s, failed, (struct scale_sums_args){s.sums, 1.0 / UNITS, sums}, err);
+}
+
+int coarse_events_sum_pairs(const struct coarse_events *coarse, struct term *term, float *sums,
+                            struct error *err)
+{
+    struct backend *backend = coarse->rings->backend;
+    const int crystals = scanner_crystals(&term->layout->scanner);
+    const int64_t pairs = crystal_pair_count(crystals);
+    const int64_t stride = max_int64(pairs / SAMPLED_PAIRS, 1), samples = pairs / stride;
+    const int64_t chunks = divide_up(samples, CHUNK_EVENTS);
+    struct summing s;
+
+    begin(coarse, min_int64(samples, CHUNK_EVENTS), &s, err);
+
+    struct add_events_args add = {s.locate.bins, s.values, s.values, 0, s.sums};
+    bool failed = s.pool.failed;
+    /* Each chunk is spread over all pairs, so the first with any value tells their size. */
+    for (int64_t chunk = 0; chunk < chunks && !failed; chunk++) {
+        const struct sample_pairs_args sample = {chunk, chunks, stride, crystals, s.locate.events};
+        const struct event_span span = {s.locate.events, 0, divide_up(samples - chunk, chunks)};
+        double total = 0;
+
+        failed = sample_pairs_run(backend, span.count, &sample, err) ||
+                 term_events(term, span, s.values, err) ||
+                 (add.units == 0 && vector_sum(backend, span.count, s.values, &total, err));
+        if (total > 0)
+            add.units = UNITS * (double)span.count / total;
+        failed = failed || locate_events_run(backend, span.count, &s.locate, err) ||
+                 add_events_run(backend, span.count, &add, err);
+    }
+    return finish(
+        coarse, &s, failed,
+        (struct scale_sums_args){s.sums, add.units > 0 ? (double)stride / add.units : 0, sums},
+        err);
+}
+
+/* A composite term holds up to two of its parts beside its values. */
+int64_t coarse_events_bytes(const struct scanner *scanner, int64_t lines, int64_t events)
+{
+    const int64_t pairs =
+        scanner->shape == SCANNER_TABLE ? crystal_pair_count(scanner_crystals(scanner)) : 0;
+
+    return lines * (int64_t)sizeof(int64_t) +
+           min_int64(max_int64(events, pairs), CHUNK_EVENTS) *
+               (int64_t)(sizeof(struct event) + 5 * sizeof(float));
+}
