@@ -53,6 +53,8 @@ struct point *points_create(const struct config *config, struct pool *pool, stru
 enum {
     BEGUN_BINNED = 1,
     BEGUN_ON_GRID = 2,
+    BEGUN_FOR_50_PASSES = 4,
+    BEGUN_ANY = 7,
 };
 
 static struct plan *plan_as_begun(const struct point *point, unsigned begun,
@@ -65,24 +67,29 @@ static struct plan *plan_as_begun(const struct point *point, unsigned begun,
         settings.data.mode = MODE_SINOGRAM;
         settings_resolved(&settings, &settings.data.mode);
     }
+    if (begun & BEGUN_FOR_50_PASSES)
+        settings.recon.iterations = 50;
     settings.image.keeps_to_grid = begun & BEGUN_ON_GRID;
     return plan_create(&settings, events, &plan, &(struct error){0}) ? NULL : plan;
 }
 
-/* Up to 0.1.1, events were histogrammed by default, and the solver kept to the image. A job that
- * was begun so goes on so. */
+/* Up to 0.1.1, events were histogrammed by default, the solver kept to the image, and SVRG made 50
+ * passes at most. A job that was begun so goes on so. */
 static void keep_begun_defaults(struct point *point, struct event_cache *events)
 {
     const char *image = point->settings->output.image;
     const struct settings *planned = point->plan->settings;
     const bool chose_list =
         point->settings->data.mode == MODE_AUTO && planned->data.mode == MODE_LISTMODE;
-    const unsigned changed =
-        (chose_list ? BEGUN_BINNED : 0) | (planned->image.has_margins ? BEGUN_ON_GRID : 0);
+    const bool chose_passes = settings_method(planned) == &method_svrg &&
+                              !settings_given(planned, &planned->recon.iterations);
+    const unsigned changed = (chose_list ? BEGUN_BINNED : 0) |
+                             (planned->image.has_margins ? BEGUN_ON_GRID : 0) |
+                             (chose_passes ? BEGUN_FOR_50_PASSES : 0);
     const bool asks =
         !point->begun && !point->provenance && changed && checkpoints_exist(image, point->parts);
 
-    for (unsigned begun = 1; begun <= (BEGUN_BINNED | BEGUN_ON_GRID); begun++) {
+    for (unsigned begun = 1; begun <= BEGUN_ANY; begun++) {
         const bool is_tried = asks ? (begun & changed) == begun : begun == point->begun;
         struct plan *plan = is_tried ? plan_as_begun(point, begun, events) : NULL;
 

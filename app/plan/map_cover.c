@@ -65,7 +65,8 @@ int map_cover_check_place(const struct plan *plan, const struct volume_input *in
                               "its middle at the scanner's, write { file = \"...\"; align = "
                               "\"centre-xyz\"; }. If it lies right, set data.mu_map_ends = \"air\"",
                               input->volume->file);
-    if (starts_in_middle && shared_mm < 0.7 * fmin(high_mm - low_mm, seen.high_mm - seen.low_mm))
+    if (plan->scan_count == 1 && starts_in_middle &&
+        shared_mm < 0.7 * fmin(high_mm - low_mm, seen.high_mm - seen.low_mm))
         return settings_error(
             input->settings, input->field, err,
             "%s begins in the scanner's middle plane, as STIR's NIfTI files do; to "

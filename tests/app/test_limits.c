@@ -110,7 +110,8 @@ static void a_full_disk_leaves_the_old_result(void **state)
     assert_int_equal(result.status, 1);
     assert_contains(result.messages, "b.nii: File too large");
     assert_string_equal(test_shell(f, "cksum out/b.*").out, before);
-    assert_string_equal(test_shell(f, "ls -A out").out, "b.cfg\nb.csv\nb.json\nb.nii\nb.png\n");
+    assert_string_equal(test_shell(f, "ls -A out").out,
+                        "b.cfg\nb.csv\nb.json\nb.nii\nb.png\nb_tacs.tsv\n");
     assert_contains(test_succeed(f, "run a.cfg"), "skipped");
 }
 

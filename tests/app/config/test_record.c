@@ -159,12 +159,17 @@ static void fingerprints_are_those_of_the_first_releases(void **state)
 
         assert_ok(f, load_path(f, write_text(f, "a.cfg", cases[n].text), NULL, cases[n].command,
                                &config));
-        /* As a plan resolves them for data without delayeds or an energy window. */
+        /* As a plan resolves them for a sinogram without delayeds or an energy window. */
         struct corrections_settings *corrections = &config.points[0].settings.corrections;
         if (corrections->randoms == RANDOMS_AUTO)
             corrections->randoms = RANDOMS_NONE;
         if (corrections->scatter == SCATTER_AUTO)
             corrections->scatter = SCATTER_NONE;
+        /* And as a job that was begun with the old default goes on. */
+        if (settings_method(&config.points[0].settings) == &method_svrg)
+            config.points[0].settings.recon.iterations = 50;
+        if (config.points[0].settings.data.mode == MODE_AUTO)
+            config.points[0].settings.data.mode = MODE_SINOGRAM;
         assert_int_equal(settings_result_fingerprint(&config.points[0].settings),
                          cases[n].fingerprint);
     }

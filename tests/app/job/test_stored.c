@@ -2,6 +2,7 @@
 #include "tests/support/diagnostics.h"
 #include "tests/support/job.h"
 
+#include <signal.h>
 #include <stdlib.h>
 
 /* The changelog's step. These scans have too few counts to show where the activity ends. */
@@ -93,5 +94,17 @@ static void the_records_of_beds_and_of_a_ct_repeat_them(void **state)
     }
 }
 
-SUITE(TEST(stopped_beds_and_a_stopped_ct_go_on), TEST(the_records_of_beds_and_of_a_ct_repeat_them),
-      TEST(a_stopped_job_goes_on), TEST(a_result_is_kept_and_its_record_repeats_it))
+static void svrg_that_was_begun_for_50_passes_goes_on(void **state)
+{
+    struct fixture *f = *state;
+    const char *command =
+        "run a.cfg --set recon.checkpoint_s=0 --set recon.algorithm=svrg --set recon.iterations=";
+
+    job_write_study(f, "");
+    job_interrupt(f, test_format(f, "%s50", command), "b.checkpoint", SIGKILL);
+    assert_contains(test_succeed(f, command), "checkpoint after iteration");
+}
+
+SUITE(TEST(svrg_that_was_begun_for_50_passes_goes_on), TEST(stopped_beds_and_a_stopped_ct_go_on),
+      TEST(the_records_of_beds_and_of_a_ct_repeat_them), TEST(a_stopped_job_goes_on),
+      TEST(a_result_is_kept_and_its_record_repeats_it))

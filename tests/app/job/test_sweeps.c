@@ -218,7 +218,7 @@ static void the_table_waits_for_shards_and_ignores_older_results(void **state)
     assert_rows_repeat(f, "a.cfg", 2, 1);
 }
 
-/* The header is sound, so only reading the counts shows the fault. */
+/* Only the last bin is spoilt, so only reading all the counts shows the fault. */
 static void a_failed_point_spares_the_others(void **state)
 {
     struct fixture *f = *state;
@@ -227,7 +227,9 @@ static void a_failed_point_spares_the_others(void **state)
     job_write_study(f, "--set simulate.folder=other --set simulate.seed=2");
     job_write_study(f, "");
     const char *sound = test_read_file(f, test_scratch_path(f, "other/prompts.s"), &size);
-    test_write_file(f, "other/prompts.s", memset(test_host(f, (int64_t)size, 1), 0xff, size), size);
+    char *spoilt = memcpy(test_host(f, (int64_t)size, 1), sound, size);
+    memset(spoilt + size - sizeof(float), 0xff, sizeof(float));
+    test_write_file(f, "other/prompts.s", spoilt, size);
     test_write_text(f, "subjects.csv",
                     "output.image,data.prompts\nout/1.nii,other/prompts.hs\n"
                     "elsewhere/2.nii.gz,scan/prompts.hs\n");
