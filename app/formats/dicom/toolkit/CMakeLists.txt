@@ -2,7 +2,9 @@ pkg_check_modules(OPENJPEG REQUIRED IMPORTED_TARGET libopenjp2)
 find_path(DCMTK_INCLUDE_DIR dcmtk/dcmdata/dcfilefo.h REQUIRED)
 
 add_library(petrecon_dicom MODULE calls.cpp)
-set_target_properties(petrecon_dicom PROPERTIES CXX_STANDARD 17 CXX_VISIBILITY_PRESET hidden
+# Without extensions the standard is named on the command line, where clang-tidy needs it.
+set_target_properties(petrecon_dicom PROPERTIES CXX_STANDARD 17 CXX_EXTENSIONS OFF
+  CXX_VISIBILITY_PRESET hidden
   PREFIX "" OUTPUT_NAME petrecon-dicom LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_include_directories(petrecon_dicom PRIVATE ${PROJECT_SOURCE_DIR})
 target_include_directories(petrecon_dicom SYSTEM PRIVATE ${DCMTK_INCLUDE_DIR})
