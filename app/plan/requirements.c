@@ -85,12 +85,11 @@ static int check_resampled_views(const struct settings *settings, const struct s
 
     if (is_arc && scan->solid_angle)
         field = &corrections->solid_angle;
-    else if (is_arc && scan_estimates(scan, CORRECTION_RANDOMS))
-        field = &corrections->randoms;
     else if ((excess > 0 || is_arc) && normalisation &&
              normalisation->content == CONTENT_NORMALISATION)
         field = &settings->data.normalisation;
-    else if (excess > 1 && corrections->randoms != RANDOMS_NONE)
+    else if ((is_arc && scan_estimates(scan, CORRECTION_RANDOMS)) ||
+             (excess > 1 && corrections->randoms != RANDOMS_NONE))
         field = &corrections->randoms;
     else if (excess > 1 && !is_arc && corrections->scatter != SCATTER_NONE)
         field = &corrections->scatter;

@@ -173,7 +173,7 @@ static void the_sensitivity_is_that_of_etsis_simulator(void **state)
 
         assert_that(isfinite(ours[i]));
         if (hypot(x, y) <= ACROSS / 2.0)
-            worst = fmax(worst, fabs(ours[i] / theirs[i] - 1));
+            worst = fmax(worst, fabsf(ours[i] / theirs[i] - 1));
     }
     assert_at_most(worst, 0.02);
 }

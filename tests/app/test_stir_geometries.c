@@ -238,14 +238,15 @@ static void only_fbp_takes_negative_counts_beyond_rounding(void **state)
     assert_rod(f, 1);
 
     struct volume start = test_volume(f, "a.nii");
-    start.values[16 * 33] = -1e-8f;
+    const int rim = 16 * 33;
+    start.values[rim] = -1e-8f;
     test_write_volume(f, "start.nii", &start);
     test_write_text(f, "b.cfg",
                     "data = { prompts = \"a.hs\"; }; image = { initial = \"start.nii\"; };"
                     "output = { image = \"a.nii\"; };");
     test_succeed(f, "run b.cfg --force");
     assert_rod(f, 1);
-    start.values[16 * 33] = -1e-3f;
+    start.values[rim] = -1e-3f;
     test_write_volume(f, "start.nii", &start);
     test_refuse(f, "run b.cfg --force", "negative");
 }

@@ -41,7 +41,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     struct error err = {0};
 
     const struct dataset *scan = dataset_open(path, CONTENT_SCAN, &pool, &err);
-    if (accepted(scan ? 0 : -1, &err)) {
+    if (accepted(scan ? 0 : -1, &err) && scan) {
         read_sinogram(path, scan->header.has_scanner ? &scan->header.scanner : &small,
                       SINOGRAM_PROMPTS);
         read_sinogram(path, &small, SINOGRAM_RANDOMS);

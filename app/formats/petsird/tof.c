@@ -82,15 +82,16 @@ static bool choose_model(const struct binning *all, int count, struct tof *tof)
 {
     double reach = 0, longest_mm = 0, shortest_mm = INFINITY, sigma_mm = 0;
 
+    *tof = (struct tof){0};
     for (int n = 0; n < count; n++) {
-        if (all[n].bins == 0)
+        if (!all[n].edges_mm)
             return false;
         reach = fmax(reach, reach_mm(&all[n]));
         longest_mm = fmax(longest_mm, window_mm(&all[n]));
         shortest_mm = fmin(shortest_mm, window_mm(&all[n]));
         sigma_mm = fmax(sigma_mm, binned_sigma_mm(&all[n]));
     }
-    if (count == 0 || shortest_mm < least_window_share * longest_mm)
+    if (count < 1 || shortest_mm < least_window_share * longest_mm)
         return false;
 
     bool kept = true;
