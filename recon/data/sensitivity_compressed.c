@@ -1,3 +1,8 @@
+/* With either of these, GCC leaves the loop over a block's chords unvectorised. */
+#ifndef __clang__
+#pragma GCC optimize("no-loop-unroll-and-jam", "no-trapping-math")
+#endif
+
 #include "recon/data/sensitivity_compressed.h"
 
 #include "recon/data/sensitivity_compressed_kernels.h"
