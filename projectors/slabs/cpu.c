@@ -66,7 +66,7 @@ SPECIALISED float weigh_voxel(const struct slab_across *across, int voxel, float
     return inside ? share : 0;
 }
 
-SPECIALISED void gather_planes(const struct slab_axis *axis, struct slab_line line,
+SPECIALISED void gather_voxels(const struct slab_axis *axis, struct slab_line line,
                                struct slab_window window, int plane, const float *weights,
                                const float *image, float *restrict sums)
 {
@@ -87,6 +87,59 @@ SPECIALISED void gather_planes(const struct slab_axis *axis, struct slab_line li
             weights[k] * (u0 * (v0 * image[start + u[0] + v[0]] + v1 * image[start + u[0] + v[1]]) +
                           u1 * (v0 * image[start + u[1] + v[0]] + v1 * image[start + u[1] + v[1]]));
     }
+}
+
+/* Moves a sample's two voxels into the grid, where one that is not its neighbour weighs nothing.
+ * Returns the first. */
+SPECIALISED int weigh_pair(int size, int voxel, float fraction, float *first, float *second)
+{
+    const int inside = min_int(max_int(voxel, 0), size - 2);
+    const float place = (float)(voxel - inside) + fraction;
+    const float near = 1 - fabsf(place), far = 1 - fabsf(place - 1);
+
+    /* Unlike a comparison, this lets the loop be vectorised. */
+    *first = 0.5f * (near + fabsf(near));
+    *second = 0.5f * (far + fabsf(far));
+    return inside;
+}
+
+/* The same sums with half the loads, if the two voxels along v are neighbours in memory. */
+SPECIALISED void gather_pairs(const struct slab_axis *axis, struct slab_line line,
+                              struct slab_window window, int plane, const float *weights,
+                              const float *image, float *restrict sums)
+{
+    const int first = slab_first(window), last = slab_last(window);
+    const int u_stride = axis->across[0].stride, plane_stride = axis->stride;
+    const int u_size = axis->across[0].size, v_size = axis->across[1].size;
+    float u[2][SLAB_PLANES], v[2][SLAB_PLANES], pairs[2][SLAB_PLANES][2];
+    int offsets[SLAB_PLANES];
+    struct samples s;
+
+    sample_planes(line, window, plane, &s);
+#pragma omp simd
+    for (int k = 0; k < SLAB_PLANES; k++)
+        offsets[k] =
+            min_int(max_int(plane + k, first), last) * plane_stride +
+            weigh_pair(u_size, s.voxel[0][k], s.fraction[0][k], &u[0][k], &u[1][k]) * u_stride +
+            weigh_pair(v_size, s.voxel[1][k], s.fraction[1][k], &v[0][k], &v[1][k]);
+    for (int k = 0; k < SLAB_PLANES; k++) {
+        memcpy(pairs[0][k], image + offsets[k], sizeof pairs[0][k]);
+        memcpy(pairs[1][k], image + offsets[k] + u_stride, sizeof pairs[1][k]);
+    }
+#pragma omp simd
+    for (int k = 0; k < SLAB_PLANES; k++)
+        sums[k] += weights[k] * (u[0][k] * (v[0][k] * pairs[0][k][0] + v[1][k] * pairs[0][k][1]) +
+                                 u[1][k] * (v[0][k] * pairs[1][k][0] + v[1][k] * pairs[1][k][1]));
+}
+
+SPECIALISED void gather_planes(const struct slab_axis *axis, struct slab_line line,
+                               struct slab_window window, int plane, const float *weights,
+                               const float *image, float *restrict sums)
+{
+    if (axis->across[1].stride == 1 && axis->across[0].size > 1 && axis->across[1].size > 1)
+        gather_pairs(axis, line, window, plane, weights, image, sums);
+    else
+        gather_voxels(axis, line, window, plane, weights, image, sums);
 }
 
 SPECIALISED float forward_event(enum slab_weight_form form, const struct slab_layout *layout,

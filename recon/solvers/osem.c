@@ -3,6 +3,9 @@
 #include "core/vector.h"
 #include "recon/solvers/osem_kernels.h"
 
+/* Of the mean that the counts give the image. */
+static const double least_share = 1e-20;
+
 struct osem {
     struct likelihood *likelihood;
     const struct osem_options *options;
@@ -67,6 +70,10 @@ static int update_subset(struct osem *osem, int subset, struct iteration_report 
         .gradient_factor = 1.0f / (float)likelihood->subsets,
         /* A subset that misses a voxel says nothing about it, but STIR zeroes it for good. */
         .unseen_factor = system->layout->convention.zero_unseen_voxels ? 0 : 1,
+        .least = likelihood->sensitivity_sum > 0
+                     ? (float)(least_share * likelihood->data->totals.counts /
+                               likelihood->sensitivity_sum)
+                     : 0,
     };
     if (osem->curvature ? update_damped(osem, &args, &held, err)
                         : em_update_run(system->backend, system->voxels, &args, &held, err))

@@ -9,6 +9,7 @@ struct em_update_args {
     const float *gradient; /* of the penalty, or NULL */
     float sensitivity_factor, gradient_factor;
     float unseen_factor; /* for voxels that this subset does not reach */
+    float least;         /* a falling value stops here, before it is denormal and slow */
 };
 
 /* Counts the voxels whose denominator was held. */
@@ -27,7 +28,8 @@ PORTABLE double em_update_item(const struct em_update_args *args, int64_t i)
         sensitivity + (args->gradient ? args->gradient_factor * args->gradient[i] : 0);
     const float low = 0.1f * sensitivity, high = 10 * sensitivity;
     const float held = late > low ? (late < high ? late : high) : low;
-    args->image[i] = value * (args->back[i] / held);
+    const float updated = value * (args->back[i] / held);
+    args->image[i] = updated > 0 && updated < args->least ? args->least : updated;
     return held != late;
 }
 PARALLEL_SUM(em_update)
