@@ -140,7 +140,11 @@ static void cuda_agrees_with_the_cpu(void **state)
     if (!BACKEND_IS_CUDA(f->backend))
         skip();
     for (int n = 0; n < VARIANTS; n++) {
-        const struct rays rays = variant(f, n);
+        struct rays rays = variant(f, n);
+
+        /* With 3 sigmas, a sample of one line lies on the cut-off, where rounding decides. */
+        rays.tof.sigmas = 3.1f;
+
         const float *y = test_forward_rays(f, f->cpu, &grid, &rays, x);
 
         /* Fused multiply-adds move a sample by about 1e-6 voxels. */
