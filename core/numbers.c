@@ -75,6 +75,7 @@ int64_t numbers_find_non_finite(const float *values, int64_t count)
     int found = 0;
 
     /* A loop without an exit is vectorised. */
+#pragma omp parallel for reduction(| : found) if (count > 1 << 24)
     for (int64_t i = 0; i < count; i++)
         found |= !isfinite(values[i]);
     for (int64_t i = 0; found && i < count; i++)

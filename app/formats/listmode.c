@@ -150,15 +150,14 @@ const struct listmode_summary *listmode_summary(const struct listmode_file *file
     return &file->summary;
 }
 
-/* Only a block that an edge of the window cuts is read. */
-static int64_t count_in_block(const struct listmode_file *file, const struct listmode_block *block,
-                              struct event_query query)
+/* -1 if an edge of the window cuts the block, which then has to be read. */
+static int64_t count_unread(const struct listmode_block *block, struct event_query query)
 {
     if (block->max_ms < query.start_ms || block->min_ms >= query.end_ms)
         return 0;
-    if (block->min_ms >= query.start_ms && block->max_ms < query.end_ms)
-        return block->events[query.kind];
-    return file->source->query(file->source, block, query);
+    return block->min_ms >= query.start_ms && block->max_ms < query.end_ms
+               ? block->events[query.kind]
+               : -1;
 }
 
 int listmode_select(const struct listmode_file *file, enum event_kind kind, int64_t start_ms,
@@ -167,6 +166,7 @@ int listmode_select(const struct listmode_file *file, enum event_kind kind, int6
     const bool timed = file->summary.has_times;
     struct listmode_selection *selection =
         calloc(1, sizeof *selection + (size_t)(file->block_count + 1) * sizeof *selection->before);
+    int64_t cut = 0;
 
     *out = selection;
     if (!selection)
@@ -176,9 +176,16 @@ int listmode_select(const struct listmode_file *file, enum event_kind kind, int6
                                             .start_ms = timed ? start_ms : INT64_MIN,
                                             .end_ms = timed ? end_ms : INT64_MAX,
                                             .limit = INT64_MAX};
-#pragma omp parallel for schedule(guided) if (file->block_count > 1)
+    for (int64_t n = 0; n < file->block_count; n++) {
+        selection->before[n + 1] = count_unread(&file->blocks[n], selection->query);
+        cut += selection->before[n + 1] < 0;
+    }
+    /* In order of time, two are cut at most, and waking the threads would take longer. */
+#pragma omp parallel for schedule(guided) if (cut > 2)
     for (int64_t n = 0; n < file->block_count; n++)
-        selection->before[n + 1] = count_in_block(file, &file->blocks[n], selection->query);
+        if (selection->before[n + 1] < 0)
+            selection->before[n + 1] =
+                file->source->query(file->source, &file->blocks[n], selection->query);
     for (int64_t n = 0; n < file->block_count; n++)
         selection->before[n + 1] += selection->before[n];
     return 0;

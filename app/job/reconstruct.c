@@ -108,20 +108,12 @@ static int download_part(struct run *run, const struct part *part, float *values
     }
 
     struct volume frame = placement_describe(&plan->placement, &plan->system.grid, 1);
-    struct pool pool = {0};
-    float *image = pool_host(&pool, grid_voxels(&plan->support.grid), sizeof *image, err);
-    const int rc =
-        image ? workspace_image(workspace, plan, plan->settings->output.filter_fwhm_mm, image, err)
-              : -1;
 
     frame.values = values;
-    if (rc == 0) {
-        crop(plan, image);
-        placement_from_image(image, &frame, 0);
-        convert_units(plan, values, count);
-    }
-    pool_release(&pool);
-    return rc;
+    if (workspace_frame(workspace, plan, &frame, err))
+        return -1;
+    convert_units(plan, values, count);
+    return 0;
 }
 
 /* Takes a part from its checkpoint, or else solves it. */
@@ -217,10 +209,12 @@ static int trace_outline(struct run *run, struct error *err)
     const int rc = outline && !scratch.failed
                        ? workspace_outline(run->r->workspace, run->plan, inside, err)
                        : -1;
-    if (rc == 0)
+    if (rc == 0) {
         placement_from_image(inside, &ordered, 0);
-    for (int64_t i = 0; i < voxels && rc == 0; i++)
-        outline[i] = ordered.values[i] > 0;
+#pragma omp parallel for
+        for (int64_t i = 0; i < voxels; i++)
+            outline[i] = ordered.values[i] > 0;
+    }
     run->result->outline = outline;
     pool_release(&scratch);
     return rc;

@@ -49,6 +49,7 @@ static void drop_stages(struct workspace *w, enum stage first)
     if (first <= STAGE_SENSITIVITY) {
         drop_data(w);
         spare_projector_release(&w->spare);
+        next_frame_release(&w->next);
         sensitivity_destroy(w->sensitivity);
         w->sensitivity = NULL;
     }
@@ -120,6 +121,14 @@ void workspace_adopt(struct workspace *w, const struct plan *plan, const struct 
     w->data_key = part->data_key;
 }
 
+bool workspace_has_ample_memory(const struct workspace *w)
+{
+    const int64_t limit_bytes = (int64_t)(w->memory_limit_mb * 1e6);
+
+    return 2 * w->memory.resident_bytes <=
+           (limit_bytes > 0 ? min_int64(w->free_bytes, limit_bytes) : w->free_bytes);
+}
+
 struct diagnostics *workspace_diagnostics(struct workspace *workspace, enum stage stage)
 {
     return &workspace->diagnostics[stage];
@@ -159,6 +168,28 @@ int workspace_image(struct workspace *w, const struct plan *plan, const double f
     int rc = masked ? system_mask(w->system, masked, err) : -1;
     if (rc == 0)
         rc = postfilter_download(w->backend, grid, fwhm_mm, masked, image, err);
+    pool_release(&pool);
+    return rc;
+}
+
+int workspace_frame(struct workspace *w, const struct plan *plan, struct volume *frame,
+                    struct error *err)
+{
+    const double *fwhm_mm = plan->settings->output.filter_fwhm_mm;
+    const struct inset inset = {&plan->system, &plan->support.grid};
+    const bool masks = plan->support.fov_radius_mm != plan->system.fov_radius_mm;
+
+    if (method_is(plan->method, METHOD_STATISTICAL) && workspace_has_ample_memory(w))
+        return frame_download(w->backend, inset, masks, fwhm_mm, w->solver.image, frame, err);
+
+    struct pool pool = {0};
+    float *image = pool_host(&pool, grid_voxels(inset.grid), sizeof *image, err);
+    const int rc = image ? workspace_image(w, plan, fwhm_mm, image, err) : -1;
+
+    if (rc == 0 && plan_has_margins(plan))
+        inset_crop(inset, masks, image, image);
+    if (rc == 0)
+        placement_from_image(image, frame, 0);
     pool_release(&pool);
     return rc;
 }

@@ -39,6 +39,9 @@ struct diagnostics *workspace_diagnostics(struct workspace *workspace, enum stag
 int workspace_image(struct workspace *workspace, const struct plan *plan, const double fwhm_mm[3],
                     float *image, struct error *err);
 int workspace_sensitivity(struct workspace *workspace, float *sensitivity, struct error *err);
+/* Fills a frame of the output with the solved image, after the post-filter. */
+int workspace_frame(struct workspace *workspace, const struct plan *plan, struct volume *frame,
+                    struct error *err);
 
 /* Of the loaded part; NULL for one that was not computed. */
 struct computed_terms {

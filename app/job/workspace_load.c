@@ -27,9 +27,7 @@ static int plan_for(const struct loading *l, int subsets, struct error *err)
         return -1;
     w->planned_subsets = subsets;
     /* The last frame's projector is not in the plan, so it stays only where memory is ample. */
-    if (2 * w->memory.resident_bytes >
-        (w->memory_limit_mb > 0 ? min_int64(w->free_bytes, (int64_t)(w->memory_limit_mb * 1e6))
-                                : w->free_bytes))
+    if (!workspace_has_ample_memory(w))
         spare_projector_release(&w->spare);
     return 0;
 }
@@ -254,6 +252,7 @@ static int load_pet(const struct loading *l, struct error *err)
 
     if (load_model(l, err))
         return -1;
+    counts.histogram = next_frame_take(&w->next, l->part);
     if (has_events)
         steps_begin(&w->steps, "events");
     if (counts_input_open(l->plan, l->part, ROLE_PROMPTS, w->layout, &input, l->diagnostics, err) ||

@@ -1,6 +1,7 @@
 /* The inside of a workspace, for the files that load and solve a part. */
 #pragma once
 
+#include "app/job/next_frame.h"
 #include "app/job/outside_activity.h"
 #include "app/job/workspace.h"
 #include "app/plan/ct/ct_plan.h"
@@ -33,6 +34,7 @@ struct workspace {
     struct system *system;
     struct sensitivity *sensitivity;
     struct spare_projector spare;
+    struct next_frame next;
     struct memory_plan memory;
     int planned_subsets; /* of that plan; 0 if it has to be made again */
 
@@ -45,3 +47,5 @@ struct workspace {
 
 /* Drops what the plan's settings or the part's keys invalidate. `part` may be NULL. */
 void workspace_adopt(struct workspace *workspace, const struct plan *plan, const struct part *part);
+/* Whether there is room for what only saves time, and so is not in the memory plan. */
+bool workspace_has_ample_memory(const struct workspace *workspace);

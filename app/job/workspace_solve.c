@@ -122,6 +122,8 @@ int workspace_solve(struct workspace *w, const struct plan *plan, const struct p
     int rc = -1;
 
     diagnostics_release(&w->diagnostics[STAGE_ITERATIONS]);
+    if (BACKEND_IS_CUDA(w->backend))
+        next_frame_start(&w->next, plan, part, w->layout);
     if (method_is(plan->method, METHOD_PENALISED) &&
         create_penalty(w, plan, part->scan, &problem.penalty, &report->prior, err))
         goto done;
@@ -139,6 +141,10 @@ int workspace_solve(struct workspace *w, const struct plan *plan, const struct p
     rc = 0;
 done:
     gibbs_destroy(problem.penalty);
+    if (w->next.is_running) {
+        next_frame_await(&w->next);
+        stopwatch_lap(w->stopwatch, "events");
+    }
     return rc;
 }
 

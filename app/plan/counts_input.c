@@ -111,7 +111,7 @@ int counts_input_load(const struct plan *plan, const struct part *part, const st
     int64_t first_row = 0, last_row = -1;
     struct event event;
 
-    *counts = (struct counts){.term = input->sinogram};
+    counts->term = input->sinogram;
     if (input->sinogram)
         return 0;
     if (!scan->listmode)

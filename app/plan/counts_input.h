@@ -23,6 +23,7 @@ int counts_input_open(const struct plan *plan, const struct part *part, enum ter
                       struct diagnostics *diagnostics, struct error *err);
 void counts_input_close(struct counts_input *input);
 
-/* Makes the prompts a term or a list, as the scan's mode asks. They may borrow the input. */
+/* Makes the prompts a term or a list, as the scan's mode asks. They may borrow the input. `counts`
+ * starts as counts_histogram needs it. */
 int counts_input_load(const struct plan *plan, const struct part *part, const struct layout *layout,
                       const struct counts_input *input, struct counts *counts, struct error *err);

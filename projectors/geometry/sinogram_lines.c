@@ -117,6 +117,7 @@ int sinogram_lines_build(const struct scanner *scanner, const struct sinogram_sh
 
     for (int position = 0; position < shape->crystals_per_ring; position++)
         scanner_position_mm(scanner, position, position_mm[position]);
+#pragma omp parallel for if (shape->views * bins > 1 << 14)
     for (int chord = 0; chord < shape->views * bins; chord++) {
         if (as_stir || sinogram_shape_is_resampled(shape))
             even_chord(scanner, shape, chord / bins, chord % bins, lines->chord_mm[chord]);

@@ -135,12 +135,17 @@ static int attenuation_widen(struct term *term, const struct layout *wide, struc
 
 int mu_map_check(const struct mu_map *map, struct error *err)
 {
+    int64_t first_bad = INT64_MAX;
+
+#pragma omp parallel for reduction(min : first_bad)
     for (int64_t i = 0; i < grid_voxels(&map->grid); i++)
         if (!(map->mu_per_cm[i] >= lowest_mu_per_cm && map->mu_per_cm[i] <= highest_mu_per_cm))
-            return error_input(err,
-                               "the mu-map holds the value %g, but must be in 1/cm, where water "
-                               "has 0.096; give a CT in HU as data.ct",
-                               map->mu_per_cm[i]);
+            first_bad = min_int64(first_bad, i);
+    if (first_bad < INT64_MAX)
+        return error_input(err,
+                           "the mu-map holds the value %g, but must be in 1/cm, where water "
+                           "has 0.096; give a CT in HU as data.ct",
+                           map->mu_per_cm[first_bad]);
     return 0;
 }
 
@@ -174,8 +179,9 @@ static bool find_matter(const struct mu_map *map, float reach_mm, struct box *bo
 {
     const struct grid *grid = &map->grid;
     const struct plane_span near = mu_map_planes_within(map, reach_mm + grid->voxel_mm[2]);
+    int low[3] = {grid->size[0], grid->size[1], grid->size[2]}, high[3] = {0, 0, 0};
 
-    *box = (struct box){{grid->size[0], grid->size[1], grid->size[2]}, {0, 0, 0}};
+#pragma omp parallel for reduction(min : low[:3]) reduction(max : high[:3])
     for (int x = 0; x < grid->size[0]; x++)
         for (int y = 0; y < grid->size[1]; y++)
             for (int z = near.first; z < near.end; z++) {
@@ -184,10 +190,11 @@ static bool find_matter(const struct mu_map *map, float reach_mm, struct box *bo
                 if (map->mu_per_cm[grid_index(grid, x, y, z)] == 0)
                     continue;
                 for (int axis = 0; axis < 3; axis++) {
-                    box->low[axis] = min_int(box->low[axis], voxel[axis]);
-                    box->high[axis] = max_int(box->high[axis], voxel[axis] + 1);
+                    low[axis] = min_int(low[axis], voxel[axis]);
+                    high[axis] = max_int(high[axis], voxel[axis] + 1);
                 }
             }
+    *box = (struct box){{low[0], low[1], low[2]}, {high[0], high[1], high[2]}};
     return box->high[0] > 0;
 }
 

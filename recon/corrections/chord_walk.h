@@ -1,5 +1,5 @@
 /* How the kernels of the corrections share out a sinogram. A CPU thread takes all planes of a
- * chord and a CUDA warp shares them, so that a chord is set up once and writes are contiguous. */
+ * chord and CUDA warps share them, so that a chord is set up once and writes are contiguous. */
 #pragma once
 
 #include "projectors/geometry/bin_map.h"
@@ -19,7 +19,9 @@ struct chord_share {
 static inline struct chord_walk chord_walk_of(const struct backend *backend,
                                               const struct bin_map *map, struct view_range views)
 {
-    const struct chord_walk walk = {*map, views, BACKEND_IS_CUDA(backend) ? 32 : 1};
+    /* A long scanner comes a view at a time, whose chords alone would leave the card idle. */
+    const int warps = max_int(1, map->planes / 1024);
+    const struct chord_walk walk = {*map, views, BACKEND_IS_CUDA(backend) ? 32 * warps : 1};
 
     return walk;
 }

@@ -41,9 +41,36 @@ static void destroy(struct term *term)
     OBJECT_DESTROY((struct solid_angle *)term);
 }
 
+static int widen(struct term *term, const struct layout *wide, struct term **out, struct error *err)
+{
+    struct solid_angle *copy = OBJECT_CREATE(
+        err, struct solid_angle, .term = {.ops = term->ops, .layout = wide},
+        .tables = ((const struct solid_angle *)term)->tables, .pool.backend = wide->backend);
+
+    if (!copy)
+        return -1;
+    *out = &copy->term;
+    return 0;
+}
+
+static int add_rings(struct solid_angle *angle, struct error *err)
+{
+    const struct scanner *scanner = &angle->term.layout->scanner;
+    float z_mm[SCANNER_MAX_RINGS];
+
+    for (int ring = 0; ring < scanner->rings; ring++) {
+        z_mm[ring] = (float)scanner_ring_z_mm(scanner, ring);
+        if (scanner_ring_is_real(scanner, ring))
+            angle->tables.real_ring = ring;
+    }
+    angle->tables.ring_z_mm = pool_upload(&angle->pool, z_mm, scanner->rings, sizeof *z_mm, err);
+    return angle->tables.ring_z_mm ? 0 : -1;
+}
+
 int solid_angle_create(const struct layout *layout, struct term **out, struct error *err)
 {
-    static const struct term_ops ops = {.views = of_views, .events = of_events, .destroy = destroy};
+    static const struct term_ops ops = {
+        .views = of_views, .events = of_events, .destroy = destroy, .widen = widen};
     struct solid_angle *angle =
         OBJECT_CREATE(err, struct solid_angle, .term = {.ops = &ops, .layout = layout},
                       .pool.backend = layout->backend);
@@ -54,12 +81,13 @@ int solid_angle_create(const struct layout *layout, struct term **out, struct er
         return -1;
     if (crystal_faces_find(&layout->scanner, &host, &faces, err) == 0)
         angle->tables = (struct solid_angle_tables){
-            layout->crystal_mm,
-            pool_upload(&angle->pool, faces.face_mm2, scanner_crystals(&layout->scanner),
-                        sizeof *faces.face_mm2, err),
-            (float)pow(faces.bore_mm / fmax(faces.mean_area_mm2, 1e-9), 2)};
+            .crystal_mm = layout->crystal_mm,
+            .face_mm2 =
+                pool_upload(&angle->pool, faces.face_mm2, scanner_crystals(&layout->scanner),
+                            sizeof *faces.face_mm2, err),
+            .scale = (float)pow(faces.bore_mm / fmax(faces.mean_area_mm2, 1e-9), 2)};
     pool_release(&host);
-    if (!angle->tables.face_mm2) {
+    if (!angle->tables.face_mm2 || (layout_has_sinograms(layout) && add_rings(angle, err))) {
         destroy(&angle->term);
         return -1;
     }

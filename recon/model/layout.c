@@ -7,6 +7,7 @@ static int upload_crystals(struct layout *layout, struct error *err)
 
     if (!crystal_mm)
         return -1;
+#pragma omp parallel for if (count > 1 << 14)
     for (int crystal = 0; crystal < count; crystal++)
         scanner_crystal_mm(&layout->scanner, crystal, crystal_mm[crystal]);
     /* A layout may outlive the plan that lent the table. */

@@ -20,12 +20,27 @@ void counts_list(const struct event_reader *reader, int64_t first, struct tof_ma
         (struct event_list){.first = first, .count = reader->count, .reader = &counts->mashed};
 }
 
+int events_histogram(const struct layout *layout, const struct event_reader *reader,
+                     struct tof_mashing mashing, struct histogram **out, struct error *err)
+{
+    struct histogram *histogram = NULL;
+    struct counts events = {0};
+
+    counts_list(reader, 0, mashing, &events);
+    if (histogram_create(layout, true, &histogram, err) ||
+        histogram_add_list(histogram, &events.list, err)) {
+        histogram_destroy(histogram);
+        return -1;
+    }
+    *out = histogram;
+    return 0;
+}
+
 int counts_histogram(const struct layout *layout, const struct event_reader *reader,
                      struct tof_mashing mashing, struct counts *counts, struct error *err)
 {
     counts_list(reader, 0, mashing, counts);
-    if (histogram_create(layout, true, &counts->histogram, err) ||
-        histogram_add_list(counts->histogram, &counts->list, err))
+    if (!counts->histogram && events_histogram(layout, reader, mashing, &counts->histogram, err))
         return -1;
 
     const struct sinogram_source source = histogram_source(counts->histogram);

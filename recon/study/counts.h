@@ -17,8 +17,13 @@ struct counts {
     struct pool pool; /* for the weights of the list */
 };
 
+/* It does not use the layout's backend, so any thread may call it. */
+int events_histogram(const struct layout *layout, const struct event_reader *reader,
+                     struct tof_mashing mashing, struct histogram **out, struct error *err);
+
 /* Both start from a zeroed struct, which must then stay in its place; release it in any case. They
- * borrow the reader's context. `first` numbers the first event. */
+ * borrow the reader's context. `first` numbers the first event. The struct may already own the
+ * reader's histogram. */
 int counts_histogram(const struct layout *layout, const struct event_reader *reader,
                      struct tof_mashing mashing, struct counts *counts, struct error *err);
 void counts_list(const struct event_reader *reader, int64_t first, struct tof_mashing mashing,

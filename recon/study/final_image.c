@@ -1,27 +1,89 @@
 #include "recon/study/final_image.h"
 
 #include "core/filter.h"
+#include "core/placement.h"
 #include "core/pool.h"
+#include "recon/study/final_image_kernels.h"
+
+static bool is_filter(const double fwhm_mm[3])
+{
+    return fwhm_mm[0] + fwhm_mm[1] + fwhm_mm[2] > 0;
+}
+
+static int postfilter(struct backend *backend, const struct grid *grid, const double fwhm_mm[3],
+                      const float *image, float *smooth, struct error *err)
+{
+    struct filter *filter = NULL;
+    const bool failed = !smooth || filter_create(backend, grid, fwhm_mm, &filter, err) ||
+                        filter_apply(filter, image, smooth, err);
+
+    filter_destroy(filter);
+    return failed ? -1 : 0;
+}
 
 int postfilter_download(struct backend *backend, const struct grid *grid, const double fwhm_mm[3],
                         const float *image, float *host, struct error *err)
 {
     const int64_t voxels = grid_voxels(grid);
 
-    if (fwhm_mm[0] + fwhm_mm[1] + fwhm_mm[2] == 0)
+    if (!is_filter(fwhm_mm))
         return backend_download(backend, host, image, voxels, sizeof *host, err);
 
     struct pool pool = {.backend = backend};
-    struct filter *filter = NULL;
-    const bool on_host = !BACKEND_IS_CUDA(backend);
-    float *smooth = on_host ? host : pool_alloc(&pool, voxels, sizeof *smooth, err);
-    int rc = smooth ? filter_create(backend, grid, fwhm_mm, &filter, err) : -1;
+    float *smooth =
+        BACKEND_IS_CUDA(backend) ? pool_alloc(&pool, voxels, sizeof *smooth, err) : host;
+    int rc = postfilter(backend, grid, fwhm_mm, image, smooth, err);
 
-    if (rc == 0)
-        rc = filter_apply(filter, image, smooth, err);
-    if (rc == 0 && !on_host)
+    if (rc == 0 && smooth != host)
         rc = backend_download(backend, host, smooth, voxels, sizeof *host, err);
-    filter_destroy(filter);
+    pool_release(&pool);
+    return rc;
+}
+
+static const uint8_t *upload_shown(const struct system_options *image, const struct volume *frame,
+                                   struct pool *pool, struct error *err)
+{
+    const int64_t columns = (int64_t)frame->size[0] * frame->size[1];
+    const bool on_side = patient_is_on_side(frame->position);
+    uint8_t *shown = pool_host(pool, columns, 1, err);
+
+    for (int64_t n = 0; shown && n < columns; n++) {
+        const int place[2] = {(int)(n % frame->size[0]), (int)(n / frame->size[0])};
+
+        shown[n] = system_sees_column(image, place[on_side], place[!on_side]);
+    }
+    return shown ? pool_upload(pool, shown, columns, 1, err) : NULL;
+}
+
+int frame_download(struct backend *backend, struct inset inset, bool masks, const double fwhm_mm[3],
+                   const float *whole, const struct volume *frame, struct error *err)
+{
+    const bool on_side = patient_is_on_side(frame->position);
+    const int64_t voxels = volume_voxels(frame), planes = frame->size[2];
+    struct pool pool = {.backend = backend};
+    struct store_frame_args args = {.strides = {grid_index(inset.grid, !on_side, on_side, 0),
+                                                grid_index(inset.grid, on_side, !on_side, 0)},
+                                    .size = {frame->size[0], frame->size[1], frame->size[2]}};
+    int rc = 0;
+
+    if (is_filter(fwhm_mm)) {
+        float *smooth = pool_alloc(&pool, grid_voxels(inset.grid), sizeof *smooth, err);
+
+        rc = postfilter(backend, inset.grid, fwhm_mm, whole, smooth, err);
+        whole = smooth;
+    }
+    if (rc == 0) {
+        args.first = whole + inset_first_index(inset);
+        args.shown = masks ? upload_shown(inset.image, frame, &pool, err) : NULL;
+        args.frame = BACKEND_IS_CUDA(backend) ? pool_alloc(&pool, voxels, sizeof(float), err)
+                                              : frame->values;
+        rc = pool.failed
+                 ? -1
+                 : store_frame_run(backend, voxels / planes * divide_up(planes, STORED_PLANES),
+                                   &args, err);
+    }
+    if (rc == 0 && args.frame != frame->values)
+        rc = backend_download(backend, frame->values, args.frame, voxels, sizeof(float), err);
     pool_release(&pool);
     return rc;
 }

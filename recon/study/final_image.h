@@ -3,11 +3,18 @@
 
 #include "core/backend.h"
 #include "core/grid.h"
+#include "core/volume.h"
 #include "recon/study/frame.h"
+#include "recon/study/support.h"
 
 /* Overwrites a host array with a device image after a Gaussian filter, which may be none. */
 int postfilter_download(struct backend *backend, const struct grid *grid, const double fwhm_mm[3],
                         const float *image, float *host, struct error *err);
+
+/* The same for an image within a larger grid, as inset_crop cuts it, into the values of a volume of
+ * one frame. */
+int frame_download(struct backend *backend, struct inset inset, bool masks, const double fwhm_mm[3],
+                   const float *whole, const struct volume *frame, struct error *err);
 
 /* Converts a host array from 1/mm in place. */
 void attenuation_to_hounsfield(double water_per_mm, float *values, int64_t count);

@@ -50,17 +50,20 @@ uint8_t *region_inside(const struct volume *volume, const struct region_map *map
         int64_t counts[DEPTH_STEPS + 1] = {0}, total = 0, kept = 0;
         int least = DEPTH_STEPS + 1;
 
+#pragma omp parallel for
         for (int64_t i = 0; i < voxels; i++)
             first[i] = map->index[i] == index ? REGION_MARGIN_MM * REGION_MARGIN_MM : 0;
         deepen_along(volume, 0, first, depths);
         deepen_along(volume, 1, depths, first);
         deepen_along(volume, 2, first, depths);
+#pragma omp parallel for reduction(+ : counts[:DEPTH_STEPS + 1], total)
         for (int64_t i = 0; i < voxels; i++) {
             counts[depth_step(depths[i])] += depths[i] > 0;
             total += depths[i] > 0;
         }
         while (least > 0 && (4 * kept < total || kept < 2))
             kept += counts[--least];
+#pragma omp parallel for
         for (int64_t i = 0; i < voxels; i++)
             inside[i] = depths[i] > 0 && depth_step(depths[i]) >= least;
     }

@@ -71,6 +71,14 @@ static void first_voxel(struct inset inset, int first[3])
                          inset.grid->voxel_mm[axis]);
 }
 
+int64_t inset_first_index(struct inset inset)
+{
+    int first[3];
+
+    first_voxel(inset, first);
+    return grid_index(inset.grid, first[0], first[1], first[2]);
+}
+
 void inset_crop(struct inset inset, bool masks, const float *whole, float *image)
 {
     const struct grid *own = &inset.image->grid;

@@ -26,6 +26,8 @@ struct inset {
     const struct grid *grid;
 };
 
+/* Of the image's first voxel, in the grid. */
+int64_t inset_first_index(struct inset inset);
 /* From a host array on the grid to one on the image, which may be the same array. `masks` makes it
  * zero beyond its field of view. */
 void inset_crop(struct inset inset, bool masks, const float *whole, float *image);

@@ -124,6 +124,7 @@ int survey_outline(const struct mu_map *maps, int map_count, const struct grid *
         const struct affine_image image = affine_image_of_grid(&maps[n].grid, maps[n].mu_per_cm);
 
         rc = resample(&image, grid, RESAMPLE_NEAREST, mu, NULL, err);
+#pragma omp parallel for
         for (int64_t i = 0; i < grid_voxels(grid); i++)
             inside[i] = (float)((n > 0 && inside[i] > 0) || mu[i] > outline_per_cm);
     }
