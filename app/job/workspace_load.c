@@ -147,6 +147,8 @@ static int load_backgrounds(const struct loading *l, const struct counts *prompt
                                   ? SCATTER_FIRST_ORDER
                                   : SCATTER_ALL_ORDERS,
                     .maps_end = l->plan->settings->data.mu_map_ends == MAP_ENDS_AIR,
+                    .background_is_per_event =
+                        scan_per_event_file(l->part->scan, ROLE_RANDOMS, ROLE_RANDOMS),
                     .only_image = l->only_surveys},
         .scale = l->part->frame->scale,
         .tof_dropped = l->part->scan->tof_dropped,

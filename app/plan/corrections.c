@@ -116,7 +116,7 @@ static int can_estimate_randoms(const struct settings *settings, const struct sc
 static int can_estimate_scatter(const struct settings *settings, const struct scan *scan,
                                 struct error *err)
 {
-    const char *per_event = scan_per_event_file(scan, ROLE_NORMALISATION, ROLE_RANDOMS);
+    const char *per_event = scan_per_event_file(scan, ROLE_NORMALISATION, ROLE_ACF);
     struct energy_window window;
 
     if (!settings_have_maps(settings))
@@ -126,8 +126,9 @@ static int can_estimate_scatter(const struct settings *settings, const struct sc
                            "%s has a value for each event, but the scatter's fit needs one for "
                            "every crystal pair; %s",
                            per_event,
-                           scan_has_sinograms(scan) ? "give a sinogram"
-                                                    : "give the scatter for each event too");
+                           scan_has_sinograms(scan)
+                               ? "give a sinogram"
+                               : "give factors for all pairs as data.normalisation");
     return energy_window_build(&scan->model.geometry, &window, err);
 }
 

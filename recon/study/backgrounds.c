@@ -90,7 +90,8 @@ static int estimate_scatter(struct backgrounds *backgrounds, const struct backgr
                                                  .efficiency = factors->efficiency,
                                                  .orders = r->scatter.orders};
     const struct scatter_loop_frame frame = {.counts = {prompts->histogram ? NULL : prompts->term,
-                                                        prompts->list, backgrounds->unscattered},
+                                                        prompts->list, backgrounds->unscattered,
+                                                        r->scatter.background_is_per_event},
                                              .scale = r->scale,
                                              .outside = r->scatter.outside,
                                              .outside_count = r->scatter.outside_count,

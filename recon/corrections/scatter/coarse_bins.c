@@ -189,13 +189,13 @@ static int sum_factor(const struct coarse_bins *bins, struct error *err)
     return failed ? -1 : 0;
 }
 
-static int sum_sinograms(const struct coarse_bins *bins, const struct coarse_frame *frame,
-                         struct error *err)
+static int sum_sinograms(const struct coarse_bins *bins, struct term *prompts,
+                         struct term *background, struct error *err)
 {
     const struct summand summands[] = {
         {bins->has_efficiency ? NULL : bins->efficiency, true, bins->sums.efficiency},
-        {frame->prompts, false, bins->sums.prompts},
-        {frame->background, false, bins->sums.background},
+        {prompts, false, bins->sums.prompts},
+        {background, false, bins->sums.background},
     };
 
     if (sum_terms(bins, summands, COUNT_OF(summands),
@@ -220,14 +220,19 @@ int coarse_bins_sum(struct coarse_bins *bins, const struct coarse_frame *frame,
     const struct layout *layout = bins->factor->layout;
     const int64_t lines = coarse_shape_lines(bins->shape);
     const struct coarse_events events = {bins->map, bins->rings, bins->efficiency, lines};
+    struct term *background = frame->background_is_per_event ? NULL : frame->background;
 
     *sums = bins->sums;
     if (backend_zero(layout->backend, sums->prompts, lines, sizeof(float), err) ||
         backend_zero(layout->backend, sums->background, lines, sizeof(float), err))
         return -1;
-    if (layout_has_sinograms(layout) ? sum_sinograms(bins, frame, err)
-                                     : sum_table(bins, &events, frame->background, err))
+    if (layout_has_sinograms(layout) ? sum_sinograms(bins, frame->prompts, background, err)
+                                     : sum_table(bins, &events, background, err))
         return -1;
     bins->has_efficiency = true;
-    return frame->prompts ? 0 : coarse_events_count(&events, &frame->events, sums->prompts, err);
+    if (!frame->prompts && coarse_events_count(&events, &frame->events, sums->prompts, err))
+        return -1;
+    return frame->background_is_per_event
+               ? coarse_events_spread(&events, &frame->events, frame->background, sums, err)
+               : 0;
 }

@@ -33,7 +33,8 @@ struct coarse_sums {
 struct coarse_frame {
     struct term *prompts;
     struct event_list events;
-    struct term *background; /* or NULL */
+    struct term *background;      /* or NULL */
+    bool background_is_per_event; /* it has no values for other pairs */
 };
 
 struct coarse_bins;

@@ -58,8 +58,22 @@ static int finish(const struct coarse_events *coarse, struct summing *summing, b
     return failed ? -1 : 0;
 }
 
-int coarse_events_count(const struct coarse_events *coarse, const struct event_list *list,
-                        float *sums, struct error *err)
+/* The first chunk that has any value tells their size. */
+static int choose_units(struct backend *backend, int64_t count, struct add_events_args *add,
+                        struct error *err)
+{
+    double total = 0;
+
+    if (add->units == 0 && vector_sum(backend, count, add->weights, &total, err))
+        return -1;
+    if (total > 0)
+        add->units = UNITS * (double)count / total;
+    return 0;
+}
+
+/* Sums the events' weights; with a term, times its value over their efficiency. */
+static int sum_list(const struct coarse_events *coarse, const struct event_list *list,
+                    struct term *term, float *sums, struct error *err)
 {
     struct backend *backend = coarse->rings->backend;
     const int64_t most = min_int64(list->count, CHUNK_EVENTS);
@@ -68,7 +82,12 @@ int coarse_events_count(const struct coarse_events *coarse, const struct event_l
     begin(coarse, most, &s, err);
 
     float *weights = list->weights ? pool_alloc(&s.pool, most, sizeof *weights, err) : NULL;
-    const struct add_events_args add = {s.locate.bins, s.values, weights, UNITS, s.sums};
+    const struct per_efficiency_args ratio = {{s.locate.bins, s.values, weights, UNITS, s.sums},
+                                              term ? pool_alloc(&s.pool, most, sizeof(float), err)
+                                                   : NULL};
+    struct add_events_args add =
+        term ? (struct add_events_args){s.locate.bins, s.values, ratio.values, 0, s.sums}
+             : ratio.events;
     bool failed = s.pool.failed;
     for (int64_t done = 0; done < list->count && !failed; done += most) {
         const struct event_span span = {s.locate.events, list->first + done,
@@ -79,9 +98,38 @@ int coarse_events_count(const struct coarse_events *coarse, const struct event_l
                                             sizeof *weights, err)) ||
                  locate_events_run(backend, span.count, &s.locate, err) ||
                  term_events(coarse->efficiency, span, s.values, err) ||
+                 (term && (term_events(term, span, ratio.values, err) ||
+                           per_efficiency_run(backend, span.count, &ratio, err) ||
+                           choose_units(backend, span.count, &add, err))) ||
                  add_events_run(backend, span.count, &add, err);
     }
-    return finish(coarse, &s, failed, (struct scale_sums_args){s.sums, 1.0 / UNITS, sums}, err);
+
+    const double slices = term ? term_slices(term) : 1;
+    return finish(coarse, &s, failed,
+                  (struct scale_sums_args){s.sums, add.units > 0 ? slices / add.units : 0, sums},
+                  err);
+}
+
+int coarse_events_count(const struct coarse_events *coarse, const struct event_list *list,
+                        float *sums, struct error *err)
+{
+    return sum_list(coarse, list, NULL, sums, err);
+}
+
+int coarse_events_spread(const struct coarse_events *coarse, const struct event_list *list,
+                         struct term *term, const struct coarse_sums *sums, struct error *err)
+{
+    const struct coarse_map *map = &coarse->map;
+    const struct spread_sums_args args = {(int)(coarse->lines / map->tangential_bins / map->planes),
+                                          map->tangential_bins,
+                                          map->planes,
+                                          sums->prompts,
+                                          sums->efficiency,
+                                          sums->background};
+
+    if (sum_list(coarse, list, term, sums->background, err))
+        return -1;
+    return spread_sums_run(coarse->rings->backend, map->tangential_bins, &args, err);
 }
 
 int coarse_events_sum_pairs(const struct coarse_events *coarse, struct term *term, float *sums,
@@ -98,18 +146,15 @@ int coarse_events_sum_pairs(const struct coarse_events *coarse, struct term *ter
 
     struct add_events_args add = {s.locate.bins, s.values, s.values, 0, s.sums};
     bool failed = s.pool.failed;
-    /* Each chunk is spread over all pairs, so the first with any value tells their size. */
+    /* Each chunk is spread over all pairs, so any tells their size. */
     for (int64_t chunk = 0; chunk < chunks && !failed; chunk++) {
         const struct sample_pairs_args sample = {chunk, chunks, stride, crystals, s.locate.events};
         const struct event_span span = {s.locate.events, 0, divide_up(samples - chunk, chunks)};
-        double total = 0;
 
         failed = sample_pairs_run(backend, span.count, &sample, err) ||
                  term_events(term, span, s.values, err) ||
-                 (add.units == 0 && vector_sum(backend, span.count, s.values, &total, err));
-        if (total > 0)
-            add.units = UNITS * (double)span.count / total;
-        failed = failed || locate_events_run(backend, span.count, &s.locate, err) ||
+                 choose_units(backend, span.count, &add, err) ||
+                 locate_events_run(backend, span.count, &s.locate, err) ||
                  add_events_run(backend, span.count, &add, err);
     }
     return finish(
@@ -126,5 +171,5 @@ int64_t coarse_events_bytes(const struct scanner *scanner, int64_t lines, int64_
 
     return lines * (int64_t)sizeof(int64_t) +
            min_int64(max_int64(events, pairs), CHUNK_EVENTS) *
-               (int64_t)(sizeof(struct event) + 5 * sizeof(float));
+               (int64_t)(sizeof(struct event) + 6 * sizeof(float));
 }

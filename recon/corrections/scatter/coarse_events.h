@@ -2,9 +2,8 @@
  * crystals. The sums are integers, so they do not depend on their order. */
 #pragma once
 
+#include "recon/corrections/scatter/coarse_bins.h"
 #include "recon/corrections/scatter/coarse_map.h"
-#include "recon/data/event_list.h"
-#include "recon/model/term.h"
 
 struct coarse_events {
     struct coarse_map map;
@@ -20,5 +19,10 @@ int coarse_events_count(const struct coarse_events *coarse, const struct event_l
 int coarse_events_sum_pairs(const struct coarse_events *coarse, struct term *term, float *sums,
                             struct error *err);
 
-/* What either takes on the device, for a list of so many events. */
+/* Overwrites the background's sums from a term that has values only for the events. Within a coarse
+ * bin, randoms follow the efficiency. It needs the sums of that and of the prompts. */
+int coarse_events_spread(const struct coarse_events *coarse, const struct event_list *list,
+                         struct term *term, const struct coarse_sums *sums, struct error *err);
+
+/* What each takes on the device, for a list of so many events. */
 int64_t coarse_events_bytes(const struct scanner *scanner, int64_t lines, int64_t events);

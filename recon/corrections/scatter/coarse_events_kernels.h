@@ -93,6 +93,61 @@ PORTABLE void add_events_item(const struct add_events_args *args, int64_t i)
 }
 PARALLEL_FOR(add_events)
 
+/* Turns each event's value into that for a unit of efficiency, times its weight. */
+struct per_efficiency_args {
+    struct add_events_args events;
+    float *values;
+};
+
+PORTABLE void per_efficiency_item(const struct per_efficiency_args *args, int64_t i)
+{
+    const struct add_events_args *events = &args->events;
+
+    if (events->bins[i] >= 0 && events->efficiencies[i] > 0)
+        args->values[i] *= (events->weights ? events->weights[i] : 1) / events->efficiencies[i];
+    else
+        args->values[i] = 0;
+}
+PARALLEL_FOR(per_efficiency)
+
+/* From the sums of those values over a bin's events, to the term's sum over all its pairs. An item
+ * is a tangential bin. A bin without events takes its plane's mean over the views, or else that of
+ * all the item's planes. */
+struct spread_sums_args {
+    int views, tangential_bins, planes;
+    const float *prompts, *efficiency;
+    float *sums;
+};
+
+PORTABLE float mean_over_views(const struct spread_sums_args *args, int64_t first, int planes,
+                               float otherwise)
+{
+    const int64_t view_lines = (int64_t)args->tangential_bins * args->planes;
+    float sum = 0, prompts = 0;
+
+    for (int view = 0; view < args->views; view++)
+        for (int plane = 0; plane < planes; plane++) {
+            sum += args->sums[view * view_lines + first + plane];
+            prompts += args->prompts[view * view_lines + first + plane];
+        }
+    return prompts > 0 ? sum / prompts : otherwise;
+}
+
+PORTABLE void spread_sums_item(const struct spread_sums_args *args, int64_t i)
+{
+    const int64_t view_lines = (int64_t)args->tangential_bins * args->planes;
+    const float of_planes = mean_over_views(args, i * args->planes, args->planes, 0);
+
+    for (int64_t line = i * args->planes; line < (i + 1) * args->planes; line++) {
+        const float mean = mean_over_views(args, line, 1, of_planes);
+
+        for (int64_t n = line; n < args->views * view_lines; n += view_lines)
+            args->sums[n] = args->efficiency[n] *
+                            (args->prompts[n] > 0 ? args->sums[n] / args->prompts[n] : mean);
+    }
+}
+PARALLEL_FOR(spread_sums)
+
 struct scale_sums_args {
     const int64_t *sums;
     double gain;

@@ -3,6 +3,7 @@
 #include "recon/corrections/pair_product.h"
 #include "recon/corrections/scatter/loop.h"
 #include "recon/model/composite_term.h"
+#include "recon/model/stored_term.h"
 #include "recon/solvers/osem.h"
 #include "tests/support/corrections.h"
 #include "tests/support/scatter_phantom.h"
@@ -442,6 +443,57 @@ static void a_table_of_crystals_off_the_origin_gets_its_scatter(void **state)
     layout_destroy(table);
 }
 
+static void randoms_for_each_event_serve_like_their_sinogram(void **state)
+{
+    struct fixture *f = *state;
+    struct study study;
+
+    start(f, &study, 0.1f);
+
+    const struct layout *layout = study.phantom.layout;
+    struct coarse_frame *counts = &study.frame.counts;
+    assert_ok(
+        f, pair_product_create(
+               layout,
+               &(struct pair_factors){
+                   .crystal = test_random(f, scanner_crystals(&layout->scanner), 4, 0.45f, 0.65f)},
+               &study.options.efficiency, &f->err));
+    attenuate(f, &study);
+    study.options.decays = 20000;
+
+    const float *efficiency = values_of_views(f, study.options.efficiency, every_view(layout));
+    for (int64_t i = 0; i < study.phantom.lines; i++)
+        study.scan.randoms[i] = efficiency[i] * (float)(1 + i / layout->shape.planes % 37) / 15;
+    *counts = (struct coarse_frame){.background = counts->background};
+    counts->events.host =
+        scatter_scan_events(f, layout, scatter_scan_prompts(f, &study.scan, study.phantom.lines, 3),
+                            &counts->events.count);
+    run(f, &study);
+
+    const struct scatter_fit from_sinogram = study.fit;
+    const struct event_span all = {counts->events.host, 0, counts->events.count};
+    float *values = test_host(f, all.count, sizeof *values);
+    for (int64_t i = 0; i < all.count; i++) {
+        const struct chord chord = chord_of_positions(72, 37, all.events[i].crystal[0] % 72,
+                                                      all.events[i].crystal[1] % 72);
+
+        values[i] = (float)(1 + chord.tangential) / 15;
+    }
+
+    const float *of_events = values_of_events(f, study.options.efficiency, all.events, all.count);
+    for (int64_t i = 0; i < all.count; i++)
+        values[i] *= of_events[i];
+    assert_ok(f, event_vector_term_create(layout, values, false, (struct stored_meaning){0},
+                                          &counts->background, &f->err));
+    counts->background_is_per_event = true;
+    run(f, &study);
+    assert_near(study.fit.counts / from_sinogram.counts, 1, 0.01);
+    assert_near(study.fit.fraction, from_sinogram.fraction, 0.002);
+    finish(&study);
+    term_destroy(counts->background);
+    term_destroy(study.options.efficiency);
+}
+
 /* The phantom fills its map's first slice. */
 static void a_map_is_carried_on_unless_it_is_said_to_end(void **state)
 {
@@ -531,6 +583,7 @@ BACKEND_SUITE(TEST(the_image_is_that_given_the_true_scatter),
               TEST(activity_beyond_an_end_is_taken_from_a_volume_or_the_counts),
               TEST(a_table_of_crystals_off_the_origin_gets_its_scatter),
               TEST(a_map_is_carried_on_unless_it_is_said_to_end),
+              TEST(randoms_for_each_event_serve_like_their_sinogram),
               TEST(few_counts_keep_the_physical_scale), TEST(an_empty_frame_or_map_has_no_scatter),
               TEST(a_cut_map_does_not_pull_the_scale),
               TEST(a_coil_does_not_hide_the_lines_beside_the_body),
