@@ -6,7 +6,6 @@
 enum {
     WARP_LANES = 32,
     EVENTS_IN_ROW = 256,
-    PROJECTOR_ALIGNMENT = 16, /* their widest loads and stores */
 };
 
 struct data_operator {
@@ -15,8 +14,6 @@ struct data_operator {
     const struct system *system;
     struct watcher watcher;
     int lanes;
-    /* If all bins have one gain, that; else 0. It then scales the image, which is far smaller. */
-    float even_gain;
     float *image, *back;
     struct pool pool;
 };
@@ -33,7 +30,6 @@ struct pass {
     struct data_operator *op;
     const float *input;
     float *output;
-    double least, most;
 };
 
 static int64_t item_values(const struct measurement *data)
@@ -110,20 +106,6 @@ static int scatter(const struct pass *pass, const struct placed_batch *batch, co
     return weigh(pass->op, &batch->measured, args, err);
 }
 
-static int find_range(struct pass *pass, const struct placed_batch *batch, struct error *err)
-{
-    struct backend *backend = pass->op->pool.backend;
-    const int64_t count = measurement_factor_count(pass->op->data, batch->measured.batch);
-    double least = 0, most = 0;
-
-    if (vector_min(backend, count, batch->measured.factors, &least, err) ||
-        vector_max(backend, count, batch->measured.factors, &most, err))
-        return -1;
-    pass->least = fmin(pass->least, least);
-    pass->most = fmax(pass->most, most);
-    return 0;
-}
-
 int operator_create(struct likelihood *likelihood, struct watcher watcher,
                     struct data_operator **out, struct error *err)
 {
@@ -133,18 +115,15 @@ int operator_create(struct likelihood *likelihood, struct watcher watcher,
                       .system = system, .watcher = watcher,
                       .lanes = BACKEND_IS_CUDA(system->backend) ? WARP_LANES : 1,
                       .pool.backend = system->backend);
-    struct pass range = {.visit = find_range, .op = op, .least = INFINITY};
 
     if (!op)
         return -1;
     op->image = pool_alloc(&op->pool, system->voxels, sizeof(float), err);
     op->back = pool_alloc(&op->pool, system->voxels, sizeof(float), err);
-    if (op->pool.failed || run_pass(&range, ALL_SUBSETS, err)) {
+    if (op->pool.failed) {
         operator_destroy(op);
         return -1;
     }
-    if (range.least == range.most)
-        op->even_gain = (float)(op->data->scale * range.most);
     *out = op;
     return 0;
 }
@@ -164,28 +143,13 @@ int operator_mask(const struct data_operator *op, const float *image, float fact
     return copy_seen_run(op->pool.backend, op->system->voxels / planes * op->lanes, &args, err);
 }
 
-static float image_gain(const struct data_operator *op)
-{
-    return op->even_gain > 0 ? op->even_gain : 1;
-}
-
-/* Whether the projector can work in the caller's array. */
-static bool is_direct(const struct data_operator *op, const struct placed_batch *batch,
-                      const float *values)
-{
-    return op->even_gain > 0 && batch->gap == 0 &&
-           (uintptr_t)(values + batch->first) % PROJECTOR_ALIGNMENT == 0;
-}
-
 static int project(struct pass *pass, const struct placed_batch *batch, struct error *err)
 {
-    const struct data_operator *op = pass->op;
-    const bool direct = is_direct(op, batch, pass->output);
-    float *values = direct ? pass->output + batch->first : op->likelihood->values;
+    float *values = pass->op->likelihood->values;
 
-    if (measurement_forward(op->data, &batch->measured, pass->input, values, err))
+    if (measurement_forward(pass->op->data, &batch->measured, pass->input, values, err))
         return -1;
-    return direct ? 0 : scatter(pass, batch, values, op->even_gain > 0, err);
+    return scatter(pass, batch, values, false, err);
 }
 
 int operator_forward(struct data_operator *op, int subset, const float *image, float *values,
@@ -193,7 +157,7 @@ int operator_forward(struct data_operator *op, int subset, const float *image, f
 {
     struct pass pass = {.visit = project, .op = op, .output = values};
 
-    if (operator_mask(op, image, image_gain(op), op->image, err))
+    if (operator_mask(op, image, 1, op->image, err))
         return -1;
     pass.input = system_blur(op->system, op->image, err);
     return pass.input ? run_pass(&pass, subset, err) : -1;
@@ -202,16 +166,12 @@ int operator_forward(struct data_operator *op, int subset, const float *image, f
 static int project_back(struct pass *pass, const struct placed_batch *batch, struct error *err)
 {
     const struct data_operator *op = pass->op;
-    const bool direct = is_direct(op, batch, pass->input);
-    const struct weigh_rows_args gather = {.from = pass->input + batch->first,
-                                           .to = op->likelihood->values,
-                                           .from_gap = batch->gap,
-                                           .only_masks = op->even_gain > 0};
+    const struct weigh_rows_args gather = {
+        .from = pass->input + batch->first, .to = op->likelihood->values, .from_gap = batch->gap};
 
-    if (!direct && weigh(op, &batch->measured, gather, err))
+    if (weigh(op, &batch->measured, gather, err))
         return -1;
-    return measurement_back(op->data, &batch->measured, direct ? gather.from : gather.to, op->back,
-                            err);
+    return measurement_back(op->data, &batch->measured, gather.to, op->back, err);
 }
 
 int operator_back(struct data_operator *op, int subset, const float *values, float *image,
@@ -222,7 +182,7 @@ int operator_back(struct data_operator *op, int subset, const float *values, flo
     if (backend_zero(op->pool.backend, op->back, op->system->voxels, sizeof(float), err) ||
         run_pass(&pass, subset, err) || system_finish_back(op->system, op->back, err))
         return -1;
-    return operator_mask(op, op->back, image_gain(op), image, err);
+    return operator_mask(op, op->back, 1, image, err);
 }
 
 static int copy_counts(struct pass *pass, const struct placed_batch *batch, struct error *err)

@@ -3,17 +3,18 @@
 In a folder for scratch files:  petrecon_bench write-w3 && python python_projection.py
 """
 
+import functools
 import json
 import statistics
 import time
 from pathlib import Path
 
 import cupy
-import nibabel
 import numpy as np
 import torch
 
 import petrecon
+from petrecon._binding import BindingArray, ErrorReport, ModelCall, library
 
 DISCOVERY = {
     "scanner": {
@@ -58,30 +59,46 @@ def host_copy_bytes(work):
     return max((event["args"]["bytes"] for event in copies), default=0)
 
 
-def measure(name, overrides):
-    with petrecon.Model(DISCOVERY, overrides, device="cuda", quiet=True) as model:
-        part = model.subsets[0]
-        x, y = np.ogrid[-107:108, -107:108]
-        inside = (2.78 * np.hypot(x, y) < 285)[..., None]
-        image = cupy.asarray(inside * np.random.default_rng(1).random(model.image_shape), "f4")
-        values = cupy.random.uniform(0.1, 1, part.data_shape, dtype="f4")
-        for library, convert in (("CuPy", cupy.asarray), ("PyTorch", torch.from_dlpack)):
-            forward = median_ms(part.forward, convert(image))
-            back = median_ms(part.back, convert(values))
-            print(f"{name}, {library}: {forward:.3f} + {back:.3f} = {forward + back:.3f} ms")
-        copied = host_copy_bytes(lambda: part.back(part.forward(image)))
-        print(f"{name}: the largest copy to or from the host has {copied} bytes")
+def direct_ms(model, operation, source, target):
+    """The C function alone, on arrays that are there already."""
+    arrays = (BindingArray(array.data.ptr, array.size, False) for array in (source, target))
+    call = ModelCall(operation.encode(), 0, *arrays)
+    function = functools.partial(library().petrecon_model_call, model._handle._model, call)
+    assert function(ErrorReport()) == 0
+    return median_ms(function, ErrorReport())
+
+
+def measure(name, model):
+    """Returns a function that projects forward and back."""
+    part = model.subsets[0]
+    x, y = np.ogrid[-107:108, -107:108]
+    inside = (2.78 * np.hypot(x, y) < 285)[..., None]
+    image = cupy.asarray(inside * np.random.default_rng(1).random(model.image_shape), "f4")
+    values = cupy.random.uniform(0.1, 1, part.data_shape, dtype="f4")
+    times_ms = {
+        "C": (
+            direct_ms(model, "forward", image, cupy.empty_like(values)),
+            direct_ms(model, "back", values, cupy.empty_like(image)),
+        )
+    }
+    for caller, convert in (("CuPy", cupy.asarray), ("PyTorch", torch.from_dlpack)):
+        times_ms[caller] = (
+            median_ms(part.forward, convert(image)),
+            median_ms(part.back, convert(values)),
+        )
+    for caller, (forward, back) in times_ms.items():
+        print(f"{name}, {caller}: {forward:.3f} + {back:.3f} = {forward + back:.3f} ms")
+    return lambda: [part.back(part.forward(x)) for x in (image, torch.from_dlpack(image))]
 
 
 def main():
-    x, y, _ = np.meshgrid(*[np.arange(-40, 41) * 5.0] * 3, indexing="ij")
-    affine = np.diag([5.0, 5, 5, 1])
-    affine[:3, 3] = -200
-    water = (0.096 * (np.hypot(x, y) < 180)).astype("f4")
-    nibabel.save(nibabel.Nifti1Image(water, affine), "water.nii")
-    for name, overrides in WORKLOADS.items():
-        measure(name, overrides)
-        measure(f"{name} with attenuation", {**overrides, "data.mu_map": "water.nii"})
+    projections = [
+        measure(name, petrecon.Model(DISCOVERY, overrides, device="cuda", quiet=True))
+        for name, overrides in WORKLOADS.items()
+    ]
+    # This comes last, since the profiler may slow all that follows it.
+    copied = host_copy_bytes(lambda: [project() for project in projections])
+    print(f"The largest copy to or from the host has {copied} bytes")
 
 
 if __name__ == "__main__":

@@ -13,9 +13,7 @@ ENERGY = {"energy_window_kev": (425, 650), "energy_resolution": 0.12}
 CASES = {
     "sinogram": ("sinogram", {"projector.psf_fwhm_mm": 7, "output.filter_fwhm_mm": 9}),
     "tof": ("tof", {}),
-    "even gain": ("tof", BARE),
     "events": ("events", LIST),
-    "events of even gain": ("events", {**LIST, **BARE}),
     "events held out and left out": (
         "events",
         {**LIST, "data.holdout.fraction": 0.2, "data.max_ring_difference": 2},
