@@ -204,7 +204,7 @@ def fit_crystals(hits: Hits) -> tuple[Floats, Integers]:
     """The centres of all crystals, and the row among them of each that had hits."""
     if (hits.counts - 1).sum() < 30:
         raise InputError(f"{hits.counts.sum():.0f} hits are too few to show the scanner; {_CURE}")
-    ids = hits.ids - hits.ids.min(axis=0) * (np.ptp(hits.ids, axis=0) == 0)
+    ids = hits.ids - hits.ids.min(axis=0)
     sizes = [int(size) for size in ids.max(axis=0) + 1] + [1]
     if math.prod(sizes) > MAX_CRYSTALS:
         raise InputError(f"the volume ids allow for over {MAX_CRYSTALS} crystals; {_CURE}")
