@@ -116,6 +116,49 @@ static float nearest(const struct affine_image *volume, const double index[3])
     return value_at(volume, (int)(index[0] + 0.5), (int)(index[1] + 0.5), (int)(index[2] + 0.5));
 }
 
+/* The volume's indices between which the centre of a target voxel can get other than zero. */
+struct reach {
+    double low[3], high[3];
+};
+
+static struct reach find_reach(const struct affine_image *volume, const struct index_map *map)
+{
+    int low[3] = {volume->size[0], volume->size[1], volume->size[2]}, high[3] = {0, 0, 0};
+    struct reach reach;
+
+#pragma omp parallel for reduction(min : low[:3]) reduction(max : high[:3])
+    for (int i = 0; i < volume->size[0]; i++)
+        for (int j = 0; j < volume->size[1]; j++) {
+            int first = 0, last = volume->size[2] - 1;
+
+            while (first <= last && value_at(volume, i, j, first) == 0)
+                first++;
+            while (first < last && value_at(volume, i, j, last) == 0)
+                last--;
+            for (int n = 0; n < 3 && first <= last; n++) {
+                low[n] = min_int(low[n], n == 0 ? i : n == 1 ? j : first);
+                high[n] = max_int(high[n], n == 0 ? i : n == 1 ? j : last);
+            }
+        }
+    for (int n = 0; n < 3; n++) {
+        const double *row = map->matrix[n];
+        const double margin = 1.5 + (fabs(row[0]) + fabs(row[1]) + fabs(row[2])) / 2;
+
+        reach.low[n] = low[n] - margin;
+        reach.high[n] = high[n] + margin;
+    }
+    return reach;
+}
+
+static bool is_within(const struct reach *reach, const double index[3])
+{
+    bool within = true;
+
+    for (int n = 0; n < 3; n++)
+        within = within && index[n] > reach->low[n] && index[n] < reach->high[n];
+    return within;
+}
+
 int resample(const struct affine_image *volume, const struct grid *grid,
              enum resample_method method, float *image, double *covered, struct error *err)
 {
@@ -124,6 +167,9 @@ int resample(const struct affine_image *volume, const struct grid *grid,
 
     if (map_indices(volume, grid, method, &map, err))
         return -1;
+
+    /* Most of a mu-map is air. */
+    const struct reach reach = find_reach(volume, &map);
 #pragma omp parallel for schedule(dynamic) reduction(+ : voxels_inside)
     for (int x = 0; x < grid->size[0]; x++)
         for (int y = 0; y < grid->size[1]; y++)
@@ -134,7 +180,9 @@ int resample(const struct affine_image *volume, const struct grid *grid,
                 float *voxel = &image[grid_index(grid, x, y, z)];
 
                 voxels_inside += inside;
-                if (method == RESAMPLE_LINEAR)
+                if (!is_within(&reach, index))
+                    *voxel = 0;
+                else if (method == RESAMPLE_LINEAR)
                     *voxel = average(volume, &map, centre);
                 else
                     *voxel = inside ? nearest(volume, index) : 0;

@@ -8,6 +8,16 @@ enum {
     MOST_BED_BYTES = 512 << 20
 };
 
+/* A download into fresh memory would wait for one thread to clear its pages. */
+static void touch_pages(const struct volume *volume)
+{
+    const int64_t page_values = 1024;
+
+#pragma omp parallel for
+    for (int64_t i = 0; i < volume->frames * volume_voxels(volume); i += page_values)
+        volume->values[i] = 0;
+}
+
 int kept_parts_begin(struct kept_parts *kept, const struct plan *plan, bool writes,
                      struct error *err)
 {
@@ -23,6 +33,7 @@ int kept_parts_begin(struct kept_parts *kept, const struct plan *plan, bool writ
     kept->volume = plan_describe_output(plan);
     if (volume_allocate(&kept->volume, err))
         return -1;
+    touch_pages(&kept->volume);
     /* Compression takes all threads, and so comes at the end. */
     return writes && !path_ends_with(image, ".gz")
                ? nifti_stream_create(&kept->outputs, image, &kept->volume, &kept->stream, err)

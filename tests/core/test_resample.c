@@ -106,6 +106,40 @@ static void a_flat_affine_is_refused(void **state)
     assert_refused(f, resample_own_grid(&volume, &grid, &f->err), "cannot be placed");
 }
 
-SUITE(TEST(swapped_and_flipped_axes_keep_their_own_grid),
+/* Zeros are passed over, but a background of ones makes every voxel count. */
+static void air_around_an_object_changes_nothing(void **state)
+{
+    struct fixture *f = *state;
+    const struct grid own = {{15, 13, 17}, {1, 1.5f, 2}, {-7, -9, -16}};
+    const struct grid grids[] = {{{7, 5, 6}, {3.1f, 4.7f, 6.3f}, {-9, -9, -15}},
+                                 {{29, 31, 37}, {0.4f, 0.5f, 0.7f}, {-5, -7, -12}}};
+    const int64_t voxels = grid_voxels(&own);
+    float *values = test_host(f, 3 * voxels, sizeof *values);
+
+    for (int64_t i = voxels; i < 3 * voxels; i++)
+        values[i] = 1;
+    for (int n = 0; n < 2; n++) {
+        values[grid_index(&own, 6 + n, 7 - 2 * n, 8 + 3 * n)] = 64;
+        values[voxels + grid_index(&own, 6 + n, 7 - 2 * n, 8 + 3 * n)] += 64;
+    }
+    for (int n = 0; n < 4; n++) {
+        const int64_t count = grid_voxels(&grids[n / 2]);
+        float *images = test_host(f, 3 * count, sizeof *images);
+
+        for (int k = 0; k < 3; k++) {
+            struct affine_image volume = affine_image_of_grid(&own, values + k * voxels);
+
+            volume.to_scanner_mm[0][1] = 0.6;
+            assert_ok(f,
+                      resample(&volume, &grids[n / 2], n % 2 ? RESAMPLE_NEAREST : RESAMPLE_LINEAR,
+                               images + k * count, NULL, &f->err));
+        }
+        for (int64_t i = 0; i < count; i++)
+            assert_near(images[i], images[count + i] - images[2 * count + i], 1e-5);
+    }
+}
+
+SUITE(TEST(air_around_an_object_changes_nothing),
+      TEST(swapped_and_flipped_axes_keep_their_own_grid),
       TEST(an_oblique_volume_is_interpolated_and_keeps_its_sum),
       TEST(coarse_voxels_average_and_labels_do_not), TEST(a_flat_affine_is_refused))

@@ -237,7 +237,27 @@ static void the_gradient_and_curvature_match_finite_differences(void **state)
     small_scan_destroy(scan);
 }
 
-BACKEND_SUITE(TEST(mlem_never_lowers_the_likelihood),
+/* They would slow a CPU's projections several times. */
+static void few_counts_leave_no_denormal_voxels(void **state)
+{
+    struct fixture *f = *state;
+    struct small_scan *scan =
+        small_scan_create(f, (struct small_scan_options){f->backend, false, 300, 0, 0});
+    const float *image = reconstruct(
+        f, scan,
+        (struct recipe){.listmode = true, .subsets = 1, .iterations = 60, .budget_bytes = plenty});
+    const double mean = total(scan, image) / (double)scan->system->voxels;
+    int64_t faint = 0;
+
+    for (int64_t i = 0; i < scan->system->voxels; i++) {
+        assert_that(fpclassify(image[i]) != FP_SUBNORMAL);
+        faint += image[i] > 0 && image[i] < 1e-18 * mean;
+    }
+    assert_that(faint > 100);
+    small_scan_destroy(scan);
+}
+
+BACKEND_SUITE(TEST(few_counts_leave_no_denormal_voxels), TEST(mlem_never_lowers_the_likelihood),
               TEST(list_mode_equals_the_sinogram_of_its_events),
               TEST(streaming_and_repeating_give_the_same_bytes),
               TEST(the_backend_agrees_with_the_cpu_at_any_scale),
