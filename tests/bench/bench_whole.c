@@ -10,16 +10,16 @@
 #include "tests/support/formats.h"
 
 static int write_events(struct bench *bench, const struct scanner *scanner, struct tof tof,
-                        const char *const *paths, const int64_t *counts, int files)
+                        const char *path, int64_t count)
 {
-    struct event *events = pool_host(&bench->pool, counts[0], sizeof *events, &bench->err);
+    struct event *events = pool_host(&bench->pool, count, sizeof *events, &bench->err);
     struct outputs outputs = {0};
     int rc = events ? 0 : -1;
 
     if (events)
-        cylinder_events(scanner, &tof, counts[0], events);
-    for (int n = 0; n < files && rc == 0; n++)
-        rc = npy_write_events(&outputs, paths[n], events, counts[n], true, NULL, &bench->err);
+        cylinder_events(scanner, &tof, count, events);
+    if (rc == 0)
+        rc = npy_write_events(&outputs, path, events, count, true, NULL, &bench->err);
     if (rc == 0)
         rc = outputs_commit(&outputs, &bench->err);
     outputs_discard(&outputs);
@@ -30,8 +30,7 @@ int bench_write_discovery_events(struct bench *bench)
 {
     const struct scanner scanner = discovery_scanner();
 
-    return write_events(bench, &scanner, discovery_tof(), (const char *[]){"discovery.npy"},
-                        (const int64_t[]){40000000}, 1);
+    return write_events(bench, &scanner, discovery_tof(), "discovery.npy", 40000000);
 }
 
 int bench_write_quadra_events(struct bench *bench)
@@ -44,8 +43,7 @@ int bench_write_quadra_events(struct bench *bench)
     const struct tof tof = {33, (float)(143.2 * TOF_MM_PER_PS),
                             (float)(214 * TOF_MM_PER_PS / FWHM_PER_SIGMA), 3};
 
-    return write_events(bench, &scanner, tof, (const char *[]){"quadra-200.npy", "quadra-20.npy"},
-                        (const int64_t[]){200000000, 20000000}, 2);
+    return write_events(bench, &scanner, tof, "quadra-200.npy", 200000000);
 }
 
 struct iteration {

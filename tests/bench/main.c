@@ -36,7 +36,7 @@ static const struct workload {
     {"svrg-1e7", "SVRG against the optimum, for a brain in the mMR", bench_svrg_few_counts},
     {"svrg-2e8", "the same with 20 times the counts", bench_svrg_many_counts},
     {"write-w3", "saves W3's events for whole_process.sh", bench_write_discovery_events},
-    {"write-quadra", "saves 20 and 200 million events for it", bench_write_quadra_events},
+    {"write-quadra", "saves 200 million events for studies.py", bench_write_quadra_events},
 };
 
 static int usage(void)

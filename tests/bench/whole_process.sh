@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Times petrecon as a whole process. The inputs are made in the working folder, once.
-#     whole_process.sh BUILD_FOLDER e1|e2|e4|quadra...
+#     whole_process.sh BUILD_FOLDER e1|e2|e4...
 set -euo pipefail
 build=$(realpath "$1")
 shift
@@ -72,19 +72,6 @@ END
     sed -n '/"Seconds"/,/}/p' e4-out/image_beta-1.json | tr -d ' \n"' && echo
     petrecon run e4.cfg --device cuda --quiet --force --set prior.beta=1 --set output.image=e4-one.nii
     cmp e4-one.nii e4-out/image_beta-1.nii
-}
-
-quadra() {
-    [[ -e quadra-200.npy ]] || petrecon_bench write-quadra >/dev/null
-    cat >quadra.cfg <<'END'
-scanner = "siemens-quadra";
-data = { mode = "listmode"; max_ring_difference = 322; };
-image = { size = (440, 440, 645); voxel_mm = (1.65, 1.65, 1.64557); fov_radius_mm = 190; };
-recon = { iterations = 1; subsets = 5; };
-output = { image = "quadra-out/image.nii"; };
-END
-    measure quadra --set data.prompts=quadra-20.npy
-    measure quadra --set data.prompts=quadra-200.npy
 }
 
 for workload; do
