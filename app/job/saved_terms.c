@@ -39,7 +39,7 @@ static int count_files(const struct settings *settings, enum saved_term term)
 static int name_file(const struct settings *settings, enum saved_term term, int index,
                      const char *extension, char path[PATH_MAX], struct error *err)
 {
-    const int frames = files_for_each_bed(settings, term);
+    const int frames = max_int(1, files_for_each_bed(settings, term));
     char suffix[64] = "";
 
     text_append(suffix, sizeof suffix, "_%s", strrchr(keys[term], '.') + 1);

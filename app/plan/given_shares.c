@@ -33,7 +33,8 @@ static int take_stretch(const struct sharing *s, struct interval window, struct 
                         struct error *err)
 {
     const int64_t length_ms = window.end_ms - window.start_ms, most = COUNT_OF(stretch->pieces);
-    const int64_t piece_ms = divide_up(s->recorded.end_ms - s->recorded.start_ms, most);
+    const int64_t piece_ms =
+        max_int64(1, divide_up(s->recorded.end_ms - s->recorded.start_ms, most));
 
     stretch->count = (int)min_int64(most, divide_up(length_ms, piece_ms));
     for (int n = 0; n < stretch->count; n++) {

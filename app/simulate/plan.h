@@ -13,7 +13,7 @@ struct simulation {
 };
 
 /* Checks the settings against each other. Those that name data of another scan are set aside. */
-int simulation_plan(const struct settings *settings, struct pool *pool,
-                    struct simulation *simulation, struct error *err);
+int simulation_plan(const struct settings *loaded, struct pool *pool, struct simulation *simulation,
+                    struct error *err);
 /* Draws a built-in phantom, or reads the user's volumes. The arrays come from `pool`. */
 int simulation_load_subject(struct simulation *simulation, struct pool *pool, struct error *err);

@@ -166,8 +166,8 @@ static void sum_slabs(const struct profiles *profiles, const double *reach_mm, s
         for (int direction = 0; direction < PROFILE_DIRECTIONS; direction++)
             for (int cell = 0; cell < PROFILE_CELLS; cell++) {
                 const double at_mm = (cell + 0.5 - PROFILE_CELLS / 2.0) * profiles->cell_mm;
-                const bool is_through =
-                    -at_mm < reach_mm[2 * direction] && at_mm < reach_mm[2 * direction + 1];
+                const int side = 2 * direction;
+                const bool is_through = -at_mm < reach_mm[side] && at_mm < reach_mm[side + 1];
 
                 tally_add(is_through ? &slabs[slab].through : &slabs[slab].beside,
                           profiles->along[slab][direction][cell]);

@@ -56,7 +56,9 @@ static void maps_in_other_units_are_named(void **state)
                       "map-foam");
     assert_diagnostic(test_run_with(f, "data.mu_map=mask.nii"), "map-dense");
     assert_diagnostic(test_run_with(f, "data.mu_map=empty.nii"), "map-empty");
-    assert_diagnostic(test_run_with(f, "data.mu_map=cm.nii"), "activity-outside-map");
+    test_refuse(f, "run a.cfg --dry-run --set data.mu_map=cm.nii", "data.mu_map_ends");
+    assert_diagnostic(test_run_with(f, "data.mu_map=cm.nii --set data.mu_map_ends=air"),
+                      "activity-outside-map");
     test_refuse(f, "run a.cfg --dry-run --set data.ct=hu.nii", "count twice");
     assert_null(strstr(test_run_with(f, "data.mu_map= --set data.ct=hu.nii"), "warning"));
 }
