@@ -20,8 +20,8 @@ static inline struct chord_walk chord_walk_of(const struct backend *backend,
                                               const struct bin_map *map, struct view_range views)
 {
     /* A long scanner comes a view at a time, whose chords alone would leave the card idle. */
-    const int warps = max_int(1, map->planes / 1024);
-    const struct chord_walk walk = {*map, views, BACKEND_IS_CUDA(backend) ? 32 * warps : 1};
+    const int lanes = BACKEND_IS_CUDA(backend) ? 32 * max_int(1, map->planes / 1024) : 1;
+    const struct chord_walk walk = {*map, views, lanes};
 
     return walk;
 }
