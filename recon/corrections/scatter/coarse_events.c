@@ -71,7 +71,8 @@ static int choose_units(struct backend *backend, int64_t count, struct add_event
     return 0;
 }
 
-/* Sums the events' weights; with a term, times its value over their efficiency. */
+/* Sums the events' weights; with a term, times its values. Those of rings are divided by their
+ * efficiency. */
 static int sum_list(const struct coarse_events *coarse, const struct event_list *list,
                     struct term *term, float *sums, struct error *err)
 {
@@ -82,9 +83,10 @@ static int sum_list(const struct coarse_events *coarse, const struct event_list 
     begin(coarse, most, &s, err);
 
     float *weights = list->weights ? pool_alloc(&s.pool, most, sizeof *weights, err) : NULL;
-    const struct per_efficiency_args ratio = {{s.locate.bins, s.values, weights, UNITS, s.sums},
-                                              term ? pool_alloc(&s.pool, most, sizeof(float), err)
-                                                   : NULL};
+    const struct weigh_values_args ratio = {{s.locate.bins, s.values, weights, UNITS, s.sums},
+                                            !s.locate.table.crystal_mm,
+                                            term ? pool_alloc(&s.pool, most, sizeof(float), err)
+                                                 : NULL};
     struct add_events_args add =
         term ? (struct add_events_args){s.locate.bins, s.values, ratio.values, 0, s.sums}
              : ratio.events;
@@ -99,7 +101,7 @@ static int sum_list(const struct coarse_events *coarse, const struct event_list 
                  locate_events_run(backend, span.count, &s.locate, err) ||
                  term_events(coarse->efficiency, span, s.values, err) ||
                  (term && (term_events(term, span, ratio.values, err) ||
-                           per_efficiency_run(backend, span.count, &ratio, err) ||
+                           weigh_values_run(backend, span.count, &ratio, err) ||
                            choose_units(backend, span.count, &add, err))) ||
                  add_events_run(backend, span.count, &add, err);
     }
@@ -116,24 +118,9 @@ int coarse_events_count(const struct coarse_events *coarse, const struct event_l
     return sum_list(coarse, list, NULL, sums, err);
 }
 
-int coarse_events_spread(const struct coarse_events *coarse, const struct event_list *list,
-                         struct term *term, const struct coarse_sums *sums, struct error *err)
-{
-    const struct coarse_map *map = &coarse->map;
-    const struct spread_sums_args args = {(int)(coarse->lines / map->tangential_bins / map->planes),
-                                          map->tangential_bins,
-                                          map->planes,
-                                          sums->prompts,
-                                          sums->efficiency,
-                                          sums->background};
-
-    if (sum_list(coarse, list, term, sums->background, err))
-        return -1;
-    return spread_sums_run(coarse->rings->backend, map->tangential_bins, &args, err);
-}
-
-int coarse_events_sum_pairs(const struct coarse_events *coarse, struct term *term, float *sums,
-                            struct error *err)
+/* With `only_counts`, each value above 0 counts as 1. */
+static int sum_pairs(const struct coarse_events *coarse, struct term *term, bool only_counts,
+                     float *sums, struct error *err)
 {
     struct backend *backend = coarse->rings->backend;
     const int crystals = scanner_crystals(&term->layout->scanner);
@@ -144,7 +131,8 @@ int coarse_events_sum_pairs(const struct coarse_events *coarse, struct term *ter
 
     begin(coarse, min_int64(samples, CHUNK_EVENTS), &s, err);
 
-    struct add_events_args add = {s.locate.bins, s.values, s.values, 0, s.sums};
+    struct add_events_args add = {s.locate.bins, s.values, only_counts ? NULL : s.values,
+                                  only_counts, s.sums};
     bool failed = s.pool.failed;
     /* Each chunk is spread over all pairs, so any tells their size. */
     for (int64_t chunk = 0; chunk < chunks && !failed; chunk++) {
@@ -163,13 +151,44 @@ int coarse_events_sum_pairs(const struct coarse_events *coarse, struct term *ter
         err);
 }
 
+int coarse_events_sum_pairs(const struct coarse_events *coarse, struct term *term, float *sums,
+                            struct error *err)
+{
+    return sum_pairs(coarse, term, false, sums, err);
+}
+
+/* The pairs that share a bin of a table may face each other very differently. That changes their
+ * efficiency, but not their randoms. */
+int coarse_events_spread(const struct coarse_events *coarse, const struct event_list *list,
+                         struct term *term, const struct coarse_sums *sums, struct error *err)
+{
+    const struct coarse_map *map = &coarse->map;
+    const bool is_table = !layout_has_sinograms(term->layout);
+    struct pool pool = {.backend = coarse->rings->backend};
+    float *pairs = is_table ? pool_alloc(&pool, coarse->lines, sizeof *pairs, err) : NULL;
+    const struct spread_sums_args args = {
+        .views = (int)(coarse->lines / map->tangential_bins / map->planes),
+        .tangential_bins = map->tangential_bins,
+        .planes = map->planes,
+        .prompts = sums->prompts,
+        .size = is_table ? pairs : sums->efficiency,
+        .sums = sums->background};
+    const bool failed = pool.failed ||
+                        (is_table && sum_pairs(coarse, coarse->efficiency, true, pairs, err)) ||
+                        sum_list(coarse, list, term, sums->background, err) ||
+                        spread_sums_run(pool.backend, map->tangential_bins, &args, err);
+
+    pool_release(&pool);
+    return failed ? -1 : 0;
+}
+
 /* A composite term holds up to two of its parts beside its values. */
 int64_t coarse_events_bytes(const struct scanner *scanner, int64_t lines, int64_t events)
 {
     const int64_t pairs =
         scanner->shape == SCANNER_TABLE ? crystal_pair_count(scanner_crystals(scanner)) : 0;
 
-    return lines * (int64_t)sizeof(int64_t) +
+    return lines * (int64_t)(sizeof(int64_t) + sizeof(float)) +
            min_int64(max_int64(events, pairs), CHUNK_EVENTS) *
                (int64_t)(sizeof(struct event) + 6 * sizeof(float));
 }

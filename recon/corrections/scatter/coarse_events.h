@@ -19,8 +19,8 @@ int coarse_events_count(const struct coarse_events *coarse, const struct event_l
 int coarse_events_sum_pairs(const struct coarse_events *coarse, struct term *term, float *sums,
                             struct error *err);
 
-/* Overwrites the background's sums from a term that has values only for the events. Within a coarse
- * bin, randoms follow the efficiency. It needs the sums of that and of the prompts. */
+/* Overwrites the background's sums from a term that has values only for the events. It needs the
+ * sums of the efficiency and the prompts. */
 int coarse_events_spread(const struct coarse_events *coarse, const struct event_list *list,
                          struct term *term, const struct coarse_sums *sums, struct error *err);
 

@@ -93,29 +93,32 @@ PORTABLE void add_events_item(const struct add_events_args *args, int64_t i)
 }
 PARALLEL_FOR(add_events)
 
-/* Turns each event's value into that for a unit of efficiency, times its weight. */
-struct per_efficiency_args {
+/* Multiplies each event's value by its weight, and may divide it by its efficiency. */
+struct weigh_values_args {
     struct add_events_args events;
+    bool divides;
     float *values;
 };
 
-PORTABLE void per_efficiency_item(const struct per_efficiency_args *args, int64_t i)
+PORTABLE void weigh_values_item(const struct weigh_values_args *args, int64_t i)
 {
     const struct add_events_args *events = &args->events;
 
     if (events->bins[i] >= 0 && events->efficiencies[i] > 0)
-        args->values[i] *= (events->weights ? events->weights[i] : 1) / events->efficiencies[i];
+        args->values[i] *= (events->weights ? events->weights[i] : 1) /
+                           (args->divides ? events->efficiencies[i] : 1);
     else
         args->values[i] = 0;
 }
-PARALLEL_FOR(per_efficiency)
+PARALLEL_FOR(weigh_values)
 
 /* From the sums of those values over a bin's events, to the term's sum over all its pairs. An item
  * is a tangential bin. A bin without events takes its plane's mean over the views, or else that of
  * all the item's planes. */
 struct spread_sums_args {
     int views, tangential_bins, planes;
-    const float *prompts, *efficiency;
+    const float *prompts;
+    const float *size; /* a bin's efficiency if they were divided by theirs, and else its pairs */
     float *sums;
 };
 
@@ -142,8 +145,8 @@ PORTABLE void spread_sums_item(const struct spread_sums_args *args, int64_t i)
         const float mean = mean_over_views(args, line, 1, of_planes);
 
         for (int64_t n = line; n < args->views * view_lines; n += view_lines)
-            args->sums[n] = args->efficiency[n] *
-                            (args->prompts[n] > 0 ? args->sums[n] / args->prompts[n] : mean);
+            args->sums[n] =
+                args->size[n] * (args->prompts[n] > 0 ? args->sums[n] / args->prompts[n] : mean);
     }
 }
 PARALLEL_FOR(spread_sums)

@@ -437,6 +437,17 @@ static void a_table_of_crystals_off_the_origin_gets_its_scatter(void **state)
                   study.fit.even_excess);
     assert_near(total, 1, 0.04);
     assert_near(study.fit.even_excess, 0, 0.01);
+
+    /* These randoms do not follow the efficiency. */
+    const double net = study.fit.counts / study.fit.fraction;
+    const float *of_events =
+        values_of_events(f, counts->background, counts->events.host, counts->events.count);
+    term_destroy(counts->background);
+    assert_ok(f, event_vector_term_create(table, of_events, false, (struct stored_meaning){0},
+                                          &counts->background, &f->err));
+    counts->background_is_per_event = true;
+    assert_ok(f, scatter_loop_run(study.loop, &study.frame, &study.fit, &f->err));
+    assert_near(study.fit.counts / study.fit.fraction / net, 1, 0.001);
     finish(&study);
     term_destroy(study.options.efficiency);
     term_destroy(counts->background);
