@@ -1,5 +1,8 @@
 """A model's numbers, against the program's and against their definitions."""
 
+import gzip
+import shutil
+
 import nibabel
 import numpy as np
 import pytest
@@ -19,6 +22,7 @@ CASES = {
         {**LIST, "data.holdout.fraction": 0.2, "data.max_ring_difference": 2},
     ),
     "on one side": ("sinogram", {"study": {"position": "HFDL", "overrule": ["position"]}, **BARE}),
+    "stir": ("sinogram", {"projector.convention": "stir", "image.fov_radius_mm": None}),
     "narrow grid": ("sinogram", {"image.size": (9, 7, 5)}),
 }
 
@@ -118,6 +122,22 @@ def test_the_background_holds_the_estimated_scatter(scans, device):
 
     assert model.background.sum() > 1.02 * 0.2 * 300
     assert_close(model.as_output(em([model], model.initial, 2)), result.image, 1e-4)
+
+
+def test_weighted_events_keep_their_counts(open_formats, device, tmp_path):
+    """A histogram of CASToR's with fractions of counts becomes such events."""
+    for path in (open_formats / "castor-points").iterdir():
+        shutil.copyfile(path, tmp_path / path.name)
+    stored = gzip.decompress((tmp_path / "histogram.Cdf.gz").read_bytes())
+    records = np.frombuffer(bytearray(stored), "<f4").reshape(-1, 16)
+    records[:, 4:14:2] *= 0.7  # the counts of the five TOF bins
+    records.tofile(tmp_path / "histogram.Cdf")
+    config = {"data.prompts": tmp_path / "histogram.Cdh", "recon": {"iterations": 2, "subsets": 2}}
+    model = petrecon.Model(config, device=device)
+
+    assert model.prompts.sum() == pytest.approx(0.7 * 58193, rel=1e-5)
+    image = em(model.subsets, model.initial, 2)
+    assert_close(model.as_output(image), petrecon.run(config, device=device).image, 1e-4)
 
 
 def test_a_frame_is_chosen(scans):
