@@ -53,7 +53,10 @@ int max_subsets_for_tissue(struct likelihood *likelihood, const struct steps *st
         goto done;
     /* With so few counts, noise lifts the level to about twice the tissue's mean. The streaks from
      * a hot organ lift it further, the hotter that is. */
-    share = fmin(fmax(pow(share / 2, 1.25), 1.0 / LEVELS_MAX_RATIO), 1);
+    share = pow(share / 2, 1.25);
+    /* Fewer lines cross the end planes, which would be the first to lose voxels. */
+    share *= fmin(fmax(4.0 / system->options.grid.size[2], 0.5), 1);
+    share = fmin(fmax(share, 1.0 / LEVELS_MAX_RATIO), 1);
     *subsets = min_int(*subsets, max_subsets_for_counts(system, share * counts));
     rc = steps_end(steps, err);
 done:

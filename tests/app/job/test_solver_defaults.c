@@ -70,6 +70,32 @@ static void automatic_subsets_keep_the_tissue_beside_a_hot_organ(void **state)
     assert_at_most(compare_tissue(f, "mlem.nii").ratio, 0.95);
 }
 
+/* A frame is noisy by 2 %. With subsets that only the middle planes bear, the mean is 0.96. */
+static void automatic_subsets_keep_the_end_planes_of_short_frames(void **state)
+{
+    struct fixture *f = *state;
+    double sum = 0, count = 0;
+
+    test_write_text(
+        f, "simulate.cfg",
+        "scanner = { rings = 8; crystals_per_ring = 96; radius_mm = 230;\n"
+        "            ring_pitch_mm = 12; sinogram = { tangential_bins = 59; }; };\n"
+        "image = { size = (44, 44, 15); voxel_mm = (8, 8, 6); };\n"
+        "simulate = { folder = \"scan\"; phantom = \"cylinder\"; counts = 3e5; seed = 2;\n"
+        "             randoms_fraction = 0.2; format = \"events\"; };\n");
+    test_succeed(f, "simulate simulate.cfg");
+    run(f, "a", "--set frames.durations_s=12x5 --set metrics.reference= --set recon.iterations=2");
+
+    const struct volume image = test_volume(f, "a.nii");
+    const struct volume regions = test_volume(f, "scan/regions.nii.gz");
+    for (int64_t i = 0; i < volume_voxels(&image) * image.frames; i++)
+        if (regions.values[i % volume_voxels(&image)] == 1) {
+            sum += image.values[i];
+            count++;
+        }
+    assert_near(sum / count / 5300, 1, 0.02);
+}
+
 static void svrg_converges_within_a_percent_of_the_optimum(void **state)
 {
     struct fixture *f = *state;
@@ -139,6 +165,7 @@ static void osl_holds_a_strength_of_1_with_few_counts(void **state)
 }
 
 BACKEND_SUITE(TEST(automatic_subsets_keep_the_tissue_beside_a_hot_organ),
+              TEST(automatic_subsets_keep_the_end_planes_of_short_frames),
               TEST(svrg_converges_within_a_percent_of_the_optimum),
               TEST(automatic_kappa_keeps_a_small_source),
               TEST(osl_holds_a_strength_of_1_with_few_counts))
