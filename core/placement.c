@@ -42,6 +42,16 @@ static void affine_in_scanner(const struct placement *placement, const struct vo
                              (column == 3 ? placement->scanner_centre_mm[row] : 0));
 }
 
+struct pose placement_axes(const struct placement *placement)
+{
+    const struct volume unit = {.affine = {{1, 0, 0, 0}, {0, 1, 0, 0}, {0, 0, 1, 0}}};
+    struct pose axes;
+
+    affine_in_scanner(placement, &unit, axes.m);
+    axes.m[2][3] -= placement->bed_shift_mm;
+    return axes;
+}
+
 /* The permutation with the largest product on the diagonal, which voxel sizes do not sway. */
 static void match_axes(double affine[3][4], int source_axis[3])
 {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/grid.h"
+#include "core/pose.h"
 #include "core/volume.h"
 
 /* How the patient lies in the scanner. Zeroed, it is head first supine about the origin. */
@@ -18,6 +19,9 @@ static inline void placement_move_origin(struct placement *placement, double off
     placement->scanner_centre_mm[2] +=
         patient_is_feet_first(placement->position) ? offset_mm : -offset_mm;
 }
+
+/* From the patient's RAS to the scanner's frame, which mirrors. */
+struct pose placement_axes(const struct placement *placement);
 
 /* A volume with its axes reordered and flipped to follow the scanner's as closely as they can. */
 struct placed_volume {

@@ -67,6 +67,7 @@ static int build(struct event_projector *projector, const struct event_projector
         .crystals = crystals,
         .crystal_mm = pool_upload(pool, crystal_mm, crystals, sizeof *crystal_mm, err),
         .tof = options->tof,
+        .to_image = options->poses.to_image,
     };
     if (options->tof.bins > 0)
         projector->geometry.kernel = tof_kernel_of(&options->tof);
@@ -76,8 +77,10 @@ static int build(struct event_projector *projector, const struct event_projector
         return -1;
     if (!projector->uses_slabs)
         return 0;
-    return slabs_build(options, axial_slope(crystal_mm, crystals), &projector->accumulator, pool,
-                       &projector->slabs, err);
+
+    const float slope = axial_slope(crystal_mm, crystals), tilt = options->poses.tilt_rad;
+    return slabs_build(options, tilt > 0 ? tanf(fminf(atanf(slope) + tilt, 1)) : slope,
+                       &projector->accumulator, pool, &projector->slabs, err);
 }
 
 int event_projector_create(struct backend *backend, const struct event_projector_options *options,

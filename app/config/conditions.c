@@ -66,6 +66,16 @@ static bool has_cone_beam(const struct settings *s)
     return is_ct(s) && has_cone(s);
 }
 
+static bool estimates_motion(const struct settings *s)
+{
+    return is_pet(s) && settings_estimate_motion(s);
+}
+
+static bool has_pose_file(const struct settings *s)
+{
+    return is_pet(s) && s->motion.rigid && !settings_estimate_motion(s);
+}
+
 #define CONDITION(name, ...) const struct condition name = {__VA_ARGS__}
 
 CONDITION(with_pet, "PET data", .holds = is_pet);
@@ -81,6 +91,9 @@ CONDITION(with_osl, "`recon.algorithm` \"osl\"", .has = METHOD_PENALISED,
           .lacks = METHOD_CONVERGENT);
 CONDITION(with_ct, "CT data (`ct.projections`, or the algorithm \"fdk\" or \"sirt\")",
           .holds = is_ct);
+CONDITION(with_pose_file, "a file as `motion.rigid`", .holds = has_pose_file, .harmless = true);
+CONDITION(with_motion_estimate, "`motion.rigid = \"estimate\"`", .holds = estimates_motion,
+          .harmless = true);
 CONDITION(with_cone_beam, "`ct.beam = \"cone\"`", .holds = has_cone_beam);
 CONDITION(with_ramp, "`recon.algorithm` \"fbp\" or \"fdk\"", .lacks = METHOD_ITERATIVE);
 CONDITION(with_fbp, "`recon.algorithm` \"fbp\"", .has = METHOD_FOR_PARALLEL_BEAM,

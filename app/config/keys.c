@@ -452,6 +452,20 @@ const struct key keys[] = {
      "The frames, one after the other; several give a 4D image. `\"6x10\"` is six of 10 s.",
      RANGE(0.001, 1e6), .otherwise = "one frame of all the data"},
 
+    {PET(motion.rigid), &type_poses, STAGE_CORRECTIONS,
+     "Corrects the motion of a head in list mode, with poses that are found in the data or given. "
+     "`simulate` moves its phantom by a file's.",
+     .otherwise = "none"},
+    {KEY(motion.length_unit), &type_choice, STAGE_CORRECTIONS, "Of the file's translations.",
+     WORDS("", "mm", "cm", "m"), .otherwise = "mm; a file that looks otherwise is refused",
+     .when = &with_pose_file},
+    {KEY(motion.angle_unit), &type_choice, STAGE_CORRECTIONS, "Of its rotations.",
+     WORDS("", "radians", "degrees"), .otherwise = "radians; likewise", .when = &with_pose_file},
+    {KEY(motion.frame_counts), &type_number, STAGE_CORRECTIONS,
+     "The prompts in each short frame that is registered.", RANGE(1e4, 1e8),
+     .otherwise = "4e5 with TOF and 8e5 without; fewer in a short scan, more with many randoms",
+     .when = &with_motion_estimate},
+
     {KEY(metrics.reference), &type_volume, STAGE_OUTPUT, "The true image, for RMSE and bias."},
     {KEY(metrics.regions), &type_volume, STAGE_OUTPUT,
      "Whole-number labels, for each region's mean, peak, contrast recovery and curve."},
@@ -488,7 +502,7 @@ const struct key keys[] = {
      "As a column of a sweep's table, it stands for the row in the images' names."},
 
     {SIMULATE(simulate.phantom), &type_volume, STAGE_DATA, "The activity to scan.",
-     WORDS("nema", "cylinder"), .fallback = "nema"},
+     WORDS("nema", "cylinder", "brain"), .fallback = "nema"},
     {SIMULATE(simulate.mu_map), &type_volume, STAGE_DATA, "Its attenuation in 1/cm.",
      .otherwise = "a built-in phantom's own"},
     {SIMULATE(simulate.regions), &type_volume, STAGE_DATA, "Its regions, as whole-number labels.",

@@ -43,6 +43,7 @@ extern const struct key_type type_input;         /* const char *: a file that is
 extern const struct key_type type_series;        /* const char *: the same, or a DICOM folder */
 extern const struct key_type type_output;        /* const char *: a path that is written */
 extern const struct key_type type_scanner;       /* const char *: a preset or a file */
+extern const struct key_type type_poses;         /* const char *: "estimate" or a file */
 extern const struct key_type type_volume;        /* struct volume_setting; `words` are keywords */
 extern const struct key_type type_volume_list;   /* struct volume_list */
 extern const struct key_type type_beds;          /* struct bed_list */
@@ -60,7 +61,8 @@ bool condition_holds(const struct condition *condition, const struct settings *s
 
 extern const struct condition with_pet, with_one_bed, with_events, with_rings, with_simulate;
 extern const struct condition with_iterations, with_pet_solver, with_tolerance, with_prior;
-extern const struct condition with_osl, with_ct, with_cone_beam;
+extern const struct condition with_osl, with_ct, with_cone_beam, with_pose_file,
+    with_motion_estimate;
 extern const struct condition with_ramp, with_fbp, with_pet_fbp, with_fdk_or_sirt, with_sirt;
 
 /* recon.algorithm, but with the default that suits CT data. */

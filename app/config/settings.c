@@ -84,7 +84,8 @@ bool key_is_in_force(int k, const struct settings *settings)
 {
     /* The program may have cleared a pointer, as when it replaces a simulation's inputs. */
     const struct key_type *type = keys[k].type;
-    const bool is_path = type == &type_input || type == &type_output || type == &type_scanner;
+    const bool is_path =
+        type == &type_input || type == &type_output || type == &type_scanner || type == &type_poses;
     const bool is_pointer = is_path || type == &type_text || type == &type_number_list;
 
     if (is_pointer && !*(const void *const *)((const char *)settings + keys[k].offset))

@@ -13,7 +13,7 @@
 #include "recon/solvers/method.h"
 
 enum {
-    KEYS_MAX = 192,
+    KEYS_MAX = 224,
     SETTINGS_MAX_EXTENDS = 16,
     SETTINGS_MAX_FILE_BYTES = 1 << 20,
     SETTINGS_MAX_FRAMES = 4096,
@@ -34,6 +34,7 @@ enum volume_keyword {
     VOLUME_AUTO,     /* prior.kappa */
     VOLUME_NEMA,     /* simulate.phantom */
     VOLUME_CYLINDER, /* simulate.phantom */
+    VOLUME_BRAIN,    /* simulate.phantom */
     VOLUME_HESSIAN,  /* prior.kappa */
 };
 
@@ -284,6 +285,26 @@ struct frames_settings {
     struct number_list durations_s;
 };
 
+enum pose_lengths {
+    POSE_LENGTHS_UNSAID,
+    POSE_LENGTHS_MM,
+    POSE_LENGTHS_CM,
+    POSE_LENGTHS_M,
+};
+
+enum pose_angles {
+    POSE_ANGLES_UNSAID,
+    POSE_ANGLES_RADIANS,
+    POSE_ANGLES_DEGREES,
+};
+
+struct motion_settings {
+    const char *rigid; /* an absolute path, or "estimate"; NULL for none */
+    enum pose_lengths length_unit;
+    enum pose_angles angle_unit;
+    double frame_counts;
+};
+
 struct metrics_settings {
     struct volume_setting reference, regions;
     int background;
@@ -359,6 +380,7 @@ struct settings {
     struct study_settings study;
     struct bed_list beds;
     struct frames_settings frames;
+    struct motion_settings motion;
     struct metrics_settings metrics;
     struct output_settings output;
     struct simulate_settings simulate;
@@ -499,6 +521,11 @@ static inline const struct method *settings_method(const struct settings *settin
 static inline bool settings_thinning_exists(const struct settings *settings)
 {
     return settings->data.thin.replicate * settings->data.thin.fraction <= 1 + 1e-9;
+}
+
+static inline bool settings_estimate_motion(const struct settings *settings)
+{
+    return settings->motion.rigid && settings->motion.rigid[0] != '/';
 }
 
 static inline bool settings_have_maps(const struct settings *settings)

@@ -17,12 +17,12 @@ static void print_word(const void *field, struct printer *printer)
         print_quoted(printer, key->type == &type_name ? field : *(const char *const *)field);
 }
 
-/* Paths are absolute; anything else is a scanner's preset. */
+/* Paths are absolute; anything else is a scanner's preset, or a word. */
 static void print_file(const void *field, struct printer *printer)
 {
     const char *path = *(const char *const *)field;
 
-    if (printer->key->type == &type_scanner && *path != '/')
+    if ((printer->key->type == &type_scanner || printer->key->type == &type_poses) && *path != '/')
         print_quoted(printer, path);
     else
         print_path(printer, path);
@@ -82,8 +82,23 @@ static int read_scanner(const struct reader *in, const struct value *value, void
     return 0;
 }
 
+static int read_poses(const struct reader *in, const struct value *value, void *field)
+{
+    static const char *const words[] = {"estimate", "none", NULL};
+    int index = 0;
+
+    if (!value_is_text(value) || strpbrk(value->text, "./"))
+        return read_path(in, value, field);
+    if (value_to_choice(value, words, &index, in->err)) {
+        text_append(in->err->message, sizeof in->err->message, ", or the path of a file of poses");
+        return -1;
+    }
+    *(const char **)field = index == 0 ? words[0] : NULL;
+    return 0;
+}
+
 static const char *const alignments[] = {"affine", "centre", "centre-xyz", NULL};
-static const char *const keywords[] = {"", "auto", "nema", "cylinder", "hessian", NULL};
+static const char *const keywords[] = {"", "auto", "nema", "cylinder", "brain", "hessian", NULL};
 
 static int read_keyword(const struct reader *in, const struct value *value,
                         struct volume_setting *volume)
@@ -181,6 +196,7 @@ const struct key_type type_input = {"file", read_path, print_file};
 const struct key_type type_series = {"DICOM folder or file", read_path, print_file};
 const struct key_type type_output = {"path", read_path, print_file};
 const struct key_type type_scanner = {"preset or file", read_scanner, print_file};
+const struct key_type type_poses = {"\"estimate\", \"none\" or file", read_poses, print_file};
 const struct key_type type_volume = {"volume", read_volume, print_volume};
 const struct key_type type_volume_list = {"volume, or list of volumes", read_volume_list,
                                           print_volume_list};

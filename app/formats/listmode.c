@@ -217,8 +217,8 @@ static int64_t find_block(const struct listmode_selection *selection, int64_t ev
     return low;
 }
 
-void listmode_read(const struct listmode_selection *selection, int64_t first, int64_t count,
-                   struct event *events, int64_t *rows)
+static void read_selected(const struct listmode_selection *selection, int64_t first, int64_t count,
+                          struct event *events, int64_t *rows, int32_t *times_ms)
 {
     const struct listmode_file *file = selection->file;
 
@@ -233,9 +233,22 @@ void listmode_read(const struct listmode_selection *selection, int64_t first, in
 
         query.skip = start - selection->before[n];
         query.limit = min_int64(first + count, selection->before[n + 1]) - start;
-        query.events = events + (start - first);
+        query.events = events ? events + (start - first) : NULL;
+        query.times_ms = times_ms ? times_ms + (start - first) : NULL;
         query.rows = rows ? rows + (start - first) : NULL;
         if (query.limit > 0)
             file->source->query(file->source, &file->blocks[n], query);
     }
+}
+
+void listmode_read(const struct listmode_selection *selection, int64_t first, int64_t count,
+                   struct event *events, int64_t *rows)
+{
+    read_selected(selection, first, count, events, rows, NULL);
+}
+
+void listmode_read_times(const struct listmode_selection *selection, int64_t first, int64_t count,
+                         int32_t *times_ms)
+{
+    read_selected(selection, first, count, NULL, NULL, times_ms);
 }

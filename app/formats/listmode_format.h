@@ -36,8 +36,9 @@ struct event_query {
     enum event_kind kind;
     int64_t start_ms, end_ms;
     int64_t skip, limit;
-    struct event *events; /* NULL only counts them */
+    struct event *events; /* NULL only counts them, or gives their times */
     int64_t *rows;        /* may be NULL */
+    int32_t *times_ms;    /* after start_ms; may be NULL */
 };
 
 /* What a file states about its times, apart from its events. It counts if it ends after 0. */

@@ -8,6 +8,7 @@
 #include "app/report/bids.h"
 #include "app/report/diagnostics.h"
 #include "app/report/metrics.h"
+#include "app/report/motion_report.h"
 #include "app/report/pet_series.h"
 #include "app/report/prior_report.h"
 #include "recon/study/final_image.h"
@@ -283,6 +284,15 @@ static struct settings recorded_settings(const struct run *run)
     return settings;
 }
 
+static int describe_motion(struct run *run, json_t *details, struct error *err)
+{
+    if (!run->plan->settings->motion.rigid)
+        return 0;
+
+    const struct pose_table *poses = workspace_poses(run->r->workspace, run->plan, err);
+    return poses ? motion_report_add(run->plan, poses, run->result, details, run->r->log, err) : -1;
+}
+
 static int describe(struct run *run, json_t *details, struct error *err)
 {
     const struct reconstruction *r = run->r;
@@ -290,7 +300,7 @@ static int describe(struct run *run, json_t *details, struct error *err)
     const struct settings recorded = recorded_settings(run);
     struct result *result = run->result;
 
-    if (derive_calibration(run, details, err))
+    if (derive_calibration(run, details, err) || describe_motion(run, details, err))
         return -1;
     checks_run(CHECK_RESULT, (struct facts){.plan = plan, .result = result}, &run->found);
     result->sidecar = bids_describe(plan, result->frames, &run->found, err);

@@ -54,6 +54,13 @@ static void drop_stages(struct workspace *w, enum stage first)
         w->sensitivity = NULL;
     }
     if (first <= STAGE_IMAGE) {
+        /* The scatter's loop borrows the head's map. */
+        if (w->motion.model) {
+            backgrounds_forget_maps(&w->backgrounds);
+            w->has_backgrounds = false;
+        }
+        moving_model_destroy(w->motion.model);
+        w->motion.model = NULL;
         system_destroy(w->system);
         w->system = NULL;
         diagnostics_release(&w->diagnostics[STAGE_IMAGE]);
@@ -72,7 +79,10 @@ static void drop_stages(struct workspace *w, enum stage first)
 
 static void drop_files(struct workspace *w, enum stage first)
 {
+    if (first <= STAGE_IMAGE)
+        scanner_field_release(&w->motion.field);
     if (first <= STAGE_CORRECTIONS) {
+        motion_forget_poses(&w->motion);
         maps_input_release(&w->maps);
         outside_activity_release(&w->outside);
         diagnostics_release(&w->diagnostics[STAGE_CORRECTIONS]);
@@ -116,6 +126,11 @@ void workspace_adopt(struct workspace *w, const struct plan *plan, const struct 
         measurement_spare(w->data.measurement, &w->spare);
         drop_data(w);
         w->has_backgrounds = false;
+        /* Each frame has its own poses. */
+        if (w->motion.model) {
+            sensitivity_destroy(w->sensitivity);
+            w->sensitivity = NULL;
+        }
     }
     w->factor_key = part->factor_key;
     w->data_key = part->data_key;

@@ -32,6 +32,11 @@ int workspace_hand_over(struct workspace *workspace, const struct plan *plan,
                         const struct part *part, struct pool *pool, struct solver_problem *problem,
                         const float **start, struct error *err);
 
+/* For a plan with motion.rigid. An estimate is made now, if no part has needed it here. The table
+ * lasts until the next load; NULL on failure. */
+const struct pose_table *workspace_poses(struct workspace *workspace, const struct plan *plan,
+                                         struct error *err);
+
 /* What was found while a stage was built. */
 struct diagnostics *workspace_diagnostics(struct workspace *workspace, enum stage stage);
 

@@ -12,8 +12,9 @@ struct loading {
     const struct plan *plan;
     const struct part *part;
     struct part_report *report;
-    struct diagnostics *diagnostics; /* of the part's data */
-    bool only_surveys;               /* for the scatter of the neighbouring beds */
+    struct diagnostics *diagnostics;   /* of the part's data */
+    bool only_surveys;                 /* for the scatter of the neighbouring beds */
+    const struct event_motion *motion; /* once the events of a moving head are open */
 };
 
 static int plan_for(const struct loading *l, int subsets, struct error *err)
@@ -98,6 +99,16 @@ static int read_sensitivity(const struct loading *l, struct error *err)
     return rc;
 }
 
+static struct window window_of(const struct part *part)
+{
+    const struct listmode_summary *summary = listmode_summary(part->scan->events);
+
+    return (struct window){{part->frame->start_ms, part->frame->end_ms},
+                           part->scan->frames.quantitation.half_life_s,
+                           summary->gaps,
+                           summary->gap_count};
+}
+
 static int load_sensitivity(const struct loading *l, int subsets, struct error *err)
 {
     struct workspace *w = l->w;
@@ -115,7 +126,10 @@ static int load_sensitivity(const struct loading *l, int subsets, struct error *
     sensitivity_destroy(w->sensitivity);
     w->sensitivity = NULL;
     options.watcher = steps_begin(&w->steps, "sensitivity");
-    if ((!given || options.subsets > 1) &&
+    if (w->motion.model && moving_model_sensitivity(w->motion.model, window_of(l->part),
+                                                    &options.watcher, &w->sensitivity, err))
+        return -1;
+    if (!w->motion.model && (!given || options.subsets > 1) &&
         sensitivity_create(w->system, &options, &w->sensitivity, err))
         return -1;
     if (given && read_sensitivity(l, err))
@@ -126,6 +140,20 @@ static int load_sensitivity(const struct loading *l, int subsets, struct error *
 static double given_share(const struct loading *l, enum term_role role)
 {
     return l->part->scan->given_shares[l->part->volume][role];
+}
+
+/* Scatter is smooth, so it takes a moving head as the mean over the frame. */
+static int follow_head(const struct loading *l, struct backgrounds_request *request,
+                       struct error *err)
+{
+    struct workspace *w = l->w;
+    bool changed = false;
+
+    request->factors =
+        moving_model_mean_factors(w->motion.model, window_of(l->part), &changed, err);
+    if (changed)
+        backgrounds_forget_maps(&w->backgrounds);
+    return request->factors ? 0 : -1;
 }
 
 static int load_backgrounds(const struct loading *l, const struct counts *prompts,
@@ -158,6 +186,8 @@ static int load_backgrounds(const struct loading *l, const struct counts *prompt
     /* They depend on no setting of the image. */
     if (w->has_backgrounds)
         return 0;
+    if (request.scatter.wanted && w->motion.model && follow_head(l, &request, err))
+        return -1;
     if (request.scatter.wanted &&
         outside_activity_list(&w->outside, l->plan, l->part, &request.scatter, err))
         return -1;
@@ -196,7 +226,9 @@ static int load_in_subsets(const struct loading *l, const struct counts *counts,
     const struct part_data_request request = {
         .system = w->system,
         .counts = counts,
-        .model = {.factor = w->inputs.factors.product,
+        .motion = l->motion,
+        .model = {.factor =
+                      l->motion ? moving_model_factor(w->motion.model) : w->inputs.factors.product,
                   .additive = w->inputs.terms[ROLE_ADDITIVE],
                   .background = w->backgrounds.total,
                   .scale = l->part->frame->scale,
@@ -250,9 +282,11 @@ static int load_pet(const struct loading *l, struct error *err)
     const bool has_events = l->part->scan->events != NULL;
     struct counts_input input = {0};
     struct counts counts = {0};
+    struct moved_input moved;
+    struct loading own = *l;
     int rc = -1;
 
-    if (load_model(l, err))
+    if (load_model(l, err) || motion_load_model(w, l->plan, err))
         return -1;
     counts.histogram = next_frame_take(&w->next, l->part);
     if (has_events)
@@ -262,7 +296,11 @@ static int load_pet(const struct loading *l, struct error *err)
         goto done;
     if (has_events && steps_end(&w->steps, err))
         goto done;
-    rc = l->only_surveys ? load_backgrounds(l, &counts, err) : load_data(l, &counts, err);
+    if (w->motion.model) {
+        motion_open_events(&w->motion, &input, l->part->frame, &moved);
+        own.motion = &moved.motion;
+    }
+    rc = l->only_surveys ? load_backgrounds(l, &counts, err) : load_data(&own, &counts, err);
 done:
     counts_release(&counts);
     counts_input_close(&input);
@@ -294,7 +332,7 @@ static int survey_neighbours(struct workspace *w, const struct plan *plan, const
     for (const struct part *other = plan->parts; other < plan->parts + plan->part_count; other++) {
         struct part_report report = {0};
         const struct loading loading = {
-            w, plan, other, &report, &w->diagnostics[STAGE_SENSITIVITY], true};
+            w, plan, other, &report, &w->diagnostics[STAGE_SENSITIVITY], true, NULL};
 
         if (!outside_activity_lacks(&w->outside, part, other, plan))
             continue;
@@ -306,11 +344,27 @@ static int survey_neighbours(struct workspace *w, const struct plan *plan, const
     return 0;
 }
 
+const struct pose_table *workspace_poses(struct workspace *w, const struct plan *plan,
+                                         struct error *err)
+{
+    const struct loading loading = {.w = w, .plan = plan, .part = plan->parts};
+
+    workspace_adopt(w, plan, NULL);
+    if (plan->motion.table.count > 0)
+        return &plan->motion.table;
+    if (w->motion.table.count == 0) {
+        workspace_adopt(w, plan, plan->parts);
+        if (load_model(&loading, err) || motion_find_poses(w, plan, err))
+            return NULL;
+    }
+    return &w->motion.table;
+}
+
 int workspace_load(struct workspace *w, const struct plan *plan, const struct part *part,
                    struct part_report *report, struct error *err)
 {
-    const struct loading loading = {w,    plan, part, report, &w->diagnostics[STAGE_SENSITIVITY],
-                                    false};
+    const struct loading loading = {w,     plan, part, report, &w->diagnostics[STAGE_SENSITIVITY],
+                                    false, NULL};
 
     if (plan->scan_count > 1 && scan_estimates(part->scan, CORRECTION_SCATTER) &&
         survey_neighbours(w, plan, part, err))

@@ -4,6 +4,7 @@
 #include "app/job/next_frame.h"
 #include "app/job/outside_activity.h"
 #include "app/job/workspace.h"
+#include "app/job/workspace_motion.h"
 #include "app/plan/ct/ct_plan.h"
 #include "app/plan/model_inputs.h"
 #include "app/plan/prior_input.h"
@@ -27,6 +28,7 @@ struct workspace {
     struct outside_activity outside;
     struct read_volume initial;
     struct prior_volumes prior;
+    struct workspace_motion motion;
 
     /* By the factor key. */
     struct layout *layout;

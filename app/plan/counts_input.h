@@ -14,7 +14,8 @@ struct counts_input {
     struct listmode_selection *selection;
     struct holdout thinning;
     struct term *thinned;
-    struct pool pool; /* holds the events that data.thin takes */
+    int32_t *thinned_times_ms; /* of the events that are taken, if motion needs them */
+    struct pool pool;          /* holds the events that data.thin takes */
 };
 
 /* `role` is ROLE_PROMPTS or ROLE_DELAYEDS. Close the input in any case. */
@@ -22,6 +23,9 @@ int counts_input_open(const struct plan *plan, const struct part *part, enum ter
                       const struct layout *layout, struct counts_input *input,
                       struct diagnostics *diagnostics, struct error *err);
 void counts_input_close(struct counts_input *input);
+
+/* With motion.rigid: the times of an input's prompts, as listmode_read_times gives them. */
+items_maker counts_input_times;
 
 /* Makes the prompts a term or a list, as the scan's mode asks. They may borrow the input. `counts`
  * starts as counts_histogram needs it. */

@@ -96,6 +96,7 @@ static int check_inputs(const struct plan *plan, struct scan *scan, struct error
     if (model_inputs_check(settings, scan, workload, err) ||
         maps_input_check(plan, scan, workload, err))
         return -1;
+    motion_add_memory(settings, &plan->motion, scan);
     return prior_input_check(settings, scan, &workload->solver_bytes, err);
 }
 
@@ -111,7 +112,8 @@ static int fill_for_pet(struct plan *plan, const struct planning *planning, stru
     plan->scan_count = count;
     if (open_scans(plan, planning, err) || cut_frames(plan, planning, err))
         return -1;
-    if (corrections_resolve(plan, planning->settings, err))
+    if (motion_input_plan(planning, plan->scans, &plan->motion, err) ||
+        corrections_resolve(plan, planning->settings, err))
         return -1;
     if (series_check_inputs(planning, &plan->scans->placement, err) ||
         choose_grid(plan, planning, err) || series_check_output(plan, err))

@@ -2,7 +2,7 @@
  * Making a plan computes nothing and writes nothing, and a plan does not change once it is made. */
 #pragma once
 
-#include "app/plan/scan.h"
+#include "app/plan/motion_input.h"
 #include "recon/solvers/method.h"
 
 /* What is reconstructed on its own: a frame, a bed, or a frame of a bed. The parts of one volume
@@ -28,6 +28,7 @@ struct plan {
     struct system_options system;
     struct system_options support; /* the same, with the voxels around it that are solved for too */
     struct placement placement;
+    struct motion_input motion;
     struct ct_problem ct; /* for CT, without its projections */
 
     uint64_t fingerprints[STAGE_NONE]; /* of the settings up to each stage */

@@ -6,6 +6,7 @@
 #include "app/plan/contradiction.h"
 #include "app/plan/crystal_table.h"
 #include "app/plan/included_terms.h"
+#include "app/plan/motion_input.h"
 #include "app/plan/scan_mode.h"
 #include "app/plan/series_input.h"
 
@@ -281,7 +282,8 @@ int scan_open(const struct planning *planning, int bed, struct scan *scan, struc
         return settings_error(settings, &settings->data.prompts, err,
                               "name the measured counts here");
     scan->header = scan->datasets[ROLE_PROMPTS]->header;
-    if (choose_scanner(settings, planning->pool, scan, err) ||
+    if (motion_check_data(settings, scan, err) ||
+        choose_scanner(settings, planning->pool, scan, err) ||
         crystal_table_place(planning, scan, err))
         return -1;
     if (included_terms_assign(settings, scan, err) || choose_conventions(settings, scan, err))

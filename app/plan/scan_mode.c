@@ -47,7 +47,7 @@ static double events_in_a_frame(const struct settings *settings, const struct sc
 
 bool scan_prefers_list_mode(const struct settings *settings, const struct scan *scan)
 {
-    if (needs_list_mode(scan))
+    if (settings->motion.rigid || needs_list_mode(scan))
         return true;
     if (has_binning_key(settings) || needs_sinograms(settings, scan))
         return false;

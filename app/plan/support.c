@@ -214,6 +214,11 @@ static int find_margins(const struct plan *plan, const struct scan *scan, struct
         return 0;
     if (support_find_activity(plan, scan, &extent, err))
         return -1;
+    extent.radius_mm += plan->motion.travel_mm;
+    for (int axis = 0; axis < 2; axis++) {
+        extent.low_mm[axis] -= plan->motion.travel_mm;
+        extent.high_mm[axis] += plan->motion.travel_mm;
+    }
     *margins = margins_for(plan, scan, &plan->support, &extent);
     return settings->data.sensitivity.file ? check_sensitivity(plan, &extent, err) : 0;
 }
@@ -257,6 +262,9 @@ int support_choose(struct plan *plan, struct error *err)
             return -1;
         margins_join(&all, &own);
     }
+    /* A head that moves brings planes from beyond the rings into view. */
+    for (int end = 0; end < 2; end++)
+        all.voxels[2][end] += ceil(plan->motion.travel_mm / plan->support.grid.voxel_mm[2]);
     return widen(plan, &all, err);
 }
 

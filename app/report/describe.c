@@ -53,6 +53,9 @@ static void describe_corrections(const struct plan *plan, const struct log *log)
     for (enum correction n = 0; n < CORRECTION_COUNT; n++)
         text_append(list, sizeof list, "%s%s %s", n > 0 ? ", " : "", correction_name(n),
                     correction_describe(plan, n));
+    if (plan->settings->motion.rigid)
+        text_append(list, sizeof list, ", motion %s",
+                    settings_estimate_motion(plan->settings) ? "estimated" : "given");
     log_info(log, "model: %s", list);
 }
 

@@ -28,6 +28,8 @@ static int record_path(const char *image_path, char path[PATH_MAX], struct error
 
 bool result_has_file(const struct settings *settings, enum result_file file)
 {
+    if (file == RESULT_MOTION)
+        return settings->motion.rigid && !settings->ct.projections;
     return file != RESULT_CURVES || (settings->metrics.regions.file && !settings->ct.projections);
 }
 
@@ -37,6 +39,7 @@ int result_path(const char *image_path, enum result_file file, char path[PATH_MA
     static const char *const suffixes[] = {[RESULT_TABLE] = ".csv",
                                            [RESULT_PREVIEW] = ".png",
                                            [RESULT_CURVES] = "_tacs.tsv",
+                                           [RESULT_MOTION] = "_motion.tsv",
                                            [RESULT_SIDECAR] = ".json"};
 
     if (file == RESULT_RECORD)

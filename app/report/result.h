@@ -6,6 +6,7 @@
 #include "app/files/text.h"
 #include "app/formats/volume.h"
 #include "core/pool.h"
+#include "core/pose.h"
 
 #include <jansson.h>
 
@@ -20,6 +21,7 @@ enum result_file {
     RESULT_TABLE,   /* .csv */
     RESULT_PREVIEW, /* .png */
     RESULT_CURVES,  /* _tacs.tsv, with metrics.regions */
+    RESULT_MOTION,  /* _motion.tsv, with motion.rigid */
     RESULT_SIDECAR, /* .json: named last, so it marks a result that is whole */
     RESULT_FILES,
 };
@@ -28,6 +30,11 @@ bool result_has_file(const struct settings *settings, enum result_file file);
 int result_path(const char *image_path, enum result_file file, char path[PATH_MAX],
                 struct error *err);
 
+/* For the preview: a pose about the head's centre, and its time after time zero. */
+struct result_pose {
+    double start_s, end_s, values[POSE_PARAMETERS];
+};
+
 /* Start it zeroed. It borrows nothing but the image's path, so another thread may write it. */
 struct result {
     const char *image_path;
@@ -35,11 +42,13 @@ struct result {
     struct nifti_stream *stream; /* if set, it has written some frames: they must not change */
     const uint8_t *outline;      /* in the volume's order: 1 inside the attenuation map; or NULL */
     bool sides_are_assumed;      /* nothing says how the patient lay */
-    const char *record;          /* the resolved settings */
-    const char *columns;         /* of the table, with commas between them */
-    json_t *rows;                /* arrays of numbers */
-    json_t *frames;              /* an object for each part */
-    json_t *diagnostics;         /* see app/report/diagnostics.h */
+    struct result_pose *poses;
+    int pose_count;
+    const char *record;  /* the resolved settings */
+    const char *columns; /* of the table, with commas between them */
+    json_t *rows;        /* arrays of numbers */
+    json_t *frames;      /* an object for each part */
+    json_t *diagnostics; /* see app/report/diagnostics.h */
     json_t *sidecar;
     const struct pet_series *series; /* for output.dicom; or NULL */
     struct outputs outputs;          /* further files, which appear together with the others */

@@ -34,10 +34,11 @@ static const char *name_file(const struct simulate_settings *simulate, int bed,
                              enum simulated_file file, struct pool *pool, struct error *err)
 {
     static const char *const names[SIMULATED_FILES] = {
-        "prompts.hs", "prompts.s",       "randoms.hs",  "randoms.s",      "scatter.hs",
-        "scatter.s",  "events.npy",      "randoms.npy", "background.npy", "scan.l.hdr",
-        "scan.l",     "truth.nii.gz",    "mu.nii.gz",   "regions.nii.gz", "ct-projections.nii",
-        "ct.cfg",     "reconstruct.cfg", "image.nii"};
+        "prompts.hs",     "prompts.s",       "randoms.hs",     "randoms.s",
+        "scatter.hs",     "scatter.s",       "events.npy",     "randoms.npy",
+        "background.npy", "scan.l.hdr",      "scan.l",         "truth.nii.gz",
+        "mu.nii.gz",      "regions.nii.gz",  "true-poses.tsv", "ct-projections.nii",
+        "ct.cfg",         "reconstruct.cfg", "image.nii"};
 
     if (simulate->bed_offsets_mm.count > 0 && file < SIMULATED_TRUTH)
         return text_format(pool, err, "%s/bed%d-%s", simulate->folder, bed + 1, names[file]);

@@ -20,6 +20,7 @@ enum simulated_file {
     SIMULATED_TRUTH, /* from here on, one for all beds */
     SIMULATED_MU_MAP,
     SIMULATED_REGIONS,
+    SIMULATED_POSES,
     SIMULATED_CT_PROJECTIONS,
     SIMULATED_CT_CONFIG,
     SIMULATED_CONFIG,

@@ -3,6 +3,7 @@
 #include "app/files/text.h"
 #include "app/formats/siemens/petlink_writer.h"
 #include "app/plan/image_grid.h"
+#include "app/simulate/poses.h"
 #include "recon/corrections/dead_time.h"
 
 enum {
@@ -212,5 +213,7 @@ int simulation_plan(const struct settings *loaded, struct pool *pool, struct sim
     if (image_grid_choose(&planning, scan, &simulation->protocol.system, err) ||
         clock_plan(&planning, scan, 1, err) || frames_plan(&planning, scan, err))
         return -1;
-    return describe_protocol(simulation, pool, err);
+    if (describe_protocol(simulation, pool, err))
+        return -1;
+    return simulation_plan_poses(&planning, simulation, err);
 }

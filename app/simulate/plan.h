@@ -1,6 +1,7 @@
 /* From the settings of `simulate` to the plain description of a scan. */
 #pragma once
 
+#include "app/formats/poses.h"
 #include "app/plan/scan.h"
 #include "recon/simulation/acquire.h"
 
@@ -10,6 +11,7 @@ struct simulation {
     struct diagnostics diagnostics;
     struct protocol protocol;
     struct subject subject;
+    struct pose_table poses; /* those of the protocol; empty without motion */
 };
 
 /* Checks the settings against each other. Those that name data of another scan are set aside. */

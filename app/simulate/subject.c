@@ -101,7 +101,8 @@ static int draw_phantom(const struct simulate_settings *simulate, const struct p
         const int source = simulate->regions.file ? 0 : source_of_region(&simulate->curves, region);
 
         fills[region] = (struct phantom_fill){
-            subject->sources[source], source > 0 ? 1 : (float)bq_per_ml * phantom_contrast(region)};
+            subject->sources[source],
+            source > 0 ? 1 : (float)bq_per_ml * phantom_contrast(phantom->kind, region)};
     }
     phantom_draw(phantom, &subject->grid, fills, subject->mu_per_cm, subject->regions);
     return 0;
@@ -222,9 +223,11 @@ int simulation_load_subject(struct simulation *simulation, struct pool *pool, st
     const struct settings *settings = simulation->settings;
     struct subject *subject = &simulation->subject;
     const struct simulate_settings *simulate = &settings->simulate;
-    const struct phantom phantom = {
-        simulate->phantom.keyword == VOLUME_NEMA ? PHANTOM_NEMA : PHANTOM_CYLINDER,
-        simulate->length_mm > 0 ? simulate->length_mm : phantom_length_mm};
+    const struct phantom phantom = {simulate->phantom.keyword == VOLUME_NEMA    ? PHANTOM_NEMA
+                                    : simulate->phantom.keyword == VOLUME_BRAIN ? PHANTOM_BRAIN
+                                                                                : PHANTOM_CYLINDER,
+                                    simulate->length_mm > 0 ? simulate->length_mm
+                                                            : phantom_length_mm};
     struct placement placement = simulation->scan.placement;
 
     *subject = (struct subject){.grid = simulation->protocol.system.grid,

@@ -150,6 +150,14 @@ static int write_config(struct writer *w, struct error *err)
         RESOLVE(s, metrics.reference, ((struct volume_setting){.file = w->paths[SIMULATED_TRUTH]}));
     if (w->subject->regions)
         RESOLVE(s, metrics.regions, ((struct volume_setting){.file = w->paths[SIMULATED_REGIONS]}));
+    if (w->protocol->pose_count > 0) {
+        settings_set_aside(s, &s->motion.length_unit);
+        settings_set_aside(s, &s->motion.angle_unit);
+        RESOLVE(s, motion.rigid, w->paths[SIMULATED_POSES]);
+    }
+    /* The subject ends where its volumes do, wherever it is moved. */
+    if (w->protocol->pose_count > 0 && w->subject->mu_per_cm)
+        RESOLVE(s, data.mu_map_ends, MAP_ENDS_AIR);
     if (!s->output.image)
         RESOLVE(s, output.image, w->paths[SIMULATED_IMAGE]);
 
@@ -182,6 +190,9 @@ static int write_all(struct writer *w, const struct steps *steps, struct error *
     if (write_truth(w, err) || write_volume(w, SIMULATED_MU_MAP, w->subject->mu_per_cm, err))
         return -1;
     if (write_volume(w, SIMULATED_REGIONS, w->subject->regions, err))
+        return -1;
+    if (w->protocol->pose_count > 0 &&
+        poses_write(&w->outputs, w->paths[SIMULATED_POSES], &w->folder->simulation->poses, err))
         return -1;
     if (w->folder->settings->simulate.ct && write_ct(w, err))
         return -1;

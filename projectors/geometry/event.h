@@ -10,6 +10,24 @@ struct event {
     int32_t tof_bin; /* signed, positive towards crystal[0]; 0 without time of flight */
 };
 
+enum {
+    EVENT_BIN_VALUES = 1 << 12, /* TOF bins lie within half of this from 0 */
+    EVENT_MAX_POSES = 1 << 19,
+};
+
+/* An event of a body that moves carries the number of its pose above its TOF bin, so that the two
+ * stay together however events are dealt and sorted. */
+PORTABLE struct event event_with_pose(struct event event, int pose)
+{
+    event.tof_bin += pose * EVENT_BIN_VALUES;
+    return event;
+}
+
+PORTABLE int event_pose(struct event event)
+{
+    return (event.tof_bin + EVENT_BIN_VALUES / 2) / EVENT_BIN_VALUES;
+}
+
 PORTABLE int64_t crystal_pair_count(int64_t crystals)
 {
     return crystals * (crystals - 1) / 2;

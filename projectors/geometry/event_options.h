@@ -2,8 +2,15 @@
 #pragma once
 
 #include "core/grid.h"
+#include "core/rigid.h"
 #include "projectors/geometry/scanner.h"
 #include "projectors/geometry/tof.h"
+
+/* For events that carry poses: see event_with_pose. All zeros means that they do not. */
+struct event_poses {
+    const struct rigid *to_image; /* on the device: moves a line from the scanner into the image */
+    float tilt_rad; /* the most by which one turns the axis; it only tunes the slabs */
+};
 
 struct event_projector_options {
     struct grid grid;
@@ -11,4 +18,5 @@ struct event_projector_options {
     struct tof tof;                /* an odd number of bins, or none */
     int64_t max_events;            /* in one batch; below 2^31 */
     bool plain_rays;               /* trace each event on its own: the reference for the slabs */
+    struct event_poses poses;      /* borrowed */
 };

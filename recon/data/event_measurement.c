@@ -2,6 +2,7 @@
  * blocks of the store, and at the end each block is sorted. */
 #include "recon/data/measurement.h"
 
+#include "core/vector.h"
 #include "projectors/event_projector.h"
 #include "recon/data/event_order_kernels.h"
 #include "recon/data/measurement_kernels.h"
@@ -30,6 +31,30 @@ struct loading {
     struct pool pool;
 };
 
+/* The model's own terms belong to the crystals, and must have been evaluated before. */
+static int move_chunk(const struct loading *l, struct event *events, int64_t start, int64_t count,
+                      struct pool *pool, struct model_values *model, struct error *err)
+{
+    const struct event_motion *motion = l->options->motion;
+    int32_t *poses = pool_alloc(pool, count, sizeof *poses, err);
+
+    if (!poses ||
+        backend_upload_made(pool->backend, poses, start, count, sizeof *poses, motion->read_poses,
+                            motion->context, err) ||
+        add_poses_run(pool->backend, count, &(struct add_poses_args){poses, events}, err))
+        return -1;
+    if (!motion->factor)
+        return 0;
+
+    float *factors = pool_alloc(pool, count, sizeof *factors, err);
+    const struct event_span span = {events, l->list.first + start, count};
+    if (!factors || term_events(motion->factor, span, factors, err) ||
+        vector_multiply(pool->backend, count, factors, model->factor.values, err))
+        return -1;
+    model->factor.values = factors;
+    return 0;
+}
+
 static int correct_chunk(const struct loading *l, struct event *events, int64_t start,
                          int64_t count, float *offsets, float *factors, struct error *err)
 {
@@ -48,12 +73,13 @@ static int correct_chunk(const struct loading *l, struct event *events, int64_t 
     if (l->list.weights)
         prepare.weights = pool_upload(&pool, l->list.weights + start, count, sizeof(float), err);
 
-    const bool failed = pool.failed ||
-                        event_list_upload(pool.backend, &l->list, start, count, events, err) ||
-                        screen_events_run(pool.backend, count, &screen, err) ||
-                        model_evaluate(l->options->model, &query, system->length_gain, &pool,
-                                       &prepare.model, err) ||
-                        prepare_events_run(pool.backend, count, &prepare, &log_gain, err);
+    const bool failed =
+        pool.failed || event_list_upload(pool.backend, &l->list, start, count, events, err) ||
+        screen_events_run(pool.backend, count, &screen, err) ||
+        model_evaluate(l->options->model, &query, system->length_gain, &pool, &prepare.model,
+                       err) ||
+        (l->options->motion && move_chunk(l, events, start, count, &pool, &prepare.model, err)) ||
+        prepare_events_run(pool.backend, count, &prepare, &log_gain, err);
 
     /* Every rank sees every event. */
     l->data->totals.log_gain += log_gain / ranks_count(&system->options.ranks);
@@ -280,6 +306,9 @@ static int load(struct measurement *data, struct event_list list,
                                       .tof = system->layout->tof,
                                       .max_events = data->batching.most},
                         .pool.backend = system->backend};
+    if (options->motion)
+        l.projector.poses = options->motion->poses;
+
     const int rc = measurement_load(
         data, &sorting, &(struct measurement_loader){block_bytes, begin, sort_batch, &l}, err);
     pool_release(&l.pool);

@@ -2,6 +2,7 @@
  * or a list of events. It keeps nothing of the model or the source that it was made from. */
 #pragma once
 
+#include "projectors/geometry/event_options.h"
 #include "recon/data/event_list.h"
 #include "recon/data/holdout.h"
 #include "recon/data/store.h"
@@ -16,6 +17,15 @@ struct spare_projector {
     int subsets;
 };
 
+/* How the events of a body that moves are brought into the image's pose. */
+struct event_motion {
+    struct event_poses poses; /* borrowed for the life of the measurement, and of a spare */
+    /* Writes the number of each event's pose, as an int32_t. */
+    items_maker *read_poses;
+    const void *context;
+    struct term *factor; /* multiplies the model's, and takes events with their poses; or NULL */
+};
+
 struct measurement_options {
     const struct model *model;
     int subsets;
@@ -24,6 +34,7 @@ struct measurement_options {
     struct holdout holdout;        /* the model describes all the counts, whichever are taken */
     struct spare_projector *spare; /* may be NULL; a list of events takes it if it can */
     struct operator_needs needs;
+    const struct event_motion *motion; /* NULL for none; only for a list of events */
 };
 
 /* Over all ranks. */

@@ -73,6 +73,17 @@ PORTABLE void screen_events_item(const struct screen_events_args *args, int64_t 
 }
 PARALLEL_FOR(screen_events)
 
+struct add_poses_args {
+    const int32_t *poses;
+    struct event *events;
+};
+
+PORTABLE void add_poses_item(const struct add_poses_args *args, int64_t i)
+{
+    args->events[i] = event_with_pose(args->events[i], args->poses[i]);
+}
+PARALLEL_FOR(add_poses)
+
 struct prepare_events_args {
     struct model_values model;
     struct holdout holdout;

@@ -67,8 +67,8 @@ static struct data_memory event_memory(const struct workload *w, int64_t events,
 {
     const struct batching batching =
         batching_of_events_up_to(events, w->needs.batch_events, subsets, &w->system.ranks);
-    const struct event_projector_options options = {w->system.grid, w->scanner, w->tof,
-                                                    batching.most, false};
+    const struct event_projector_options options = {
+        .grid = w->system.grid, .scanner = w->scanner, .tof = w->tof, .max_events = batching.most};
     const int64_t projector_bytes = event_projector_bytes(w->device, &options);
     struct data_memory memory = {
         .loading_bytes =

@@ -256,6 +256,23 @@ int sensitivity_follow_image(struct sensitivity *sensitivity, const struct syste
         &(struct take_given_total_args){sensitivity->total, sensitivity->gain}, err);
 }
 
+int sensitivity_from_lines(const struct system *system, const float *back, struct sensitivity **out,
+                           struct error *err)
+{
+    struct sensitivity *sensitivity = allocate(system, 1, 0, err);
+    const float *blurred = sensitivity ? system_blur(system, back, err) : NULL;
+
+    if (!blurred ||
+        backend_copy(system->backend, sensitivity->total, blurred, system->voxels, sizeof *back,
+                     err) ||
+        system_mask(system, sensitivity->total, err)) {
+        sensitivity_destroy(sensitivity);
+        return -1;
+    }
+    *out = sensitivity;
+    return 0;
+}
+
 void sensitivity_destroy(struct sensitivity *sensitivity)
 {
     if (!sensitivity)

@@ -25,6 +25,9 @@ int sensitivity_from_image(const struct system *system, const float *image,
 /* Scales the subsets, voxel by voxel, so that they add up to such an image. It takes two more. */
 int sensitivity_follow_image(struct sensitivity *sensitivity, const struct system *system,
                              const float *image, struct error *err);
+/* With one subset, from A' m of all ranks on the device, which still lacks G'. */
+int sensitivity_from_lines(const struct system *system, const float *back, struct sensitivity **out,
+                           struct error *err);
 void sensitivity_destroy(struct sensitivity *sensitivity);
 
 /* Whether it takes a projection of each TOF bin, which is far slower than one of whole lines. Only

@@ -3,6 +3,9 @@
 #include "core/random.h"
 #include "recon/corrections/dead_time.h"
 #include "recon/simulation/events.h"
+#include "recon/simulation/moved_subject.h"
+
+#include <string.h>
 
 enum {
     STREAM_RANDOMS = SUBJECT_MAX_SOURCES, /* the sources' come first */
@@ -28,41 +31,61 @@ static float *vary_singles(struct acquired *a, struct error *err)
     return singles;
 }
 
-static int build_scenes(struct acquired *a, struct error *err)
+/* `sources` are the subject's, on the device. `share` is the part of a bed's counts that it is for.
+ */
+static int build_scene(const struct acquired *a, const struct subject *subject,
+                       struct system_options system, double offset_mm, double share,
+                       const float *const *sources, struct scene **scene, struct error *err)
 {
-    const struct subject *subject = a->subject;
-    const float **sources = pool_host(&a->pool, subject->source_count, sizeof(float *), err);
+    const struct protocol *p = a->protocol;
     const struct surroundings *around = &subject->surroundings;
     /* The scatter is the expected one, so its decays are the same for every seed. */
-    struct scene_scatter scatter = {
-        .sources = around->sources,
-        .mu_per_cm = around->mu_per_cm,
-        .counts = a->protocol->prompts > 0 ? a->protocol->prompts / a->protocol->beds : 1e7};
-    struct scene_options options = {a->protocol->system,
-                                    sources,
-                                    subject->source_count,
-                                    subject->mu_per_cm,
-                                    a->protocol->scatter ? &scatter : NULL,
-                                    NULL,
-                                    a->protocol->pairs,
-                                    a->protocol->solid_angle};
+    struct scene_scatter scatter = {.grid = around->grid,
+                                    .sources = around->sources,
+                                    .mu_per_cm = around->mu_per_cm,
+                                    .counts =
+                                        share * (p->prompts > 0 ? p->prompts / p->beds : 1e7)};
 
-    if (a->protocol->singles_variation > 0)
-        options.singles = vary_singles(a, err);
-    for (int n = 0; n < subject->source_count && !a->pool.failed; n++)
-        if (!(sources[n] = pool_upload(&a->pool, subject->sources[n], grid_voxels(&subject->grid),
-                                       sizeof(float), err)))
-            return -1;
-    if (a->pool.failed)
+    scatter.grid.origin_mm[2] -= (float)offset_mm;
+    system.grid = subject->grid;
+    system.grid.origin_mm[2] -= (float)offset_mm;
+
+    const struct scene_options options = {system,
+                                          sources,
+                                          subject->source_count,
+                                          subject->mu_per_cm,
+                                          p->scatter ? &scatter : NULL,
+                                          a->singles,
+                                          p->pairs,
+                                          p->solid_angle};
+    return scene_create(a->layout, &options, scene, err);
+}
+
+static const float **upload_sources(const struct subject *subject, struct pool *pool,
+                                    struct error *err)
+{
+    const float **sources = pool_host(pool, subject->source_count, sizeof(float *), err);
+
+    for (int n = 0; sources && n < subject->source_count; n++)
+        sources[n] =
+            pool_upload(pool, subject->sources[n], grid_voxels(&subject->grid), sizeof(float), err);
+    return pool->failed ? NULL : sources;
+}
+
+static int build_scenes(struct acquired *a, struct error *err)
+{
+    const struct protocol *p = a->protocol;
+
+    if (p->singles_variation > 0)
+        a->singles = vary_singles(a, err);
+
+    const float **sources = upload_sources(a->subject, &a->pool, err);
+    if (!sources)
         return -1;
-    for (int bed = 0; bed < a->protocol->beds; bed++) {
-        options.system.grid = subject->grid;
-        options.system.grid.origin_mm[2] -= (float)a->protocol->offsets_mm[bed];
-        scatter.grid = around->grid;
-        scatter.grid.origin_mm[2] -= (float)a->protocol->offsets_mm[bed];
-        if (scene_create(a->layout, &options, &a->beds[bed].scene, err))
+    for (int bed = 0; bed < p->beds; bed++)
+        if (build_scene(a, a->subject, p->system, p->offsets_mm[bed], 1, sources,
+                        &a->beds[bed].scene, err))
             return -1;
-    }
     return 0;
 }
 
@@ -275,13 +298,66 @@ static int add_source(const struct acquired *a, int index, int source, struct ev
                             acquired_seed(a, index, source), err);
 }
 
+/* The counts of a source while the subject has one of its poses, which `scene` shows. */
+static int add_posed_source(const struct acquired *a, struct scene *scene, int pose, int source,
+                            struct event_stream *prompts, struct error *err)
+{
+    const struct protocol *p = a->protocol;
+    const int64_t start_ms = p->onsets_ms[pose];
+    const int64_t end_ms = pose + 1 < p->pose_count ? p->onsets_ms[pose + 1] : p->duration_ms;
+    double weights[SUBJECT_MAX_SOURCES] = {0}, exposure = 0, expected = 0;
+    struct scene_counts counts;
+
+    weights[source] = 1;
+    expose(a, 0, weights, a->scratch);
+    memset(a->scratch, 0, (size_t)start_ms * sizeof *a->scratch);
+    memset(a->scratch + end_ms, 0, (size_t)(p->duration_ms - end_ms) * sizeof *a->scratch);
+    for (int64_t ms = start_ms; ms < end_ms; ms++)
+        exposure += a->scratch[ms];
+    if (exposure == 0 || is_empty(a->subject, source))
+        return 0;
+    weights[source] = exposure / a->calibration;
+    if (scene_expose(scene, weights, 0, &counts, err) ||
+        simulation_total(counts.prompts, &expected, err))
+        return -1;
+    /* Each pose takes the streams that a further bed would. */
+    return expected > 0 ? event_stream_add(prompts, counts.prompts, expected, a->scratch,
+                                           acquired_seed(a, pose, source), err)
+                        : 0;
+}
+
+static int add_pose(const struct acquired *a, int pose, struct event_stream *prompts,
+                    struct error *err)
+{
+    const struct protocol *p = a->protocol;
+    struct system_options system = p->system;
+    struct pool pool = {.backend = a->pool.backend};
+    struct scene *scene = NULL;
+    struct subject moved;
+    int rc = subject_move(a->subject, &p->poses[pose], a->layout->scanner.radius_mm, &pool, &system,
+                          &moved, err);
+    const float **sources = rc == 0 ? upload_sources(&moved, &pool, err) : NULL;
+
+    rc =
+        sources ? build_scene(a, &moved, system, 0, 1.0 / p->pose_count, sources, &scene, err) : -1;
+    for (int source = 0; source < moved.source_count && rc == 0; source++)
+        rc = add_posed_source(a, scene, pose, source, prompts, err);
+    scene_destroy(scene);
+    pool_release(&pool);
+    return rc;
+}
+
 int acquired_events(const struct acquired *a, int bed, struct event_stream *prompts,
                     struct event_stream *delayeds, struct error *err)
 {
     struct scene_counts counts;
     double randoms = 0;
 
-    for (int source = 0; source < a->subject->source_count; source++)
+    for (int pose = 0; pose < a->protocol->pose_count; pose++)
+        if (add_pose(a, pose, prompts, err))
+            return -1;
+    for (int source = 0; source < a->subject->source_count && a->protocol->pose_count == 0;
+         source++)
         if (add_source(a, bed, source, prompts, err))
             return -1;
     for (int n = 0; n < a->protocol->frames; n++)

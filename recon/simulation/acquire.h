@@ -1,6 +1,7 @@
 /* The counts of a simulated scan: as terms for a frame, or as streams of events for a bed. */
 #pragma once
 
+#include "core/pose.h"
 #include "recon/simulation/scene.h"
 #include "recon/simulation/stream.h"
 #include "recon/simulation/subject.h"
@@ -22,6 +23,12 @@ struct protocol {
     const struct pair_model *pairs; /* as in struct scene_options */
     bool scatter, solid_angle;
     uint64_t seed; /* below 2^32 */
+
+    /* For the events of one bed. Each pose holds until the next onset, and the first onset is 0.
+     * The calibration and the randoms are those of the subject as it is given. */
+    const struct pose *poses;
+    const int64_t *onsets_ms;
+    int pose_count;
 };
 
 struct acquired_frame {
@@ -42,8 +49,9 @@ struct acquired {
     const struct layout *layout;
     struct acquired_bed *beds;
     double calibration;
-    double prompts;  /* expected, in all */
-    double *scratch; /* a value for each millisecond */
+    double prompts;       /* expected, in all */
+    const float *singles; /* of each crystal; or NULL */
+    double *scratch;      /* a value for each millisecond */
     struct pool pool;
 };
 

@@ -7,6 +7,13 @@ enum region {
     FIRST_SPHERE,
 };
 
+enum brain_region {
+    WHITE_MATTER = BACKGROUND + 1,
+    CORTEX,
+    NUCLEI,
+    LESION,
+};
+
 enum {
     SPHERES = PHANTOM_REGIONS - FIRST_SPHERE,
     SAMPLES = 4, /* along each side of a voxel */
@@ -25,6 +32,27 @@ static bool in_body(double x, double y)
                         : beside_mm * beside_mm + below_mm * below_mm < 80 * 80;
 }
 
+/* 1 on the surface of an ellipsoid about the origin. */
+static double ellipsoid_radius(double x, double y, double z, const double half_axes_mm[3])
+{
+    return sqrt(pow(x / half_axes_mm[0], 2) + pow(y / half_axes_mm[1], 2) +
+                pow(z / half_axes_mm[2], 2));
+}
+
+static int brain_region_at(double x, double y, double z)
+{
+    const double radius = ellipsoid_radius(x, y, z, (const double[]){76, 96, 78});
+
+    if (radius > 0.86)
+        return radius > 1 ? OUTSIDE : BACKGROUND;
+    if (ellipsoid_radius(x + 28, y - 35, z + 18, (const double[]){9, 9, 9}) < 1)
+        return LESION;
+    if (ellipsoid_radius(fabs(x) - 20, y + 12, z - 5, (const double[]){8, 17, 11}) < 1)
+        return NUCLEI;
+    return radius > 0.72 + 0.2 * sin(x / 6) * sin(y / 7 + 1) * sin(z / 6.5 + 2) ? CORTEX
+                                                                                : WHITE_MATTER;
+}
+
 static int region_at(const struct phantom *phantom, double x, double y, double z)
 {
     static const struct {
@@ -32,6 +60,8 @@ static int region_at(const struct phantom *phantom, double x, double y, double z
     } spheres[SPHERES] = {{28.6, 49.54, 10},   {-28.6, 49.54, 13}, {-57.2, 0, 17},
                           {-28.6, -49.54, 22}, {28.6, -49.54, 28}, {57.2, 0, 37}};
 
+    if (phantom->kind == PHANTOM_BRAIN && 2 * fabs(z) < phantom->length_mm)
+        return brain_region_at(x, y, z);
     if (2 * fabs(z) >= phantom->length_mm)
         return OUTSIDE;
     if (phantom->kind == PHANTOM_CYLINDER)
@@ -75,11 +105,15 @@ static bool sample_voxel(const struct phantom *phantom, const struct grid *grid,
 
 int phantom_regions(enum phantom_kind kind)
 {
-    return kind == PHANTOM_CYLINDER ? BACKGROUND : PHANTOM_REGIONS - 1;
+    return kind == PHANTOM_CYLINDER ? BACKGROUND
+           : kind == PHANTOM_BRAIN  ? LESION
+                                    : PHANTOM_REGIONS - 1;
 }
 
-float phantom_contrast(int region)
+float phantom_contrast(enum phantom_kind kind, int region)
 {
+    if (kind == PHANTOM_BRAIN && region > BACKGROUND)
+        return region == WHITE_MATTER ? 2 : region == LESION ? 12 : 8;
     return region >= FIRST_SPHERE ? 4 : region == BACKGROUND ? 1 : 0;
 }
 
@@ -95,8 +129,9 @@ void phantom_draw(const struct phantom *phantom, const struct grid *grid,
 
         if (!sample_voxel(phantom, grid, i, samples))
             continue;
-        const int water = total - samples[OUTSIDE] - samples[LUNG];
-        mu_per_cm[i] = (float)((water * water_mu_per_cm + samples[LUNG] * lung_mu_per_cm) / total);
+        const int lung = phantom->kind == PHANTOM_NEMA ? samples[LUNG] : 0;
+        const int water = total - samples[OUTSIDE] - lung;
+        mu_per_cm[i] = (float)((water * water_mu_per_cm + lung * lung_mu_per_cm) / total);
         for (int region = BACKGROUND; region < PHANTOM_REGIONS; region++) {
             if (samples[region] > 0)
                 fills[region].image[i] +=

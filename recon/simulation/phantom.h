@@ -8,6 +8,9 @@ enum phantom_kind {
     /* After the NEMA NU 2 body phantom: spheres of 10 to 37 mm at four times the background, and a
      * cold lung insert of 50 mm. */
     PHANTOM_NEMA,
+    /* A head of water with its crown towards -z. Its regions are 1 the
+     * scalp, 2 white matter, 3 a folded cortex, 4 deep nuclei and 5 a lesion. */
+    PHANTOM_BRAIN,
 };
 
 struct phantom {
@@ -15,7 +18,8 @@ struct phantom {
     double length_mm;
 };
 
-/* 0 is outside, 1 the background, 2 the lung insert, 3 to 8 the spheres from small to large. */
+/* 0 is outside. For NEMA, 1 is the background, 2 the lung insert, 3 to 8 the spheres from small to
+ * large. */
 enum {
     PHANTOM_REGIONS = 9
 };
@@ -23,7 +27,7 @@ enum {
 /* The last region that such a phantom has. */
 int phantom_regions(enum phantom_kind kind);
 /* A region's usual activity, where the background's is 1. */
-float phantom_contrast(int region);
+float phantom_contrast(enum phantom_kind kind, int region);
 
 /* Where a region goes. Several may share an image. */
 struct phantom_fill {

@@ -6,7 +6,8 @@
 
 struct source {
     struct event_set *set;
-    int64_t *before;            /* how many of its events come before each millisecond */
+    int32_t start_ms, end_ms;   /* between which its events come */
+    int64_t *before;            /* how many come before each of those milliseconds, and the end */
     const struct event *window; /* those of the window that is being read */
     struct source *next;
 };
@@ -19,6 +20,12 @@ struct event_stream {
     int64_t capacity; /* of those arrays */
     struct pool pool, window_pool;
 };
+
+static int64_t source_before(const struct source *source, int32_t time_ms)
+{
+    return source
+        ->before[min_int(max_int(time_ms, source->start_ms), source->end_ms) - source->start_ms];
+}
 
 int event_stream_create(int32_t duration_ms, struct event_stream **out, struct error *err)
 {
@@ -87,27 +94,44 @@ static int sample_multinomial(int64_t total, const double *rates, int32_t ticks,
     return 0;
 }
 
+/* A subject that moves has a source for each pose, so each keeps only its own time. */
+static int deal_times(struct event_stream *stream, struct source *source, const double *rates,
+                      uint64_t seed, struct error *err)
+{
+    struct pool scratch = {0};
+    int64_t *counts = pool_host(&scratch, stream->duration_ms, sizeof *counts, err);
+    const bool failed = !counts || sample_multinomial(event_set_count(source->set), rates,
+                                                      stream->duration_ms, seed, counts, err);
+
+    source->end_ms = stream->duration_ms;
+    while (!failed && source->end_ms > 0 && counts[source->end_ms - 1] == 0)
+        source->end_ms--;
+    while (!failed && source->start_ms < source->end_ms && counts[source->start_ms] == 0)
+        source->start_ms++;
+
+    const int32_t ticks = source->end_ms - source->start_ms;
+    if (!failed)
+        source->before = pool_host(&stream->pool, ticks + 1, sizeof *source->before, err);
+    for (int32_t n = 0; !failed && source->before && n < ticks; n++)
+        source->before[n + 1] = source->before[n] + counts[source->start_ms + n];
+    pool_release(&scratch);
+    return source->before ? 0 : -1;
+}
+
 int event_stream_add(struct event_stream *stream, struct term *mean, double expected,
                      const double *rates, uint64_t seed, struct error *err)
 {
     struct source *source = pool_host(&stream->pool, 1, sizeof *source, err);
-    int64_t *before = pool_host(&stream->pool, stream->duration_ms + 1, sizeof *before, err);
     struct term *counts = NULL;
-    const bool failed = stream->pool.failed || poisson_term_create(mean, seed, &counts, err) ||
+    const bool failed = !source || poisson_term_create(mean, seed, &counts, err) ||
                         event_set_create(counts, expected, seed, &source->set, err);
 
     term_destroy(counts);
     if (failed)
         return -1;
-    source->before = before;
     source->next = stream->sources;
     stream->sources = source;
-    if (sample_multinomial(event_set_count(source->set), rates, stream->duration_ms, seed,
-                           before + 1, err))
-        return -1;
-    for (int32_t tick = 0; tick < stream->duration_ms; tick++)
-        before[tick + 1] += before[tick];
-    return 0;
+    return deal_times(stream, source, rates, seed, err);
 }
 
 int64_t event_stream_before(const struct event_stream *stream, int32_t time_ms)
@@ -115,7 +139,7 @@ int64_t event_stream_before(const struct event_stream *stream, int32_t time_ms)
     int64_t count = 0;
 
     for (const struct source *source = stream->sources; source; source = source->next)
-        count += source->before[time_ms];
+        count += source_before(source, time_ms);
     return count;
 }
 
@@ -145,8 +169,9 @@ static void merge(struct event_stream *stream, int32_t start_ms, int32_t end_ms)
         int64_t next = event_stream_before(stream, tick) - first;
 
         for (const struct source *source = stream->sources; source; source = source->next)
-            for (int64_t i = source->before[tick]; i < source->before[tick + 1]; i++, next++) {
-                window.events[next] = source->window[i - source->before[start_ms]];
+            for (int64_t i = source_before(source, tick); i < source_before(source, tick + 1);
+                 i++, next++) {
+                window.events[next] = source->window[i - source_before(source, start_ms)];
                 window.times_ms[next] = tick;
             }
     }
@@ -166,7 +191,8 @@ int event_stream_read(struct event_stream *stream, int32_t start_ms, int32_t end
 
     struct event *next = stream->unmerged;
     for (struct source *source = stream->sources; source; source = source->next) {
-        const int64_t first = source->before[start_ms], count = source->before[end_ms] - first;
+        const int64_t first = source_before(source, start_ms),
+                      count = source_before(source, end_ms) - first;
 
         if (event_set_read(source->set, first, count, next, err))
             return -1;

@@ -164,10 +164,16 @@ int backgrounds_estimate(struct backgrounds *backgrounds, const struct backgroun
                backgrounds->shares[GIVEN_SCATTER], &backgrounds->total, err);
 }
 
-void backgrounds_release(struct backgrounds *backgrounds)
+void backgrounds_forget_maps(struct backgrounds *backgrounds)
 {
     drop_terms(backgrounds);
     scatter_loop_destroy(backgrounds->loop);
+    backgrounds->loop = NULL;
+}
+
+void backgrounds_release(struct backgrounds *backgrounds)
+{
+    backgrounds_forget_maps(backgrounds);
     randoms_destroy(backgrounds->singles);
     table_randoms_destroy(backgrounds->table_singles);
     *backgrounds = (struct backgrounds){0};

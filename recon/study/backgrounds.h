@@ -55,6 +55,8 @@ struct backgrounds {
 
 int backgrounds_estimate(struct backgrounds *backgrounds, const struct backgrounds_request *request,
                          struct error *err);
+/* Before the next estimate has other maps. It drops the terms too. */
+void backgrounds_forget_maps(struct backgrounds *backgrounds);
 /* Accepts a zeroed struct, and leaves one. */
 void backgrounds_release(struct backgrounds *backgrounds);
 

@@ -57,6 +57,7 @@ static int measure(const struct part_data_request *r, bool held_out, struct meas
         .watcher = steps_begin(&r->steps, held_out ? "held-out data" : "data"),
         .holdout = r->holdout,
         .needs = r->needs,
+        .motion = r->motion,
         .spare = r->spare,
     };
 

@@ -29,7 +29,8 @@ struct part_data_request {
     struct holdout holdout;
     struct operator_needs needs;
     const struct memory_plan *memory;
-    struct spare_projector *spare; /* may be NULL */
+    struct spare_projector *spare;     /* may be NULL */
+    const struct event_motion *motion; /* likewise */
 };
 
 struct part_data {

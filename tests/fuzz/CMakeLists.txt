@@ -2,7 +2,7 @@
 add_library(petrecon_fuzz_scratch OBJECT scratch.c ../support/formats.c)
 petrecon_configure(petrecon_fuzz_scratch)
 
-foreach(target arrays castor checkpoint dicom interfile listmode nifti petsird settings)
+foreach(target arrays castor checkpoint dicom interfile listmode nifti petsird poses settings)
   if(PETRECON_FUZZ)
     add_executable(fuzz_${target} fuzz_${target}.c)
     target_link_options(fuzz_${target} PRIVATE -fsanitize=fuzzer)

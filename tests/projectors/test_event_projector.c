@@ -32,7 +32,8 @@ struct projections {
 static struct problem problem_of(struct fixture *f, const struct scanner *scanner, struct grid grid,
                                  struct tof tof, int64_t count)
 {
-    struct problem p = {{grid, scanner, tof, count, false}, count, grid_voxels(&grid), 0, 0, 0};
+    struct problem p = {
+        {grid, scanner, tof, count, false, {0}}, count, grid_voxels(&grid), 0, 0, 0};
     struct random random = random_stream(7, 0);
     const int around = scanner->crystals_per_ring;
 

@@ -112,6 +112,8 @@ static int64_t query_block(const struct listmode_source *source, const struct li
             for (; left > 0 && taken < query.limit; left--, taken++, row++) {
                 if (taken >= 0 && query.events)
                     query.events[taken] = event_of(file, record, slice);
+                if (taken >= 0 && query.times_ms)
+                    query.times_ms[taken] = (int32_t)(time_of(r, record) - query.start_ms);
                 if (taken >= 0 && query.rows)
                     query.rows[taken] = row;
             }

@@ -212,6 +212,30 @@ static void decode_rows(const struct npy_events *file, int64_t first_row, int64_
     }
 }
 
+static void decode_times(const struct npy_events *file, int64_t first_row, int64_t count,
+                         int64_t start_ms, int32_t *times_ms)
+{
+    double column[BATCH_ROWS];
+
+    for (int64_t done = 0; done < count; done += BATCH_ROWS) {
+        const int rows = (int)min_int64(BATCH_ROWS, count - done);
+
+        read_times(file, first_row + done, rows, column);
+        for (int i = 0; i < rows; i++)
+            times_ms[done + i] = (int32_t)((int64_t)column[i] - start_ms);
+    }
+}
+
+/* To place `at` of the query's arrays. */
+static void decode_run(const struct npy_events *file, int64_t first_row, int64_t count,
+                       const struct event_query *query, int64_t at)
+{
+    if (query->events)
+        decode_rows(file, first_row, count, query->events + at);
+    if (query->times_ms)
+        decode_times(file, first_row, count, query->start_ms, query->times_ms + at);
+}
+
 /* For a block that holds both kinds. */
 static int64_t query_mixed(const struct npy_events *file, const struct listmode_block *block,
                            struct window_records found, struct event_query query)
@@ -230,8 +254,8 @@ static int64_t query_mixed(const struct npy_events *file, const struct listmode_
             continue;
         for (; counted < record; counted++)
             number += kinds[counted] == query.kind;
-        if (taken >= 0 && query.events)
-            decode_rows(file, block->first_record + record, 1, &query.events[taken]);
+        if (taken >= 0)
+            decode_run(file, block->first_record + record, 1, &query, taken);
         if (taken >= 0 && query.rows)
             query.rows[taken] = number;
         taken++;
@@ -254,18 +278,18 @@ static int64_t query_block(const struct listmode_source *source, const struct li
         return query_mixed(file, block, found, query);
 
     const int64_t taken = min_int64(found.count - query.skip, query.limit);
-    if (!query.events)
+    if (!query.events && !query.times_ms)
         return taken;
     if (found.items)
         window_records_list(found, scattered);
     else
-        decode_rows(file, block->first_record + found.first + query.skip, taken, query.events);
+        decode_run(file, block->first_record + found.first + query.skip, taken, &query, 0);
     for (int64_t i = 0; i < taken && (found.items || query.rows); i++) {
         const int64_t row = block->first_record + (found.items ? scattered[query.skip + i]
                                                                : found.first + query.skip + i);
 
         if (found.items)
-            decode_rows(file, row, 1, &query.events[i]);
+            decode_run(file, row, 1, &query, i);
         if (query.rows)
             query.rows[i] = row - block->first_record + block->events_before[query.kind];
     }

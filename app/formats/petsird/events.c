@@ -179,6 +179,8 @@ static int64_t query_block(const struct listmode_source *source, const struct li
                 continue;
             if (taken >= 0 && query.events)
                 query.events[taken] = event_of(file, run->type, stored, record);
+            if (taken >= 0 && query.times_ms)
+                query.times_ms[taken] = (int32_t)(time_of(run, record) - query.start_ms);
             if (taken >= 0 && query.rows)
                 query.rows[taken] = row + n;
             taken++;

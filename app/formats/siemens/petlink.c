@@ -111,6 +111,8 @@ static int64_t query_block(const struct listmode_source *source, const struct li
         if (time_ms >= query.start_ms && time_ms < query.end_ms) {
             if (taken >= 0 && query.events)
                 query.events[taken] = address_decode(&file.decoder, address);
+            if (taken >= 0 && query.times_ms)
+                query.times_ms[taken] = (int32_t)(time_ms - query.start_ms);
             if (taken >= 0 && query.rows)
                 query.rows[taken] = row;
             taken++;

@@ -227,6 +227,40 @@ static int draw_count_rates(struct preview *p, double top)
     return 0;
 }
 
+/* Translations on the left, and rotations on the right. */
+static int draw_motion(struct preview *p, double top)
+{
+    static const char *const titles[] = {"Shift of the head's centre, in mm", "Turn, in degrees"};
+    const struct result *result = p->result;
+    const double width = (WIDTH - 3 * MARGIN) / 2.0;
+
+    for (int side = 0; side < 2; side++) {
+        struct chart_curve curves[] = {{.name = side ? "about R" : "to R", .ink = ink_orange},
+                                       {.name = side ? "about A" : "to A", .ink = ink_green},
+                                       {.name = side ? "about S" : "to S", .ink = ink_blue}};
+
+        for (int axis = 0; axis < 3; axis++) {
+            struct chart_step *steps =
+                pool_host(&p->pool, result->pose_count, sizeof *steps, p->err);
+
+            if (!steps)
+                return -1;
+            for (int n = 0; n < result->pose_count; n++) {
+                const struct result_pose *pose = &result->poses[n];
+
+                steps[n] =
+                    (struct chart_step){pose->start_s, pose->end_s - pose->start_s,
+                                        pose->values[3 * side + axis] * (side ? 180 / M_PI : 1)};
+            }
+            curves[axis].steps = steps;
+            curves[axis].count = result->pose_count;
+        }
+        chart_draw(p->canvas, (struct box){MARGIN + side * (width + MARGIN), top, width, CHART},
+                   titles[side], curves, COUNT_OF(curves));
+    }
+    return 0;
+}
+
 static int draw(struct preview *p)
 {
     const bool is_dynamic = p->result->volume.frames > 1;
@@ -239,9 +273,11 @@ static int draw(struct preview *p)
     const double planes_height = fmax(pixels_along(p, 1), pixels_along(p, 2)) + 2 * SIDE;
     const double scales_top = MARGIN + TITLE + planes_height, frames_top = scales_top + SCALES;
     const double chart_top = frames_top + 2 * TITLE + frame_box(p, 0, 0).height + MARGIN;
+    const double motion_top = is_dynamic ? chart_top + CHART + MARGIN : frames_top;
+    const bool has_motion = p->result->pose_count > 0;
 
-    p->canvas = canvas_create(WIDTH, (int)(is_dynamic ? chart_top + CHART + MARGIN : frames_top));
-    if (draw_planes(p, planes_height))
+    p->canvas = canvas_create(WIDTH, (int)(motion_top + (has_motion ? CHART + MARGIN : 0)));
+    if (draw_planes(p, planes_height) || (has_motion && draw_motion(p, motion_top)))
         return -1;
     draw_scales(p, scales_top);
     if (!is_dynamic)

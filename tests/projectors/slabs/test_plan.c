@@ -29,7 +29,7 @@ static int compare_keys(const void *a, const void *b)
 static struct described *sorted_events(struct fixture *f, const struct slab_layout *layout,
                                        const struct grid *grid, const struct tof *tof)
 {
-    struct event_geometry geometry = {*grid, CRYSTALS, NULL, *tof, {0, 0, 0, 0}};
+    struct event_geometry geometry = {.grid = *grid, .crystals = CRYSTALS, .tof = *tof};
     struct described *events = test_host(f, EVENTS, sizeof *events);
     struct random random = random_stream(5, 0);
 

@@ -1,0 +1,94 @@
+/* Files of poses that are in other units, out of order or too short, and data that cannot move. */
+#include "tests/support/diagnostics.h"
+#include "tests/support/job.h"
+#include "tests/support/moving_head.h"
+
+#define HEAD "onset\ttrans_x\ttrans_y\ttrans_z\trot_x\trot_y\trot_z\n"
+#define REST "0\t0\t0\t0\t0\t0\t0\n"
+
+static const char *const dry_run = "run a.cfg --dry-run --set motion.rigid=p.tsv";
+
+static void write_scan(struct fixture *f)
+{
+    moving_head_write(f, &(struct moving_head){.count = 1, .decays = 100000, .without_tof = true});
+}
+
+static void faulty_tables_are_refused_with_their_cause(void **state)
+{
+    static const char *const cases[][2] = {
+        {"onset,trans_x\n0,0\n", "tabs"},
+        {HEAD, "no poses"},
+        {HEAD REST "50\t1\t2\n", "line 3: trans_z is missing"},
+        {HEAD REST "50\t1\tn/a\t3\t0\t0\t0\n", "trans_y is \"n/a\""},
+        {HEAD REST "50\t1\tnan\t3\t0\t0\t0\n", "must be a number"},
+        {HEAD REST "60\t1\t2\t3\t0\t0\t0\n40\t1\t2\t3\t0\t0\t0\n",
+         "line 4: the rows are out of order"},
+        {HEAD REST "50\t1\t2\t3\t5\t0\t0\n", "motion.angle_unit"},
+        {HEAD REST "50\t0.004\t0\t0.008\t0.1\t0\t0\n", "motion.length_unit"},
+        {HEAD REST "50\t4000\t0\t0\t0\t0\t0\n", "must be in mm"},
+        {HEAD REST "50000\t1\t2\t3\t0\t0\t0\n", "not in ms"},
+        {HEAD REST "0.8\t1\t2\t3\t0\t0\t0\n", "must be in seconds"},
+        {HEAD "20\t1\t2\t3\t0\t0\t0\n", "after the scan"},
+    };
+    struct fixture *f = *state;
+    const char *recording = HEAD;
+
+    write_scan(f);
+    for (int n = 0; n < COUNT_OF(cases); n++) {
+        test_write_text(f, "p.tsv", cases[n][0]);
+        test_refuse(f, dry_run, cases[n][1]);
+    }
+    for (int n = 0; n < 50; n++)
+        recording = test_format(f, "%s%d\t1\t2\t3\t0\t0\t0\n", recording, n);
+    test_write_text(f, "p.tsv", recording);
+    test_refuse(f, dry_run, "shorter than the scan");
+    test_succeed(f, test_format(f, "%s --set frames.durations_s=50", dry_run));
+    test_write_text(f, "p.tsv", test_format(f, "%s100\t1\t2\t3\t0\t0\t0\n", recording));
+    assert_no_diagnostic(test_succeed(f, dry_run), "poses-end-early");
+    test_write_text(f, "p.tsv", HEAD REST "10\t1\t2\t3\t0\t0\t0\n");
+    assert_diagnostic(test_succeed(f, dry_run), "poses-end-early");
+}
+
+static void data_that_cannot_move_are_refused(void **state)
+{
+    struct fixture *f = *state;
+
+    write_scan(f);
+    test_write_text(f, "p.tsv", HEAD REST);
+    test_refuse(f, test_format(f, "%s --set data.mode=sinogram", dry_run), "data.mode");
+    test_refuse(f, "run a.cfg --set motion.rigid=estimate", "motion.frame_counts");
+    test_refuse(f, "run a.cfg --set motion.rigid=estimat", "\"estimate\"");
+    test_refuse(f, test_format(f, "%s --set data.sensitivity=mu.nii", dry_run), "lies still");
+    test_write_events(f, "events.npy", &(struct event){{0, 64}, 0}, 1, true, NULL);
+    test_refuse(f, dry_run, "have no times");
+    test_simulate_tiny(f, "");
+    test_refuse(f, dry_run, "is a sinogram");
+}
+
+/* The columns' order, other columns, the units, and rows outside the scan change nothing. */
+static void the_same_poses_in_another_form_give_the_same_image(void **state)
+{
+    struct fixture *f = *state;
+
+    write_scan(f);
+    test_write_text(f, "p.tsv", HEAD REST "50\t5\t0\t-2.5\t0\t0\t0.0872664626\n");
+    test_write_text(f, "q.tsv",
+                    "rot_z\tnote\tonset\ttrans_z\ttrans_y\ttrans_x\trot_y\trot_x\r\n"
+                    "9\ta\t-20\t1\t1\t1\t0\t0\r\n0\tb\t-3\t0\t0\t0\t0\t0\r\n\r\n"
+                    "5\tn/a\t50\t-0.25\t0\t0.5\t0\t0\r\n7\tc\t130\t2\t2\t2\t0\t0\r\n");
+    test_succeed(f, "run a.cfg --set motion.rigid=p.tsv --set data.thin.fraction=0.5");
+    test_succeed(f,
+                 "run a.cfg --set motion.rigid=q.tsv --set data.thin.fraction=0.5 --set "
+                 "motion.length_unit=cm --set motion.angle_unit=degrees --set output.image=q.nii");
+
+    const struct volume first = test_volume(f, "out/a.nii"), second = test_volume(f, "q.nii");
+    assert_at_most(test_relative_l2(second.values, first.values, volume_voxels(&first)), 1e-4);
+    /* 7.5 mm, and 5 degrees at 50 mm. */
+    assert_contains(job_read(f, "out/a_motion.tsv"),
+                    "framewise_displacement\n0\t0\t0\t0\t0\t0\t0\t0\n"
+                    "50\t5\t0\t-2.5\t0\t0\t0.0872664626\t11.8633\n");
+    assert_contains(job_read(f, "out/a.json"), "\"LargestDisplacementMM\": 11.");
+}
+
+SUITE(TEST(faulty_tables_are_refused_with_their_cause), TEST(data_that_cannot_move_are_refused),
+      TEST(the_same_poses_in_another_form_give_the_same_image))
