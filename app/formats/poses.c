@@ -108,13 +108,16 @@ int poses_read(const char *path, struct pool *pool, struct pose_table *table, st
 
     for (; csv.at && csv.at[length]; length++)
         lines += csv.at[length] == '\n';
-    *table = (struct pose_table){0};
-    if (csv.at)
-        csv.out = pool_host(&scratch, length + 2, 1, err);
-    if (csv.out)
-        table->rows = pool_host(pool, min_int64(lines, POSES_MAX_ROWS), sizeof *table->rows, err);
-    if (table->rows && (rc = parse_rows(&csv, table, err)))
-        error_add_context(err, "%s, line %d", path, max_int(csv.lines, 1));
+    csv.out = csv.at ? pool_host(&scratch, length + 2, 1, err) : NULL;
+    *table = (struct pose_table){
+        csv.out ? pool_host(pool, min_int64(lines, POSES_MAX_ROWS), sizeof *table->rows, err)
+                : NULL,
+        0};
+    if (csv.at && table->rows) {
+        rc = parse_rows(&csv, table, err);
+        if (rc != 0)
+            error_add_context(err, "%s, line %d", path, max_int(csv.lines, 1));
+    }
     pool_release(&scratch);
     return rc;
 }

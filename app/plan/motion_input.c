@@ -135,7 +135,7 @@ void motion_add_memory(const struct settings *settings, const struct motion_inpu
     /* The maps again for the bed, for an anchor and for scatter; and each event's pose and factor.
      */
     workload->held_bytes += held_bytes + passing_bytes +
-                            3 * workload->mu_maps * (INT64_C(16) << 20) +
+                            (INT64_C(16) << 20) * 3 * workload->mu_maps +
                             motion->track.count * (int64_t)sizeof(struct rigid);
     workload->mu_maps *= 3;
     workload->flat_terms += 2;

@@ -1,7 +1,9 @@
 #include "recon/motion/moving_model.h"
 
+#include "core/vector.h"
 #include "recon/model/composite_term.h"
 #include "recon/motion/moving_model_kernels.h"
+#include "recon/solvers/osem_kernels.h"
 
 #include <string.h>
 
@@ -279,6 +281,24 @@ static int add_group(struct moving_model *model, struct stays stays, int group, 
     return rc;
 }
 
+/* A voxel that the rings saw only for a moment would turn one count into a hot spot. The limit is
+ * below what the last plane of a long scanner gives a head. */
+static int drop_glimpses(const struct system *system, float *sum, struct pool *pool,
+                         struct error *err)
+{
+    const double least_share = 5e-4;
+    float *excess = pool_alloc(pool, system->voxels, sizeof *excess, err);
+    double largest = 0;
+
+    if (!excess || vector_max(system->backend, system->voxels, sum, &largest, err) ||
+        vector_fill(system->backend, system->voxels, excess, (float)(-least_share * largest),
+                    err) ||
+        vector_add(system->backend, system->voxels, excess, 1, sum, err))
+        return -1;
+    return drop_unseen_run(system->backend, system->voxels, &(struct drop_unseen_args){sum, excess},
+                           err);
+}
+
 int moving_model_sensitivity(struct moving_model *model, struct window window,
                              const struct watcher *watcher, struct sensitivity **out,
                              struct error *err)
@@ -297,7 +317,8 @@ int moving_model_sensitivity(struct moving_model *model, struct window window,
         failed =
             add_group(model, stays, n, round_pose(&groups.items[n].pose, centre_mm), sum, err) ||
             watcher_step(watcher, n + 1, groups.count, err);
-    failed = failed || sensitivity_from_lines(system, sum, out, err);
+    failed = failed || drop_glimpses(system, sum, &pool, err) ||
+             sensitivity_from_lines(system, sum, out, err);
     pool_release(&pool);
     return failed ? -1 : 0;
 }

@@ -158,6 +158,15 @@ static void write_events(struct fixture *f, const struct moving_head *head)
         times_ms[count] = (int32_t)(1000 * MOVING_HEAD_SECONDS * late);
         count += draw_event(head, late, &random, &events[count]);
     }
+    for (int n = 0, other = count - 1; head->last_first && n < other; n++, other--) {
+        const struct event event = events[n];
+        const int32_t time_ms = times_ms[n];
+
+        events[n] = events[other];
+        times_ms[n] = times_ms[other];
+        events[other] = event;
+        times_ms[other] = time_ms;
+    }
     test_write_events(f, "events.npy", events, count, true, times_ms);
 }
 

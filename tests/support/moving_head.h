@@ -17,6 +17,7 @@ struct moving_head {
     double rows[MOVING_HEAD_MOST_ROWS][7];
     int count;
     bool feet_first, without_tof;
+    bool last_first;     /* the events are written in that order */
     bool reverses;       /* the core overtakes the shell; the first tenth has no tracer */
     double centre_mm[3]; /* of the scanner, in RAS */
     int decays;

@@ -154,7 +154,7 @@ static void draw_scales(struct preview *p, double top)
     canvas_text(p->canvas, MARGIN + SIDE, note_y, 0, "%sMaximum %.*g",
                 p->result->volume.frames > 1 ? "Mean of the frames. " : "",
                 p->view.maximum >= 1e4 ? 9 : 4,
-                p->view.maximum >= 1e4 ? round(p->view.maximum) : p->view.maximum);
+                p->view.maximum >= 1e4 ? roundf(p->view.maximum) : p->view.maximum);
     canvas_ink(p->canvas, ink_blue);
     if (p->result->outline)
         canvas_text(p->canvas, WIDTH / 2.0 - 60, note_y, 0.5, "Outline of the attenuation map");

@@ -52,7 +52,7 @@ int64_t estimate_frame_events(int64_t prompts, int64_t delayeds, bool has_tof)
 int64_t estimate_bytes(const struct scanner *scanner, int64_t prompts, int64_t frame_events)
 {
     const struct axial_extent rings = scanner_axial_extent(scanner);
-    const int64_t voxels = 111 * 111 * (int64_t)((rings.high_mm - rings.low_mm) / 4 + 3);
+    const int64_t voxels = (int64_t)((rings.high_mm - rings.low_mm) / 4 + 3) * 111 * 111;
 
     /* Some twenty images, and two frames' events as they are read and as they are sorted. */
     return 80 * voxels + 128 * max_int64(frame_events, prompts / MOST_FRAMES);

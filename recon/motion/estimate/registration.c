@@ -193,11 +193,11 @@ int registration_remember(struct registration *r, const struct pose *pose, doubl
 
 /* One step of Gauss and Newton. */
 struct regression {
-    int unknowns;
     double factor[MOST_UNKNOWNS * MOST_UNKNOWNS]; /* of the normal equations */
     double coefficients[MOST_UNKNOWNS];
     double gain; /* from the reference to the frame */
     double correlation;
+    int unknowns;
     bool is_solved;
 };
 

@@ -166,7 +166,7 @@ PORTABLE void match_planes_item(const struct match_planes_args *args, int64_t i)
     for (int x = first[0]; x < end_x; x += step)
         for (int y = first[1]; y < min_int(first[1] + MATCH_CELL, size[1] - 1); y += step) {
             const int voxel[3] = {x, y, first[2]};
-            float columns[MATCH_COLUMNS];
+            float columns[MATCH_COLUMNS] = {0};
             const float weight = match_voxel(args, voxel, columns);
 
             if (!(weight > 0))

@@ -90,5 +90,23 @@ static void the_same_poses_in_another_form_give_the_same_image(void **state)
     assert_contains(job_read(f, "out/a.json"), "\"LargestDisplacementMM\": 11.");
 }
 
-SUITE(TEST(faulty_tables_are_refused_with_their_cause), TEST(data_that_cannot_move_are_refused),
+static void the_order_of_the_events_does_not_matter(void **state)
+{
+    struct fixture *f = *state;
+    struct volume images[2];
+
+    test_write_text(f, "p.tsv", HEAD REST "40\t9\t0\t-6\t0\t0\t0.15\n");
+    for (int n = 0; n < 2; n++) {
+        moving_head_write(f,
+                          &(struct moving_head){
+                              .count = 1, .decays = 100000, .without_tof = true, .last_first = n});
+        test_succeed(f, "run a.cfg --force --set motion.rigid=p.tsv --set recon.subsets=1");
+        images[n] = test_volume(f, "out/a.nii");
+    }
+    assert_at_most(test_relative_l2(images[1].values, images[0].values, volume_voxels(images)),
+                   1e-5);
+}
+
+SUITE(TEST(the_order_of_the_events_does_not_matter),
+      TEST(faulty_tables_are_refused_with_their_cause), TEST(data_that_cannot_move_are_refused),
       TEST(the_same_poses_in_another_form_give_the_same_image))

@@ -109,6 +109,16 @@ static void sensitivity_is_that_of_the_moved_lines(void **state)
     assert_at_most(test_relative_l2(found, traced, system->voxels), 0.015);
     assert_near(sum_of(found, system->voxels) / sum_of(traced, system->voxels), 1, 0.005);
     sensitivity_destroy(sensitivity);
+
+    /* For the last of 10 million ms the head is in the second pose, which shows other planes. */
+    assert_ok(f, moving_model_sensitivity(model, (struct window){.time = {-10000000, 751}},
+                                          &(struct watcher){0}, &sensitivity, &f->err));
+    found = test_download(f, sensitivity_total(sensitivity), system->voxels);
+
+    const double mean = sum_of(found, system->voxels) / (double)system->voxels;
+    for (int64_t i = 0; i < system->voxels; i++)
+        assert_that(found[i] == 0 || found[i] > 1e-4 * mean);
+    sensitivity_destroy(sensitivity);
     moving_model_destroy(model);
     scanner_field_release(&field);
     factors_release(&factors);
