@@ -67,7 +67,7 @@ static void drop_stages(struct workspace *w, enum stage first)
     }
     if (first <= STAGE_CORRECTIONS) {
         backgrounds_release(&w->backgrounds);
-        w->has_backgrounds = false;
+        w->has_backgrounds = w->has_asked_witness = w->scan_has_no_scatter = false;
         model_inputs_release(&w->inputs);
     }
     /* The data may bring their own scanner and shape. */

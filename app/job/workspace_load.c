@@ -1,6 +1,7 @@
 /* Reads a part's files, and hands them to recon/study stage by stage. */
 #include "app/job/workspace_private.h"
 
+#include "app/job/scatter_witness.h"
 #include "app/plan/counts_input.h"
 #include "app/plan/given_sensitivity.h"
 #include "app/plan/memory.h"
@@ -14,6 +15,7 @@ struct loading {
     struct part_report *report;
     struct diagnostics *diagnostics;   /* of the part's data */
     bool only_surveys;                 /* for the scatter of the neighbouring beds */
+    bool is_witness;                   /* likewise, for whether the scan holds any scatter */
     const struct event_motion *motion; /* once the events of a moving head are open */
 };
 
@@ -156,8 +158,8 @@ static int follow_head(const struct loading *l, struct backgrounds_request *requ
     return request->factors ? 0 : -1;
 }
 
-static int load_backgrounds(const struct loading *l, const struct counts *prompts,
-                            struct error *err)
+static int estimate_backgrounds(const struct loading *l, const struct counts *prompts,
+                                struct error *err)
 {
     struct workspace *w = l->w;
     const double thinned = l->plan->settings->data.thin.fraction;
@@ -177,18 +179,16 @@ static int load_backgrounds(const struct loading *l, const struct counts *prompt
                     .maps_end = l->plan->settings->data.mu_map_ends == MAP_ENDS_AIR,
                     .background_is_per_event =
                         scan_per_event_file(l->part->scan, ROLE_RANDOMS, ROLE_RANDOMS),
-                    .only_image = l->only_surveys},
+                    .only_image = l->only_surveys || l->is_witness,
+                    .scan_has_none = w->scan_has_no_scatter},
         .scale = l->part->frame->scale,
         .tof_dropped = l->part->scan->tof_dropped,
         .steps = w->steps};
     int rc = 0;
 
-    /* They depend on no setting of the image. */
-    if (w->has_backgrounds)
-        return 0;
     if (request.scatter.wanted && w->motion.model && follow_head(l, &request, err))
         return -1;
-    if (request.scatter.wanted &&
+    if (request.scatter.wanted && !l->is_witness &&
         outside_activity_list(&w->outside, l->plan, l->part, &request.scatter, err))
         return -1;
     if (scan_estimates(l->part->scan, CORRECTION_RANDOMS)) {
@@ -200,6 +200,44 @@ static int load_backgrounds(const struct loading *l, const struct counts *prompt
     if (rc == 0)
         rc = backgrounds_estimate(&w->backgrounds, &request, err);
     counts_input_close(&delayeds);
+    return rc;
+}
+
+static int ask_witness(const struct loading *l, const struct scatter_witness *witness,
+                       struct error *err)
+{
+    struct workspace *w = l->w;
+    const struct loading own = {
+        .w = w, .plan = &witness->plan, .part = &witness->part, .is_witness = true};
+    struct counts_input input = {0};
+    struct counts counts = {0};
+    const bool failed =
+        counts_input_open(own.plan, own.part, ROLE_PROMPTS, w->layout, &input, NULL, err) ||
+        counts_input_load(own.plan, own.part, w->layout, &input, &counts, err) ||
+        estimate_backgrounds(&own, &counts, err);
+
+    counts_release(&counts);
+    counts_input_close(&input);
+    w->has_asked_witness = !failed;
+    w->scan_has_no_scatter = !failed && w->backgrounds.scatter_fit.is_absent;
+    return failed ? -1 : 0;
+}
+
+static int load_backgrounds(const struct loading *l, const struct counts *prompts,
+                            struct error *err)
+{
+    struct workspace *w = l->w;
+    struct scatter_witness witness;
+
+    /* They depend on no setting of the image. */
+    if (w->has_backgrounds)
+        return 0;
+
+    int rc = estimate_backgrounds(l, prompts, err);
+    /* The witness takes the place of the part's terms, so these are made again. */
+    if (rc == 0 && w->backgrounds.scatter_fit.may_be_absent && !w->has_asked_witness &&
+        scatter_witness_choose(l->plan, l->part, &witness))
+        rc = ask_witness(l, &witness, err) ? -1 : estimate_backgrounds(l, prompts, err);
     if (rc == 0 && l->only_surveys)
         return outside_activity_keep(&w->outside, l->plan, l->part,
                                      scatter_loop_image(w->backgrounds.loop), err);
@@ -332,7 +370,7 @@ static int survey_neighbours(struct workspace *w, const struct plan *plan, const
     for (const struct part *other = plan->parts; other < plan->parts + plan->part_count; other++) {
         struct part_report report = {0};
         const struct loading loading = {
-            w, plan, other, &report, &w->diagnostics[STAGE_SENSITIVITY], true, NULL};
+            w, plan, other, &report, &w->diagnostics[STAGE_SENSITIVITY], .only_surveys = true};
 
         if (!outside_activity_lacks(&w->outside, part, other, plan))
             continue;
@@ -363,8 +401,8 @@ const struct pose_table *workspace_poses(struct workspace *w, const struct plan 
 int workspace_load(struct workspace *w, const struct plan *plan, const struct part *part,
                    struct part_report *report, struct error *err)
 {
-    const struct loading loading = {w,     plan, part, report, &w->diagnostics[STAGE_SENSITIVITY],
-                                    false, NULL};
+    const struct loading loading = {w, plan, part, report,
+                                    .diagnostics = &w->diagnostics[STAGE_SENSITIVITY]};
 
     if (plan->scan_count > 1 && scan_estimates(part->scan, CORRECTION_SCATTER) &&
         survey_neighbours(w, plan, part, err))

@@ -37,6 +37,7 @@ struct workspace {
     struct sensitivity *sensitivity;
     struct spare_projector spare;
     struct next_frame next;
+    bool has_asked_witness, scan_has_no_scatter; /* see app/job/scatter_witness.h */
     struct memory_plan memory;
     int planned_subsets; /* of that plan; 0 if it has to be made again */
 

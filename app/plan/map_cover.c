@@ -137,15 +137,16 @@ int map_cover_carry_on(const struct plan *plan, const struct volume_input *input
     return 0;
 }
 
+/* `matter_mm` is where the tissue of all maps ends on that side. */
 static int check_side(const struct plan *plan, const struct volume_input *input, int axis,
-                      const struct map_side sides[2], int side, struct error *err)
+                      const struct map_side sides[2], int side, double matter_mm, struct error *err)
 {
     const double radius_mm = field_radius_mm(&plan->scans->model.geometry, &plan->scans->shape);
     const double outward = side ? 1 : -1, far_mm = radius_mm / 5;
     const bool is_cut = sides[side].touches_face || sides[side].is_flat;
     const bool is_off_axis = -outward * (sides[0].at_mm + sides[1].at_mm) / 2 > far_mm;
 
-    for (int n = 0; n < plan->scan_count && (is_cut || is_off_axis); n++) {
+    for (int n = 0; n < plan->scan_count; n++) {
         struct activity_extent extent;
 
         if (support_find_activity(plan, &plan->scans[n], &extent, err))
@@ -163,27 +164,45 @@ static int check_side(const struct plan *plan, const struct volume_input *input,
                 "scanner with image.scanner_centre_from or image.scanner_centre_mm. If it lies "
                 "right, set data.mu_map_ends = \"repeat\"",
                 input->volume->file, (beyond_mm + behind_mm) / 2, "xy"[axis]);
+        /* A round cut, or a trunk without its arms, looks like skin. Only the counts can tell. */
+        const double filled_mm =
+            activity_width_beyond_mm(&extent, axis, side, matter_mm, radius_mm / 12);
         /* Air that follows the tissue may be real, so it takes more evidence. */
-        if (is_cut && beyond_mm > radius_mm / (sides[side].touches_face ? 16 : 6))
+        if (filled_mm > radius_mm / 8 ||
+            (is_cut && beyond_mm > radius_mm / (sides[side].touches_face ? 16 : 6)))
             return settings_error(
                 input->settings, input->field, err,
                 "%s ends in tissue at a side, and the counts show activity %.0f mm beyond it along "
                 "%c, so the image would be too low; give a map of the whole body's width, or "
                 "accept that with data.mu_map_ends = \"repeat\"",
-                input->volume->file, beyond_mm, "xy"[axis]);
+                input->volume->file, is_cut ? beyond_mm : filled_mm, "xy"[axis]);
     }
     return 0;
 }
 
 int map_cover_check_sides(const struct plan *plan, const struct volume_input *input,
-                          const struct mu_map *map, struct error *err)
+                          const struct mu_map *map, const struct mu_map *others, int count,
+                          struct error *err)
 {
-    struct map_side sides[2];
+    for (int axis = 0; axis < 2 && ends_choice(plan) == MAP_ENDS_AUTO; axis++) {
+        struct map_side sides[2], more[2];
 
-    for (int axis = 0; axis < 2 && ends_choice(plan) == MAP_ENDS_AUTO; axis++)
-        if (map_find_sides(map, axis, sides, err) || check_side(plan, input, axis, sides, 0, err) ||
-            check_side(plan, input, axis, sides, 1, err))
+        if (map_find_sides(map, axis, sides, err))
             return -1;
+        if (sides[0].at_mm == sides[1].at_mm)
+            continue;
+
+        double low_mm = sides[0].at_mm, high_mm = sides[1].at_mm;
+        for (int n = 0; n < count; n++) {
+            if (map_find_sides(&others[n], axis, more, err))
+                return -1;
+            low_mm = fmin(low_mm, more[0].at_mm);
+            high_mm = fmax(high_mm, more[1].at_mm);
+        }
+        if (check_side(plan, input, axis, sides, 0, low_mm, err) ||
+            check_side(plan, input, axis, sides, 1, high_mm, err))
+            return -1;
+    }
     return 0;
 }
 

@@ -17,9 +17,10 @@ int map_cover_carry_on(const struct plan *plan, const struct volume_input *input
                        struct axial_extent *measured, struct pool *pool, struct error *err);
 
 /* Refuses a map, in the whole image's frame, that is narrower than the activity or lies beside it.
- */
+ * The `others` may hold what it lacks. */
 int map_cover_check_sides(const struct plan *plan, const struct volume_input *input,
-                          const struct mu_map *map, struct error *err);
+                          const struct mu_map *map, const struct mu_map *others, int count,
+                          struct error *err);
 
 /* Refuses an image that lies far into what was carried on. */
 int map_cover_check_image(const struct plan *plan, const struct volume_input *input,

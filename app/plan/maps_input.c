@@ -119,7 +119,8 @@ static int read_map(struct maps_input *maps, const struct plan *plan, int n,
     }
     read_volume_release(&read);
     if (rc == 0 && n == maps->patient)
-        return map_cover_check_sides(plan, input, &maps->maps[n], err);
+        return map_cover_check_sides(plan, input, &maps->maps[n], maps->maps + (n == 0),
+                                     count_maps(&plan->settings->data) - 1, err);
     return rc;
 }
 

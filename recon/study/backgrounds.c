@@ -96,6 +96,7 @@ static int estimate_scatter(struct backgrounds *backgrounds, const struct backgr
                                              .outside = r->scatter.outside,
                                              .outside_count = r->scatter.outside_count,
                                              .only_image = r->scatter.only_image,
+                                             .scan_has_none = r->scatter.scan_has_none,
                                              .watcher = steps_begin(&r->steps, "scatter")};
 
     if (!backgrounds->loop &&

@@ -19,7 +19,7 @@ struct scatter_request {
     bool wanted;
     /* The rest is as in recon/corrections/scatter/loop.h. */
     enum scatter_orders orders;
-    bool maps_end, only_image, background_is_per_event;
+    bool maps_end, only_image, scan_has_none, background_is_per_event;
     const struct affine_image *outside;
     int outside_count;
 };

@@ -252,7 +252,13 @@ int activity_extent_find(const struct extent_source *source, struct activity_ext
 
         extent->low_mm[axis] = -reach_mm[side];
         extent->high_mm[axis] = reach_mm[side + 1];
+        for (int n = 0; n < EXTENT_CELLS; n++) {
+            const struct tally cell = profiles.across[side / 2][n];
+
+            extent->cell_counts[axis][n] = cell.lines > 0 ? (float)(rate(cell) - floor) : NAN;
+        }
     }
+    extent->cell_mm = profiles.cell_mm;
     find_ends(&profiles, reach_mm, extent);
     pool_release(&pool);
     return 0;
@@ -275,4 +281,27 @@ double activity_share_beyond(const struct activity_extent *extent, int end, doub
         }
     }
     return slabs[1] > 0 && sums[0] > 0 ? sums[1] / slabs[1] / (sums[0] / slabs[0]) : NAN;
+}
+
+double activity_width_beyond_mm(const struct activity_extent *extent, int axis, int side,
+                                double at_mm, double depth_mm)
+{
+    const double outward = side ? 1 : -1;
+    const double room_mm = outward * ((side ? extent->high_mm : extent->low_mm)[axis] - at_mm);
+    double within = 0, cells[2] = {0}, filled = 0;
+
+    /* Outwards, so that the level within is known first. */
+    for (int n = 0; n < EXTENT_CELLS; n++) {
+        const double counts = extent->cell_counts[axis][side ? n : EXTENT_CELLS - 1 - n];
+        const double beyond_mm = (n + 0.5 - EXTENT_CELLS / 2.0) * extent->cell_mm - outward * at_mm;
+
+        if (isnan(counts) || beyond_mm < -depth_mm || beyond_mm > room_mm)
+            continue;
+        cells[beyond_mm > 0]++;
+        if (beyond_mm > 0)
+            filled += counts * cells[0] > 0.7 * within;
+        else
+            within += counts;
+    }
+    return filled > 0 ? room_mm * filled / cells[1] : 0;
 }

@@ -7,7 +7,8 @@
 #include "projectors/geometry/sinogram_shape.h"
 
 enum {
-    EXTENT_MOST_SLABS = 128
+    EXTENT_MOST_SLABS = 128,
+    EXTENT_CELLS = 128,
 };
 
 struct activity_extent {
@@ -19,6 +20,10 @@ struct activity_extent {
     double first_slab_mm, slab_mm; /* the first one's middle */
     float slab_counts[EXTENT_MOST_SLABS];
     bool slabs_are_known;
+    /* The counts of a line less the randoms, across x and y; NaN in cells without lines. The
+     * scanner's axis lies between the two middle cells. */
+    double cell_mm;
+    float cell_counts[2][EXTENT_CELLS];
 };
 
 /* The shape is that of the sinogram, or holds the events' pairs; NULL for a table of crystals. */
@@ -42,3 +47,9 @@ int activity_extent_find(const struct extent_source *source, struct activity_ext
 /* The activity just beyond `z_mm`, towards the lower (0) or the upper (1) end, over that just
  * before it. NaN if the counts cannot tell. */
 double activity_share_beyond(const struct activity_extent *extent, int end, double z_mm);
+
+/* Over what width, between `at_mm` and the activity's end on that side of x or y, lines count
+ * nearly as much as in the `depth_mm` before it. A body that goes on fills that room; a small
+ * source and scatter do not. */
+double activity_width_beyond_mm(const struct activity_extent *extent, int axis, int side,
+                                double at_mm, double depth_mm);

@@ -6,7 +6,7 @@
 
 enum {
     PROFILE_DIRECTIONS = 8,
-    PROFILE_CELLS = 128,
+    PROFILE_CELLS = EXTENT_CELLS,
 };
 
 struct tally {

@@ -275,6 +275,7 @@ static void weigh_counts(const struct problem *problem, const double x[UNKNOWNS]
     fit->is_absent =
         denies_scatter(opinion, share) ||
         (!problem->evidence->has_background && denies_scatter(opinion_of(&misfit, 0), share));
+    fit->may_be_absent = opinion.scale < 0.2 + 4 * opinion.deviation;
     fit->data_weight =
         1 / (1 + pow(hypot(opinion.deviation, problem->tail_error) / free_spread, 2));
 }

@@ -55,6 +55,7 @@ struct scatter_fit {
     double data_weight; /* how far the counts can set the scale: from 0 to 1 */
     bool limited;       /* they asked for an implausibly large scale */
     bool is_absent;     /* they clearly hold no scatter */
+    bool may_be_absent; /* they are too few to rule that out */
 };
 
 struct fit_prior {

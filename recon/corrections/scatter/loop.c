@@ -330,18 +330,20 @@ int scatter_loop_run(struct scatter_loop *loop, const struct scatter_loop_frame 
     const struct scatter_table *table = tally_bins(loop->tof_tally);
     const int turns = frame->only_image ? 2 : TURNS + 1;
     struct progress progress;
-    bool is_absent = false;
+    bool is_absent = false, may_be_absent = false;
 
     if (begin_frame(loop, frame, &progress, err))
         return -1;
     for (int turn = 0; turn < turns && !is_absent; turn++) {
         if (take_turn(loop, turn, &progress, err))
             return -1;
-        is_absent = progress.fit.is_absent;
+        may_be_absent |= progress.fit.may_be_absent;
+        is_absent = progress.fit.is_absent || (may_be_absent && frame->scan_has_none);
         if (watcher_step(&frame->watcher, is_absent ? turns : turn + 1, turns, err))
             return -1;
     }
     scale_image(loop, progress.gains.image / frame->scale, 0);
+    progress.fit.may_be_absent = may_be_absent;
     *fit = is_absent ? (struct scatter_fit){.is_absent = true} : progress.fit;
     if (is_absent || frame->only_image)
         return backend_zero(loop->pool.backend, table->values, scatter_table_size(table),

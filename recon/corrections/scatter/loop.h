@@ -1,6 +1,6 @@
 /* Estimates a frame's scatter, by turns reconstructing a coarse image, following photons from it
  * and fitting their scatter to the counts. One loop serves all frames that have the same mu-maps
- * and factors, and no frame's estimate depends on another's. */
+ * and factors, and no frame's estimate depends on the one before. */
 #pragma once
 
 #include "core/resample.h"
@@ -36,10 +36,11 @@ struct scatter_loop_frame {
     const struct affine_image *outside;
     int outside_count;
     bool only_image;        /* stop early, with a rough scatter_loop_image and no estimate */
+    bool scan_has_none;     /* more counts of the same scan clearly hold no scatter */
     struct watcher watcher; /* after each turn */
 };
 
-/* Counts that clearly hold no scatter get none. */
+/* Counts that clearly hold no scatter get none. Those that leave it open follow the scan. */
 int scatter_loop_run(struct scatter_loop *loop, const struct scatter_loop_frame *frame,
                      struct scatter_fit *fit, struct error *err);
 

@@ -96,6 +96,22 @@ static void values_for_each_event_are_shared_too(void **state)
     test_refuse(f, "run a.cfg --dry-run", "data.background_frames_s");
 }
 
+/* Each has about 300 prompts, which alone cannot tell. */
+static void few_counts_get_no_scatter_if_their_scan_holds_none(void **state)
+{
+    struct fixture *f = *state;
+    const char *const few[] = {"frames.durations_s=0.09", "data.thin.fraction=0.0015"};
+
+    test_simulate_tiny(f, "--set tof.bins=0 --set simulate.format=petlink --set "
+                          "scanner.energy_window_kev=425,650 --set scanner.energy_resolution=0.11");
+    for (int n = 0; n < COUNT_OF(few); n++)
+        assert_contains(
+            test_run_with(
+                f,
+                test_format(f, "%s --set corrections.scatter=auto --set recon.subsets=1", few[n])),
+            "scatter: none");
+}
+
 static void a_real_scan_needs_only_its_files(void **state)
 {
     struct fixture *f = *state;
@@ -115,4 +131,6 @@ static void a_real_scan_needs_only_its_files(void **state)
 SUITE(TEST(delayeds_are_used_and_nothing_counts_twice),
       TEST(a_correction_that_the_header_lists_is_not_made_again),
       TEST(randoms_are_shared_by_the_square_of_the_rate),
-      TEST(values_for_each_event_are_shared_too), TEST(a_real_scan_needs_only_its_files))
+      TEST(values_for_each_event_are_shared_too),
+      TEST(few_counts_get_no_scatter_if_their_scan_holds_none),
+      TEST(a_real_scan_needs_only_its_files))

@@ -169,6 +169,23 @@ static void a_map_that_misses_a_side_of_the_body_is_refused(void **state)
                  "run a.cfg --dry-run --set data.mu_map=moved.nii --set data.mu_map_ends=repeat");
 }
 
+static void so_is_one_with_a_round_cut_unless_another_holds_the_rest(void **state)
+{
+    struct fixture *f = *state;
+
+    test_simulate_tiny(f, "--set tof.bins=0");
+    for (int outer = 0; outer < 2; outer++) {
+        const struct volume map = test_volume(f, "scan/mu.nii.gz");
+
+        for (int64_t i = 0; i < volume_voxels(&map); i++)
+            map.values[i] *=
+                (float)((hypot((double)(i % 33 - 16), (double)(i / 33 % 31 - 15)) > 7.2) == outer);
+        test_write_volume(f, outer ? "rest.nii" : "round.nii", &map);
+    }
+    test_refuse(f, "run a.cfg --dry-run --set data.mu_map=round.nii", "at a side");
+    test_succeed(f, "run a.cfg --dry-run --set data.mu_map=round.nii,rest.nii");
+}
+
 static void a_map_that_ends_with_the_phantom_is_not(void **state)
 {
     struct fixture *f = *state;
@@ -235,5 +252,6 @@ SUITE(TEST(a_small_image_has_the_values_of_the_full_one),
       TEST(a_map_that_ends_in_the_body_is_carried_on),
       TEST(a_map_in_two_stations_is_taken_as_it_is),
       TEST(a_map_that_misses_a_side_of_the_body_is_refused),
+      TEST(so_is_one_with_a_round_cut_unless_another_holds_the_rest),
       TEST(a_map_that_ends_with_the_phantom_is_not), TEST(an_image_far_beyond_its_map_is_refused),
       TEST(a_misplaced_map_is_refused_with_a_cure_that_works))

@@ -130,6 +130,19 @@ static void a_body_ends_where_its_counts_do(void **state)
     assert_near(activity_share_beyond(&extent, 0, -30), 1, 0.15);
 }
 
+static void an_arm_fills_the_room_beyond_the_trunk_and_a_marker_does_not(void **state)
+{
+    const struct rod arm[2] = {{0, 0, 80, -80, 80, 0.5}, {-130, 0, 45, -80, 80, 0.25}};
+    const struct rod marker[2] = {{0, 0, 80, -80, 80, 0.5}, {-170, 40, 3, -80, 80, 0.25}};
+    struct activity_extent extent = find(*state, arm, EVENTS, false);
+
+    assert_near(activity_width_beyond_mm(&extent, 0, 0, -80, 50), 75, 15);
+    assert_at_most(activity_width_beyond_mm(&extent, 0, 1, 80, 50), 5);
+    extent = find(*state, marker, EVENTS, false);
+    assert_covers(-extent.low_mm[0], 173);
+    assert_at_most(activity_width_beyond_mm(&extent, 0, 0, -80, 50), 25);
+}
+
 static void doubt_gives_the_whole_field(void **state)
 {
     const struct rod faint[2] = {{0, 0, 100, -20, 20, 0.3}};
@@ -146,4 +159,5 @@ static void doubt_gives_the_whole_field(void **state)
 
 SUITE(TEST(a_body_off_the_axis_is_found_among_randoms),
       TEST(a_faint_body_around_a_hot_organ_counts), TEST(a_body_ends_where_its_counts_do),
+      TEST(an_arm_fills_the_room_beyond_the_trunk_and_a_marker_does_not),
       TEST(doubt_gives_the_whole_field))
