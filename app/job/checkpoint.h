@@ -23,22 +23,22 @@ struct checkpoints {
 };
 
 /* Advances a prepared solver, if a checkpoint is further on and within `iterations`. */
-int checkpoint_resume_solver(struct checkpoints *checkpoints, struct solver *solver, int iterations,
+int checkpoint_resume_solver(struct checkpoints *target, struct solver *solver, int iterations,
                              struct error *err);
 /* For a struct solver_observer: saves the solver if that is due, and fails if the run is to stop.
  */
-int checkpoint_save_solver(void *checkpoints, struct solver *solver, struct error *err);
+int checkpoint_save_solver(void *target, struct solver *solver, struct error *err);
 
 /* The result has only this part, whose values are on the host. Its further files get their names.
  * If parts are kept, the values are in their place there, and are saved only when that is due. */
-int checkpoint_save_part(const struct checkpoints *checkpoints, const float *values, int64_t count,
+int checkpoint_save_part(const struct checkpoints *target, const float *values, int64_t count,
                          struct result *result, struct error *err);
 /* Saves the kept parts that have no checkpoint yet. */
-int checkpoint_save_kept(const struct checkpoints *checkpoints, struct error *err);
+int checkpoint_save_kept(const struct checkpoints *target, struct error *err);
 /* Goes by the header alone. */
-bool checkpoint_has_part(const struct checkpoints *checkpoints);
+bool checkpoint_has_part(const struct checkpoints *target);
 /* If `*found`, it has filled the values, and added to the result's lists and to the times. */
-int checkpoint_restore_part(const struct checkpoints *checkpoints, float *values, int64_t count,
+int checkpoint_restore_part(const struct checkpoints *target, float *values, int64_t count,
                             struct result *result, bool *found, struct error *err);
 
 /* Whether that part has a checkpoint, which is then at `path`. */

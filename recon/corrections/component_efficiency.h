@@ -7,6 +7,7 @@
 struct efficiency_components {
     int rings, crystals_per_ring, tangential_bins, block_crystals; /* mMR: 64, 504, 344, 9 */
     int span, max_ring_difference, axial_planes;                   /* of `axial`: 11, 60, 837 */
+    int block_rings;                                               /* of `ring_in_block` */
     const float *geometry;     /* [ring 1 + ring 2][tangential] */
     const float *interference; /* [tangential][view mod block_crystals] */
     const float *crystal;      /* [ring][position - 1]; not zero in the gaps */
@@ -14,7 +15,6 @@ struct efficiency_components {
     /* Not in the file, and optional: a ring's efficiency by its place in a block. `axial` holds
      * it only as a mean over each plane's ring pairs. */
     const float *ring_in_block;
-    int block_rings;
     /* Optional: P and N of recon/corrections/dead_time.h for each ring, and the calibration factor
      * that the file implies. */
     const float *dead_time_linear, *dead_time_quadratic;

@@ -47,7 +47,8 @@ int tof_sign_test(const struct scanner *scanner, const struct tof *tof,
             count_points(scanner, tof, events[i], counts);
     }
     for (int n = 0; n < 2 * GRID_CELLS && rc == 0; n++) {
-        const double points = counts[n / 2][n % 2];
+        const int cell = n / 2;
+        const double points = counts[cell][n % 2];
 
         pairs[n % 2] += points * (points - 1);
         variance += (4 * points - 6) * points * (points - 1);

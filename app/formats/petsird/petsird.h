@@ -81,7 +81,7 @@ int live_sums_add(struct live_sums *sums, const struct petsird *petsird, struct 
                   struct pool *pool, struct error *err);
 /* Leaves *live NULL if there were no such blocks. */
 int live_sums_finish(const struct live_sums *sums, const struct petsird *petsird, struct pool *pool,
-                     const struct live_time **live, struct error *err);
+                     const struct live_time **out, struct error *err);
 
 /* blocks.c: passes through the time blocks once, and notes where the events are. */
 enum {

@@ -36,11 +36,11 @@ struct yardl_member {
 
 struct yardl_type {
     enum yardl_kind kind;
+    int member_count;
     int64_t bytes;   /* if every value has the same size; else 0 */
     int64_t varints; /* if every value is so many varints and nothing else; else 0 */
 
     const struct yardl_member *members; /* a record's fields, or a union's cases */
-    int member_count;
 
     const struct yardl_type *item;
     int rank;                /* of a list; -1 if each value states it */

@@ -159,6 +159,7 @@ static void fingerprints_are_those_of_the_first_releases(void **state)
 
         assert_ok(f, load_path(f, write_text(f, "a.cfg", cases[n].text), NULL, cases[n].command,
                                &config));
+        assert_that(config.points);
         /* As a plan resolves them for a sinogram without delayeds or an energy window. */
         struct corrections_settings *corrections = &config.points[0].settings.corrections;
         if (corrections->randoms == RANDOMS_AUTO)

@@ -7,10 +7,17 @@ static struct efficiency_components mmr_components(struct fixture *f)
     const float *file =
         (const float *)test_read_file(f, test_data_path(f, "mmr-nema-norm-mumap/norm.n"), NULL);
 
-    return (struct efficiency_components){
-        64,           504,          344,          9,    11, 60,   837,  file,
-        file + 43688, file + 46784, file + 79040, NULL, 0,  NULL, NULL, 0,
-    };
+    return (struct efficiency_components){.rings = 64,
+                                          .crystals_per_ring = 504,
+                                          .tangential_bins = 344,
+                                          .block_crystals = 9,
+                                          .span = 11,
+                                          .max_ring_difference = 60,
+                                          .axial_planes = 837,
+                                          .geometry = file,
+                                          .interference = file + 43688,
+                                          .crystal = file + 46784,
+                                          .axial = file + 79040};
 }
 
 /* Takes each reference bin that lies among the layout's tangential bins, in every `stride`th view.
@@ -74,8 +81,17 @@ static struct efficiency_components random_components(struct fixture *f)
 {
     const float *v = test_random(f, 1000, 5, 0.5f, 2);
 
-    return (struct efficiency_components){7,       36,      20,      3,    3, 4,    31,   v,
-                                          v + 300, v + 400, v + 700, NULL, 0, NULL, NULL, 0};
+    return (struct efficiency_components){.rings = 7,
+                                          .crystals_per_ring = 36,
+                                          .tangential_bins = 20,
+                                          .block_crystals = 3,
+                                          .span = 3,
+                                          .max_ring_difference = 4,
+                                          .axial_planes = 31,
+                                          .geometry = v,
+                                          .interference = v + 300,
+                                          .crystal = v + 400,
+                                          .axial = v + 700};
 }
 
 static void a_mashed_bin_is_the_sum_of_its_events(void **state)
