@@ -27,7 +27,7 @@ int checkpoint_resume_solver(struct checkpoints *target, struct solver *solver, 
                              struct error *err);
 /* For a struct solver_observer: saves the solver if that is due, and fails if the run is to stop.
  */
-int checkpoint_save_solver(void *target, struct solver *solver, struct error *err);
+int checkpoint_save_solver(void *checkpoints, struct solver *solver, struct error *err);
 
 /* The result has only this part, whose values are on the host. Its further files get their names.
  * If parts are kept, the values are in their place there, and are saved only when that is due. */
