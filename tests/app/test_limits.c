@@ -115,19 +115,26 @@ static void a_full_disk_leaves_the_old_result(void **state)
     assert_contains(test_succeed(f, "run a.cfg"), "skipped");
 }
 
+/* Shell code that waits for %d outputs that have no names yet. */
+#define AWAIT_HIDDEN_FILES                                                                         \
+    "for n in $(seq 600); do\n"                                                                    \
+    "  [ $(ls -A out | grep -c 'part$') -ge %d ] && echo held back && break; sleep 0.1\n"          \
+    "done\n"
+
 /* Runs the command with n = 1 and n = 2. The lock of the folder "out" holds both jobs back until
  * each has written its `files`. */
 static void assert_one_gives_way(struct fixture *f, const char *command, int files)
 {
     const struct program_result result = test_shell(
-        f, test_format(
-               f,
-               "mkdir out; exec 9<out; flock 9\n"
-               "for n in 1 2; do (petrecon %s --device cpu; echo $?) 9<&- & done\n"
-               "for n in $(seq 600); do [ $(ls -A out | wc -l) = %d ] && break; sleep 0.1; done\n"
-               "flock -u 9; wait",
-               command, 2 * files));
+        f,
+        test_format(
+            f,
+            "mkdir out; exec 9>out/.petrecon.lock; flock 9\n"
+            "for n in 1 2; do (petrecon %s --device cpu; echo $?) 9<&- & done\n" AWAIT_HIDDEN_FILES
+            "flock -u 9; wait",
+            command, 2 * files));
 
+    assert_contains(result.out, "held back");
     assert_that(strstr(result.out, "0\n") && strstr(result.out, "2\n"));
     assert_contains(result.messages, "add --force");
 }
@@ -137,7 +144,7 @@ static void of_two_jobs_with_one_output_the_later_gives_way(void **state)
     struct fixture *f = *state;
 
     test_simulate_tiny(f, "");
-    assert_one_gives_way(f, "run a.cfg --set recon.iterations=$n", 5);
+    assert_one_gives_way(f, "run a.cfg --set recon.iterations=$n", 6);
     assert_contains(test_succeed(f, "run out/b.cfg"), "skipped");
     test_succeed(f, "run out/b.cfg --set output.image=again.nii");
     assert_int_equal(test_shell(f, "cmp again.nii out/b.nii").status, 0);
@@ -161,10 +168,12 @@ static void a_job_that_is_killed_while_it_writes_leaves_the_old_result(void **st
 
     const char *before = test_shell(f, "cksum out/*").out;
     const struct program_result result = test_shell(
-        f, "exec 9<out; flock 9; petrecon run a.cfg --device cpu --force --set recon.iterations=1 "
-           "9<&- &\n"
-           "for n in $(seq 600); do [ $(ls -A out | wc -l) -gt 5 ] && break; sleep 0.1; done\n"
-           "kill -9 $!; wait $!");
+        f, test_format(f,
+                       "exec 9>out/.petrecon.lock; flock 9\n"
+                       "petrecon run a.cfg --device cpu --force --set recon.iterations=1 9<&- "
+                       "&\n" AWAIT_HIDDEN_FILES "kill -9 $!; wait $!",
+                       1));
+    assert_contains(result.out, "held back");
     assert_int_equal(result.status, 128 + 9);
     assert_string_equal(test_shell(f, "cksum out/*").out, before);
     assert_contains(test_succeed(f, "run a.cfg"), "skipped");

@@ -1,5 +1,6 @@
 import functools
 import os
+import signal
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -26,6 +27,14 @@ SIMULATIONS = {
     "tiny events": {**TINY, "simulate.format": "events"},
     "beds": {"simulate.bed_offsets_mm": (-7, 7), "image": None},
 }
+
+
+@pytest.fixture(scope="session", autouse=True)
+def ctrl_c_is_heard():
+    """A job in a shell's background starts with SIGINT ignored, and so would its children."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
 
 
 @pytest.fixture(scope="session")
