@@ -11,11 +11,11 @@ foreach(target arrays castor checkpoint dicom interfile listmode nifti petsird p
   endif()
   petrecon_configure(fuzz_${target})
   target_link_libraries(fuzz_${target} PRIVATE petrecon_fuzz_scratch petrecon_io)
+  add_dependencies(fuzz_${target} petrecon_dicom) # any input may turn into DICOM
 endforeach()
 target_link_libraries(fuzz_settings PRIVATE petrecon_config)
 target_sources(fuzz_checkpoint PRIVATE ${PROJECT_SOURCE_DIR}/app/job/checkpoint_file.c)
 target_link_libraries(fuzz_checkpoint PRIVATE PkgConfig::JANSSON xxhash)
-add_dependencies(fuzz_dicom petrecon_dicom)
 petrecon_link_dicom_module()
 foreach(target castor petsird)
   target_sources(fuzz_${target} PRIVATE ${PROJECT_SOURCE_DIR}/recon/corrections/pair_efficiency.c)
