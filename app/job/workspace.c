@@ -67,7 +67,8 @@ static void drop_stages(struct workspace *w, enum stage first)
     }
     if (first <= STAGE_CORRECTIONS) {
         backgrounds_release(&w->backgrounds);
-        w->has_backgrounds = w->has_asked_witness = w->scan_has_no_scatter = false;
+        w->has_backgrounds = false;
+        w->scan_scatter = SCAN_SCATTER_UNKNOWN;
         model_inputs_release(&w->inputs);
     }
     /* The data may bring their own scanner and shape. */

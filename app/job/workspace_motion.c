@@ -143,6 +143,16 @@ int motion_load_model(struct workspace *w, const struct plan *plan, struct error
     return moving_model_create(&options, &w->motion.model, err);
 }
 
+struct window motion_window(const struct part *part)
+{
+    const struct listmode_summary *summary = listmode_summary(part->scan->events);
+
+    return (struct window){{part->frame->start_ms, part->frame->end_ms},
+                           part->scan->frames.quantitation.half_life_s,
+                           summary->gaps,
+                           summary->gap_count};
+}
+
 static void read_poses(const void *context, int64_t first, int64_t count, void *poses)
 {
     const struct moved_input *moved = context;

@@ -22,6 +22,9 @@ struct workspace_motion {
 int motion_find_poses(struct workspace *workspace, const struct plan *plan, struct error *err);
 int motion_load_model(struct workspace *workspace, const struct plan *plan, struct error *err);
 
+/* The times of a part, with the decay and the gaps that weight them. */
+struct window motion_window(const struct part *part);
+
 /* The events of a part in their poses. It must stay in its place. */
 struct moved_input {
     struct event_motion motion;

@@ -10,6 +10,13 @@
 #include "app/plan/prior_input.h"
 #include "recon/study/backgrounds.h"
 
+/* What the witness has said: see app/job/scatter_witness.h. */
+enum scan_scatter {
+    SCAN_SCATTER_UNKNOWN,
+    SCAN_SCATTER_NONE,
+    SCAN_SCATTER_SOME,
+};
+
 struct workspace {
     struct backend *backend;
     struct stopwatch *stopwatch;
@@ -37,7 +44,7 @@ struct workspace {
     struct sensitivity *sensitivity;
     struct spare_projector spare;
     struct next_frame next;
-    bool has_asked_witness, scan_has_no_scatter; /* see app/job/scatter_witness.h */
+    enum scan_scatter scan_scatter;
     struct memory_plan memory;
     int planned_subsets; /* of that plan; 0 if it has to be made again */
 
@@ -52,3 +59,14 @@ struct workspace {
 void workspace_adopt(struct workspace *workspace, const struct plan *plan, const struct part *part);
 /* Whether there is room for what only saves time, and so is not in the memory plan. */
 bool workspace_has_ample_memory(const struct workspace *workspace);
+
+/* For a part that has been adopted: loads its model, and then does as prompts_load. */
+int workspace_load_prompts(struct workspace *workspace, const struct plan *plan,
+                           const struct part *part, struct prompts *prompts, struct error *err);
+/* Does nothing if they are there: no setting of the image or the solver changes them. */
+int workspace_load_backgrounds(struct workspace *workspace, const struct plan *plan,
+                               const struct part *part, const struct counts *prompts,
+                               struct error *err);
+/* Makes the coarse images of the beds beside a part. It adopts their parts to do so. */
+int workspace_survey_neighbours(struct workspace *workspace, const struct plan *plan,
+                                const struct part *part, struct error *err);

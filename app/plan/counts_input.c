@@ -138,8 +138,9 @@ void counts_input_close(struct counts_input *input)
     *input = (struct counts_input){0};
 }
 
-int counts_input_load(const struct plan *plan, const struct part *part, const struct layout *layout,
-                      const struct counts_input *input, struct counts *counts, struct error *err)
+static int load_counts(const struct plan *plan, const struct part *part,
+                       const struct layout *layout, const struct counts_input *input,
+                       struct counts *counts, struct error *err)
 {
     const struct scan *scan = part->scan;
     const char *per_event = scan_per_event_file(scan, ROLE_NORMALISATION, ROLE_COUNT - 1);
@@ -166,4 +167,18 @@ int counts_input_load(const struct plan *plan, const struct part *part, const st
         first_row = thinning_compact(&input->thinning, first_row, NULL);
     counts_list(&input->events, first_row, scan->tof_mashing, counts);
     return load_weights(scan, &input->thinning, counts, err);
+}
+
+int prompts_load(const struct plan *plan, const struct part *part, const struct layout *layout,
+                 struct prompts *prompts, struct diagnostics *diagnostics, struct error *err)
+{
+    if (counts_input_open(plan, part, ROLE_PROMPTS, layout, &prompts->input, diagnostics, err))
+        return -1;
+    return load_counts(plan, part, layout, &prompts->input, &prompts->counts, err);
+}
+
+void prompts_release(struct prompts *prompts)
+{
+    counts_release(&prompts->counts);
+    counts_input_close(&prompts->input);
 }

@@ -27,7 +27,14 @@ void counts_input_close(struct counts_input *input);
 /* With motion.rigid: the times of an input's prompts, as listmode_read_times gives them. */
 items_maker counts_input_times;
 
-/* Makes the prompts a term or a list, as the scan's mode asks. They may borrow the input. `counts`
- * starts as counts_histogram needs it. */
-int counts_input_load(const struct plan *plan, const struct part *part, const struct layout *layout,
-                      const struct counts_input *input, struct counts *counts, struct error *err);
+/* Start it zeroed, or with the histogram that counts_histogram accepts. It must stay in its place.
+ */
+struct prompts {
+    struct counts_input input;
+    struct counts counts; /* a term or a list, as the scan's mode asks */
+};
+
+/* Release the prompts in any case. */
+int prompts_load(const struct plan *plan, const struct part *part, const struct layout *layout,
+                 struct prompts *prompts, struct diagnostics *diagnostics, struct error *err);
+void prompts_release(struct prompts *prompts);

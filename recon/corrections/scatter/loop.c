@@ -343,8 +343,8 @@ int scatter_loop_run(struct scatter_loop *loop, const struct scatter_loop_frame 
             return -1;
     }
     scale_image(loop, progress.gains.image / frame->scale, 0);
-    progress.fit.may_be_absent = may_be_absent;
     *fit = is_absent ? (struct scatter_fit){.is_absent = true} : progress.fit;
+    fit->may_be_absent = may_be_absent && !progress.fit.is_absent;
     if (is_absent || frame->only_image)
         return backend_zero(loop->pool.backend, table->values, scatter_table_size(table),
                             sizeof(float), err);
