@@ -5,6 +5,7 @@
 #include "app/formats/siemens/container.h"
 
 #include <ctype.h>
+#include <float.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -212,46 +213,41 @@ int interfile_size(struct interfile *header, const char *key)
     return (int)interfile_integer(header, key, 1, INT_MAX, 0);
 }
 
-void interfile_list(struct interfile *header, const char *key, int count, int *values)
+/* Fills whichever array is not NULL. */
+static void read_list(struct interfile *header, const char *key, int count, int *integers,
+                      double *numbers)
 {
     const char *text = interfile_text(header, key);
     char expected[80];
     int found = 0;
 
-    memset(values, 0, (size_t)count * sizeof *values);
     text += *text == '{';
     for (char *end = NULL; found < count; text = end + strspn(end, ", \t")) {
-        const long value = strtol(text, &end, 10);
+        const double value = integers ? (double)strtol(text, &end, 10) : strtod(text, &end);
 
-        if (end == text || value < -INT_MAX || value > INT_MAX)
+        if (end == text || !(fabs(value) <= (integers ? INT_MAX : DBL_MAX)))
             break;
-        values[found++] = (int)value;
+        if (integers)
+            integers[found++] = (int)value;
+        else
+            numbers[found++] = value;
     }
     if (found == count && (*text == '\0' || *text == '}'))
         return;
-    snprintf(expected, sizeof expected, "a list of %d whole numbers", count);
+    snprintf(expected, sizeof expected, "a list of %d %snumbers", count, integers ? "whole " : "");
     refuse_value(header, key, expected);
+}
+
+void interfile_integers(struct interfile *header, const char *key, int count, int *values)
+{
+    memset(values, 0, (size_t)count * sizeof *values);
+    read_list(header, key, count, values, NULL);
 }
 
 void interfile_numbers(struct interfile *header, const char *key, int count, double *values)
 {
-    const char *text = interfile_text(header, key);
-    char expected[80];
-    int found = 0;
-
     memset(values, 0, (size_t)count * sizeof *values);
-    text += *text == '{';
-    for (char *end = NULL; found < count; text = end + strspn(end, ", \t")) {
-        const double value = strtod(text, &end);
-
-        if (end == text || !isfinite(value))
-            break;
-        values[found++] = value;
-    }
-    if (found == count && (*text == '\0' || *text == '}'))
-        return;
-    snprintf(expected, sizeof expected, "a list of %d numbers", count);
-    refuse_value(header, key, expected);
+    read_list(header, key, count, NULL, values);
 }
 
 static void read_data_path(struct interfile *header, char path[PATH_MAX])

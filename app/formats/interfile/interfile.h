@@ -59,7 +59,7 @@ int64_t interfile_integer(struct interfile *header, const char *key, int64_t low
 /* A required key from 1 to INT_MAX. */
 int interfile_size(struct interfile *header, const char *key);
 /* A required list of exactly `count` integers; a single one needs no braces. */
-void interfile_list(struct interfile *header, const char *key, int count, int *values);
+void interfile_integers(struct interfile *header, const char *key, int count, int *values);
 /* The same for any finite numbers. */
 void interfile_numbers(struct interfile *header, const char *key, int count, double *values);
 

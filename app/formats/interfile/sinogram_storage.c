@@ -50,9 +50,10 @@ static void list_segments(struct interfile *header, struct stored_segments *s)
     const bool view_third = interfile_is(header, "matrix axis label [3]", "view");
 
     s->count = (int)interfile_integer(header, "matrix size [4]", 1, SINOGRAM_MAX_SEGMENTS, 0);
-    interfile_list(header, "minimum ring difference per segment", s->count, s->low);
-    interfile_list(header, "maximum ring difference per segment", s->count, s->high);
-    interfile_list(header, view_third ? "matrix size [2]" : "matrix size [3]", s->count, s->planes);
+    interfile_integers(header, "minimum ring difference per segment", s->count, s->low);
+    interfile_integers(header, "maximum ring difference per segment", s->count, s->high);
+    interfile_integers(header, view_third ? "matrix size [2]" : "matrix size [3]", s->count,
+                       s->planes);
     /* A single slice is one level plane, whichever ring differences went into it. */
     if (s->count == 1 && s->planes[0] == 1 && s->low[0] == -s->high[0])
         s->low[0] = s->high[0] = 0;
@@ -129,7 +130,7 @@ static int read_stir_tof_order(struct interfile *header, struct sinogram_storage
         storage->stored_slice[place] = -1;
     }
     if (slices > 1 && interfile_has(header, "TOF bin order"))
-        interfile_list(header, "TOF bin order", slices, bins);
+        interfile_integers(header, "TOF bin order", slices, bins);
     for (int place = 0; place < slices; place++) {
         const int bin = bins[place];
 

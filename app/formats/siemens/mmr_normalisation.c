@@ -48,7 +48,7 @@ static int read_component(struct interfile *header, const struct mapped_file *fi
                                 "scanners, give the normalisation as a sinogram",
                                 key, component->name);
     snprintf(key, sizeof key, "matrix size [%d]", part);
-    interfile_list(header, key, component->size[1] ? 2 : 1, size);
+    interfile_integers(header, key, component->size[1] ? 2 : 1, size);
     if (size[0] != component->size[0] || size[1] != component->size[1])
         return interfile_refuse(header,
                                 "the size of \"%s\" is not the mMR's; for other scanners, give the "
