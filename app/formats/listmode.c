@@ -217,8 +217,8 @@ static int64_t find_block(const struct listmode_selection *selection, int64_t ev
     return low;
 }
 
-static void read_selected(const struct listmode_selection *selection, int64_t first, int64_t count,
-                          struct event *events, int64_t *rows, int32_t *times_ms)
+void listmode_read_timed(const struct listmode_selection *selection, int64_t first, int64_t count,
+                         struct event *events, int64_t *rows, int32_t *times_ms)
 {
     const struct listmode_file *file = selection->file;
 
@@ -244,11 +244,5 @@ static void read_selected(const struct listmode_selection *selection, int64_t fi
 void listmode_read(const struct listmode_selection *selection, int64_t first, int64_t count,
                    struct event *events, int64_t *rows)
 {
-    read_selected(selection, first, count, events, rows, NULL);
-}
-
-void listmode_read_times(const struct listmode_selection *selection, int64_t first, int64_t count,
-                         int32_t *times_ms)
-{
-    read_selected(selection, first, count, NULL, NULL, times_ms);
+    listmode_read_timed(selection, first, count, events, rows, NULL);
 }

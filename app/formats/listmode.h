@@ -68,6 +68,7 @@ int64_t listmode_selection_count(const struct listmode_selection *selection);
  * index in a vector of per-event corrections. */
 void listmode_read(const struct listmode_selection *selection, int64_t first, int64_t count,
                    struct event *events, int64_t *rows);
-/* Those events' times, in ms after the start of the selection, which must be within 24 days. */
-void listmode_read_times(const struct listmode_selection *selection, int64_t first, int64_t count,
-                         int32_t *times_ms);
+/* The same with their times, in ms after the start of the selection, which must be within 24 days.
+ * `events` may be NULL too. */
+void listmode_read_timed(const struct listmode_selection *selection, int64_t first, int64_t count,
+                         struct event *events, int64_t *rows, int32_t *times_ms);

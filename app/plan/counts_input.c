@@ -21,38 +21,14 @@ static void read_reversed(const void *selection, int64_t first, int64_t count, s
 }
 
 static void read_numbered(const void *selection, int64_t first, int64_t count, struct event *events,
-                          int64_t *numbers)
+                          int64_t *numbers, int32_t *times_ms)
 {
-    listmode_read(selection, first, count, events, numbers);
+    listmode_read_timed(selection, first, count, events, numbers, times_ms);
 }
 
 static void copy_events(const void *taken, int64_t first, int64_t count, struct event *events)
 {
     memcpy(events, (const struct event *)taken + first, (size_t)count * sizeof *events);
-}
-
-static int thin_times(struct counts_input *input, struct error *err)
-{
-    const int64_t total = listmode_selection_count(input->selection), most = 1 << 20;
-    struct pool scratch = {0};
-    struct event *events = pool_host(&scratch, min_int64(total, most), sizeof *events, err);
-    int64_t *numbers = pool_host(&scratch, min_int64(total, most), sizeof *numbers, err);
-    int32_t *times_ms = pool_host(&scratch, min_int64(total, most), sizeof *times_ms, err);
-    int32_t *taken =
-        scratch.failed ? NULL : pool_host(&input->pool, input->events.count, sizeof *taken, err);
-
-    for (int64_t first = 0, kept = 0; taken && first < total; first += most) {
-        const int64_t count = min_int64(most, total - first);
-
-        listmode_read(input->selection, first, count, events, numbers);
-        listmode_read_times(input->selection, first, count, times_ms);
-        for (int64_t i = 0; i < count && kept < input->events.count; i++)
-            if (holdout_takes_event(&input->thinning, numbers[i]))
-                taken[kept++] = times_ms[i];
-    }
-    pool_release(&scratch);
-    input->thinned_times_ms = taken;
-    return taken ? 0 : -1;
 }
 
 void counts_input_times(const void *context, int64_t first, int64_t count, void *times_ms)
@@ -62,21 +38,21 @@ void counts_input_times(const void *context, int64_t first, int64_t count, void 
     if (input->thinned_times_ms)
         memcpy(times_ms, input->thinned_times_ms + first, (size_t)count * sizeof(int32_t));
     else
-        listmode_read_times(input->selection, first, count, times_ms);
+        listmode_read_timed(input->selection, first, count, NULL, NULL, times_ms);
 }
 
-static int thin_events(const struct settings *settings, struct counts_input *input,
+static int thin_events(const struct settings *settings, bool with_times, struct counts_input *input,
                        struct error *err)
 {
     const struct numbered_events all = {input->events.count, read_numbered, input->selection};
-    int64_t count = 0;
-    struct event *taken = thinning_take_events(&input->thinning, &all, &input->pool, &count, err);
+    struct taken_events taken;
 
-    if (!taken)
+    if (thinning_take_events(&input->thinning, &all, with_times, &input->pool, &taken, err))
         return -1;
     if (settings->tof.reversed)
-        reverse_tof(taken, count);
-    input->events = (struct event_reader){count, copy_events, taken};
+        reverse_tof(taken.events, taken.count);
+    input->events = (struct event_reader){taken.count, copy_events, taken.events};
+    input->thinned_times_ms = taken.times_ms;
     return 0;
 }
 
@@ -124,9 +100,8 @@ int counts_input_open(const struct plan *plan, const struct part *part, enum ter
         plan->settings->tof.reversed ? read_reversed : read_events, input->selection};
     if (input->thinning.fraction == 0 || listmode_summary(scan->events)->has_weights)
         return 0;
-    if (thin_events(plan->settings, input, err))
-        return -1;
-    return plan->settings->motion.rigid && role == ROLE_PROMPTS ? thin_times(input, err) : 0;
+    return thin_events(plan->settings, plan->settings->motion.rigid && role == ROLE_PROMPTS, input,
+                       err);
 }
 
 void counts_input_close(struct counts_input *input)

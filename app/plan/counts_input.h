@@ -24,7 +24,7 @@ int counts_input_open(const struct plan *plan, const struct part *part, enum ter
                       struct diagnostics *diagnostics, struct error *err);
 void counts_input_close(struct counts_input *input);
 
-/* With motion.rigid: the times of an input's prompts, as listmode_read_times gives them. */
+/* With motion.rigid: the times of an input's prompts, as listmode_read_timed gives them. */
 items_maker counts_input_times;
 
 /* Start it zeroed, or with the histogram that counts_histogram accepts. It must stay in its place.

@@ -1,6 +1,7 @@
 #include "recon/data/thinning.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     BLOCK_EVENTS = 1 << 15,
@@ -17,48 +18,67 @@ struct holdout thinning_share(double fraction, int replicate, int seed, int stre
 }
 
 /* Moves the taken events of each block to its front, and counts them. */
-static void sift_blocks(const struct holdout *share, int64_t count, const int64_t *numbers,
-                        struct event *events, int taken[BLOCKS])
+static void sift_blocks(const struct holdout *share, const int64_t *numbers,
+                        struct taken_events chunk, int counts[BLOCKS])
 {
 #pragma omp parallel for
     for (int block = 0; block < BLOCKS; block++) {
         const int64_t first = (int64_t)block * BLOCK_EVENTS;
         int kept = 0;
 
-        for (int64_t i = first; i < min_int64(first + BLOCK_EVENTS, count); i++) {
-            events[first + kept] = events[i];
+        for (int64_t i = first; i < min_int64(first + BLOCK_EVENTS, chunk.count); i++) {
+            chunk.events[first + kept] = chunk.events[i];
+            if (chunk.times_ms)
+                chunk.times_ms[first + kept] = chunk.times_ms[i];
             kept += holdout_takes_event(share, numbers[i]);
         }
-        taken[block] = kept;
+        counts[block] = kept;
     }
 }
 
-struct event *thinning_take_events(const struct holdout *share,
-                                   const struct numbered_events *source, struct pool *pool,
-                                   int64_t *count, struct error *err)
+static struct taken_events make_room(int64_t room, bool with_times, struct pool *pool,
+                                     struct error *err)
+{
+    return (struct taken_events){0, pool_host(pool, room, sizeof(struct event), err),
+                                 with_times ? pool_host(pool, room, sizeof(int32_t), err) : NULL};
+}
+
+static void append(struct taken_events *all, struct taken_events chunk, int64_t first,
+                   int64_t count)
+{
+    memcpy(all->events + all->count, chunk.events + first, (size_t)count * sizeof *all->events);
+    if (all->times_ms && chunk.times_ms)
+        memcpy(all->times_ms + all->count, chunk.times_ms + first, (size_t)count * sizeof(int32_t));
+    all->count += count;
+}
+
+int thinning_take_events(const struct holdout *share, const struct numbered_events *source,
+                         bool with_times, struct pool *pool, struct taken_events *taken,
+                         struct error *err)
 {
     const double mean = share->fraction * (double)source->count;
     /* Ten deviations above the mean. */
     const int64_t room = min_int64(source->count, (int64_t)(mean + 10 * sqrt(mean) + 30));
     const int64_t most = min_int64(source->count, (int64_t)BLOCKS * BLOCK_EVENTS);
     struct pool scratch = {0};
-    struct event *chunk = pool_host(&scratch, most, sizeof *chunk, err);
+    struct taken_events chunk = make_room(most, with_times, &scratch, err);
     int64_t *numbers = pool_host(&scratch, most, sizeof *numbers, err);
-    struct event *events = scratch.failed ? NULL : pool_host(pool, room, sizeof *events, err);
 
-    *count = 0;
-    for (int64_t first = 0; events && first < source->count; first += most) {
-        const int64_t length = min_int64(most, source->count - first);
-        int taken[BLOCKS];
+    *taken = make_room(room, with_times, pool, err);
 
-        source->read(source->context, first, length, chunk, numbers);
-        sift_blocks(share, length, numbers, chunk, taken);
-        for (int64_t block = 0; block < BLOCKS; block++)
-            for (int n = 0; n < taken[block] && *count < room; n++)
-                events[(*count)++] = chunk[block * BLOCK_EVENTS + n];
+    const bool failed = scratch.failed || pool->failed;
+    for (int64_t first = 0; !failed && first < source->count; first += most) {
+        int counts[BLOCKS];
+
+        chunk.count = min_int64(most, source->count - first);
+        source->read(source->context, first, chunk.count, chunk.events, numbers, chunk.times_ms);
+        sift_blocks(share, numbers, chunk, counts);
+        for (int64_t block = 0; block * BLOCK_EVENTS < chunk.count; block++)
+            append(taken, chunk, block * BLOCK_EVENTS,
+                   min_int64(counts[block], room - taken->count));
     }
     pool_release(&scratch);
-    return events;
+    return failed ? -1 : 0;
 }
 
 int64_t thinning_compact(const struct holdout *share, int64_t count, float *values)

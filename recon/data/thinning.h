@@ -8,18 +8,24 @@
 /* Each stream of counts of a scan, such as one bed's delayeds, is dealt on its own. */
 struct holdout thinning_share(double fraction, int replicate, int seed, int stream);
 
-/* Events on the host that know their numbers in the scan. */
+/* Events on the host that know their numbers in the scan. `times_ms` may be NULL. */
 struct numbered_events {
     int64_t count;
     void (*read)(const void *context, int64_t first, int64_t count, struct event *events,
-                 int64_t *numbers);
+                 int64_t *numbers, int32_t *times_ms);
     const void *context;
 };
 
-/* The events that are taken, in their order. They belong to the pool; NULL on failure. */
-struct event *thinning_take_events(const struct holdout *share,
-                                   const struct numbered_events *source, struct pool *pool,
-                                   int64_t *count, struct error *err);
+struct taken_events {
+    int64_t count;
+    struct event *events;
+    int32_t *times_ms; /* NULL unless they were asked for */
+};
+
+/* The events keep their order, and belong to the pool. */
+int thinning_take_events(const struct holdout *share, const struct numbered_events *source,
+                         bool with_times, struct pool *pool, struct taken_events *taken,
+                         struct error *err);
 
 /* How many of a scan's first `count` events are taken. Unless `values` is NULL, it has one for each
  * of them, and those of the taken ones move to its front. */
