@@ -50,58 +50,48 @@ struct point *points_create(const struct config *config, struct pool *pool, stru
     return points;
 }
 
-enum {
-    BEGUN_BINNED = 1,
-    BEGUN_ON_GRID = 2,
-    BEGUN_FOR_50_PASSES = 4,
-    BEGUN_ANY = 7,
-};
-
-static struct plan *plan_as_begun(const struct point *point, unsigned begun,
-                                  struct event_cache *events)
+/* Up to 0.1.1, events were histogrammed by default, the solver kept to the image, and SVRG made 50
+ * passes at most. NULL if no plan has these defaults. */
+static struct plan *plan_with_old_defaults(const struct point *point, struct event_cache *events)
 {
+    const struct settings *planned = point->plan->settings;
     struct settings settings = *point->settings;
     struct plan *plan = NULL;
 
-    if (begun & BEGUN_BINNED) {
+    if (settings.data.mode == MODE_AUTO && planned->data.mode == MODE_LISTMODE) {
         settings.data.mode = MODE_SINOGRAM;
         settings_resolved(&settings, &settings.data.mode);
     }
-    if (begun & BEGUN_FOR_50_PASSES)
+    settings.image.keeps_to_grid = true;
+    if (settings_method(planned) == &method_svrg &&
+        !settings_given(planned, &planned->recon.iterations))
         settings.recon.iterations = 50;
-    settings.image.keeps_to_grid = begun & BEGUN_ON_GRID;
     return plan_create(&settings, events, &plan, &(struct error){0}) ? NULL : plan;
 }
 
-/* Up to 0.1.1, events were histogrammed by default, the solver kept to the image, and SVRG made 50
- * passes at most. A job that was begun so goes on so. */
+static bool has_checkpoints_of(const struct point *point, const struct plan *plan)
+{
+    return checkpoints_have_settings(point->settings->output.image, point->parts,
+                                     settings_result_fingerprint(plan->settings));
+}
+
+/* A job goes on as it was begun. Once the point has its provenance, that is settled. */
 static void keep_begun_defaults(struct point *point, struct event_cache *events)
 {
-    const char *image = point->settings->output.image;
-    const struct settings *planned = point->plan->settings;
-    const bool chose_list =
-        point->settings->data.mode == MODE_AUTO && planned->data.mode == MODE_LISTMODE;
-    const bool chose_passes = settings_method(planned) == &method_svrg &&
-                              !settings_given(planned, &planned->recon.iterations);
-    const unsigned changed = (chose_list ? BEGUN_BINNED : 0) |
-                             (planned->image.has_margins ? BEGUN_ON_GRID : 0) |
-                             (chose_passes ? BEGUN_FOR_50_PASSES : 0);
-    const bool asks =
-        !point->begun && !point->provenance && changed && checkpoints_exist(image, point->parts);
+    const bool has_other_checkpoints =
+        !point->provenance && checkpoints_exist(point->settings->output.image, point->parts) &&
+        !has_checkpoints_of(point, point->plan);
 
-    for (unsigned begun = 1; begun <= BEGUN_ANY; begun++) {
-        const bool is_tried = asks ? (begun & changed) == begun : begun == point->begun;
-        struct plan *plan = is_tried ? plan_as_begun(point, begun, events) : NULL;
+    if (!point->has_old_defaults && !has_other_checkpoints)
+        return;
 
-        if (plan &&
-            (!asks || checkpoints_have_settings(image, point->parts,
-                                                settings_result_fingerprint(plan->settings)))) {
-            plan_destroy(point->plan);
-            point->plan = plan;
-            point->begun = begun;
-            return;
-        }
-        plan_destroy(plan);
+    struct plan *old = plan_with_old_defaults(point, events);
+    if (old && (point->has_old_defaults || has_checkpoints_of(point, old))) {
+        plan_destroy(point->plan);
+        point->plan = old;
+        point->has_old_defaults = true;
+    } else {
+        plan_destroy(old);
     }
 }
 

@@ -23,7 +23,7 @@ struct point {
     json_t *input_files;      /* likewise: see provenance_create */
     bool may_replace;         /* whatever result is in its place */
     bool was_begun;           /* its writing, so the shards of its other parts may have ended */
-    unsigned begun;           /* the old defaults that its checkpoints were made with */
+    bool has_old_defaults;    /* those of 0.1.1, with which its checkpoints were made */
     enum point_status status; /* as far as this process knows */
     struct plan *plan;        /* while a runner needs it */
     int tasks_left;           /* of this process */

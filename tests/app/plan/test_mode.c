@@ -66,14 +66,15 @@ static void values_for_each_event_get_list_mode(void **state)
     assert_mode(f, "--set data.randoms=scan/randoms.npy", "listmode");
 }
 
-/* As a job of 0.1.1 does, whose default that was. */
+/* As a job of 0.1.1 does, whose default that was. It had no margins, so the image needs none. */
 static void a_job_that_was_begun_in_sinograms_goes_on_in_them(void **state)
 {
     struct fixture *f = *state;
-    const char *command = "run m.cfg --set recon.checkpoint_s=0";
+    const char *command = "run m.cfg --set recon.checkpoint_s=0 --set image.size=35,33,5";
 
     write_sparse_scan(f, "");
-    test_succeed(f, "run m.cfg --set data.mode=sinogram --set output.image=whole.nii");
+    test_succeed(
+        f, test_format(f, "%s --set data.mode=sinogram --set output.image=whole.nii", command));
     job_interrupt(f, test_format(f, "%s --set data.mode=sinogram", command), "b.checkpoint",
                   SIGKILL);
     assert_contains(test_succeed(f, command), "checkpoint after iteration 1");
