@@ -151,6 +151,12 @@ static bool needs_rays(const struct sinogram_projector *projector, struct view_r
     return false;
 }
 
+bool sinogram_projector_uses_rays(const struct sinogram_projector *projector)
+{
+    return needs_rays(projector,
+                      (struct view_range){.count = projector->rays.lines.views, .stride = 1});
+}
+
 static int64_t count_lines(const struct sinogram_rays *rays, struct view_range views)
 {
     return (int64_t)views.count * rays->lines.tangential_bins * rays->lines.planes;

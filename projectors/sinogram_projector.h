@@ -14,6 +14,8 @@ int sinogram_projector_create(struct backend *backend,
                               const struct sinogram_projector_options *options,
                               struct sinogram_projector **out, struct error *err);
 void sinogram_projector_destroy(struct sinogram_projector *projector);
+/* Whether it traces any line on its own. */
+bool sinogram_projector_uses_rays(const struct sinogram_projector *projector);
 /* The most device memory that such a projector holds, once it has back-projected. */
 int64_t sinogram_projector_bytes(const struct backend_info *device,
                                  const struct sinogram_projector_options *options);

@@ -1,6 +1,7 @@
 /* What can be asked of a loaded model. */
 #include "app/binding/private.h"
 
+#include "recon/data/bands.h"
 #include "recon/study/final_image.h"
 #include "recon/study/support.h"
 
@@ -35,7 +36,8 @@ static int forward(const struct work *w, struct error *err)
 
 static int back(const struct work *w, struct error *err)
 {
-    return operator_back(w->model->op, w->subset, w->input, w->output, err);
+    return bands_back(w->model->op, w->model->problem.likelihood->data, w->subset, w->input,
+                      w->output, err);
 }
 
 static int prompts(const struct work *w, struct error *err)

@@ -159,6 +159,23 @@ int likelihood_back_ratio(struct likelihood *likelihood, int subset, const float
     return 0;
 }
 
+/* The totals' log_gain covers all counts. Factors that are kept tell the share of those that L
+ * leaves out. */
+static int leave_out_gains(struct pass *pass, const struct measured *measured,
+                           struct projected bins, struct error *err)
+{
+    const struct measurement *data = pass->likelihood->data;
+    const struct sum_unexplained_gains_args args = {
+        bins, measured->factors, data->by_views ? data->system->layout->shape.planes : 1,
+        data->factor_repeats, (float)data->scale};
+    double sum = 0;
+
+    if (sum_unexplained_gains_run(data->system->backend, measured->count, &args, &sum, err))
+        return -1;
+    pass->sums[0] -= sum;
+    return 0;
+}
+
 static int assess(struct pass *pass, const struct measured *measured, struct projected bins,
                   struct error *err)
 {
@@ -168,6 +185,8 @@ static int assess(struct pass *pass, const struct measured *measured, struct pro
                               &(struct count_unexplained_args){bins}, &unexplained, err))
         return -1;
     pass->sums[1] += unexplained;
+    if (unexplained > 0 && measured->factors && leave_out_gains(pass, measured, bins, err))
+        return -1;
     return divide(pass, measured, bins, err);
 }
 

@@ -41,7 +41,7 @@ int likelihood_back_ratio(struct likelihood *likelihood, int subset, const float
                           float *back, double *value, struct error *err);
 
 struct likelihood_fit {
-    double value;
+    double value;       /* unless the factors are kept, an unexplained count adds log(gain) */
     double unexplained; /* counts where none are expected; L and its gradient leave them out */
     double trues;       /* that the image is expected to give */
 };

@@ -59,6 +59,27 @@ PORTABLE double count_unexplained_item(const struct count_unexplained_args *args
 }
 PARALLEL_SUM(count_unexplained)
 
+struct sum_unexplained_gains_args {
+    struct projected bins;
+    const float *factors;
+    int row_values, factor_repeats; /* each row of factors serves so many rows of values */
+    float scale;
+};
+
+/* Sums y log(gain) over the counts that cannot be explained. */
+PORTABLE double sum_unexplained_gains_item(const struct sum_unexplained_gains_args *args, int64_t i)
+{
+    const struct bin_fit fit = projected_fit(&args->bins, i);
+
+    if (fit.expected > 0 || fit.counts == 0)
+        return 0;
+
+    const int64_t row = i / args->row_values / args->factor_repeats;
+    const float factor = args->factors[row * args->row_values + i % args->row_values];
+    return factor > 0 ? fit.counts * logf(args->scale * factor) : 0;
+}
+PARALLEL_SUM(sum_unexplained_gains)
+
 struct weigh_by_curvature_args {
     struct projected bins;
     const float *input;

@@ -83,6 +83,44 @@ def test_the_parts_fit_together(case, device):
         assert np.array_equal(model.forward(image), np.concatenate(shares))
 
 
+NO_BACKGROUND = {"data.randoms": None, "data.background": None, "output.image": None}
+FINE_TOF = {"tof.fwhm_ps": 4000}  # against which the bins are too fine for sheets
+
+
+@pytest.mark.parametrize(("kind", "overrides"), [("events", LIST), ("tof", {}), ("tof", FINE_TOF)])
+def test_huge_values_do_not_hide_the_others(scans, device, kind, overrides):
+    """counts / max(expected, 1e-30) has such values, and they once left an image of zeros."""
+    model = petrecon.Model(scans(kind), overrides, device=device)
+    values = random_like(model.data_shape, 5)
+    large, huge = np.zeros_like(values), np.zeros_like(values)
+    lengths = model.forward(model.initial).ravel()
+    large.flat[np.argmax(lengths)], huge.flat[np.argsort(lengths)[-len(lengths) // 20]] = (
+        1e15,
+        -1e30,
+    )
+    parts = [model.back(part).astype(float) for part in (values, large, huge)]
+
+    found = model.back(values + large + huge)
+    alone = (parts[1] == 0) & (parts[2] == 0)
+    assert alone.mean() > 0.5
+    assert_close(found[alone], parts[0][alone], 1e-4)
+    assert_close(found[parts[2] == 0], sum(parts)[parts[2] == 0], 1e-4)
+    assert_close(found, sum(parts), 1e-4)
+
+
+@pytest.mark.parametrize(("kind", "overrides"), [("events", LIST), ("tof", {}), ("sinogram", {})])
+def test_counts_where_none_are_expected_are_left_out(scans, device, kind, overrides):
+    model = petrecon.Model(scans(kind), {**overrides, **NO_BACKGROUND}, device=device)
+    image = model.initial
+    image[:12] = 0
+    expected = model.forward(image).astype(float)
+    seen = expected > 0
+
+    assert model.prompts[~seen].sum() > 0.05 * model.prompts.sum()
+    value = dot(model.prompts[seen], np.log(expected[seen])) - dot(model.sensitivity, image)
+    assert model.log_likelihood(image) == pytest.approx(value, rel=1e-5)
+
+
 def test_the_true_image_gives_the_counts(scans, device):
     model = petrecon.Model(scans("tof"), device=device)
     truth = nibabel.load(scans("tof").parent / "truth.nii.gz")
