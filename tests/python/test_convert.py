@@ -1,6 +1,7 @@
 """petrecon-convert gate, on GATE's files and on others that are written here."""
 
 import json
+import re
 
 import numpy as np
 import pytest
@@ -8,6 +9,8 @@ import uproot
 
 import petrecon
 from petrecon.convert.command import main
+
+LEVELS = ("rsector", "module", "crystal", "layer")
 
 
 def convert(*arguments):
@@ -67,7 +70,7 @@ def gate9_columns(count=2500, offset_s=0.0, seed=1):
     for n in "12":
         ids = [random.integers(0, size, count) for size in (12, 3, 30, 2)]
         inside_mm = random.uniform(-1, 1, (3, count))
-        for level, values in zip(("rsector", "module", "crystal", "layer"), ids):
+        for level, values in zip(LEVELS, ids):
             columns[f"{level}ID{n}"] = values.astype("i4")
         for axis, values in zip("XYZ", staggered_centres_mm(*ids) + inside_mm):
             columns[f"globalPos{axis}{n}"] = values.astype("f4")
@@ -101,6 +104,38 @@ def test_split_files_give_every_crystal(tmp_path, monkeypatch):
     assert np.abs(table_mm[events[:, 1], 2] + hits_z_mm).max() < 1.2
     assert (events[:, 2].min(), events[:, 2].max()) == (0, 40)
     assert 1990 < events[:, 3].max() < 2000
+
+
+def test_pairs_and_sectors_without_events_are_not_counted(tmp_path):
+    """GATE 10's sorter can limit the axial distance, and a sector may be switched off."""
+    columns = gate9_columns(6000)
+    z_mm = [staggered_centres_mm(*(columns[f"{level}ID{n}"] for level in LEVELS))[2] for n in "12"]
+    apart_mm = np.abs(z_mm[0] - z_mm[1])
+    kept = (apart_mm < 30) & (columns["rsectorID1"] != 4) & (columns["rsectorID2"] != 4)
+    path = write_root(tmp_path / "in.root", Coincidences={k: v[kept] for k, v in columns.items()})
+    assert convert(path, tmp_path) == 0
+
+    table_mm, events = np.load(tmp_path / "crystals.npy"), np.load(tmp_path / "events.npy")
+    live_mm = np.delete(ALL_CENTRES_MM.reshape(12, -1, 3), 4, axis=0).reshape(-1, 3)
+    assert np.abs(table_mm * [1, 1, -1] - live_mm).max() < 0.2
+    assert np.abs(table_mm[events[:, 0], 2] + z_mm[0][kept]).max() < 0.2
+    limit = re.search(r"max_axial_mm = (.*?);", (tmp_path / "reconstruct.cfg").read_text())
+    assert float(limit[1]) == pytest.approx(apart_mm[kept].max(), abs=0.3)
+    assert np.ptp(table_mm[events[:, :2], 2], axis=1).max() < float(limit[1])
+
+
+def test_files_that_are_not_one_scan_are_refused(tmp_path, capsys):
+    prompts, others = gate9_columns(), gate9_columns(seed=2)
+    first = write_root(tmp_path / "a.root", Coincidences=prompts, delay=gate9_columns(50, 5e-7, 3))
+    for columns, words in (
+        (prompts, "would count twice"),
+        (without("layerID")(others), "different branches"),
+        (others, "b.root has no delayeds"),
+    ):
+        second = write_root(tmp_path / "b.root", Coincidences=columns)
+        assert convert(first, second, tmp_path / "out") == 2
+        assert words in capsys.readouterr().err
+    assert convert(first, second, tmp_path / "out", "--delayeds=none") == 0
 
 
 def test_a_given_table_needs_no_ids(tmp_path, capsys):

@@ -91,13 +91,20 @@ def _choose_tof(events: _Events, table_mm: Floats, fwhm_ps: float | None) -> Tof
     return choose_bins(fwhm_ps, max(window_ps, radius_mm / MM_PER_PS + 2 * fwhm_ps))
 
 
-def _least_distance_mm(events: _Events, table_mm: Floats) -> float:
-    """Across the axis. It stands for the sorter's rule, which the files do not state."""
-    least_mm = math.inf
+def _coincidence_rule(events: _Events, table_mm: Floats) -> str:
+    """The extremes of the events stand for the sorter's rule, which the files do not state.
+
+    If the sorter would have taken further pairs, these had no counts, and hardly any are expected.
+    """
+    least_mm, longest_mm = math.inf, 0.0
     for start in range(0, len(events.time_ms), CHUNK_EVENTS):
-        first_mm, second_mm = table_mm[events.crystals[:, start : start + CHUNK_EVENTS], :2]
-        least_mm = min(least_mm, np.hypot(*(first_mm - second_mm).T).min())
-    return max(0, math.floor(least_mm - 0.01))
+        first_mm, second_mm = table_mm[events.crystals[:, start : start + CHUNK_EVENTS]]
+        x_mm, y_mm, z_mm = (first_mm - second_mm).T
+        least_mm = min(least_mm, np.hypot(x_mm, y_mm).min())
+        longest_mm = max(longest_mm, np.abs(z_mm).max())
+    rule = f"min_distance_mm = {max(0, math.floor(least_mm - 0.01))};"
+    axial_mm = math.ceil(10 * (longest_mm + 0.01)) / 10
+    return f"{rule} max_axial_mm = {axial_mm};" if axial_mm < np.ptp(table_mm[:, 2]) else rule
 
 
 def _write_events(path: Path, events: _Events, tof: TofBins | None, start_ms: int) -> None:
@@ -115,15 +122,15 @@ def _write_events(path: Path, events: _Events, tof: TofBins | None, start_ms: in
             file.write(np.stack(table[:columns], axis=1).astype("<i4").tobytes())
 
 
-def _config(least_distance_mm: float, tof: TofBins | None, duration_s: float) -> str:
+def _config(coincidence: str, tof: TofBins | None, duration_s: float) -> str:
     of_tof = f"fwhm_ps = {tof.fwhm_ps:g}; bin_ps = {tof.bin_ps}; bins = {tof.count};" if tof else ""
     return f"""\
 # A scan that GATE simulated. Its point (x, y, z) is at (-x, -y, z) in the image's RAS coordinates.
 # The activity is relative. For attenuation, add data.mu_map.
 
-# No closer pair of crystals had an event.
+# No pair of crystals outside this rule had an event.
 scanner = {{ crystals = "crystals.npy";
-            coincidence = {{ min_distance_mm = {least_distance_mm}; }}; }};
+            coincidence = {{ {coincidence} }}; }};
 tof     = {{ {of_tof or "bins = 0;"} }};
 data    = {{ prompts = "events.npy"; duration_s = {duration_s}; }};
 output  = {{ image = "image.nii"; }};
@@ -174,7 +181,7 @@ def convert(
     duration_ms = math.floor(events.time_ms.max()) + 1 - start_ms
     if duration_ms > _LONGEST_SCAN_MS:
         raise InputError(f"{inputs[0]}: the events span over {_LONGEST_SCAN_MS / 1e3:.0f} s")
-    config = _config(_least_distance_mm(events, table_mm), tof, duration_ms / 1e3)
+    config = _config(_coincidence_rule(events, table_mm), tof, duration_ms / 1e3)
 
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".petrecon-convert-", dir=folder) as name:

@@ -67,7 +67,10 @@ def _reading(path: Path) -> Iterator[None]:
         raise
     except Exception as error:
         cause = " ".join(str(error).split())[:200]
-        raise InputError(f"{path} cannot be read as a ROOT file: {cause}") from error
+        raise InputError(
+            f"{path} cannot be read as a ROOT file; is it cut short, or still being written? "
+            f"uproot says: {cause}"
+        ) from error
 
 
 def _open(path: Path) -> Any:
@@ -102,6 +105,10 @@ class Tree:
         self._levels = [f"{level}ID{{n}}" for level in _LEVELS if f"{level}ID2" in branches]
         self._motions = [motion for motion in _MOTIONS if motion in branches]
         self.holds_delayeds = "delay" in name.lower() or self._is_offset(tree)
+        self.id_branches = [self._volume] if self._volume else self._levels
+        head = self._read(tree, [time, position], 0, 10) if self.entries else {}
+        self.beginning = b"".join(head[name].tobytes() for name in sorted(head))
+        """Of its times and positions, by which a copy is known."""
 
     def _is_offset(self, tree: Any) -> bool:
         """A delayed window starts further from zero than it is long."""
@@ -157,7 +164,7 @@ class Tree:
 
     def chunks(self, with_volumes: bool, poses: dict[str, float]) -> Iterator[Chunk]:
         """`poses` keeps the gantry's position from tree to tree."""
-        volumes = [self._volume] if self._volume else self._levels
+        volumes = self.id_branches
         if with_volumes and not volumes:
             raise InputError(
                 f'{self.path}: "{self.name}" has no volume ids, from which the crystals are found; '
@@ -211,6 +218,35 @@ def _choose(trees: list[Tree], name: str | None, delayeds: bool) -> list[Tree]:
     return chosen
 
 
+def _check_one_scan(trees: list[Tree]) -> None:
+    """Of the trees that are taken."""
+    seen: dict[bytes, Tree] = {}
+    for tree in (tree for tree in trees if tree.entries):
+        other = seen.setdefault(tree.beginning, tree)
+        if other is not tree:
+            raise InputError(
+                f"{tree.path} starts with the same events as {other.path}, so they would count "
+                "twice; leave one out, or give GATE's jobs different seeds"
+            )
+        if tree.id_branches and trees[0].id_branches not in (tree.id_branches, []):
+            raise InputError(
+                f"{tree.path} and {trees[0].path} have different branches of volume ids; "
+                "convert the files of one simulation at a time"
+            )
+
+
+def _check_delayeds_cover(prompts: list[Tree], delayeds: list[Tree], trees: list[Tree]) -> None:
+    """If one job's file has both kinds, all must, or the randoms would be too few."""
+    names = {tree.name for tree in delayeds} - {tree.name for tree in prompts}
+    with_delayeds = {tree.path for tree in trees if tree.name in names}
+    lacking = [tree.path for tree in prompts if tree.path not in with_delayeds]
+    if 0 < len(lacking) < len(prompts):
+        raise InputError(
+            f"{lacking[0]} has no delayeds, but other files do, so the randoms would be too few; "
+            "leave it out, or pass --delayeds none"
+        )
+
+
 def find_trees(
     paths: Sequence[Path], prompts: str | None, delayeds: str | None
 ) -> tuple[list[Tree], list[Tree]]:
@@ -222,4 +258,7 @@ def find_trees(
     if not any(tree.entries for tree in of_prompts):
         raise InputError(f"{paths[0]} has no prompt coincidences: their tree is empty or missing")
     rest = [tree for tree in trees if tree not in of_prompts]
-    return of_prompts, [] if delayeds == "none" else _choose(rest, delayeds, delayeds=True)
+    of_delayeds = [] if delayeds == "none" else _choose(rest, delayeds, delayeds=True)
+    _check_one_scan(of_prompts + of_delayeds)
+    _check_delayeds_cover(of_prompts, of_delayeds, trees)
+    return of_prompts, of_delayeds

@@ -228,4 +228,7 @@ def fit_crystals(hits: Hits) -> tuple[Floats, Integers]:
             raise InputError(f"some detectors have no hits, and no grid shows their place; {_CURE}")
 
     every_id = np.indices(sizes).reshape(len(sizes), -1).T
-    return fit.centres_mm(every_id), np.ravel_multi_index(tuple(hits.ids.T), sizes)
+    # A whole sector without a hit is dead or missing, and must not add to the sensitivity.
+    is_live = np.isin(fit.sector_of(every_id), fit.sector_of(hits.ids))
+    rows = (np.cumsum(is_live) - 1)[np.ravel_multi_index(tuple(hits.ids.T), sizes)]
+    return fit.centres_mm(every_id[is_live]), rows
