@@ -1,6 +1,7 @@
 #include "app/binding/private.h"
 
 #include <limits.h>
+#include <string.h>
 
 locale_t binding_enter_c_locale(void)
 {
@@ -36,19 +37,36 @@ int binding_load_config(const struct binding_config *given, enum settings_comman
                        request.path, (*out)->swept_keys[0]);
 }
 
+/* Corrections are saved beside the image, and the fallback's folder is removed. */
+static int check_saved_files_last(const struct settings *settings, const char *fallback_image,
+                                  struct error *err)
+{
+    const bool *saved[] = {&settings->output.save.randoms, &settings->output.save.scatter,
+                           &settings->output.save.acf, &settings->output.save.sensitivity};
+
+    if (!fallback_image || strcmp(settings->output.image, fallback_image) != 0)
+        return 0;
+    for (int n = 0; n < COUNT_OF(saved); n++)
+        if (*saved[n])
+            return settings_error(settings, saved[n], err,
+                                  "this file is written beside the image; set output.image");
+    return 0;
+}
+
 int petrecon_binding_target(const struct binding_config *given, bool simulates, char *path,
                             struct error *err)
 {
     const locale_t callers = binding_enter_c_locale();
     struct config *config = NULL;
-    const int rc = binding_load_config(given, simulates ? SETTINGS_FOR_SIMULATE : SETTINGS_FOR_RUN,
-                                       false, &config, err);
+    int rc = binding_load_config(given, simulates ? SETTINGS_FOR_SIMULATE : SETTINGS_FOR_RUN, false,
+                                 &config, err);
 
     if (rc == 0) {
         const struct settings *settings = &config->points->settings;
 
         snprintf(path, PATH_MAX, "%s",
                  simulates ? settings->simulate.folder : settings->output.image);
+        rc = check_saved_files_last(settings, given->fallback_image, err);
     }
     config_unload(config);
     binding_leave_c_locale(callers);

@@ -44,6 +44,14 @@ def test_paths_start_from_the_working_folder_and_stay_text(scans, tmp_path, monk
     petrecon.run(config, {"recon.iterations": 1}, force=True)
 
 
+def test_saved_corrections_need_a_named_image(scans, tmp_path):
+    overrides = {**QUICK, "output.save.sensitivity": True}
+    with pytest.raises(petrecon.InputError, match=r"save\.sensitivity: .* set output\.image"):
+        petrecon.run(scans("tiny"), overrides)
+    result = petrecon.run(scans("tiny"), {**overrides, "output.image": tmp_path / "a.Nii.gz"})
+    assert result.image.max() > 0 and (tmp_path / "a_sensitivity.nii").exists()
+
+
 def test_frames_are_the_last_axis(scans):
     assert petrecon.run(scans("frames"), QUICK).image.shape == (23, 21, 9, 2)
 
@@ -69,6 +77,13 @@ def test_errors_have_the_programs_messages(start, scans):
         ({}, ["recon.subsets=1"], TypeError, "must be a dict"),
         ({"recon": {"subsets": {1}}}, None, TypeError, "recon.subsets: .* set"),
         ({"recon": {"subsets": np.nan}}, None, petrecon.InputError, "not a finite"),
+        ({}, {"image.initial": np.ones((9, 9, 10))}, TypeError, "image.initial: .* give the path"),
+        (
+            {"data.mu_map": nibabel.Nifti1Image(np.ones((2, 2, 2)), None)},
+            None,
+            TypeError,
+            "save it",
+        ),
         ({"a = 1; b": 2}, None, petrecon.InputError, "is no key"),
         ({"recon": {"subsets": 1}, "recon.subsets": 2}, None, petrecon.InputError, "twice"),
         ({}, {"output.label": "a\0b"}, petrecon.InputError, "control character"),

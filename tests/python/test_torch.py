@@ -55,3 +55,12 @@ def test_mistaken_tensors_are_explained(torch, scans):
     ):
         with pytest.raises(kind, match=words):
             model.forward(tensor)
+
+
+def test_a_result_may_be_changed_in_place(torch, functions, scans):
+    """On one side, the model's images are views with swapped axes."""
+    side = {"study": {"position": "HFDL", "overrule": ["position"]}, "data.mu_map": None}
+    model = petrecon.Model(scans("tiny"), side, device="cpu", arrays="torch")
+    values = torch.ones(model.data_shape, requires_grad=True)
+    functions.back(model, values).mul_(2).sum().backward()
+    assert_close(values.grad, 2 * model.forward(torch.ones(model.image_shape)), 1e-5)

@@ -4,6 +4,7 @@
 one frame, for algorithms of your own.
 """
 
+from contextlib import suppress
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -28,7 +29,9 @@ if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any:
         if name == "__version__":
-            return import_module("importlib.metadata").version("petrecon")
+            metadata = import_module("importlib.metadata")
+            with suppress(metadata.PackageNotFoundError):  # as in a checkout
+                return metadata.version("petrecon")
         if name not in _MODULES:
             raise AttributeError(f"module 'petrecon' has no attribute {name!r}")
         return getattr(import_module(f"petrecon.{_MODULES[name]}"), name)

@@ -15,6 +15,8 @@ from petrecon._errors import InputError
 Config = Union[str, "os.PathLike[str]", Mapping[str, Any]]
 Overrides = Mapping[str, Any]
 
+_MOST_WEIGHTS = 9**3  # of a prior; no other setting is an array with several axes
+
 
 @dataclass(frozen=True)
 class Request:
@@ -65,6 +67,12 @@ def _members(group: Mapping[str, Any], where: str, quote: Callable[[str, str], s
 
 
 def _literal(value: object, key: str, quote: Callable[[str, str], str]) -> str:
+    shape = getattr(value, "shape", ())
+    if len(shape) > 1 and (math.prod(shape) > _MOST_WEIGHTS or not hasattr(value, "tolist")):
+        raise TypeError(
+            f"{key}: a config names images and data by their files, and cannot hold this "
+            f"{type(value).__name__}; save it, as with nibabel or numpy.save, and give the path"
+        )
     if hasattr(value, "tolist"):  # NumPy's arrays and scalars
         value = value.tolist()
     if value is None:

@@ -96,7 +96,9 @@ def _execute(command: str, request: Request, device: str, force: bool, quiet: bo
 def _read_result(path: Path, is_kept: bool) -> Result:
     import nibabel  # slow to import, and not needed for a model
 
-    volume = nibabel.Nifti1Image.from_filename(path, mmap=False)
+    # Given only a name, nibabel would change the case of an ending such as ".Nii".
+    files = {"image": nibabel.FileHolder(str(path))}
+    volume = nibabel.Nifti1Image.from_file_map(files, mmap=False)
     sidecar_path = path.with_name(re.sub(r"\.nii(\.gz)?$", ".json", path.name, flags=re.I))
     sidecar = json.loads(sidecar_path.read_text(encoding="utf-8"))
     return Result(

@@ -19,7 +19,8 @@ class _Linear(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, array: Tensor, apply: _Map, adjoint: _Map) -> Tensor:
         context.maps = (adjoint, apply)
-        return apply(array)
+        # For a patient on one side it is a view, which PyTorch would not let change in place.
+        return apply(array).contiguous()
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
