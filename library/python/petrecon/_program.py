@@ -98,7 +98,7 @@ def _read_result(path: Path, is_kept: bool) -> Result:
 
     # Given only a name, nibabel would change the case of an ending such as ".Nii".
     files = {"image": nibabel.FileHolder(str(path))}
-    volume = nibabel.Nifti1Image.from_file_map(files, mmap=False)
+    volume = nibabel.Nifti1Image.from_file_map(files, mmap=False)  # type: ignore[no-untyped-call]
     sidecar_path = path.with_name(re.sub(r"\.nii(\.gz)?$", ".json", path.name, flags=re.I))
     sidecar = json.loads(sidecar_path.read_text(encoding="utf-8"))
     return Result(
