@@ -3,10 +3,10 @@
 #include "app/commands/device_opening.h"
 #include "app/files/output.h"
 #include "app/files/path.h"
-#include "app/job/provenance.h"
 #include "app/job/runner.h"
 #include "app/job/stop.h"
 #include "app/job/summary.h"
+#include "app/job/targets.h"
 #include "app/plan/memory.h"
 #include "app/plan/rehearsal.h"
 #include "app/report/describe.h"
@@ -160,7 +160,7 @@ static int check_planned(struct run *run, struct point *point, const struct poin
     if (own && warns_of(run, point))
         log_gather(&run->log, &point->plan->diagnostics);
     run->log.subject = 0;
-    if (provenance_check_result(run->config, settings, err))
+    if (targets_check_result(run->config, settings, err))
         return -1;
     if ((describes || settings->recon.memory_limit_mb > 0) &&
         forecast_memory(run, point->plan, describes, err))
@@ -212,7 +212,7 @@ static int check_points(struct run *run, struct error *err)
             return -1;
     if (!config_is_sweep(run->config))
         return 0;
-    if (points_check_targets(run->points, err))
+    if (targets_check_sweep(run->config, err))
         return -1;
     return run->arguments->force || run->arguments->dry_run ? 0 : summary_check(run->config, err);
 }

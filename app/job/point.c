@@ -8,11 +8,9 @@
 #include "app/job/checkpoint.h"
 #include "app/job/provenance.h"
 #include "app/job/series_output.h"
-#include "app/job/summary.h"
 
 #include <inttypes.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 static int find_alike(struct point *point, json_t *firsts, struct error *err)
@@ -115,94 +113,6 @@ void point_release(struct point *point)
     point_drop_plan(point);
     json_decref(point->provenance);
     json_decref(point->input_files);
-}
-
-struct file_identity {
-    char text[48]; /* empty if there is no such file */
-};
-
-static struct file_identity identify(const char *path)
-{
-    struct file_identity identity = {""};
-    struct stat status;
-
-    if (stat(path, &status) == 0)
-        snprintf(identity.text, sizeof identity.text, "%jx %jx", (uintmax_t)status.st_dev,
-                 (uintmax_t)status.st_ino);
-    return identity;
-}
-
-static int add_input(void *inputs, const char *key, const char *path, struct error *err)
-{
-    const struct file_identity identity = identify(path);
-
-    if (identity.text[0] && json_object_set_new(inputs, identity.text, json_string(key)))
-        return error_failure(err, "out of memory");
-    return 0;
-}
-
-static int refuse_input(const json_t *inputs, const char *path, struct error *err)
-{
-    const char *key = json_string_value(json_object_get(inputs, identify(path).text));
-
-    if (key)
-        return error_input(err,
-                           "writing %s would destroy the input %s of a point of the sweep; choose "
-                           "another name or folder",
-                           path, key);
-    return 0;
-}
-
-static int refuse_by_product(void *inputs, const char *key, const char *path, struct error *err)
-{
-    (void)key;
-    return refuse_input(inputs, path, err);
-}
-
-static int check_summary_file(void *context, const char *key, const char *path, struct error *err)
-{
-    const struct point *points = context;
-
-    (void)key;
-    return provenance_check_target(points->config, points->settings, path, err);
-}
-
-static int check_targets(const struct point *points, json_t *inputs, struct error *err)
-{
-    const struct config *config = points->config;
-    char table[PATH_MAX], path[PATH_MAX];
-
-    for (int n = 0; n < config->point_count; n++)
-        if (provenance_visit_inputs(points[n].settings, add_input, inputs, err))
-            return -1;
-    if (summary_path(config, SUMMARY_TABLE, table, err) ||
-        summary_visit(config, refuse_by_product, inputs, err) ||
-        summary_visit(config, check_summary_file, (void *)points, err))
-        return -1;
-    for (int n = 0; n < config->point_count; n++)
-        if (provenance_visit_by_products(points[n].settings, refuse_by_product, inputs, err))
-            return -1;
-    for (int n = 0; n < config->point_count; n++)
-        for (enum result_file file = 0; file < RESULT_FILES; file++) {
-            if (!result_has_file(points[n].settings, file))
-                continue;
-            if (result_path(points[n].settings->output.image, file, path, err) ||
-                refuse_input(inputs, path, err))
-                return -1;
-            if (strcmp(path, table) == 0)
-                return error_input(err, "%s is the sweep's table, so no point can be named %s",
-                                   path, path_name(points[n].settings->output.image));
-        }
-    return 0;
-}
-
-int points_check_targets(const struct point *points, struct error *err)
-{
-    json_t *inputs = json_object();
-    const int rc = check_targets(points, inputs, err);
-
-    json_decref(inputs);
-    return rc == 0 ? 0 : settings_context(points->settings, &points->settings->output.image, err);
 }
 
 static int note_path(const struct point *point, char path[PATH_MAX], struct error *err)

@@ -32,9 +32,6 @@ struct point {
 /* One for each of the config's points; they belong to the pool. */
 struct point *points_create(const struct config *config, struct pool *pool, struct error *err);
 
-/* Refuses a result, or a sweep's table or page, that would replace an input of any point. */
-int points_check_targets(const struct point *points, struct error *err);
-
 /* Gives the point its plan, with what the checks say of it. */
 int point_plan(struct point *point, struct event_cache *events, struct error *err);
 void point_drop_plan(struct point *point);

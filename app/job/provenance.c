@@ -1,10 +1,8 @@
 #include "app/job/provenance.h"
 
 #include "app/files/file.h"
-#include "app/files/output.h"
 #include "app/files/path.h"
 #include "app/formats/format.h"
-#include "app/job/checkpoint.h"
 #include "app/job/saved_terms.h"
 #include "app/job/series_output.h"
 
@@ -129,81 +127,6 @@ json_t *provenance_create(const struct settings *settings, json_t *known, json_t
     return NULL;
 }
 
-static int refuse_if_target(void *target, const char *key, const char *path, struct error *err)
-{
-    if (file_same(target, path))
-        return error_input(err,
-                           "writing %s would destroy the input %s; choose another name or folder",
-                           (const char *)target, key);
-    return 0;
-}
-
-int provenance_check_target(const struct config *config, const struct settings *settings,
-                            const char *path, struct error *err)
-{
-    /* Running a result's own record writes it again. */
-    for (int n = 0; n < config->file_count; n++)
-        if (file_same(path, config->files[n]) &&
-            !(file_same(path, config->path) && result_is_record(path)))
-            return error_input(err,
-                               "writing %s would destroy this config's own file; choose another "
-                               "name or folder",
-                               path);
-    if (provenance_visit_inputs(settings, refuse_if_target, (void *)path, err))
-        return -1;
-    return output_check(path, err);
-}
-
-int provenance_visit_by_products(const struct settings *settings, settings_file_visitor *visit,
-                                 void *context, struct error *err)
-{
-    const int parts = settings_parts(settings);
-    char path[PATH_MAX];
-
-    if (saved_terms_visit(settings, visit, context, err) ||
-        series_output_visit(settings, visit, context, err))
-        return -1;
-    for (int part = 0; part < parts; part++)
-        if (checkpoint_find(settings->output.image, part, parts, path) &&
-            visit(context, "output.image", path, err))
-            return -1;
-    return 0;
-}
-
-struct target_check {
-    const struct config *config;
-    const struct settings *settings;
-};
-
-static int check_by_product(void *context, const char *key, const char *path, struct error *err)
-{
-    const struct target_check *check = context;
-
-    return provenance_check_target(check->config, check->settings, path, err)
-               ? error_context(err, "%s", key)
-               : 0;
-}
-
-int provenance_check_result(const struct config *config, const struct settings *settings,
-                            struct error *err)
-{
-    const char *const *image = &settings->output.image;
-    char path[PATH_MAX];
-
-    if (!*image || !(path_ends_with(*image, ".nii") || path_ends_with(*image, ".nii.gz")))
-        return settings_error(settings, image, err,
-                              "name the image to write, ending in .nii or .nii.gz");
-    for (enum result_file file = 0; file < RESULT_FILES; file++)
-        if (result_has_file(settings, file) &&
-            (result_path(*image, file, path, err) ||
-             provenance_check_target(config, settings, path, err)))
-            return settings_context(settings, image, err);
-    if (series_output_check(settings, err))
-        return -1;
-    return provenance_visit_by_products(settings, check_by_product,
-                                        &(struct target_check){config, settings}, err);
-}
-
 /* A result answers to its settings as they were given, and as its record resolves them. */
 static bool same_origin(const json_t *old, const json_t *provenance)
 {
@@ -272,16 +195,20 @@ int provenance_find_result(const struct settings *settings, const json_t *proven
     char path[PATH_MAX], first[PATH_MAX] = "";
     bool saved = false;
 
-    if (!force && saved_terms_find(settings, &saved, err))
+    if (force)
+        return 0;
+    if (saved_terms_find(settings, &saved, err))
         return -1;
-    for (enum result_file file = 0; file < RESULT_FILES && !force; file++) {
+    for (enum result_file file = 0; file < RESULT_FILES; file++) {
         if (result_path(image, file, path, err))
             return -1;
         if (!first[0] && result_has_file(settings, file) && file_exists(path))
             memcpy(first, path, sizeof first);
     }
     if (!first[0])
-        return force ? 0 : series_output_find(settings, NULL, &saved, err);
+        return series_output_find(settings, NULL, &saved, err);
+    if (result_path(image, RESULT_SIDECAR, path, err))
+        return -1;
 
     json_t *sidecar = json_load_file(path, 0, NULL);
     const json_t *made = json_object_get(sidecar, "petrecon");

@@ -17,17 +17,6 @@ int provenance_check_unchanged(const json_t *files, struct error *err);
 /* As settings_visit_inputs, with the data files behind headers. */
 int provenance_visit_inputs(const struct settings *settings, settings_file_visitor *visit,
                             void *context, struct error *err);
-/* The files that a run replaces beside those of result.h: saved corrections, the DICOM series and
- * checkpoints. */
-int provenance_visit_by_products(const struct settings *settings, settings_file_visitor *visit,
-                                 void *context, struct error *err);
-
-/* Refuses to write to a path that is one of the inputs or configs, or cannot be written. */
-int provenance_check_target(const struct config *config, const struct settings *settings,
-                            const char *path, struct error *err);
-/* The same for all the files of a result. */
-int provenance_check_result(const struct config *config, const struct settings *settings,
-                            struct error *err);
 
 /* Sets `*finished` if the settings' image and sidecar exist, with this provenance. Another result
  * in their place, or one that differs from its checksums, is an input error. With a NULL `finished`

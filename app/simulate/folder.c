@@ -4,6 +4,7 @@
 #include "app/files/path.h"
 #include "app/files/text.h"
 #include "app/job/provenance.h"
+#include "app/job/targets.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -106,7 +107,7 @@ int folder_check(const struct config *config, const struct simulation *simulatio
             return -1;
         if (strlen(path) >= PATH_MAX)
             return settings_error(settings, field, err, "the path is too long");
-        if (provenance_check_target(config, settings, path, err))
+        if (targets_check_path(config, settings, path, err))
             return settings_context(settings, field, err);
         folder->paths[n / SIMULATED_FILES][file] = path;
     }
