@@ -269,8 +269,7 @@ const struct key keys[] = {
      WORDS("auto", "grid", "field"), .fallback = "auto", .when = &with_pet_solver},
     {PET(image.scanner_centre_from), &type_series, STAGE_GEOMETRY,
      "The vendor's PET series of this scan, which shows where the scanner was in the coordinates "
-     "of "
-     "a CT or MR."},
+     "of a CT or MR."},
     {PET(image.scanner_centre_mm), &type_numbers, STAGE_GEOMETRY,
      "Where the scanner's centre lies in the patient coordinates (R, A, S) of a CT or MR.",
      RANGE(-1e5, 1e5), .fallback = "(0, 0, 0)", .needs = "!image.scanner_centre_from"},
@@ -368,8 +367,7 @@ const struct key keys[] = {
 
     {PET(corrections.randoms), &type_choice, STAGE_CORRECTIONS,
      "Estimate randoms from the delayed events; `\"auto\"` does if there are any, and no file "
-     "gives "
-     "the randoms.",
+     "gives the randoms.",
      WORDS("auto", "none", "delayeds"), .fallback = "auto"},
     {PET(corrections.scatter), &type_choice, STAGE_CORRECTIONS,
      "Estimate scatter of all orders by Monte Carlo (`\"mc\"`), or single scatter scaled up "

@@ -29,6 +29,15 @@ struct number_list {
     int count;
 };
 
+static inline double number_list_sum(const struct number_list *list)
+{
+    double sum = 0;
+
+    for (int n = 0; n < list->count; n++)
+        sum += list->values[n];
+    return sum;
+}
+
 enum volume_keyword {
     VOLUME_NO_KEYWORD,
     VOLUME_AUTO,     /* prior.kappa */

@@ -7,7 +7,6 @@
 #include "app/report/part_report.h"
 #include "core/clock.h"
 
-#include <inttypes.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -39,7 +38,7 @@ bool checkpoints_exist(const char *image_path, int parts)
 
 bool checkpoints_have_settings(const char *image_path, int parts, uint64_t fingerprint)
 {
-    json_t *wanted = json_sprintf("%016" PRIx64, fingerprint);
+    json_t *wanted = result_hash(fingerprint);
     char path[PATH_MAX];
     bool found = false;
 

@@ -156,11 +156,6 @@ static void tidy_up(const struct point *point)
     checkpoints_remove(point->settings->output.image, point->parts);
 }
 
-static json_t *request_text(const struct point *point)
-{
-    return json_sprintf("%016" PRIx64, point->request);
-}
-
 int point_look_up(struct point *point, json_t *checksums, bool force, struct error *err)
 {
     bool finished = false;
@@ -170,7 +165,7 @@ int point_look_up(struct point *point, json_t *checksums, bool force, struct err
         provenance_create(point->plan->settings, checksums, point->input_files, err);
     if (!point->provenance)
         return -1;
-    if (json_object_set_new(point->provenance, "Request", request_text(point)))
+    if (json_object_set_new(point->provenance, "Request", result_hash(point->request)))
         return error_failure(err, "out of memory");
 
     json_t *note = read_note(point);
@@ -231,7 +226,7 @@ void point_note_failure(const struct point *point, const struct error *failure)
     /* If even this cannot be written, the table shows the point as missing. */
     write_note(point,
                json_pack("{s:O*, s:o, s:o}", "Writing", json_object_get(old, "Writing"), "Request",
-                         request_text(point), "Failure",
+                         result_hash(point->request), "Failure",
                          message ? message : json_string("see the log")),
                &(struct error){0});
     json_decref(old);
@@ -239,7 +234,7 @@ void point_note_failure(const struct point *point, const struct error *failure)
 
 static bool answers_request(const struct point *point, const json_t *made)
 {
-    json_t *request = request_text(point);
+    json_t *request = result_hash(point->request);
     const bool same = json_equal(json_object_get(made, "Request"), request);
 
     json_decref(request);

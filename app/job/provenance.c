@@ -6,7 +6,6 @@
 #include "app/job/saved_terms.h"
 #include "app/job/series_output.h"
 
-#include <inttypes.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -48,11 +47,6 @@ int provenance_visit_inputs(const struct settings *settings, settings_file_visit
                                  &(struct input_walk){visit, context}, err);
 }
 
-static json_t *hexadecimal(uint64_t value)
-{
-    return json_sprintf("%016" PRIx64, value);
-}
-
 struct checksums {
     json_t *known, *inputs, *files;
 };
@@ -78,7 +72,7 @@ static int add_checksum(void *context, const char *key, const char *path, struct
         const int rc = file_checksum(path, &sum, err);
 
         json_object_set_new_nocheck(checksums->known, path,
-                                    json_pack("[oo]", hexadecimal(sum), identity));
+                                    json_pack("[oo]", result_hash(sum), identity));
         if (rc != 0)
             return -1;
     }
@@ -116,7 +110,7 @@ json_t *provenance_create(const struct settings *settings, json_t *known, json_t
 {
     struct checksums checksums = {known, json_object(), files};
     json_t *provenance = json_pack("{s:s, s:[o], s:o}", "Version", PETRECON_VERSION, "Settings",
-                                   hexadecimal(settings_result_fingerprint(settings)),
+                                   result_hash(settings_result_fingerprint(settings)),
                                    "InputChecksums", checksums.inputs);
 
     if (!provenance)
@@ -225,11 +219,10 @@ int provenance_find_result(const struct settings *settings, const json_t *proven
     }
     json_decref(sidecar);
     if (!same)
-        return settings_error(
-            settings, &settings->output.image, err,
-            "%s exists, from other settings, "
-            "inputs or version; choose another name, or add --force to replace it",
-            first);
+        return settings_error(settings, &settings->output.image, err,
+                              "%s exists, from other settings, inputs or version; choose another "
+                              "name, or add --force to replace it",
+                              first);
     return rc;
 }
 
@@ -261,7 +254,7 @@ int provenance_sign(const struct settings *settings, const json_t *provenance,
         status |= json_object_set_new(times, timings->names[n],
                                       json_real(round(timings->seconds[n] * 1e4) / 1e4));
     status |= json_array_append_new(json_object_get(own, "Settings"),
-                                    hexadecimal(settings_result_fingerprint(settings)));
+                                    result_hash(settings_result_fingerprint(settings)));
     status |= json_object_set_new(own, "Compressed", json_boolean(is_compressed(settings)));
     status |= json_object_set_new(own, "Device", json_string(backend_info(backend)->name));
     status |= json_object_set_new(own, "PeakMemoryMB",

@@ -79,21 +79,13 @@ static int read_tags(const struct planning *planning, struct scan *scan, struct 
     return 0;
 }
 
-static double frames_total_s(const struct settings *settings)
-{
-    double total_s = 0;
-
-    for (int n = 0; n < settings->frames.durations_s.count; n++)
-        total_s += settings->frames.durations_s.values[n];
-    return total_s;
-}
-
 /* Without time tags, nothing in the file says what unit its times have. */
 static int check_time_unit(const struct settings *settings, const struct scan *scan,
                            struct error *err)
 {
     const double span_s = listmode_span_s(listmode_summary(scan->events));
-    const double stated_s = scan->stated_duration_s, framed_s = frames_total_s(settings);
+    const double stated_s = scan->stated_duration_s;
+    const double framed_s = number_list_sum(&settings->frames.durations_s);
     const char *path = scan->paths[ROLE_PROMPTS];
     /* An hour in seconds reads as 3.6 s, and a minute in microseconds as 17 hours. */
     const bool is_unusual =

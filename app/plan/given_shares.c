@@ -144,7 +144,7 @@ static int find_made_for(const struct sharing *s, const struct frame *frame,
     const struct interval all = {frames->items->start_ms, frames->items[frames->count - 1].end_ms};
     const double file_ms = 1e3 * file->header.acquisition.duration_s;
     const double all_ms = (double)(all.end_ms - all.start_ms);
-    double start_s = (double)s->recorded.start_ms / 1e3, sum_s = 0;
+    double start_s = (double)s->recorded.start_ms / 1e3;
 
     if (stated->count == 0) {
         const bool fits_frames =
@@ -156,10 +156,8 @@ static int find_made_for(const struct sharing *s, const struct frame *frame,
     if (is_sinogram && stated->count > 1)
         return settings_error(s->settings, stated, err, "%s is a sinogram, so give one duration",
                               s->scan->paths[s->role]);
-    for (int n = 0; n < stated->count; n++)
-        sum_s += stated->values[n];
     /* Unless they span the scan, they start with the frames. */
-    if (1e3 * sum_s < 0.99 * (double)(s->recorded.end_ms - s->recorded.start_ms))
+    if (1e3 * number_list_sum(stated) < 0.99 * (double)(s->recorded.end_ms - s->recorded.start_ms))
         start_s = (double)all.start_ms / 1e3;
     for (int n = 0; n < stated->count; start_s += stated->values[n++]) {
         *made_for = (struct interval){

@@ -74,8 +74,8 @@ static int grid_of_volume(const struct planning *planning, const struct volume_s
     const struct placed_volume placed = placement_locate(input.placement, &header, volume->align);
     if (placed.oblique)
         return settings_error(settings, volume, err,
-                              "%s is oblique to the scanner's axes, so it "
-                              "cannot give the grid; set image.size and image.voxel_mm",
+                              "%s is oblique to the scanner's axes, so it cannot give the grid; "
+                              "set image.size and image.voxel_mm",
                               volume->file);
     *grid = placed.grid;
     if (!scan_has_sinograms(scan))

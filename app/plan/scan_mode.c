@@ -36,10 +36,8 @@ static double events_in_a_frame(const struct settings *settings, const struct sc
 {
     const struct listmode_summary *summary = listmode_summary(scan->events);
     const struct number_list *durations_s = &settings->frames.durations_s;
-    double total_s = 0;
+    const double total_s = number_list_sum(durations_s);
 
-    for (int n = 0; n < durations_s->count; n++)
-        total_s += durations_s->values[n];
     return (double)summary->events[EVENT_PROMPT] / max_int(1, durations_s->count) *
            (total_s > 0 && total_s < listmode_span_s(summary) ? total_s / listmode_span_s(summary)
                                                               : 1);

@@ -2,8 +2,6 @@
 
 #include "app/report/prior_report.h"
 
-#include <inttypes.h>
-
 void part_report_log_loaded(const struct plan *plan, const struct part_report *report,
                             const struct log *log)
 {
@@ -120,7 +118,7 @@ static int describe_pet(const struct plan *plan, const struct part *part,
             entry, json_pack("{s:f, s:f, s:o, s:o}", "HoldoutCounts", report->holdout.counts,
                              "HoldoutCountsUnexplained", report->holdout.fit.unexplained,
                              "HoldoutLogLikelihood", result_number(report->holdout.fit.value),
-                             "HoldoutSet", json_sprintf("%016" PRIx64, report->holdout.set)));
+                             "HoldoutSet", result_hash(report->holdout.set)));
     return status;
 }
 

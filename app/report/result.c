@@ -50,6 +50,11 @@ int result_path(const char *image_path, enum result_file file, char path[PATH_MA
     return 0;
 }
 
+json_t *result_hash(uint64_t hash)
+{
+    return json_sprintf("%016" PRIx64, hash);
+}
+
 json_t *result_number(double value)
 {
     return isfinite(value) ? json_real(value) : json_null();
@@ -110,7 +115,7 @@ json_t *result_checksums(const struct outputs *outputs, const struct text_list *
             json_decref(sums);
             return NULL;
         }
-        json_array_append_new(sums, json_sprintf("%016" PRIx64, sum));
+        json_array_append_new(sums, result_hash(sum));
     }
     return sums;
 }

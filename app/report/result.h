@@ -64,6 +64,8 @@ void result_release(struct result *result);
 json_t *result_checksums(const struct outputs *outputs, const struct text_list *paths,
                          struct error *err);
 
+/* A checksum or a fingerprint, as 16 hexadecimal digits. */
+json_t *result_hash(uint64_t hash);
 /* JSON has no NaN or infinity: they become null. */
 json_t *result_number(double value);
 /* The reverse, for a member of an object; NaN if there is none. */

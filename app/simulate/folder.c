@@ -64,8 +64,8 @@ static int refuse_other_simulation(const struct simulated_folder *folder, struct
     for (int n = folder->simulation->protocol.beds * SIMULATED_IMAGE - 1; n >= 0; n--)
         if (file_exists(own_path(folder, n)))
             return settings_error(folder->settings, &folder->settings->simulate.folder, err,
-                                  "%s exists, from other settings, inputs or "
-                                  "version; choose another folder, or add --force to replace it",
+                                  "%s exists, from other settings, inputs or version; choose "
+                                  "another folder, or add --force to replace it",
                                   own_path(folder, n));
     return 0;
 }

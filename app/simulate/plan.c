@@ -66,9 +66,9 @@ static int check_physics(const struct settings *s, const struct scan *scan, stru
         return settings_error(s, &simulate->scatter, err, "scatter needs simulate.mu_map");
     if (simulate->scatter && !(scan->model.geometry.energy_resolution > 0 &&
                                scan->model.geometry.energy_window_kev[1] > 0))
-        return settings_error(s, &simulate->scatter, err,
-                              "scatter needs scanner.energy_window_kev and "
-                              "scanner.energy_resolution");
+        return settings_error(
+            s, &simulate->scatter, err,
+            "scatter needs scanner.energy_window_kev and scanner.energy_resolution");
     if (s->projector.convention == CONVENTION_STIR && s->study.isotope)
         return settings_error(s, &s->study.isotope, err,
                               "projector.convention = \"stir\" leaves out time, so decay cannot be "
@@ -127,10 +127,8 @@ static int check_format(const struct settings *s, const struct scan *scan, struc
 static int check_times(const struct settings *s, struct error *err)
 {
     const struct number_list *durations_s = &s->frames.durations_s;
-    double total_s = s->data.duration_s;
+    const double total_s = s->data.duration_s + number_list_sum(durations_s);
 
-    for (int n = 0; n < durations_s->count; n++)
-        total_s += durations_s->values[n];
     if (s->frames.start_s > 0)
         return settings_error(s, &s->frames.start_s, err,
                               "a simulated scan starts with its first frame; delay it with "

@@ -1,6 +1,6 @@
 #include "projectors/ct/geometry.h"
 
-#include "projectors/ct/triple.h"
+#include "core/triple.h"
 
 struct ct_view ct_orbit_view(const struct ct_geometry *geometry, const struct ct_orbit *orbit,
                              double angle_rad)

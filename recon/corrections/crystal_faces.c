@@ -1,5 +1,7 @@
 #include "recon/corrections/crystal_faces.h"
 
+#include "core/triple.h"
+
 #include <stdlib.h>
 
 enum {
@@ -7,39 +9,10 @@ enum {
     SPANNING = 12, /* the nearest ones, of which each two may span the face */
 };
 
-struct vector {
-    double x, y, z;
-};
-
-static double dot(struct vector a, struct vector b)
-{
-    return a.x * b.x + a.y * b.y + a.z * b.z;
-}
-
-static double norm(struct vector a)
-{
-    return sqrt(dot(a, a));
-}
-
-static struct vector cross(struct vector a, struct vector b)
-{
-    return (struct vector){a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x};
-}
-
-static struct vector add_scaled(struct vector a, double factor, struct vector b)
-{
-    return (struct vector){a.x + factor * b.x, a.y + factor * b.y, a.z + factor * b.z};
-}
-
-static struct vector scaled(double factor, struct vector a)
-{
-    return add_scaled((struct vector){0}, factor, a);
-}
-
 /* Crystals are sorted along a skew direction, so that a search for neighbours can stop early. */
 struct sorted_crystal {
     double along_mm;
-    struct vector place_mm; /* from the scanner's middle */
+    struct triple place_mm; /* from the scanner's middle */
     int crystal;
 };
 
@@ -52,14 +25,14 @@ static int compare_along(const void *first, const void *second)
 }
 
 struct neighbours {
-    struct vector offset_mm[NEIGHBOURS]; /* nearest first */
+    struct triple offset_mm[NEIGHBOURS]; /* nearest first */
     double distance_mm[NEIGHBOURS];
     int count;
 };
 
-static void consider(struct neighbours *near, struct vector offset_mm)
+static void consider(struct neighbours *near, struct triple offset_mm)
 {
-    const double distance_mm = norm(offset_mm);
+    const double distance_mm = triple_length(offset_mm);
     int n = near->count;
 
     /* Some tables have a row for each energy window or layer, all in one place. */
@@ -85,29 +58,29 @@ static struct neighbours find_neighbours(const struct sorted_crystal *all, int c
                 (near.count == NEIGHBOURS &&
                  fabs(all[other].along_mm - all[own].along_mm) > near.distance_mm[NEIGHBOURS - 1]))
                 continue;
-            consider(&near, add_scaled(all[other].place_mm, -1, all[own].place_mm));
+            consider(&near, triple_add(all[other].place_mm, -1, all[own].place_mm));
             sides++;
         }
     }
     return near;
 }
 
-static bool is_in_plane(const struct neighbours *near, int n, struct vector normal)
+static bool is_in_plane(const struct neighbours *near, int n, struct triple normal)
 {
-    return fabs(dot(normal, near->offset_mm[n])) < 0.05 * near->distance_mm[n];
+    return fabs(triple_dot(normal, near->offset_mm[n])) < 0.05 * near->distance_mm[n];
 }
 
 static bool span_a_plane(const struct neighbours *near, int i, int j)
 {
-    return norm(cross(near->offset_mm[i], near->offset_mm[j])) >
+    return triple_length(triple_cross(near->offset_mm[i], near->offset_mm[j])) >
            0.5 * near->distance_mm[i] * near->distance_mm[j];
 }
 
 /* The normal of the plane that holds most neighbours; zeros if they all lie in a row. Layers make a
  * lattice in three dimensions, so a plane counts more the more it faces the middle. */
-static struct vector best_plane(const struct neighbours *near, struct vector outward)
+static struct triple best_plane(const struct neighbours *near, struct triple outward)
 {
-    struct vector best = {0};
+    struct triple best = {0};
     double best_score = 0;
 
     for (int i = 0; i < min_int(near->count, SPANNING); i++)
@@ -115,9 +88,9 @@ static struct vector best_plane(const struct neighbours *near, struct vector out
             if (!span_a_plane(near, i, j))
                 continue;
 
-            const struct vector cell = cross(near->offset_mm[i], near->offset_mm[j]);
-            const struct vector normal = scaled(1 / norm(cell), cell);
-            const double facing = fabs(dot(normal, outward));
+            const struct triple cell = triple_cross(near->offset_mm[i], near->offset_mm[j]);
+            const struct triple normal = triple_unit(cell);
+            const double facing = fabs(triple_dot(normal, outward));
             double score = 0;
             for (int n = 0; n < near->count && facing > 0.05; n++)
                 score += is_in_plane(near, n, normal) ? 0.1 + facing : 0;
@@ -130,47 +103,49 @@ static struct vector best_plane(const struct neighbours *near, struct vector out
 }
 
 /* The step to a neighbour. On a curve, with one as far on the other side, it is the tangent. */
-static struct vector lattice_step(const struct neighbours *near, int n)
+static struct triple lattice_step(const struct neighbours *near, int n)
 {
-    const struct vector step = near->offset_mm[n];
+    const struct triple step = near->offset_mm[n];
 
     for (int other = 0; other < near->count; other++)
         if (fabs(near->distance_mm[other] / near->distance_mm[n] - 1) < 1e-3 &&
-            dot(step, near->offset_mm[other]) < -0.9 * dot(step, step)) {
-            const struct vector tangent = add_scaled(step, -1, near->offset_mm[other]);
+            triple_dot(step, near->offset_mm[other]) < -0.9 * triple_dot(step, step)) {
+            const struct triple tangent = triple_add(step, -1, near->offset_mm[other]);
 
-            return scaled(norm(step) / norm(tangent), tangent);
+            return triple_scale(tangent, triple_length(step) / triple_length(tangent));
         }
     return step;
 }
 
-static struct vector face_of(const struct neighbours *near, struct vector place_mm)
+static struct triple face_of(const struct neighbours *near, struct triple place_mm)
 {
-    const struct vector outward = scaled(1 / fmax(norm(place_mm), 1e-9), place_mm);
-    const struct vector plane = best_plane(near, outward);
+    const struct triple outward = triple_scale(place_mm, 1 / fmax(triple_length(place_mm), 1e-9));
+    const struct triple plane = best_plane(near, outward);
     int first = -1;
 
-    for (int n = 0; n < near->count && norm(plane) > 0; n++) {
+    for (int n = 0; n < near->count && triple_length(plane) > 0; n++) {
         if (!is_in_plane(near, n, plane))
             continue;
         if (first < 0) {
             first = n;
         } else if (span_a_plane(near, first, n)) {
-            const struct vector cell = cross(lattice_step(near, first), lattice_step(near, n));
+            const struct triple cell =
+                triple_cross(lattice_step(near, first), lattice_step(near, n));
 
-            return scaled(copysign(1, dot(cell, outward)), cell);
+            return triple_scale(cell, copysign(1, triple_dot(cell, outward)));
         }
     }
     if (near->count == 0)
         return outward;
 
     /* A crystal of a single ring is taken to be as long as it is wide. */
-    const struct vector row = lattice_step(near, 0);
-    const struct vector normal = add_scaled(outward, -dot(outward, row) / dot(row, row), row);
-    return scaled(dot(row, row) / fmax(norm(normal), 1e-9), normal);
+    const struct triple row = lattice_step(near, 0);
+    const struct triple normal =
+        triple_add(outward, -triple_dot(outward, row) / triple_dot(row, row), row);
+    return triple_scale(normal, triple_dot(row, row) / fmax(triple_length(normal), 1e-9));
 }
 
-static void store(struct vector face, float face_mm2[3])
+static void store(struct triple face, float face_mm2[3])
 {
     face_mm2[0] = (float)face.x;
     face_mm2[1] = (float)face.y;
@@ -182,7 +157,7 @@ static int find_in_table(const struct scanner *scanner, float (*face_mm2)[3], do
 {
     const int count = scanner_crystals(scanner);
     const struct table_box box = scanner_table_box(scanner);
-    const struct vector skew = {0.48, 0.6, 0.64};
+    const struct triple skew = {0.48, 0.6, 0.64};
     struct pool pool = {0};
     struct sorted_crystal *all = pool_host(&pool, count, sizeof *all, err);
 
@@ -190,10 +165,10 @@ static int find_in_table(const struct scanner *scanner, float (*face_mm2)[3], do
         return -1;
     for (int n = 0; n < count; n++) {
         const float *mm = scanner->table_mm[n];
-        const struct vector place_mm = {mm[0] - box.middle_mm[0], mm[1] - box.middle_mm[1],
+        const struct triple place_mm = {mm[0] - box.middle_mm[0], mm[1] - box.middle_mm[1],
                                         mm[2] - box.middle_mm[2]};
 
-        all[n] = (struct sorted_crystal){dot(place_mm, skew), place_mm, n};
+        all[n] = (struct sorted_crystal){triple_dot(place_mm, skew), place_mm, n};
     }
     qsort(all, (size_t)count, sizeof *all, compare_along);
 #pragma omp parallel for schedule(dynamic, 256)
@@ -205,9 +180,9 @@ static int find_in_table(const struct scanner *scanner, float (*face_mm2)[3], do
     *bore_mm = 0;
     for (int n = 0; n < count; n++) {
         const float *stored = face_mm2[all[n].crystal];
-        const struct vector face = {stored[0], stored[1], stored[2]};
+        const struct triple face = {stored[0], stored[1], stored[2]};
 
-        *bore_mm += 2 * dot(face, all[n].place_mm) / fmax(norm(face), 1e-9) / count;
+        *bore_mm += 2 * triple_dot(face, all[n].place_mm) / fmax(triple_length(face), 1e-9) / count;
     }
     pool_release(&pool);
     return 0;
@@ -225,10 +200,10 @@ static void find_in_rings(const struct scanner *scanner, float (*face_mm2)[3])
         scanner_position_mm(scanner, position - position % flat, first_mm);
         scanner_position_mm(scanner, position - position % flat + flat - 1, last_mm);
 
-        const struct vector outward = {first_mm[0] + last_mm[0], first_mm[1] + last_mm[1], 0};
+        const struct triple outward = {first_mm[0] + last_mm[0], first_mm[1] + last_mm[1], 0};
         for (int ring = 0; ring < scanner->rings; ring++)
             if (scanner_position_is_real(scanner, position) && scanner_ring_is_real(scanner, ring))
-                store(scaled(1 / norm(outward), outward), face_mm2[ring * around + position]);
+                store(triple_unit(outward), face_mm2[ring * around + position]);
     }
 }
 
@@ -251,6 +226,6 @@ int crystal_faces_find(const struct scanner *scanner, struct pool *pool,
     faces->mean_area_mm2 = 0;
     for (int n = 0; n < count; n++)
         faces->mean_area_mm2 +=
-            norm((struct vector){face_mm2[n][0], face_mm2[n][1], face_mm2[n][2]}) / count;
+            triple_length((struct triple){face_mm2[n][0], face_mm2[n][1], face_mm2[n][2]}) / count;
     return 0;
 }

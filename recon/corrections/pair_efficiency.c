@@ -74,12 +74,6 @@ int64_t pair_efficiency_bytes(const struct pair_model *model, int crystals)
     return counting.bytes;
 }
 
-static int no_views(struct term *term, struct view_range views, float *values, struct error *err)
-{
-    (void)term, (void)views, (void)values;
-    return error_input(err, "a table of crystals has no sinograms");
-}
-
 static int evaluate(struct term *term, struct event_span span, float *values, struct error *err)
 {
     struct pair_efficiency_args args = ((const struct pair_efficiency *)term)->args;
@@ -97,7 +91,8 @@ static void destroy(struct term *term)
 int pair_efficiency_create(const struct layout *layout, const struct pair_model *model,
                            struct term **out, struct error *err)
 {
-    static const struct term_ops ops = {.views = no_views, .events = evaluate, .destroy = destroy};
+    static const struct term_ops ops = {
+        .views = term_of_table_views, .events = evaluate, .destroy = destroy};
     struct pair_efficiency *pairs = OBJECT_CREATE(
         err, struct pair_efficiency, .term = {.ops = &ops, .layout = layout},
         .args = args_on_host(model, &layout->scanner), .pool.backend = layout->backend);

@@ -58,6 +58,10 @@ static inline void term_destroy(struct term *term)
         term->ops->destroy(term);
 }
 
+/* The `views` of a term that is made only for tables of crystals: an input error. */
+int term_of_table_views(struct term *term, struct view_range views, float *values,
+                        struct error *err);
+
 /* For code that treats views and events alike. It asks for events if span.events is set. */
 struct term_query {
     struct view_range views;

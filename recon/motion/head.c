@@ -1,8 +1,8 @@
 #include "recon/motion/head.h"
 
 #include "core/pool.h"
+#include "core/sort.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 /* Noise is averaged over cells of about this size. */
@@ -43,11 +43,6 @@ static int sum_cells(const struct grid *grid, const float *values, struct pool *
     return 0;
 }
 
-static int compare_floats(const void *a, const void *b)
-{
-    return (*(const float *)a > *(const float *)b) - (*(const float *)a < *(const float *)b);
-}
-
 /* Scatter and randoms fill the air with a haze. Nearly half of any volume around a head is air. */
 static int remove_haze(struct cells *cells, struct pool *pool, struct error *err)
 {
@@ -57,7 +52,7 @@ static int remove_haze(struct cells *cells, struct pool *pool, struct error *err
     if (!sorted)
         return -1;
     memcpy(sorted, cells->values, (size_t)count * sizeof *sorted);
-    qsort(sorted, (size_t)count, sizeof *sorted, compare_floats);
+    sort_floats(sorted, count);
     for (int64_t i = 0; i < count; i++)
         cells->values[i] = fmaxf(cells->values[i] - 3 * sorted[count * 2 / 5], 0);
     return 0;

@@ -1,6 +1,7 @@
 #include "recon/study/display.h"
 
-#include <stdlib.h>
+#include "core/sort.h"
+
 #include <string.h>
 
 static double position_mm(const struct volume *volume, int axis, double index)
@@ -83,17 +84,12 @@ int slice_cut(const struct volume *plane, const struct slice_window *window, str
     return 0;
 }
 
-int compare_floats(const void *a, const void *b)
-{
-    return (*(const float *)a > *(const float *)b) - (*(const float *)a < *(const float *)b);
-}
-
 static struct grey_scale own_scale(const struct slice *slice, float *sorted)
 {
     const int64_t count = (int64_t)slice->width * slice->height;
 
     memcpy(sorted, slice->values, (size_t)count * sizeof *sorted);
-    qsort(sorted, (size_t)count, sizeof *sorted, compare_floats);
+    sort_floats(sorted, count);
     return grey_scale_choose(sorted, count);
 }
 
@@ -117,8 +113,8 @@ int slices_grey_scale(const struct slice *slices, int count, struct grey_scale *
         whites[used] = own.white;
         used += own.white > own.black;
     }
-    qsort(blacks, (size_t)used, sizeof *blacks, compare_floats);
-    qsort(whites, (size_t)used, sizeof *whites, compare_floats);
+    sort_floats(blacks, used);
+    sort_floats(whites, used);
     *scale = used > 0 ? (struct grey_scale){blacks[used / 2], whites[used / 2]}
                       : (struct grey_scale){0, 1};
     pool_release(&pool);

@@ -35,8 +35,6 @@ int slices_grey_scale(const struct slice *slices, int count, struct grey_scale *
                       struct error *err);
 void slice_to_greys(const struct slice *slice, struct grey_scale scale, uint8_t *pixels);
 
-/* For qsort. */
-int compare_floats(const void *a, const void *b);
 /* From rising values. White is what a thousandth of them exceed, but a hot organ saturates rather
  * than turn the body black. Black is zero, unless much is far below that, as air is in HU. */
 struct grey_scale grey_scale_choose(const float *sorted, int64_t count);

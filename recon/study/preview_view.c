@@ -1,7 +1,8 @@
 /* The planes, the extent and the greys of a volume's preview. */
 #include "recon/study/display.h"
 
-#include <stdlib.h>
+#include "core/sort.h"
+
 #include <string.h>
 
 enum {
@@ -20,7 +21,7 @@ static int sort_samples(const float *values, int64_t voxels, float sorted[SAMPLE
 
     for (int n = 0; n < count; n++)
         sorted[n] = values[sample_index(voxels, n)];
-    qsort(sorted, (size_t)count, sizeof *sorted, compare_floats);
+    sort_floats(sorted, count);
     return count;
 }
 

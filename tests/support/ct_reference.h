@@ -1,8 +1,8 @@
 /* Backprojection by the book, in double precision and without the projectors' matrices. */
 #pragma once
 
+#include "core/triple.h"
 #include "projectors/ct/geometry.h"
-#include "projectors/ct/triple.h"
 
 static inline double ct_reference_sample(const struct ct_geometry *geometry,
                                          const float *projection, double column, double row)

@@ -1,6 +1,6 @@
 #include "tests/support/spheres.h"
 
-#include "projectors/ct/triple.h"
+#include "core/triple.h"
 
 static const struct sphere {
     struct triple centre_mm;

@@ -200,12 +200,6 @@ struct singles_term {
     struct pool pool;
 };
 
-static int no_views(struct term *term, struct view_range views, float *values, struct error *err)
-{
-    (void)term, (void)views, (void)values;
-    return error_input(err, "a table of crystals has no sinograms");
-}
-
 static int evaluate(struct term *term, struct event_span span, float *values, struct error *err)
 {
     const struct singles_term *own = (const struct singles_term *)term;
@@ -223,7 +217,8 @@ static void destroy(struct term *term)
 
 int table_randoms_fit(struct table_randoms *r, struct term **out, double *total, struct error *err)
 {
-    static const struct term_ops ops = {.views = no_views, .events = evaluate, .destroy = destroy};
+    static const struct term_ops ops = {
+        .views = term_of_table_views, .events = evaluate, .destroy = destroy};
     struct backend *backend = r->pool.backend;
 
     if (backend_download(backend, r->host_counts, r->fan_counts, r->crystals, sizeof(int64_t),

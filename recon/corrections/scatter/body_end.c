@@ -1,8 +1,7 @@
 #include "recon/corrections/scatter/body_end.h"
 
+#include "core/sort.h"
 #include "recon/corrections/scatter/neighbourhood.h"
-
-#include <stdlib.h>
 
 enum {
     AVERAGED_PLANES = 4
@@ -52,11 +51,6 @@ static void average(const struct end_planes *planes, float *per_matter, float *m
                              (matter[column] + little);
 }
 
-static int compare_floats(const void *a, const void *b)
-{
-    return (*(const float *)a > *(const float *)b) - (*(const float *)a < *(const float *)b);
-}
-
 /* Infinite without tissue. */
 static float median_in_tissue(int64_t columns, const float *per_matter, const float *matter,
                               float *scratch)
@@ -66,7 +60,7 @@ static float median_in_tissue(int64_t columns, const float *per_matter, const fl
     for (int64_t column = 0; column < columns; column++)
         if (matter[column] > 0.15f)
             scratch[count++] = per_matter[column];
-    qsort(scratch, count, sizeof *scratch, compare_floats);
+    sort_floats(scratch, count);
     return count > 0 ? scratch[count / 2] : INFINITY;
 }
 

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "core/pool.h"
+#include "core/triple.h"
 #include "projectors/ct/geometry.h"
-#include "projectors/ct/triple.h"
 
 struct orbit_view {
     double angle_rad; /* from where the covered arc starts */
