@@ -22,7 +22,7 @@ static const char help[] =
     "  petrecon --help [settings]       print this, or every key of a config\n"
     "  petrecon --version\n"
     "\n"
-    "Options of run (simulate takes all but --dry-run, --shard and --split):\n"
+    "Options of run (simulate takes all but --shard and --split):\n"
     "  --set KEY=VALUE    replace a setting, as in --set recon.iterations=6; may be repeated\n"
     "  --device DEVICE    auto (the default), cpu, cuda or cuda:N; cuda never falls back\n"
     "  --dry-run          check settings and headers; print geometry, units and memory\n"

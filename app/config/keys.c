@@ -188,8 +188,8 @@ const struct key keys[] = {
      "Accept a non-TOF `background`, `scatter` or `additive` for TOF prompts, and share it evenly.",
      .fallback = "false"},
     {PET(data.outside_activity), &type_volume, STAGE_CORRECTIONS,
-     "An image of the activity beyond the axial field of view, in the output's unit, for the "
-     "scatter estimate.",
+     "An image of the activity beyond the axial field of view, for the scatter estimate; in the "
+     "result's units but never SUV.",
      .otherwise = "from the other beds, or the last planes carried on"},
     {KEY(data.sensitivity), &type_volume, STAGE_SENSITIVITY,
      "The sensitivity image, which factors for each event cannot give.", .otherwise = "computed",
@@ -259,7 +259,8 @@ const struct key keys[] = {
      RANGE(1e-6, 1e3), .otherwise = "from the scanner", .needs = "!image.like"},
     {KEY(image.like), &type_volume, STAGE_IMAGE, "Take the grid from this volume."},
     {KEY(image.initial), &type_volume, STAGE_IMAGE,
-     "The image to start from, in output units. It gives the grid too, if nothing else does.",
+     "The image to start from, in the result's units but never SUV. It gives the grid too, if "
+     "nothing else does.",
      .otherwise = "uniform", .when = &with_pet_solver},
     {KEY(image.fov_radius_mm), &type_number, STAGE_IMAGE, "Voxels further from the axis are zero.",
      POSITIVE, .otherwise = "what the data cover"},

@@ -49,8 +49,9 @@ void reference_print(FILE *stream)
 {
     fputs("# Settings reference\n\n"
           "Every key of a config file. `recon.iterations` is written `recon = { iterations = 4; };`"
-          "\nin a file and `--set recon.iterations=4` on the command line. A volume is a NIfTI or\n"
-          "Interfile image: its path, or `{ file = \"mu.nii\"; align = \"centre\"; }`.\n"
+          "\nin a file and `--set recon.iterations=4` on the command line. A volume is a NIfTI\n"
+          "or Interfile image, or a DICOM series: its path, or `{ file = \"mu.nii\"; align = "
+          "\"centre\"; }`.\n"
           "[Config files](config-files.md) explains the syntax, `extends` and `sweep`.\n\n"
           "`petrecon --help settings` prints this page from the table in `app/config/keys.c`.\n",
           stream);

@@ -22,7 +22,7 @@ _petrecon()
     elif [[ $word == -* && ${COMP_WORDS[1]} == run ]]; then
         words="--set --device --dry-run --force --shard --split --quiet"
     elif [[ $word == -* && ${COMP_WORDS[1]} == simulate ]]; then
-        words="--set --device --force --quiet"
+        words="--set --device --dry-run --force --quiet"
     elif [[ $word == -* && ${COMP_WORDS[1]} == info ]]; then
         words="--json"
     fi
