@@ -162,13 +162,28 @@ static int64_t count_lines(const struct sinogram_rays *rays, struct view_range v
     return (int64_t)views.count * rays->lines.tangential_bins * rays->lines.planes;
 }
 
+bool sinogram_projector_takes_gains(const struct sinogram_projector *projector,
+                                    struct view_range views)
+{
+    return !needs_rays(projector, views);
+}
+
+int sinogram_projector_forward_with(struct sinogram_projector *projector, struct view_range views,
+                                    struct line_gains gains, const float *image, float *values,
+                                    struct error *err)
+{
+    return views.count > 0
+               ? projector->method->forward(&projector->sheets, views, gains, image, values, err)
+               : 0;
+}
+
 int sinogram_projector_forward(struct sinogram_projector *projector, struct view_range views,
                                const float *image, float *values, struct error *err)
 {
     const struct sinogram_ray_forward_args args = {projector->rays, views, image, values};
 
-    if (projector->method && views.count > 0 &&
-        projector->method->forward(&projector->sheets, views, image, values, err))
+    if (projector->method && sinogram_projector_forward_with(
+                                 projector, views, (struct line_gains){0}, image, values, err))
         return -1;
     if (!needs_rays(projector, views))
         return 0;
@@ -176,8 +191,9 @@ int sinogram_projector_forward(struct sinogram_projector *projector, struct view
                                     err);
 }
 
-static int back_through_sheets(struct sinogram_projector *projector, struct view_range views,
-                               const float *values, float *image, struct error *err)
+int sinogram_projector_back_with(struct sinogram_projector *projector, struct view_range views,
+                                 struct line_gains gains, const float *values, float *image,
+                                 struct error *err)
 {
     struct sheets *sheets = &projector->sheets;
     const int chords = views.count * sheets->geometry.tangential_bins;
@@ -189,7 +205,7 @@ static int back_through_sheets(struct sinogram_projector *projector, struct view
     for (int begin = 0; begin < chords; begin += sheets->batch_chords) {
         const struct sheet_batch batch = {views, begin,
                                           min_int(chords, begin + sheets->batch_chords)};
-        if (projector->method->back(sheets, batch, values, image, err))
+        if (projector->method->back(sheets, batch, gains, values, image, err))
             return -1;
     }
     return 0;
@@ -230,7 +246,8 @@ static int back_along_rays(struct sinogram_projector *projector, struct view_ran
 int sinogram_projector_back(struct sinogram_projector *projector, struct view_range views,
                             const float *values, float *image, struct error *err)
 {
-    if (projector->method && back_through_sheets(projector, views, values, image, err))
+    if (projector->method &&
+        sinogram_projector_back_with(projector, views, (struct line_gains){0}, values, image, err))
         return -1;
     return needs_rays(projector, views) ? back_along_rays(projector, views, values, image, err) : 0;
 }

@@ -2,6 +2,7 @@
  * CPU for a given thread count and instruction set. */
 #pragma once
 
+#include "projectors/geometry/line_gains.h"
 #include "projectors/geometry/sinogram_options.h"
 
 BEGIN_C_DECLS
@@ -30,5 +31,15 @@ int sinogram_projector_forward(struct sinogram_projector *projector, struct view
                                const float *image, float *values, struct error *err);
 int sinogram_projector_back(struct sinogram_projector *projector, struct view_range views,
                             const float *values, float *image, struct error *err);
+
+/* The same with gains, only for views that take them: those whose lines all go through sheets. */
+bool sinogram_projector_takes_gains(const struct sinogram_projector *projector,
+                                    struct view_range views);
+int sinogram_projector_forward_with(struct sinogram_projector *projector, struct view_range views,
+                                    struct line_gains gains, const float *image, float *values,
+                                    struct error *err);
+int sinogram_projector_back_with(struct sinogram_projector *projector, struct view_range views,
+                                 struct line_gains gains, const float *values, float *image,
+                                 struct error *err);
 
 END_C_DECLS

@@ -74,7 +74,8 @@ static void plane_keys(const struct sheet_geometry *geometry, struct sheet_plane
 }
 
 /* For the calling thread. */
-static struct sheet_task task_of(const struct sheets *sheets, struct view_range views, int n)
+static struct sheet_task task_of(const struct sheets *sheets, struct view_range views,
+                                 struct line_gains gains, int n)
 {
     const struct scratch_plan plan = plan_scratch(&sheets->geometry);
     char *aligned = (char *)sheets->work + -(uintptr_t)sheets->work % SHEET_ALIGNMENT;
@@ -84,13 +85,15 @@ static struct sheet_task task_of(const struct sheets *sheets, struct view_range 
         .geometry = &sheets->geometry,
         .order = sheets->order,
         .chord = sheet_chord_of(&sheets->geometry, views, n),
+        .gains = gains,
+        .first_line = (int64_t)n * sheets->geometry.plane_count,
         .scratch = {own, own + plan.tile, own + plan.tof_sums, own + plan.tof_weights,
                     (int(*)[2])(own + plan.tof_bins)},
     };
 }
 
-static int forward(const struct sheets *sheets, struct view_range views, const float *image,
-                   float *values, struct error *err)
+static int forward(const struct sheets *sheets, struct view_range views, struct line_gains gains,
+                   const float *image, float *values, struct error *err)
 {
     const struct sheet_geometry *geometry = &sheets->geometry;
     const struct sheet_lanes *lanes = widest_lanes(sheets);
@@ -98,13 +101,13 @@ static int forward(const struct sheets *sheets, struct view_range views, const f
     (void)err;
 #pragma omp parallel for schedule(dynamic, 4) num_threads(sheets->threads)
     for (int n = 0; n < views.count * geometry->tangential_bins; n++) {
-        const struct sheet_task task = task_of(sheets, views, n);
-        float *own = values + sheet_first_value(geometry, n);
+        const struct sheet_task task = task_of(sheets, views, gains, n);
+        float *own = values + sheet_first_value(geometry, &gains, n);
 
         if (task.chord.samples > 0)
             lanes->forward(&task, image, own);
         else
-            memset(own, 0, sheet_first_value(geometry, 1) * sizeof *own);
+            memset(own, 0, sizeof *own * geometry->slices * geometry->plane_count);
     }
     return 0;
 }
@@ -133,8 +136,8 @@ static void add_to_plane(const struct sheets *sheets, struct sheet_batch batch, 
     }
 }
 
-static int back(const struct sheets *sheets, struct sheet_batch batch, const float *values,
-                float *image, struct error *err)
+static int back(const struct sheets *sheets, struct sheet_batch batch, struct line_gains gains,
+                const float *values, float *image, struct error *err)
 {
     const struct sheet_geometry *geometry = &sheets->geometry;
     const struct sheet_lanes *lanes = widest_lanes(sheets);
@@ -144,9 +147,9 @@ static int back(const struct sheets *sheets, struct sheet_batch batch, const flo
     {
 #pragma omp for schedule(dynamic)
         for (int n = batch.begin; n < batch.end; n++) {
-            const struct sheet_task task = task_of(sheets, batch.views, n);
+            const struct sheet_task task = task_of(sheets, batch.views, gains, n);
             if (task.chord.samples > 0)
-                lanes->fill(&task, values + sheet_first_value(geometry, n),
+                lanes->fill(&task, values + sheet_first_value(geometry, &gains, n),
                             (float *)sheets->batch +
                                 (n - batch.begin) * floats_per_sheet(geometry));
         }

@@ -104,8 +104,8 @@ static void plane_keys(const sheet_geometry *geometry, sheet_plane plane, float 
     keys[1] = (strip & 1 ? -1 : 1) * (plane.middle_row + half_rise);
 }
 
-static int back(const sheets *sheets, sheet_batch batch, const float *values, float *image,
-                error *err)
+static int back(const sheets *sheets, sheet_batch batch, line_gains gains, const float *values,
+                float *image, error *err)
 {
     const sheet_geometry *geometry = &sheets->geometry;
     const int bins = geometry->tangential_bins;
@@ -116,7 +116,7 @@ static int back(const sheets *sheets, sheet_batch batch, const float *values, fl
 
     if (cuda_check(cudaMemsetAsync(store.touched, 0, touched_bytes(geometry, views)),
                    "clearing an array", err) ||
-        sheet_cuda_fill(sheets, batch, values, store, err))
+        sheet_cuda_fill(sheets, batch, gains, values, store, err))
         return -1;
     return sheet_cuda_gather(geometry, batch, store, image, err);
 }

@@ -51,10 +51,10 @@ struct sheet_store {
     int2 *touched;
 };
 
-int sheet_cuda_forward(const sheets *sheets, view_range views, const float *image, float *values,
-                       error *err);
-int sheet_cuda_fill(const sheets *sheets, sheet_batch batch, const float *values, sheet_store store,
-                    error *err);
+int sheet_cuda_forward(const sheets *sheets, view_range views, line_gains gains, const float *image,
+                       float *values, error *err);
+int sheet_cuda_fill(const sheets *sheets, sheet_batch batch, line_gains gains, const float *values,
+                    sheet_store store, error *err);
 int sheet_cuda_gather(const sheet_geometry *geometry, sheet_batch batch, sheet_store store,
                       float *image, error *err);
 

@@ -18,6 +18,8 @@ enum {
 struct piece_values {
     const float *values;
     int first_plane, end_plane, first_bin, end_bin;
+    const line_gains &gains;
+    int64_t first_line; /* the chord's, among the gains */
 };
 
 /* A pass takes the magnitudes from `floor` up to the floor of the pass before. */
@@ -28,6 +30,15 @@ struct pass {
     __device__ float units(float value, float factor) const
     {
         return fabsf(value) >= floor && fabsf(value) < ceiling ? value * factor : 0;
+    }
+
+    /* The same pass in a line's own values, which saves multiplying each of them by its gain. The
+     * floor of a dead line is infinite or NaN, so it gives nothing. */
+    __device__ pass before_gain(float gain) const
+    {
+        const float inverse = __fdividef(1, gain);
+
+        return {floor * inverse, ceiling * inverse, units_per_value * gain};
     }
 };
 
@@ -80,6 +91,8 @@ static __device__ magnitudes survey(const piece_values &in, int planes, float ce
     for (int plane = in.first_plane + threadIdx.x; plane < in.end_plane; plane += blockDim.x) {
         bin_reader line = {in.values + (int64_t)in.first_bin * planes + plane, in.first_bin,
                            in.end_bin, planes};
+        const float gain = line_gain(&in.gains, in.first_line + plane);
+        const float own_ceiling = pass{0, ceiling, 0}.before_gain(gain).ceiling;
         uint32_t peak = 0, least = UINT32_MAX;
 
 #pragma unroll 1
@@ -90,15 +103,15 @@ static __device__ magnitudes survey(const piece_values &in, int planes, float ce
                 value[n] = line.get();
 #pragma unroll
             for (int n = 0; n < LOADS; n++) {
-                const bool taken = FIRST_PASS || fabsf(value[n]) < ceiling;
+                const bool taken = FIRST_PASS || fabsf(value[n]) < own_ceiling;
                 const uint32_t bits = taken ? 2 * __float_as_uint(value[n]) : 0;
                 peak = max(peak, bits);
                 least = min(least, bits - 1);
             }
         } while (LOADS > 1 && line.bin < line.count);
-        found.sum_of_peaks += __uint_as_float(peak / 2);
-        if (peak > 0) {
-            found.least_of_one_line = __uint_as_float(least / 2 + 1);
+        if (peak > 0 && gain > 0) {
+            found.sum_of_peaks += gain * __uint_as_float(peak / 2);
+            found.least_of_one_line = gain * __uint_as_float(least / 2 + 1);
             found.least = fminf(found.least, found.least_of_one_line);
         }
     }
@@ -268,12 +281,13 @@ template <int TAPS>
 static __device__ void spread_lines(const sheet_geometry &geometry, const sheet_chord &chord,
                                     sheet_piece piece, const sheet_pieces &pieces,
                                     sheet_intervals intervals, const piece_values &in,
-                                    const pass &pass, int *sheet)
+                                    const pass &of_piece, int *sheet)
 {
     const int planes = geometry.plane_count, first_bin = intervals.first - TAPS / 2 + 1;
 
     for (int plane = in.first_plane + threadIdx.x; plane < in.end_plane; plane += blockDim.x) {
         const float value = TAPS == 0 ? __ldg(in.values + plane) : 0;
+        const pass pass = of_piece.before_gain(line_gain(&in.gains, in.first_line + plane));
         const sheet_line line =
             sheet_line_of(&geometry, &chord, geometry.planes[plane], piece.begin, piece.end);
         const float factor = pass.units_per_value * line.step_mm;
@@ -337,7 +351,8 @@ static __device__ void mark_columns(const sheet_geometry &geometry, sheet_batch 
 template <int TAPS>
 static __global__ void SHEET_BOUNDS(false, TAPS)
     fill_kernel(const __grid_constant__ sheet_geometry geometry, sheet_batch batch,
-                sheet_pieces pieces, const float *values, sheet_store store)
+                sheet_pieces pieces, const __grid_constant__ line_gains gains, const float *values,
+                sheet_store store)
 {
     extern __shared__ __align__(128) int sheet[];
     const int own = sheet_block_chord(geometry.tangential_bins);
@@ -352,7 +367,13 @@ static __global__ void SHEET_BOUNDS(false, TAPS)
         1.001f * geometry.moments.largest_sum * chord.step *
         sheet_length_mm(&chord, fminf(geometry.largest_rise_mm, chord.steep_rise_mm));
     float4 *out = store.sheets + ((int64_t)own * geometry.most_samples + begin) * store.quads;
-    piece_values in = {values + sheet_first_value(&geometry, n), 0, 0, 0, 1};
+    piece_values in = {values + sheet_first_value(&geometry, &gains, n),
+                       0,
+                       0,
+                       0,
+                       1,
+                       gains,
+                       (int64_t)n * geometry.plane_count};
     bool stored = false;
 
     if constexpr (TAPS > 0) {
@@ -386,8 +407,8 @@ static __global__ void SHEET_BOUNDS(false, TAPS)
     }
 }
 
-int sheet_cuda_fill(const sheets *sheets, sheet_batch batch, const float *values, sheet_store store,
-                    error *err)
+int sheet_cuda_fill(const sheets *sheets, sheet_batch batch, line_gains gains, const float *values,
+                    sheet_store store, error *err)
 {
     const sheet_pieces pieces = sheet_back_pieces(sheets);
     const dim3 blocks(batch.end - batch.begin,
@@ -396,6 +417,6 @@ int sheet_cuda_fill(const sheets *sheets, sheet_batch batch, const float *values
     return sheet_launch_with_taps<SHEET_TAP_COUNTS>(
         sheets->geometry, [&](auto taps, const sheet_geometry &geometry) {
             return sheet_launch(fill_kernel<taps()>, blocks, pieces, err, geometry, batch, pieces,
-                                values, store);
+                                gains, values, store);
         });
 }

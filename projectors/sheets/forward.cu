@@ -148,7 +148,8 @@ static __device__ void clear_bins(int begin, int end, int planes, float *values)
 template <int TAPS>
 static __global__ void SHEET_BOUNDS(true, TAPS)
     forward_kernel(const __grid_constant__ sheet_geometry geometry, view_range views,
-                   sheet_pieces pieces, const int32_t *order, const float *image, float *values)
+                   sheet_pieces pieces, const __grid_constant__ line_gains gains,
+                   const int32_t *order, const float *image, float *values)
 {
     extern __shared__ __align__(128) float sheet[];
     const int own = sheet_block_chord(geometry.tangential_bins);
@@ -156,7 +157,7 @@ static __global__ void SHEET_BOUNDS(true, TAPS)
     const int planes = geometry.plane_count, stride = pieces.stride;
     int written = 0;
 
-    values += sheet_first_value(&geometry, own);
+    values += sheet_first_value(&geometry, &gains, own);
     clear_margins(geometry.grid.size[2], min(pieces.samples, chord.samples), stride, sheet);
     for (int begin = 0; begin < chord.samples; begin += pieces.samples) {
         const sheet_piece piece = {begin, min(begin + pieces.samples, chord.samples)};
@@ -170,9 +171,10 @@ static __global__ void SHEET_BOUNDS(true, TAPS)
         __syncthreads();
         for (int n = threadIdx.x; n < planes; n += blockDim.x) {
             const int plane = TAPS == 0 ? order[n] : n;
+            const float gain = line_gain(&gains, (int64_t)own * planes + plane);
             const sheet_line line =
                 sheet_line_of(&geometry, &chord, geometry.planes[plane], piece.begin, piece.end);
-            const float factor = 0x1p-32f * line.step_mm;
+            const float factor = 0x1p-32f * line.step_mm * gain;
             bin_writer out = {values + (int64_t)first_bin * planes + plane, first_bin,
                               geometry.slices, planes, written};
 
@@ -190,14 +192,15 @@ static __global__ void SHEET_BOUNDS(true, TAPS)
     clear_bins(written, geometry.slices, planes, values);
 }
 
-int sheet_cuda_forward(const sheets *sheets, view_range views, const float *image, float *values,
-                       error *err)
+int sheet_cuda_forward(const sheets *sheets, view_range views, line_gains gains, const float *image,
+                       float *values, error *err)
 {
     const sheet_pieces pieces = sheet_forward_pieces(sheets);
 
     return sheet_launch_with_taps<SHEET_TAP_COUNTS>(
         sheets->geometry, [&](auto taps, const sheet_geometry &geometry) {
             return sheet_launch(forward_kernel<taps()>, views.count * geometry.tangential_bins,
-                                pieces, err, geometry, views, pieces, sheets->order, image, values);
+                                pieces, err, geometry, views, pieces, gains, sheets->order, image,
+                                values);
         });
 }

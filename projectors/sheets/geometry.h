@@ -6,6 +6,7 @@
  * two rows. Samples run towards a line's first end, as TOF bins do. */
 #pragma once
 
+#include "projectors/geometry/line_gains.h"
 #include "projectors/geometry/sinogram_options.h"
 #include "projectors/geometry/tof_moments.h"
 
@@ -64,9 +65,11 @@ PORTABLE struct sheet_chord sheet_chord_of(const struct sheet_geometry *geometry
     return geometry->chords[view_range_chord(views, geometry->tangential_bins, n)];
 }
 
-PORTABLE int64_t sheet_first_value(const struct sheet_geometry *geometry, int n)
+PORTABLE int64_t sheet_first_value(const struct sheet_geometry *geometry,
+                                   const struct line_gains *gains, int n)
 {
-    return (int64_t)n * geometry->slices * geometry->plane_count;
+    return (int64_t)n * geometry->slices * geometry->plane_count +
+           n / geometry->tangential_bins * gains->view_gap;
 }
 
 /* The two columns of voxels that a sample lies between. One outside the grid has no weight, and the

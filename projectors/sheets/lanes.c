@@ -223,10 +223,14 @@ static inline void tabulate(const struct sheet_task *task, float length_mm, stru
                        (lanes *)task->scratch.tof_weights + (ptrdiff_t)chunk * table->reach);
 }
 
+/* Its step includes its gain. */
 static inline struct sheet_line line_of(const struct sheet_task *task, int plane)
 {
-    return sheet_line_of(task->geometry, &task->chord, task->geometry->planes[plane], 0,
-                         task->chord.samples);
+    struct sheet_line line = sheet_line_of(task->geometry, &task->chord,
+                                           task->geometry->planes[plane], 0, task->chord.samples);
+
+    line.step_mm *= line_gain(&task->gains, task->first_line + plane);
+    return line;
 }
 
 static void transpose_to_lanes(ptrdiff_t rows, const float *restrict tile, float *restrict chunk)
@@ -339,6 +343,8 @@ static void fill(const struct sheet_task *task, const float *values, float *out)
             continue;
 
         const struct sheet_line line = line_of(task, plane);
+        if (line.step_mm == 0)
+            continue;
         if (geometry->moments.taps > 0) {
             spread_bins(task, &line, &table, values + plane);
             continue;

@@ -29,6 +29,8 @@ struct sheet_task {
     const struct sheet_geometry *geometry;
     const int32_t *order;
     struct sheet_chord chord;
+    struct line_gains gains;
+    int64_t first_line; /* the chord's, among the gains */
     struct sheet_scratch scratch;
 };
 

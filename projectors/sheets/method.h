@@ -29,10 +29,10 @@ struct sheet_method {
      */
     bool (*plan)(const struct backend_info *device, struct sheets *sheets);
     sheet_plane_keys *plane_keys;
-    int (*forward)(const struct sheets *sheets, struct view_range views, const float *image,
-                   float *values, struct error *err);
-    int (*back)(const struct sheets *sheets, struct sheet_batch batch, const float *values,
-                float *image, struct error *err);
+    int (*forward)(const struct sheets *sheets, struct view_range views, struct line_gains gains,
+                   const float *image, float *values, struct error *err);
+    int (*back)(const struct sheets *sheets, struct sheet_batch batch, struct line_gains gains,
+                const float *values, float *image, struct error *err);
 };
 
 const struct sheet_method *sheet_method_cpu(void);

@@ -82,13 +82,12 @@ static int run_pass(struct pass *pass, int first_subset, int subsets, const floa
                      backend_zero(system->backend, pass->back, system->voxels, sizeof(float), err)))
         return -1;
     for (int n = first_subset * per_subset; n < (first_subset + subsets) * per_subset; n++) {
-        const struct batch batch = batching_batch(&data->batching, n);
-        if (batch.count == 0)
-            continue;
-        const void *block = store_read(data->store, n, err);
-        if (!block)
+        struct measured measured;
+
+        if (measurement_read(data, n, &measured, err))
             return -1;
-        const struct measured measured = measurement_unpack(data, batch, block);
+        if (measured.count == 0)
+            continue;
         if (measurement_forward(data, &measured, blurred, values, err) ||
             pass->visit(pass, &measured,
                         (struct projected){measured.counts, measured.offset, values}, err) ||

@@ -78,8 +78,7 @@ void spare_projector_release(struct spare_projector *spare)
     *spare = (struct spare_projector){0};
 }
 
-struct measured measurement_unpack(const struct measurement *data, struct batch batch,
-                                   const void *block)
+static struct measured unpack(const struct measurement *data, struct batch batch, const void *block)
 {
     const int64_t bins = batch.count * data->view_bins;
     const float *values = block, *factors = NULL;
@@ -98,6 +97,20 @@ struct measured measurement_unpack(const struct measurement *data, struct batch 
         data->has_weights ? values + event_offset_bytes(batch) / (int64_t)sizeof(float) : NULL,
         values,
         factors};
+}
+
+int measurement_read(const struct measurement *data, int index, struct measured *measured,
+                     struct error *err)
+{
+    *measured = (struct measured){.batch = batching_batch(&data->batching, index)};
+    if (measured->batch.count == 0)
+        return 0;
+
+    const void *block = store_read(data->store, index, err);
+    if (!block)
+        return -1;
+    *measured = unpack(data, measured->batch, block);
+    return 0;
 }
 
 int measurement_forward(struct measurement *data, const struct measured *measured,

@@ -75,11 +75,13 @@ struct measurement {
     int64_t max_events; /* of that projector */
 };
 
-/* A batch of views holds its counts and then, if the model has any, its offsets. One of events
- * holds its offsets, its weights if it has any, and then its sorted events. Factors that are kept
- * follow the offsets of views, and precede the events. */
-struct measured measurement_unpack(const struct measurement *data, struct batch batch,
-                                   const void *block);
+/* Brings a batch to the device, where it stays until the next is read. An empty one has no arrays.
+ *
+ * In the store, a batch of views holds its counts and then, if the model has any, its offsets. One
+ * of events holds its offsets, its weights if it has any, and then its sorted events. Factors that
+ * are kept follow the offsets of views, and precede the events. */
+int measurement_read(const struct measurement *data, int index, struct measured *measured,
+                     struct error *err);
 int measurement_forward(struct measurement *data, const struct measured *measured,
                         const float *image, float *values, struct error *err);
 int measurement_back(struct measurement *data, const struct measured *measured, const float *values,

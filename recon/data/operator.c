@@ -1,6 +1,7 @@
 #include "recon/data/operator.h"
 
 #include "core/vector.h"
+#include "projectors/sinogram_projector.h"
 #include "recon/data/operator_kernels.h"
 
 enum {
@@ -58,17 +59,15 @@ static int run_pass(struct pass *pass, int subset, struct error *err)
     int64_t done = 0;
 
     for (int n = first; n < first + count; n++) {
-        const struct batch batch = batching_batch(&data->batching, n);
-        if (batch.count == 0)
-            continue;
-        const void *block = store_read(data->store, n, err);
-        if (!block)
-            return -1;
+        struct placed_batch placed = {.first = done};
 
-        struct placed_batch placed = {measurement_unpack(data, batch, block), done, 0};
+        if (measurement_read(data, n, &placed.measured, err))
+            return -1;
+        if (placed.measured.count == 0)
+            continue;
         if (is_whole && data->by_views) {
-            placed.first = batch.first * data->view_bins;
-            placed.gap = (batch.stride - 1) * data->view_bins;
+            placed.first = placed.measured.batch.first * data->view_bins;
+            placed.gap = (placed.measured.batch.stride - 1) * data->view_bins;
         }
         if (watcher_step(&pass->op->watcher, n - first, count, err) ||
             pass->visit(pass, &placed, err))
@@ -143,11 +142,29 @@ int operator_mask(const struct data_operator *op, const float *image, float fact
     return copy_seen_run(op->pool.backend, op->system->voxels / planes * op->lanes, &args, err);
 }
 
+/* Whether the projector can apply the factors itself, and so work in the caller's array. */
+static bool takes_gains(const struct measurement *data, const struct placed_batch *batch)
+{
+    return data->by_views && data->factor_repeats == tof_slices(&data->system->layout->tof) &&
+           sinogram_projector_takes_gains(data->sinogram_projector,
+                                          batch_views(batch->measured.batch));
+}
+
+static struct line_gains gains_of(const struct measurement *data, const struct placed_batch *batch)
+{
+    return (struct line_gains){batch->measured.factors, (float)data->scale, batch->gap};
+}
+
 static int project(struct pass *pass, const struct placed_batch *batch, struct error *err)
 {
+    struct measurement *data = pass->op->data;
     float *values = pass->op->likelihood->values;
 
-    if (measurement_forward(pass->op->data, &batch->measured, pass->input, values, err))
+    if (takes_gains(data, batch))
+        return sinogram_projector_forward_with(
+            data->sinogram_projector, batch_views(batch->measured.batch), gains_of(data, batch),
+            pass->input, pass->output + batch->first, err);
+    if (measurement_forward(data, &batch->measured, pass->input, values, err))
         return -1;
     return scatter(pass, batch, values, false, err);
 }
@@ -169,20 +186,24 @@ static int project_back(struct pass *pass, const struct placed_batch *batch, str
     const struct weigh_rows_args gather = {
         .from = pass->input + batch->first, .to = op->likelihood->values, .from_gap = batch->gap};
 
+    if (takes_gains(op->data, batch))
+        return sinogram_projector_back_with(
+            op->data->sinogram_projector, batch_views(batch->measured.batch),
+            gains_of(op->data, batch), gather.from, pass->output, err);
     if (weigh(op, &batch->measured, gather, err))
         return -1;
-    return measurement_back(op->data, &batch->measured, gather.to, op->back, err);
+    return measurement_back(op->data, &batch->measured, gather.to, pass->output, err);
 }
 
 int operator_back(struct data_operator *op, int subset, const float *values, float *image,
                   struct error *err)
 {
-    struct pass pass = {.visit = project_back, .op = op, .input = values};
+    struct pass pass = {.visit = project_back, .op = op, .input = values, .output = image};
 
-    if (backend_zero(op->pool.backend, op->back, op->system->voxels, sizeof(float), err) ||
-        run_pass(&pass, subset, err) || system_finish_back(op->system, op->back, err))
+    if (backend_zero(op->pool.backend, image, op->system->voxels, sizeof(float), err) ||
+        run_pass(&pass, subset, err))
         return -1;
-    return operator_mask(op, op->back, 1, image, err);
+    return system_finish_back(op->system, image, err);
 }
 
 static int copy_counts(struct pass *pass, const struct placed_batch *batch, struct error *err)

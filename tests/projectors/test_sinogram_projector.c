@@ -106,7 +106,7 @@ static void a_plate_peaks_in_its_tof_bin_on_every_plane(void **state)
     float plane_mm[][2] = {{0, 0}, {-140, 140}, {100, -180}, {50, 90}};
     const struct grid grid = {{1, 3, 61}, {2, 4, 8}, {0, -4, -240}};
     struct sinogram_case c = {
-        f->backend, {1, 2, 4, chord_mm, plane_mm, 0}, {.grid = grid}, {0, 1, 1}};
+        f->backend, {1, 2, 4, chord_mm, plane_mm, 0}, {.grid = grid}, .views = {0, 1, 1}};
     const float *image = test_random(f, grid_voxels(&grid), 0, 1, 1);
 
     c.options.tof = sinogram_case_tof(13, 169, 385);

@@ -76,6 +76,16 @@ bool sinogram_case_uses_sheets(struct fixture *f, const struct sinogram_case *c)
     return held_bytes(f, c) > held_bytes(f, &with_rays);
 }
 
+static int run(struct sinogram_projector *projector, const struct sinogram_case *c, bool forward,
+               const float *from, float *to, struct error *err)
+{
+    if (c->gains.factors)
+        return (forward ? sinogram_projector_forward_with : sinogram_projector_back_with)(
+            projector, c->views, c->gains, from, to, err);
+    return (forward ? sinogram_projector_forward : sinogram_projector_back)(projector, c->views,
+                                                                            from, to, err);
+}
+
 static float *project(struct fixture *f, const struct sinogram_case *c, const float *input,
                       bool forward)
 {
@@ -89,8 +99,7 @@ static float *project(struct fixture *f, const struct sinogram_case *c, const fl
           *host = test_host(f, count, sizeof *host);
 
     const bool failed = pool.failed || vector_fill(c->backend, count, to, forward ? NAN : 0, err) ||
-                        (forward ? sinogram_projector_forward
-                                 : sinogram_projector_back)(projector, c->views, from, to, err) ||
+                        run(projector, c, forward, from, to, err) ||
                         backend_download(c->backend, host, to, count, sizeof *host, err);
     sinogram_projector_destroy(projector);
     pool_release(&pool);

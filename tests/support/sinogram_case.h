@@ -9,6 +9,7 @@ struct sinogram_case {
     struct sinogram_lines lines;
     struct sinogram_projector_options options; /* all but `lines` */
     struct view_range views;
+    struct line_gains gains; /* optional, on the device */
 };
 
 /* All views of a scanner, on the backend under test. */

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import sys
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
 from importlib import import_module
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,8 +14,7 @@ from petrecon._dlpack import cuda_device_of
 LIBRARIES = ("numpy", "cupy", "torch")
 
 
-@dataclass(frozen=True)
-class Home:
+class Home(NamedTuple):
     """A library, and the device on which its arrays lie."""
 
     library: str
@@ -35,7 +33,8 @@ class Home:
     def empty(self, shape: tuple[int, ...]) -> Any:
         module = sys.modules[self.library]
         if self.library == "torch":
-            return module.empty(shape, dtype=module.float32, device=device_name(self.cuda_device))
+            device = "cpu" if self.cuda_device is None else self.cuda_device
+            return module.empty(shape, dtype=module.float32, device=device)
         return module.empty(shape, module.float32)
 
     def contiguous(self, array: Any) -> Any:
@@ -44,6 +43,26 @@ class Home:
         if self.library == "numpy":  # DLPack refuses a read-only array
             return np.require(np.asarray(array), requirements=("C", "A", "W"))
         return sys.modules[self.library].ascontiguousarray(array)
+
+    def capsule(self, array: Any) -> object:
+        """DLPack's, with no regard to streams: PyTorch's `__dlpack__` takes 0.1 ms for that."""
+        if self.library == "torch":
+            return sys.modules["torch"].to_dlpack(array)
+        return array.__dlpack__() if self.cuda_device is None else array.__dlpack__(stream=-1)
+
+    def finish_queued_work(self) -> None:
+        """Our kernels run on the default stream, so only another stream needs waiting for."""
+        if self.cuda_device is None:
+            return
+        cuda = sys.modules[self.library].cuda
+        if self.library == "torch":
+            stream = cuda.current_stream(self.cuda_device)
+            is_default = stream.cuda_stream == 0
+        else:
+            stream = cuda.get_current_stream()
+            is_default = stream.ptr == 0
+        if not is_default:
+            stream.synchronize()
 
 
 HOST = Home("numpy", None)

@@ -8,7 +8,6 @@ from typing import Any
 
 _HOST_TYPES = (1, 3)  # ordinary and pinned
 _CUDA_TYPES = (2, 13)  # ordinary and managed
-_DEFAULT_STREAM = 1  # on which all our kernels run
 
 
 class _Tensor(Structure):
@@ -41,27 +40,8 @@ def cuda_device_of(array: Any) -> int | None:
     raise ValueError(f"the array is on a device of DLPack type {kind}; use the CPU or CUDA")
 
 
-class Borrowed:
-    """The memory of a float32 array without gaps. It stays valid while this object lives.
-
-    On a GPU, work that the array's library has queued for it comes before our kernels.
-    """
-
-    __slots__ = ("_capsule", "address", "count")
-
-    def __init__(self, array: Any, is_on_host: bool) -> None:
-        # A capsule that is not marked as used lets go of the array when it is freed.
-        self._capsule = (
-            array.__dlpack__() if is_on_host else array.__dlpack__(stream=_DEFAULT_STREAM)
-        )
-        tensor = _open_capsule(self._capsule, b"dltensor").contents
-        count = 1
-        fits = (tensor.type_code, tensor.type_bits, tensor.type_lanes) == (2, 32, 1)
-        shape, strides = tensor.shape, tensor.strides
-        for axis in reversed(range(tensor.ndim)):
-            fits &= not strides or shape[axis] < 2 or strides[axis] == count
-            count *= shape[axis]
-        if count > 0 and not fits:
-            raise TypeError("the array's DLPack capsule does not hold contiguous float32 values")
-        self.address: int = (tensor.data or 0) + tensor.byte_offset
-        self.count = count
+def address_in(capsule: object) -> int:
+    """Of the first value. It stays valid while the capsule lives."""
+    tensor = _open_capsule(capsule, b"dltensor")[0]
+    address: int = (tensor.data or 0) + tensor.byte_offset
+    return address

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import operator
 from functools import cached_property
 from typing import Any, Literal, TypeVar
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 from petrecon._arrays import HOST, Home, accept, device_name, home_on, import_library
 from petrecon._binding import BindingArray, ModelCall
 from petrecon._config import Config, Overrides, make_request
-from petrecon._dlpack import Borrowed
+from petrecon._dlpack import address_in
 from petrecon._handle import Handle
 
 Array = TypeVar("Array")
@@ -28,6 +29,15 @@ def _index(name: str, value: int | None) -> int:
     if value is not None and not 0 <= operator.index(value) < 2**31:
         raise ValueError(f"{name} is counted from 0, and cannot be {value}")
     return -1 if value is None else operator.index(value)
+
+
+def _lend(home: Home, array: Any, to: BindingArray) -> object:
+    """Describes an array without gaps to the C code, and returns what keeps it alive."""
+    capsule = home.capsule(array)
+    to.values = address_in(capsule)
+    to.count = math.prod(array.shape)
+    to.is_on_host = home.cuda_device is None
+    return capsule
 
 
 class Subset:
@@ -67,15 +77,14 @@ class Subset:
             if takes:
                 if takes == "image" and self._swaps_axes:
                     array = array.swapaxes(0, 1)
-                source = Borrowed(home.contiguous(array), home.cuda_device is None)
-                call.input = BindingArray(source.address, source.count, home.cuda_device is None)
+                source = _lend(home, home.contiguous(array), call.input)
             swaps = gives != "values" and self._swaps_axes
             if gives:
                 shape = self._shape(gives)
                 place = HOST if gives == "output" else home
                 result = place.empty((shape[1], shape[0], shape[2]) if swaps else shape)
-                target = Borrowed(result, place.cuda_device is None)
-                call.output = BindingArray(target.address, target.count, place.cuda_device is None)
+                target = _lend(place, result, call.output)
+            home.finish_queued_work()
             self._handle.call(call, (source, target), is_brief=home.cuda_device is not None)
         if result is None:
             return call.number

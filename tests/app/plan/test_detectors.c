@@ -116,6 +116,9 @@ static void a_real_header_s_singles_leave_0_976(void **state)
                        real));
     test_run_with(f, "corrections.dead_time=auto");
     assert_near(1 / test_sidecar_number(f, "out/b.json", "DeadTimeFactor"), 0.9760, 1e-4);
+    /* The writer knows no backend, and needs DCMTK's dictionary, which a GPU's node may lack. */
+    if (BACKEND_IS_CUDA(f->backend))
+        return;
     test_run_with(f, "output.dicom=series");
     assert_int_equal(test_shell(f, "grep -rqa DTIM series").status, 0);
 }

@@ -203,7 +203,7 @@ static void thousands_of_steep_lines_through_the_same_voxels(void **state)
     const struct sinogram_lines lines = {1, 3, 3000, chord_mm, test_host(f, 3000, sizeof(float[2])),
                                          0};
     const struct grid grid = {{13, 12, 9}, {9, 8, 20}, {-54, -44, -80}};
-    struct sinogram_case c = {f->backend, lines, {.grid = grid}, {0, 1, 1}}, rays = c;
+    struct sinogram_case c = {f->backend, lines, {.grid = grid}, .views = {0, 1, 1}}, rays = c;
 
     for (int plane = 0; plane < lines.planes; plane++) {
         lines.plane_mm[plane][0] = -90;
@@ -243,7 +243,53 @@ static void a_support_radius_changes_nothing_within_it(void **state)
                    1e-5);
 }
 
-BACKEND_SUITE(TEST(an_uneven_grid), TEST(lines_that_stop_at_the_crystals_faces),
+/* Gains over twelve decades, with values that undo them or not, take one pass or several. */
+static void assert_gains_multiply_values(struct fixture *f, struct sinogram_case c, bool undone)
+{
+    const int64_t voxels = sinogram_case_voxels(&c), count = sinogram_case_values(&c);
+    const int slices = tof_slices(&c.options.tof), planes = c.lines.planes;
+    const float *image = test_random(f, voxels, 1, 0, 1);
+    float *factors = test_random(f, count / slices, 2, -12, 1);
+    float *values = test_random(f, count, 3, 0.5f, 1),
+          *weighted = test_host(f, count, sizeof(float));
+    float *expected = sinogram_case_forward(f, &c, image);
+    struct sinogram_case with = c;
+
+    for (int64_t line = 0; line < count / slices; line++)
+        factors[line] = factors[line] > 0 ? 0 : powf(10, factors[line]);
+    for (int64_t i = 0; i < count; i++) {
+        const float gain = 3 * factors[i / planes / slices * planes + i % planes];
+
+        values[i] = gain == 0 ? (i % 2 ? NAN : INFINITY) : values[i] / (undone ? gain : 1);
+        weighted[i] = gain == 0 ? 0 : gain * values[i];
+        expected[i] *= gain;
+    }
+    with.gains =
+        (struct line_gains){.factors = test_upload(f, factors, count / slices), .scale = 3};
+
+    const float *forward = sinogram_case_forward(f, &with, image);
+    for (int64_t i = 0; i < count; i++)
+        assert_near(forward[i], expected[i], 1e-5 * expected[i] + 1e-18);
+
+    const float *back = sinogram_case_back(f, &with, values);
+    const float *plain = sinogram_case_back(f, &c, weighted);
+    for (int64_t i = 0; i < voxels; i++)
+        assert_near(back[i], plain[i], 1e-3 * plain[i] + 1e-7);
+}
+
+static void gains_multiply_values_and_dead_lines_do_not_count(void **state)
+{
+    struct sinogram_case c = sinogram_case_usual(*state);
+
+    c.options.max_batch_chords = c.lines.tangential_bins * 2 / 3;
+    for (int n = 0; n < 4; n++) {
+        c.options.tof = n / 2 ? sinogram_case_tof(9, 169, 385) : (struct tof){0};
+        assert_gains_multiply_values(*state, c, n % 2);
+    }
+}
+
+BACKEND_SUITE(TEST(gains_multiply_values_and_dead_lines_do_not_count), TEST(an_uneven_grid),
+              TEST(lines_that_stop_at_the_crystals_faces),
               TEST(lines_that_end_inside_the_image_or_leave_it_axially),
               TEST(one_voxel_and_one_plane), TEST(a_long_scanner_with_lines_in_which_z_dominates),
               TEST(more_planes_than_one_pass_takes),

@@ -37,9 +37,10 @@ static int64_t assert_dealt(struct fixture *f, struct measurement *data, const i
     int64_t total = 0;
 
     for (int n = 0; n < batching_count(&data->batching); n++) {
-        const struct batch batch = batching_batch(&data->batching, n);
-        const struct measured measured =
-            measurement_unpack(data, batch, store_read(data->store, n, &f->err));
+        struct measured measured;
+        assert_ok(f, measurement_read(data, n, &measured, &f->err));
+
+        const struct batch batch = measured.batch;
         const float *numbers = test_download(f, measured.offset, batch.count);
         bool *seen = test_host(f, batch.count, sizeof *seen);
 
