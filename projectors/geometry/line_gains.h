@@ -1,5 +1,6 @@
 /* A gain for each line of some views, which a projector applies on its way. That saves a pass over
- * the values, which would cost a GPU a third of the projection. All zeros stands for no gains. */
+ * the values, which would cost a GPU a third of the projection. Without factors, all of it is zero.
+ */
 #pragma once
 
 #include "core/portable.h"

@@ -18,7 +18,7 @@ enum {
 struct piece_values {
     const float *values;
     int first_plane, end_plane, first_bin, end_bin;
-    const line_gains &gains;
+    line_gains gains;
     int64_t first_line; /* the chord's, among the gains */
 };
 
@@ -36,7 +36,7 @@ struct pass {
      * floor of a dead line is infinite or NaN, so it gives nothing. */
     __device__ pass before_gain(float gain) const
     {
-        const float inverse = __fdividef(1, gain);
+        const float inverse = gain == 1 ? 1 : __fdividef(1, gain); /* folds without gains */
 
         return {floor * inverse, ceiling * inverse, units_per_value * gain};
     }
@@ -348,13 +348,15 @@ static __device__ void mark_columns(const sheet_geometry &geometry, sheet_batch 
     }
 }
 
-template <int TAPS>
+/* Gains take registers and cost 5 %, so the solvers get a kernel without them. */
+template <int TAPS, bool HAS_GAINS>
 static __global__ void SHEET_BOUNDS(false, TAPS)
     fill_kernel(const __grid_constant__ sheet_geometry geometry, sheet_batch batch,
-                sheet_pieces pieces, const __grid_constant__ line_gains gains, const float *values,
+                sheet_pieces pieces, const __grid_constant__ line_gains given, const float *values,
                 sheet_store store)
 {
     extern __shared__ __align__(128) int sheet[];
+    const line_gains gains = HAS_GAINS ? given : line_gains{};
     const int own = sheet_block_chord(geometry.tangential_bins);
     const int n = batch.begin + own, begin = blockIdx.y * pieces.samples;
     const sheet_chord chord = sheet_chord_of(&geometry, batch.views, n);
@@ -416,7 +418,8 @@ int sheet_cuda_fill(const sheets *sheets, sheet_batch batch, line_gains gains, c
 
     return sheet_launch_with_taps<SHEET_TAP_COUNTS>(
         sheets->geometry, [&](auto taps, const sheet_geometry &geometry) {
-            return sheet_launch(fill_kernel<taps()>, blocks, pieces, err, geometry, batch, pieces,
-                                gains, values, store);
+            return sheet_launch(gains.factors ? fill_kernel<taps(), true>
+                                              : fill_kernel<taps(), false>,
+                                blocks, pieces, err, geometry, batch, pieces, gains, values, store);
         });
 }

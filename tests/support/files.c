@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 char *test_format(struct fixture *f, const char *format, ...)
 {
@@ -24,8 +25,10 @@ const char *test_data_path(struct fixture *f, const char *name)
 {
     const char *folder = getenv("PETRECON_TEST_DATA");
     const char *required = getenv("PETRECON_REQUIRE_DATA");
+    const char *set =
+        test_format(f, "%s/%.*s", folder ? folder : "", (int)strcspn(name, "/"), name);
 
-    if (!folder || !*folder) {
+    if (!folder || !*folder || access(set, F_OK) != 0) {
         if (required && *required && strcmp(required, "0") != 0)
             check_failed(__FILE__, __LINE__,
                          "%s is required: set PETRECON_TEST_DATA to the folder of the test data",

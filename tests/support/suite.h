@@ -64,7 +64,7 @@ float *test_upload(struct fixture *f, const float *host, int64_t count);
 float *test_poisoned(struct fixture *f, int64_t count);
 float *test_download(struct fixture *f, const float *device, int64_t count);
 char *test_format(struct fixture *f, const char *format, ...) PRINTF_LIKE(2);
-/* A file under PETRECON_TEST_DATA; if that is not set, the test is skipped, or with
+/* A file under PETRECON_TEST_DATA. Without its data set the test is skipped, or with
  * PETRECON_REQUIRE_DATA it fails. */
 const char *test_data_path(struct fixture *f, const char *name);
 const char *test_source_path(struct fixture *f, const char *name);
