@@ -7,6 +7,7 @@
 enum diagnostic_level {
     DIAGNOSTIC_NOTE,    /* a choice that was made for the user */
     DIAGNOSTIC_WARNING, /* the result may not be what the user wants */
+    DIAGNOSTIC_DOUBT,   /* a warning that stops a run, unless the user has overruled its id */
 };
 
 struct diagnostic {
@@ -28,6 +29,7 @@ struct diagnostics {
 void diagnostics_add(struct diagnostics *list, enum diagnostic_level level, const char *id,
                      const char *key, const char *format, ...) PRINTF_LIKE(5);
 #define diagnostics_warn(list, ...) diagnostics_add(list, DIAGNOSTIC_WARNING, __VA_ARGS__)
+#define diagnostics_doubt(list, ...) diagnostics_add(list, DIAGNOSTIC_DOUBT, __VA_ARGS__)
 #define diagnostics_note(list, ...) diagnostics_add(list, DIAGNOSTIC_NOTE, __VA_ARGS__)
 
 /* Leaves the list empty. */

@@ -1,5 +1,5 @@
 /* Advice on inputs and results that may not be what the user meant. A check only reads facts and
- * adds diagnostics; what must stop a run is refused in app/plan. */
+ * adds diagnostics. From CHECK_LOADED on, those may be doubts: see app/plan/doubts.h. */
 #pragma once
 
 #include "app/checks/table.h"

@@ -31,8 +31,8 @@ void check_hounsfield(const struct facts *facts, struct diagnostics *out)
     for (int64_t i = 0; i < volume_voxels(volume) && densest < -500; i++)
         densest = volume->values[i] > densest ? volume->values[i] : densest;
     if (densest < -500)
-        diagnostics_warn(out, "ct-only-air", "ct.water_per_mm",
-                         "nothing in the image is above %.0f HU; is ct.water_per_mm in 1/cm, or "
-                         "ct.pixel_mm too large?",
-                         densest);
+        diagnostics_doubt(out, "ct-only-air", "ct.water_per_mm",
+                          "nothing in the image is above %.0f HU; is ct.water_per_mm in 1/cm, or "
+                          "ct.pixel_mm too large?",
+                          densest);
 }

@@ -1,5 +1,6 @@
 /* A PET image that does not cover the patient, or does not lie on the map. */
 #include "app/checks/checks.h"
+#include "app/plan/doubts.h"
 #include "app/plan/support.h"
 #include "recon/study/field.h"
 #include "recon/study/survey.h"
@@ -21,17 +22,27 @@ void check_image_length(const struct facts *facts, struct diagnostics *out)
             short_mm);
 }
 
+static bool map_lacks_tissue(const struct settings *settings)
+{
+    return doubt_is_overruled(settings, "map-empty") || doubt_is_overruled(settings, "map-faint") ||
+           doubt_is_overruled(settings, "map-foam");
+}
+
 void check_activity(const struct facts *facts, struct diagnostics *out)
 {
     const struct plan *plan = facts->plan;
     const struct volume *volume = &facts->result->volume;
     const bool is_statistical = method_is(plan->method, METHOD_STATISTICAL);
+    const struct frame *frames = plan->frames.items;
     int last = plan->frames.count - 1;
+    int64_t most = 0;
 
     if (plan_is_ct(plan))
         return;
-    /* The last frames may lie beyond the data. */
-    while (last > 0 && plan->frames.items[last].events == 0)
+    /* The last frames may lie beyond the data, or hold little but noise. */
+    for (int n = 0; n <= last; n++)
+        most = max_int64(most, frames[n].events);
+    while (last > 0 && frames[last].events <= most / 4)
         last--;
 
     struct system_options stored = plan->system;
@@ -41,12 +52,11 @@ void check_activity(const struct facts *facts, struct diagnostics *out)
         survey_activity(&stored, &plan->scans->tof, volume->values + last * volume_voxels(volume),
                         facts->result->outline);
     /* Uncorrected scatter and randoms put up to half there. */
-    if (survey.outside > 0.8)
-        diagnostics_warn(
-            out, "activity-outside-map", "data.mu_map",
-            "%.0f %% of the activity lies outside the attenuation map's tissue; check the "
-            "map's voxel size and position in the preview",
-            100 * survey.outside);
+    if (survey.outside > 0.8 && !map_lacks_tissue(plan->settings))
+        diagnostics_doubt(out, "activity-outside-map", "data.mu_map",
+                          "%.0f %% of the activity lies outside the attenuation map's tissue; "
+                          "check the map's voxel size and position",
+                          100 * survey.outside);
     /* A background explains the lines that miss the image, so only the rim shows it too narrow. */
     if (is_statistical && support_is_grid(plan) && survey.rim_is_hot)
         diagnostics_warn(
@@ -56,9 +66,9 @@ void check_activity(const struct facts *facts, struct diagnostics *out)
             "randoms, scatter and attenuation",
             100 * survey.on_rim);
     if (!is_statistical && survey.beyond_tof > 0.05)
-        diagnostics_warn(
+        diagnostics_doubt(
             out, "tof-window-narrow", "recon.algorithm",
             "the TOF bins hold all counts only within %.0f mm of the axis, and %.0f %% of "
-            "the activity lies beyond, so FBP comes out low; OSEM allows for that",
+            "the activity lies beyond, so FBP comes out low; set recon.algorithm = \"osem\"",
             survey.tof_reach_mm, 100 * survey.beyond_tof);
 }

@@ -1,5 +1,8 @@
 /* What the solver was given, and how it ended. */
 #include "app/checks/checks.h"
+#include "app/plan/support.h"
+
+#include <string.h>
 
 void check_subsets(const struct facts *facts, struct diagnostics *out)
 {
@@ -47,6 +50,18 @@ void check_memory(const struct facts *facts, struct diagnostics *out)
             (double)memory->resident_bytes / 1e6);
 }
 
+/* With all activity in the support, such counts are randoms or scatter, and as many are in the
+ * image. That is no error where the user waived them, or the image claims no unit. */
+static bool lacks_background(const struct facts *facts)
+{
+    const struct plan *plan = facts->plan;
+
+    return facts->scan && !support_is_grid(plan) && strcmp(plan->frames.units, "arbitrary") != 0 &&
+           facts->scan->sources[CORRECTION_RANDOMS] == SOURCE_MISSING &&
+           facts->scan->sources[CORRECTION_SCATTER] < SOURCE_FILE &&
+           facts->report->totals.counts > 1e3;
+}
+
 void check_solution(const struct facts *facts, struct diagnostics *out)
 {
     const struct part_report *report = facts->report;
@@ -70,7 +85,13 @@ void check_solution(const struct facts *facts, struct diagnostics *out)
                          "the penalty takes about %.0f %% of the counts out of the image, so its "
                          "activity is too low; lower %s",
                          100 * lost / (fit->trues + lost), weight);
-    if (fit->unexplained > 0.05 * report->totals.counts)
+    if (fit->unexplained > 0.05 * report->totals.counts && lacks_background(facts))
+        diagnostics_doubt(
+            out, "counts-unexplained", "data.randoms",
+            "%.0f %% of the counts lie where no activity can give them, so the data hold a "
+            "background that would make the image too high; give data.randoms or data.background",
+            100 * fit->unexplained / report->totals.counts);
+    else if (fit->unexplained > 0.05 * report->totals.counts)
         diagnostics_warn(
             out, "counts-unexplained", "image.size",
             "%.0f %% of the counts lie where the model expects none, and were not used; is the "

@@ -33,7 +33,7 @@ extern const struct key_type type_one_or_three;  /* double[3] */
 extern const struct key_type type_number_list;   /* struct number_list */
 extern const struct key_type type_calibration;   /* double, or CALIBRATION_FROM_HEADER */
 extern const struct key_type type_dead_time;     /* struct dead_time_setting */
-extern const struct key_type type_choices;       /* unsigned, with a bit for each of `words` */
+extern const struct key_type type_choices;       /* uint64_t, with a bit for each of `words` */
 extern const struct key_type type_weights;       /* struct weights_setting */
 extern const struct key_type type_choice;        /* an enum in the order of `words` */
 extern const struct key_type type_potential;     /* const char * */

@@ -263,7 +263,7 @@ enum header_fact {
 };
 
 struct study_settings {
-    unsigned overrule; /* a bit for each enum header_fact */
+    uint64_t overrule; /* a bit for each enum header_fact, and then for the id of each doubt */
     const char *isotope, *tracer;
     double injected_mbq, weight_kg;
     enum patient_position position;

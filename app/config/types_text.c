@@ -205,13 +205,13 @@ static int read_choices(const struct reader *in, const struct value *value, void
 {
     struct value list;
 
-    *(unsigned *)field = 0;
+    *(uint64_t *)field = 0;
     if (value_as_list(value, ",; ", in->pool, &list, in->err))
         return -1;
     for (int n = 0, index = 0; n < list.count; n++) {
         if (value_to_choice(&list.items[n], in->key->words, &index, in->err))
             return -1;
-        *(unsigned *)field |= 1u << index;
+        *(uint64_t *)field |= UINT64_C(1) << index;
     }
     return 0;
 }
@@ -222,7 +222,7 @@ static void print_choices(const void *field, struct printer *printer)
 
     print_text(printer, "(");
     for (int n = 0; printer->key->words[n]; n++)
-        if (*(const unsigned *)field >> n & 1) {
+        if (*(const uint64_t *)field >> n & 1) {
             print_text(printer, separator);
             print_quoted(printer, printer->key->words[n]);
             separator = ", ";

@@ -46,7 +46,7 @@ struct scan_header {
     bool applied[CORRECTION_COUNT]; /* to the values already */
 
     double arc_bin_mm;   /* the spacing of arc-corrected bins; negative if it is not known */
-    bool arc_is_assumed; /* the header does not say whether they are */
+    bool arc_is_assumed; /* nothing in the header shows whether they are */
 
     char system[64]; /* the scanner's name, such as "Siemens mMR" */
     char preset[32]; /* the file in configs/scanners for that system, such as "siemens-mmr" */

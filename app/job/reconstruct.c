@@ -5,6 +5,7 @@
 #include "app/job/saved_terms.h"
 #include "app/job/series_output.h"
 #include "app/plan/corrections.h"
+#include "app/plan/doubts.h"
 #include "app/report/bids.h"
 #include "app/report/diagnostics.h"
 #include "app/report/metrics.h"
@@ -38,8 +39,12 @@ static void publish_found(struct run *run)
 
 /* What the files showed may explain a failure too, so it is told in any case. */
 static int check_part(struct run *run, const struct part *part, enum check_moment moment,
-                      int status)
+                      int status, struct error *err)
 {
+    const struct settings *settings = run->plan->settings;
+
+    for (enum stage stage = 0; stage < STAGE_NONE && status == 0; stage++)
+        status = doubts_refuse(settings, workspace_diagnostics(run->r->workspace, stage), err);
     for (enum stage stage = 0; stage < STAGE_NONE; stage++)
         if (moment == CHECK_SOLVED)
             publish(run, workspace_diagnostics(run->r->workspace, stage));
@@ -50,6 +55,7 @@ static int check_part(struct run *run, const struct part *part, enum check_momen
                                 : part_report_log_solved)(run->plan, &run->report, run->r->log);
         checks_run(moment, (struct facts){.plan = run->plan, .part = part, .report = &run->report},
                    &run->found);
+        status = doubts_refuse(settings, &run->found, err);
     }
     publish_found(run);
     return status;
@@ -61,10 +67,10 @@ static int solve_part(struct run *run, const struct part *part, struct error *er
     const struct steps steps = stopwatch_steps(r->checkpoints.stopwatch);
     int status = workspace_load(r->workspace, run->plan, part, &run->report, err);
 
-    if (check_part(run, part, CHECK_LOADED, status))
+    if (check_part(run, part, CHECK_LOADED, status, err))
         return -1;
     status = workspace_solve(r->workspace, run->plan, part, &r->checkpoints, &run->report, err);
-    if (check_part(run, part, CHECK_SOLVED, status))
+    if (check_part(run, part, CHECK_SOLVED, status, err))
         return -1;
     if (part_report_add(run->plan, part, &run->report, run->result, err))
         return -1;
@@ -303,6 +309,8 @@ static int describe(struct run *run, json_t *details, struct error *err)
     if (derive_calibration(run, details, err) || describe_motion(run, details, err))
         return -1;
     checks_run(CHECK_RESULT, (struct facts){.plan = plan, .result = result}, &run->found);
+    if (doubts_refuse(plan->settings, &run->found, err))
+        return -1;
     result->sidecar = bids_describe(plan, result->frames, &run->found, err);
     if (!result->sidecar ||
         metrics_add(r->metrics, plan, result, details, r->log, &run->found, err))
@@ -320,6 +328,13 @@ static int describe(struct run *run, json_t *details, struct error *err)
                         err))
         return -1;
     return prior_report_extend_record(plan->settings, result, err);
+}
+
+static int load_metrics(struct reconstruction *r, struct error *err)
+{
+    return metrics_input_load(r->metrics, r->plan, err)
+               ? -1
+               : doubts_refuse(r->plan->settings, &r->metrics->diagnostics, err);
 }
 
 static int start_run(struct reconstruction *r, struct result *result, struct run *run,
@@ -346,7 +361,7 @@ int reconstruct(struct reconstruction *r, struct result *result, struct error *e
 
     const bool started = start_run(r, result, &run, err) == 0;
     kept_parts_lend(r->checkpoints.kept, result);
-    if (!started || metrics_input_load(r->metrics, r->plan, err))
+    if (!started || load_metrics(r, err))
         goto done;
     diagnostics_to_json(&r->plan->diagnostics, settings, result->diagnostics);
     if (assemble(&run, err) || (settings_have_maps(settings) && trace_outline(&run, err)))
@@ -384,7 +399,7 @@ int reconstruct_part(struct reconstruction *r, int index, struct error *err)
                                  : pool_host(&result.pool, count, sizeof *values, err);
     /* Check the reference first: changing it later invalidates the checkpoints. */
     if (rc == 0 && index == 0)
-        rc = metrics_input_load(r->metrics, r->plan, err);
+        rc = load_metrics(r, err);
     if (rc == 0)
         rc = values ? obtain_part(&run, part, values, err) : -1;
     if (rc == 0)

@@ -94,19 +94,29 @@ int beds_resolve_offsets(const struct planning *planning, struct error *err)
     return 0;
 }
 
+/* A single frame spans all beds. Several such spans would overlap, so they are those of the bed
+ * that began first: the others count as if they had begun with it. */
 int beds_join_frames(struct plan *plan, struct error *err)
 {
+    const struct scan *first = plan->scans, *end = plan->scans + plan->scan_count;
     struct frames *frames = &plan->frames;
 
     frames->items = pool_host(&plan->pool, frames->count, sizeof *frames->items, err);
     if (!frames->items)
         return -1;
+    for (const struct scan *scan = plan->scans; scan < end; scan++)
+        first = scan->clock.start_s < first->clock.start_s ? scan : first;
     for (int n = 0; n < frames->count; n++) {
-        for (const struct scan *scan = plan->scans; scan < plan->scans + plan->scan_count; scan++)
-            if (!frame_is_empty(&scan->frames.items[n], &frames->quantitation))
-                frame_join(&frames->items[n], &scan->frames.items[n]);
+        for (const struct scan *scan = plan->scans; scan < end; scan++) {
+            struct frame frame = scan->frames.items[n];
+
+            if (frames->count > 1)
+                frame.start_s -= scan->clock.start_s - first->clock.start_s;
+            if (!frame_is_empty(&frame, &frames->quantitation))
+                frame_join(&frames->items[n], &frame);
+        }
         if (frames->items[n].exposure_s == 0)
-            frames->items[n] = plan->scans->frames.items[n];
+            frames->items[n] = first->frames.items[n];
     }
     return 0;
 }

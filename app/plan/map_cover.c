@@ -29,21 +29,6 @@ static struct axial_extent seen_extent(const struct plan *plan)
     return all;
 }
 
-static double face_mm(const struct grid *grid, int axis, int side)
-{
-    return grid->origin_mm[axis] + (side * grid->size[axis] - 0.5) * grid->voxel_mm[axis];
-}
-
-static bool has_corner_on_axis(const struct grid *grid)
-{
-    for (int axis = 0; axis < 2; axis++)
-        if (grid->size[axis] < 8 ||
-            fmin(fabs(face_mm(grid, axis, 0)), fabs(face_mm(grid, axis, 1))) >
-                1.01 * grid->voxel_mm[axis])
-            return false;
-    return true;
-}
-
 int map_cover_check_place(const struct plan *plan, const struct volume_input *input,
                           struct error *err)
 {
@@ -52,20 +37,19 @@ int map_cover_check_place(const struct plan *plan, const struct volume_input *in
 
     if (volume_input_locate(input, &placed, err))
         return -1;
-    if (ends_choice(plan) != MAP_ENDS_AUTO)
+    if (plan->settings->data.mu_map_ends != MAP_ENDS_AUTO)
         return 0;
 
     const struct grid *grid = &placed.grid;
-    const double low_mm = face_mm(grid, 2, 0), high_mm = face_mm(grid, 2, 1);
+    const double low_mm = grid_face_mm(grid, 2, 0), high_mm = grid_face_mm(grid, 2, 1);
     const double shared_mm = fmin(high_mm, seen.high_mm) - fmax(low_mm, seen.low_mm);
-    const bool starts_in_middle = fmin(fabs(low_mm), fabs(high_mm)) <= 1.01 * grid->voxel_mm[2];
-    if (has_corner_on_axis(grid))
+    if (volume_has_corner_on_axis(grid))
         return settings_error(input->settings, input->field, err,
                               "%s has a corner on the scanner's axis, as with offsets of 0; to put "
                               "its middle at the scanner's, write { file = \"...\"; align = "
                               "\"centre-xyz\"; }. If it lies right, set data.mu_map_ends = \"air\"",
                               input->volume->file);
-    if (plan->scan_count == 1 && starts_in_middle &&
+    if (plan->scan_count == 1 && volume_starts_in_middle(grid, 0) &&
         shared_mm < 0.7 * fmin(high_mm - low_mm, seen.high_mm - seen.low_mm))
         return settings_error(
             input->settings, input->field, err,
@@ -73,6 +57,23 @@ int map_cover_check_place(const struct plan *plan, const struct volume_input *in
             "put its middle there, write { file = \"...\"; align = \"centre\"; }. "
             "If it lies right, set data.mu_map_ends to \"repeat\" or \"air\"",
             input->volume->file);
+    return 0;
+}
+
+int map_cover_check_further(const struct volume_input *input, const struct volume_setting *patient,
+                            struct error *err)
+{
+    struct placed_volume placed;
+
+    if (volume_input_locate(input, &placed, err))
+        return -1;
+
+    /* A next station may begin in the middle plane, but not beside a map that had to be centred. */
+    const bool is_cornered = volume_has_corner_on_axis(&placed.grid);
+    if (input->volume->align == ALIGN_AFFINE &&
+        (is_cornered ||
+         (patient->align != ALIGN_AFFINE && volume_starts_in_middle(&placed.grid, 0))))
+        volume_input_doubt_origin(input, is_cornered);
     return 0;
 }
 
@@ -211,8 +212,8 @@ int map_cover_check_image(const struct plan *plan, const struct volume_input *in
 {
     const struct axial_extent seen = seen_extent(plan);
     const struct grid *grid = &plan->system.grid;
-    const double beyond_mm = fmax(measured.low_mm - fmax(face_mm(grid, 2, 0), seen.low_mm),
-                                  fmin(face_mm(grid, 2, 1), seen.high_mm) - measured.high_mm);
+    const double beyond_mm = fmax(measured.low_mm - fmax(grid_face_mm(grid, 2, 0), seen.low_mm),
+                                  fmin(grid_face_mm(grid, 2, 1), seen.high_mm) - measured.high_mm);
 
     if (beyond_mm <= trusted_mm || ends_choice(plan) != MAP_ENDS_AUTO)
         return 0;

@@ -9,6 +9,10 @@
 int map_cover_check_place(const struct plan *plan, const struct volume_input *input,
                           struct error *err);
 
+/* The same for a map of the bed, a coil or a next station, as a doubt. */
+int map_cover_check_further(const struct volume_input *input, const struct volume_setting *patient,
+                            struct error *err);
+
 /* Carries the map on beyond each end at which it stops short of the body, into arrays from `pool`.
  * An end at which one of the `others` takes over is left. `measured` gets those ends, and
  * infinities for the others. */

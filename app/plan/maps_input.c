@@ -1,5 +1,6 @@
 #include "app/plan/maps_input.h"
 
+#include "app/plan/doubts.h"
 #include "app/plan/map_cover.h"
 #include "recon/corrections/attenuation.h"
 #include "recon/study/survey.h"
@@ -59,19 +60,25 @@ int map_check_values(const struct volume_input *input, const struct mu_map *map,
     if (survey_map(map, shows_patient, &survey, err))
         return -1;
     if (survey.doubt == MAP_EMPTY)
-        diagnostics_warn(input->diagnostics, "map-empty", key,
-                         "%s holds no matter, so it corrects nothing", path);
+        diagnostics_doubt(input->diagnostics, "map-empty", key,
+                          "%s holds no matter, so it corrects nothing; for a source in air, remove "
+                          "it and set corrections.attenuation = \"none\"",
+                          path);
     else if (survey.doubt == MAP_MOSTLY_FOAM)
-        diagnostics_warn(input->diagnostics, "map-foam", key,
-                         "most of the matter in %s is about 0.01; unless that is foam, is it in "
-                         "1/mm? A mu-map is in 1/cm, where water has 0.096",
-                         path);
-    else if (survey.doubt != MAP_PLAUSIBLE)
-        diagnostics_warn(
-            input->diagnostics, survey.doubt == MAP_TOO_FAINT ? "map-faint" : "map-dense", key,
-            "the values in %s are about %.2g; is it %s? A mu-map is in 1/cm, where "
-            "water has 0.096",
-            path, survey.typical_per_cm, survey.doubt == MAP_TOO_FAINT ? "in 1/mm" : "a mask");
+        diagnostics_doubt(input->diagnostics, "map-foam", key,
+                          "most of the matter in %s is about 0.01; unless that is foam, is it in "
+                          "1/mm? A mu-map is in 1/cm, where water has 0.096",
+                          path);
+    else if (survey.doubt == MAP_TOO_FAINT)
+        diagnostics_doubt(input->diagnostics, "map-faint", key,
+                          "the values in %s are about %.2g, so they seem to be in 1/mm; multiply "
+                          "them by 10, since a mu-map is in 1/cm, where water has 0.096",
+                          path, survey.typical_per_cm);
+    else if (survey.doubt == MAP_TOO_DENSE)
+        diagnostics_doubt(input->diagnostics, "map-dense", key,
+                          "the values in %s are about %.2g; is it a mask? A mu-map is in 1/cm, "
+                          "where water has 0.096",
+                          path, survey.typical_per_cm);
     return 0;
 }
 
@@ -94,6 +101,12 @@ static int convert(struct maps_input *maps, const struct plan *plan, int n,
         .mu_per_cm = read->values};
     if (map_check_values(input, &stored, n == maps->patient, err))
         return -1;
+    if (input->volume == &data->ct && plan->ct_is_zoomed && survey_map_fills_rim(&stored))
+        diagnostics_doubt(
+            input->diagnostics, "ct-narrow", "data.ct",
+            "%s shows only the middle of the field that was scanned, and cuts through the body or "
+            "the table, so the image would be too low; export the CT at its full width",
+            data->ct.file);
     if (n == maps->patient &&
         map_cover_carry_on(plan, input, &own, maps->maps + (n == 0), count_maps(data) - 1,
                            &maps->measured, &read->pool, err))
@@ -118,6 +131,9 @@ static int read_map(struct maps_input *maps, const struct plan *plan, int n,
         rc = settings_context(input->settings, input->field, err);
     }
     read_volume_release(&read);
+    /* Wrong values would mislead the checks that follow. */
+    if (rc == 0)
+        rc = doubts_refuse(input->settings, input->diagnostics, err);
     if (rc == 0 && n == maps->patient)
         return map_cover_check_sides(plan, input, &maps->maps[n], maps->maps + (n == 0),
                                      count_maps(&plan->settings->data) - 1, err);
@@ -144,6 +160,10 @@ int maps_input_load(struct maps_input *input, const struct plan *plan,
             map_input(plan->settings, &plan->placement, n, diagnostics);
 
         if (n == input->patient && map_cover_check_place(plan, &volume, err))
+            return -1;
+        if (n != input->patient &&
+            map_cover_check_further(
+                &volume, map_input(plan->settings, NULL, input->patient, NULL).volume, err))
             return -1;
         if (read_map(input, plan, n, &volume, err))
             return -1;

@@ -4,6 +4,7 @@
 #include "app/plan/corrections.h"
 #include "app/plan/ct/ct_plan.h"
 #include "app/plan/detectors.h"
+#include "app/plan/doubts.h"
 #include "app/plan/given_shares.h"
 #include "app/plan/image_grid.h"
 #include "app/plan/maps_input.h"
@@ -115,8 +116,8 @@ static int fill_for_pet(struct plan *plan, const struct planning *planning, stru
     if (motion_input_plan(planning, plan->scans, &plan->motion, err) ||
         corrections_resolve(plan, planning->settings, err))
         return -1;
-    if (series_check_inputs(planning, &plan->scans->placement, err) ||
-        choose_grid(plan, planning, err) || series_check_output(plan, err))
+    if (series_check_inputs(planning, plan, err) || choose_grid(plan, planning, err) ||
+        series_check_output(plan, err))
         return -1;
     for (struct scan *scan = plan->scans; scan < plan->scans + count; scan++) {
         if (plan_has_beds(plan) && beds_place(plan, scan, err))
@@ -189,7 +190,7 @@ int plan_create(const struct settings *settings, struct event_cache *events, str
     if (!plan)
         return error_failure(err, "out of memory");
     plan->events = events;
-    if (fill(plan, settings, err)) {
+    if (fill(plan, settings, err) || doubts_refuse(plan->settings, &plan->diagnostics, err)) {
         plan_destroy(plan);
         return -1;
     }

@@ -23,11 +23,12 @@ struct plan {
     struct part *parts;
     int scan_count, part_count;
 
-    /* The output. With beds, a frame spans that frame of all of them. */
+    /* The output. With beds, a frame joins that frame of all of them. */
     struct frames frames;
     struct system_options system;
     struct system_options support; /* the same, with the voxels around it that are solved for too */
     struct placement placement;
+    bool ct_is_zoomed; /* data.ct shows only a part of the field that its scanner measured */
     struct motion_input motion;
     struct ct_problem ct; /* for CT, without its projections */
 

@@ -1,5 +1,6 @@
 #include "app/plan/rehearsal.h"
 
+#include "app/plan/doubts.h"
 #include "app/plan/maps_input.h"
 #include "app/plan/metrics_input.h"
 #include "app/plan/prior_input.h"
@@ -46,6 +47,9 @@ int plan_rehearse(const struct plan *plan, struct diagnostics *diagnostics, stru
 
     for (int n = 0; n < plan->scan_count && rc == 0; n++)
         rc = rehearse_scan(&r, plan, &plan->scans[n], diagnostics, err);
+    if (rc == 0 && (doubts_refuse(plan->settings, &metrics.diagnostics, err) ||
+                    doubts_refuse(plan->settings, diagnostics, err)))
+        rc = -1;
     metrics_input_release(&metrics);
     maps_input_release(&r.maps);
     read_volume_release(&r.initial);

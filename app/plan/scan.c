@@ -158,11 +158,14 @@ static int describe_sinogram(const struct planning *planning, struct scan *scan,
     const int rc = compression_choose(planning, file, scan, err);
     file->close(file);
     if (scan->header.arc_is_assumed)
-        diagnostics_warn(
-            planning->diagnostics, "arc-assumed", "data.prompts",
-            "%s has no \"applied corrections\", so it is taken as arc-corrected, as in "
-            "STIR; if it is not, add \"applied corrections := {None}\"",
-            prompts->path);
+        diagnostics_add(planning->diagnostics,
+                        settings->projector.convention == CONVENTION_STIR ? DIAGNOSTIC_NOTE
+                                                                          : DIAGNOSTIC_DOUBT,
+                        "arc-assumed", "data.prompts",
+                        "%s does not show whether it is arc-corrected; add \"applied corrections "
+                        ":= {None}\" or \"{arc correction}\" to it. STIR assumes the latter, as "
+                        "projector.convention = \"stir\" does",
+                        prompts->path);
     return rc != 0 ? -1 : scan_choose_tof(planning, scan, scan->header.tof.bins, err);
 }
 

@@ -179,11 +179,11 @@ static int check_time_units(const struct planning *planning, const struct tof *m
                               "ps; give %s and %s in picoseconds",
                               tof->fwhm_ps, tof->bin_ps, fwhm->source, bin->source);
     if (tof->fwhm_ps < least_ps)
-        diagnostics_warn(planning->diagnostics, "tof-fwhm-unit", fwhm->key,
-                         "%s is %g, far finer than any scanner's; give it in picoseconds",
-                         fwhm->source, tof->fwhm_ps);
+        diagnostics_doubt(planning->diagnostics, "tof-fwhm-unit", fwhm->key,
+                          "%s is %g, far finer than any scanner's; give it in picoseconds",
+                          fwhm->source, tof->fwhm_ps);
     if (window_ps < least_ps)
-        diagnostics_warn(
+        diagnostics_doubt(
             planning->diagnostics, "tof-bin-unit", bin->key,
             "%s is %g, so all TOF bins together cover only %.2g mm; give it in picoseconds",
             bin->source, tof->bin_ps, window_ps * TOF_MM_PER_PS);

@@ -137,27 +137,41 @@ int series_place_scanner(const struct planning *planning, struct scan *scan, str
     return 0;
 }
 
-/* The first frame of reference that the inputs name. */
+/* The coordinates of a series. */
 struct reference {
-    char uid[DICOM_UID_SIZE];
+    struct dicom_text frame, study;
+    bool is_siemens_mr;
     const char *key;
 };
 
-/* Not a refusal: a Siemens MR starts another frame whenever its table moves. */
-static void compare_reference(const struct planning *planning, const void *field, const char *uid,
-                              struct reference *first)
+static int compare_reference(const struct planning *planning, const void *field, const char *path,
+                             struct reference *first, struct error *err)
 {
-    const char *key = settings_key(planning->settings, field);
+    struct dicom_file file = {0};
 
-    if (!first->uid[0]) {
-        snprintf(first->uid, sizeof first->uid, "%s", uid);
-        first->key = key;
-    } else if (uid[0] && strcmp(uid, first->uid) != 0) {
-        diagnostics_warn(planning->diagnostics, "frames-of-reference", key,
-                         "%s and %s have different frames of reference, so their coordinates may "
-                         "not agree; check the overlay in the preview",
-                         key, first->key);
+    if (dicom_series_open_one(path, &file, err)) {
+        dicom_close(&file);
+        return settings_context(planning->settings, field, err);
     }
+
+    const struct reference own = {
+        dicom_text(file.set, TAG_FRAME_OF_REFERENCE), dicom_text(file.set, TAG_STUDY_UID),
+        strcmp(dicom_text(file.set, TAG_MODALITY).text, "MR") == 0 &&
+            strcasestr(dicom_text(file.set, TAG_MANUFACTURER).text, "siemens"),
+        settings_key(planning->settings, field)};
+    dicom_close(&file);
+    if (!first->frame.text[0])
+        *first = own;
+    if (!own.frame.text[0] || strcmp(own.frame.text, first->frame.text) == 0)
+        return 0;
+    /* A Siemens MR starts another frame whenever its table moves, but keeps the coordinates. */
+    if (!(own.is_siemens_mr || first->is_siemens_mr) ||
+        strcmp(own.study.text, first->study.text) != 0)
+        diagnostics_doubt(planning->diagnostics, "frames-of-reference", own.key,
+                          "%s and %s have different frames of reference, so their coordinates do "
+                          "not agree; name series of one session, or register a copy in NIfTI",
+                          own.key, first->key);
+    return 0;
 }
 
 static bool scanner_is_placed(const struct settings *settings)
@@ -197,7 +211,7 @@ static int check_whole(const char *path, const struct volume *volume, struct err
 }
 
 static int take_ct_facts(const struct planning *planning, const struct series_header *series,
-                         struct error *err)
+                         struct plan *plan, struct error *err)
 {
     struct settings *settings = planning->settings;
     struct data_settings *data = &settings->data;
@@ -207,11 +221,7 @@ static int take_ct_facts(const struct planning *planning, const struct series_he
     if (strcmp(facts->modality, "CT") != 0)
         return error_input(err, "%s is %s, not CT%s", data->ct.file, facts->modality,
                            facts->is_mu_map ? "; name it as data.mu_map" : "");
-    if (width_mm < 0.7 * facts->scanned_mm)
-        diagnostics_warn(planning->diagnostics, "ct-narrow", "data.ct",
-                         "%s shows only %.0f mm of a field of %.0f mm, so it may lack parts of the "
-                         "body and the table; export the CT at its full width",
-                         data->ct.file, width_mm, facts->scanned_mm);
+    plan->ct_is_zoomed = width_mm < 0.7 * facts->scanned_mm;
     if (!(facts->kvp > 0))
         return 0;
     if (!settings_given(settings, &data->ct_kvp)) {
@@ -226,8 +236,7 @@ static int take_ct_facts(const struct planning *planning, const struct series_he
 }
 
 static int check_map(const struct planning *planning, const struct volume_setting *map,
-                     const struct placement *placement, struct reference *reference,
-                     struct error *err)
+                     struct plan *plan, struct reference *reference, struct error *err)
 {
     const struct data_settings *data = &planning->settings->data;
     const void *field = map == &data->ct ? (const void *)map : &data->mu_map;
@@ -237,11 +246,10 @@ static int check_map(const struct planning *planning, const struct volume_settin
         return 0;
     if (dicom_series_probe(map->file, &series, err) ||
         check_whole(map->file, &series.volume, err) ||
-        (map == &data->ct && take_ct_facts(planning, &series, err)) ||
-        check_placed(planning, map, &series.volume, placement, err))
+        (map == &data->ct && take_ct_facts(planning, &series, plan, err)) ||
+        check_placed(planning, map, &series.volume, &plan->scans->placement, err))
         return settings_context(planning->settings, field, err);
-    compare_reference(planning, field, series.facts.frame_of_reference, reference);
-    return 0;
+    return compare_reference(planning, field, map->file, reference, err);
 }
 
 static int check_loan(const struct planning *planning, const char *const *path,
@@ -253,28 +261,39 @@ static int check_loan(const struct planning *planning, const char *const *path,
         return 0;
     if (dicom_loan_read(*path, &loan, err))
         return settings_context(planning->settings, path, err);
-    compare_reference(planning, path, dicom_loan_value(&loan, TAG_FRAME_OF_REFERENCE), reference);
-    return 0;
+    return compare_reference(planning, path, *path, reference, err);
 }
 
-int series_check_inputs(const struct planning *planning, const struct placement *placement,
-                        struct error *err)
+/* A series that serves as a map where it lies has shown where the scanner was. */
+static bool has_series_in_place(const struct data_settings *data)
+{
+    const struct volume_setting *map = data->ct.file            ? &data->ct
+                                       : data->mu_map.count > 0 ? data->mu_map.items
+                                                                : NULL;
+
+    return map && map->align == ALIGN_AFFINE && dicom_is_series(map->file);
+}
+
+int series_check_inputs(const struct planning *planning, struct plan *plan, struct error *err)
 {
     const struct settings *settings = planning->settings;
-    struct reference reference = {"", NULL};
+    struct reference reference = {0};
 
     if (check_loan(planning, &settings->image.scanner_centre_from, &reference, err) ||
-        check_map(planning, &settings->data.ct, placement, &reference, err))
+        check_map(planning, &settings->data.ct, plan, &reference, err))
         return -1;
     for (int n = 0; n < settings->data.mu_map.count; n++)
-        if (check_map(planning, &settings->data.mu_map.items[n], placement, &reference, err))
+        if (check_map(planning, &settings->data.mu_map.items[n], plan, &reference, err))
             return -1;
-    if (settings->output.dicom_like && !scanner_is_placed(settings))
-        diagnostics_warn(planning->diagnostics, "dicom-unplaced", "image.scanner_centre_from",
-                         "the series gets the coordinates of output.dicom_like, with the scanner's "
-                         "centre at their origin; if it was elsewhere, set "
-                         "image.scanner_centre_from or image.scanner_centre_mm");
-    return check_loan(planning, &settings->output.dicom_like, &reference, err);
+    if (check_loan(planning, &settings->output.dicom_like, &reference, err))
+        return -1;
+    if (!settings->output.dicom_like || scanner_is_placed(settings) ||
+        has_series_in_place(&settings->data))
+        return 0;
+    return settings_error(settings, &settings->output.dicom_like, err,
+                          "a viewer will fuse the image with this series, but nothing says where "
+                          "the scanner was in its coordinates; set image.scanner_centre_from to "
+                          "the vendor's PET series of this scan, or set image.scanner_centre_mm");
 }
 
 int series_check_output(const struct plan *plan, struct error *err)

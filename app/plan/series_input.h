@@ -8,9 +8,8 @@
 int series_place_scanner(const struct planning *planning, struct scan *scan, struct error *err);
 
 /* Resolves data.ct_kvp, and checks that the maps, the scanner and output.dicom_like share their
- * coordinates. `placement` is that of the bed offset 0. */
-int series_check_inputs(const struct planning *planning, const struct placement *placement,
-                        struct error *err);
+ * coordinates. The plan's first scan must be placed at the bed offset 0. */
+int series_check_inputs(const struct planning *planning, struct plan *plan, struct error *err);
 
 /* Refuses an image that output.dicom cannot hold. */
 int series_check_output(const struct plan *plan, struct error *err);

@@ -30,10 +30,11 @@ struct term_input {
     const char *path;
     const struct dataset *dataset; /* until the term is made */
     struct diagnostics *diagnostics;
-    bool has_tof, warned, sampled;
+    bool has_tof, noted, doubted, sampled;
     bool is_linear;       /* the method, so that counts may be negative */
     bool fits_scatter;    /* which takes an OSEM, whatever the method */
     float largest_so_far; /* of the pieces with negative values */
+    double below, above;  /* likewise, the sums of the values on each side of zero */
     struct sinogram_file *sinogram;
     struct holdout thinning;    /* of the events that a vector is for */
     struct tof_mashing mashing; /* of the file's TOF bins, if that has more than the scan */
@@ -233,19 +234,39 @@ static bool is_rounding(struct term_input *input, float minimum, const float *va
     return negative_is_rounding(minimum, input->largest_so_far);
 }
 
+/* A fit dips a little below zero where there is nothing. A difference of counts does so all over,
+ * and is too large without those values. */
+static void weigh_negatives(struct term_input *input, float minimum, const float *values,
+                            int64_t count)
+{
+    const double most_share = 0.05;
+
+    for (int64_t i = 0; i < count; i++)
+        *(values[i] < 0 ? &input->below : &input->above) += fabsf(values[i]);
+    input->doubted = input->below > most_share * input->above;
+    if (input->doubted)
+        diagnostics_doubt(
+            input->diagnostics, "negative-values", input->role->key,
+            "%s has many negative values, such as %g, and would be too large with 0 in their "
+            "place; give the expected counts, smoothed and without any subtraction",
+            input->path, minimum);
+    else if (!input->noted)
+        diagnostics_note(input->diagnostics, "negative-values", input->role->key,
+                         "%s has a few negative values, such as %g; they count as 0", input->path,
+                         minimum);
+    input->noted = true;
+}
+
 static int handle_negatives(struct term_input *input, float minimum, float *values, int64_t count,
                             struct error *err)
 {
     if (minimum >= 0 || (input->is_linear && !input->fits_scatter))
         return 0;
-    if (!input->warned && !is_rounding(input, minimum, values, count)) {
+    if (!input->doubted && !is_rounding(input, minimum, values, count)) {
         if (!input->role->is_estimate)
             return error_input(err, "%s: %s has negative values, such as %g; %s", input->role->key,
                                input->path, minimum, cure_for_negatives(input));
-        diagnostics_warn(input->diagnostics, "negative-values", input->role->key,
-                         "%s: %s has negative values, such as %g; they count as 0",
-                         input->role->key, input->path, minimum);
-        input->warned = true;
+        weigh_negatives(input, minimum, values, count);
     }
     for (int64_t i = 0; i < count; i++)
         values[i] = fmaxf(values[i], 0);
@@ -264,7 +285,7 @@ static int check_sample(struct term_input *input, const float *values, int64_t c
         largest = values[i] > largest ? values[i] : largest;
     }
     if (!input->sampled && input->sinogram && input->sinogram->is_doubled)
-        diagnostics_warn(
+        diagnostics_doubt(
             input->diagnostics, "data-doubled", input->role->key,
             "the data of %s are twice as long as it describes; if they are doubles, set its "
             "\"number of bytes per pixel\" to 8",

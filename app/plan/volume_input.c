@@ -113,6 +113,45 @@ static bool lacks_affine(const struct grid *own, const struct grid *grid)
     return differs;
 }
 
+bool volume_has_corner_on_axis(const struct grid *grid)
+{
+    for (int axis = 0; axis < 2; axis++)
+        if (grid->size[axis] < 8 ||
+            fmin(fabs(grid_face_mm(grid, axis, 0)), fabs(grid_face_mm(grid, axis, 1))) >
+                1.01 * grid->voxel_mm[axis])
+            return false;
+    return true;
+}
+
+bool volume_starts_in_middle(const struct grid *grid, double middle_mm)
+{
+    return fmin(fabs(grid_face_mm(grid, 2, 0) - middle_mm),
+                fabs(grid_face_mm(grid, 2, 1) - middle_mm)) <= 1.01 * grid->voxel_mm[2];
+}
+
+void volume_input_doubt_origin(const struct volume_input *input, bool is_cornered)
+{
+    diagnostics_doubt(
+        input->diagnostics, "volume-origin", settings_key(input->settings, input->field),
+        "%s %s; to put its middle at the scanner's, write { file = \"...\"; align = \"%s\"; }",
+        input->volume->file,
+        is_cornered ? "has a corner on the scanner's axis, as with offsets of 0"
+                    : "begins in the scanner's middle plane, as STIR's NIfTI files do",
+        is_cornered ? "centre-xyz" : "centre");
+}
+
+/* The patient's map has a setting of its own for its place. */
+static bool has_false_origin(const struct volume_input *input, const struct grid *own)
+{
+    const struct data_settings *data = &input->settings->data;
+
+    if (input->field == &data->mu_map || input->field == &data->ct || !input->placement ||
+        input->placement->as_is)
+        return false;
+    return volume_has_corner_on_axis(own) ||
+           volume_starts_in_middle(own, -input->placement->bed_shift_mm);
+}
+
 int volume_input_check_cover(const struct volume_input *input, const struct grid *own,
                              const struct grid *grid, struct error *err)
 {
@@ -133,11 +172,13 @@ int volume_input_check_cover(const struct volume_input *input, const struct grid
         return settings_error(input->settings, input->field, err,
                               "%s lies wholly outside the image; %s", input->volume->file, cure);
     if (lacks_affine(own, grid))
-        diagnostics_warn(
+        diagnostics_doubt(
             input->diagnostics, "volume-affine", settings_key(input->settings, input->field),
             "%s has the image's shape but voxels of 1 mm, so it does not lie on the image; "
             "save it with the image's affine",
             input->volume->file);
+    else if (share < 0.7 && has_false_origin(input, own))
+        volume_input_doubt_origin(input, volume_has_corner_on_axis(own));
     else if (share < 0.7)
         diagnostics_warn(
             input->diagnostics, "volume-overlap", settings_key(input->settings, input->field),

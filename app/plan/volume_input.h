@@ -66,3 +66,14 @@ float *volume_input_not_negative(const struct volume_input *input, const struct 
  * they cover none. */
 int volume_input_check_cover(const struct volume_input *input, const struct grid *own,
                              const struct grid *grid, struct error *err);
+
+/* How a volume lies whose file counts from its first voxel, and not from the scanner's centre. */
+bool volume_has_corner_on_axis(const struct grid *grid);
+bool volume_starts_in_middle(const struct grid *grid, double middle_mm);
+void volume_input_doubt_origin(const struct volume_input *input, bool is_cornered);
+
+/* Where a grid ends along an axis, at its lower (0) or its upper (1) side. */
+static inline double grid_face_mm(const struct grid *grid, int axis, int side)
+{
+    return grid->origin_mm[axis] + (side * grid->size[axis] - 0.5) * grid->voxel_mm[axis];
+}

@@ -8,10 +8,9 @@ void diagnostics_to_json(const struct diagnostics *list, const struct settings *
     for (const struct diagnostic *item = list->first; item; item = item->next) {
         const struct private_text stored = text_without_paths(item->text, settings);
 
-        json_array_append_new(array,
-                              json_pack("{s:s, s:s, s:s, s:o*}", "Id", item->id, "Level",
-                                        item->level == DIAGNOSTIC_WARNING ? "warning" : "note",
-                                        "Key", item->key, "Text", json_string(stored.text)));
+        json_array_append_new(array, json_pack("{s:s, s:s, s:s, s:o*}", "Id", item->id, "Level",
+                                               item->level == DIAGNOSTIC_NOTE ? "note" : "warning",
+                                               "Key", item->key, "Text", json_string(stored.text)));
     }
 }
 

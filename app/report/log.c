@@ -94,7 +94,7 @@ static void tell(struct log *log, struct diagnostics *list, bool gathers)
     if (log->subject > 0)
         snprintf(prefix, sizeof prefix, "warning: point %d: ", log->subject);
     for (struct diagnostic *item = list->first; item; item = item->next) {
-        const bool warns = item->level == DIAGNOSTIC_WARNING;
+        const bool warns = item->level != DIAGNOSTIC_NOTE;
 
         if (item->is_told)
             continue;

@@ -1,5 +1,6 @@
 #include "app/simulate/plan.h"
 
+#include "app/plan/doubts.h"
 #include "app/plan/maps_input.h"
 #include "app/plan/volume_input.h"
 #include "recon/corrections/attenuation.h"
@@ -234,6 +235,7 @@ int simulation_load_subject(struct simulation *simulation, struct pool *pool, st
                                 .source_count = simulate->curves.count + 1};
     if (cover_beds(settings, &subject->grid, &placement, err) ||
         fill_subject(simulation, &phantom, &placement, pool, err) ||
+        doubts_refuse(settings, &simulation->diagnostics, err) ||
         check_curves(settings, &phantom, subject, err))
         return -1;
     return simulate->scatter ? surround(simulation, &phantom, &placement, pool, err) : 0;

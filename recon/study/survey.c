@@ -48,13 +48,9 @@ int survey_map(const struct mu_map *map, bool shows_patient, struct map_survey *
     }
 
     const double typical = sum > 0 ? squares / sum : 0;
-    if (shows_patient && is_tissue_per_mm(typical))
-        return error_input(err,
-                           "its values are about %.2g, so they seem to be in 1/mm; multiply them "
-                           "by 10, since a mu-map is in 1/cm, where water has 0.096",
-                           typical);
     *survey = (struct map_survey){typical, MAP_PLAUSIBLE};
-    if (typical < 0.015)
+    /* A pad of foam may be lighter than any plastic is in 1/mm. */
+    if (shows_patient ? typical < 0.015 : is_tissue_per_mm(typical))
         survey->doubt = typical == 0 ? MAP_EMPTY : MAP_TOO_FAINT;
     else if (shows_patient && typical > 0.5)
         survey->doubt = MAP_TOO_DENSE;
@@ -62,6 +58,23 @@ int survey_map(const struct mu_map *map, bool shows_patient, struct map_survey *
     else if (shows_patient && faint > 0.6 * sum)
         survey->doubt = MAP_MOSTLY_FOAM;
     return 0;
+}
+
+bool survey_map_fills_rim(const struct mu_map *map)
+{
+    const int *size = map->grid.size;
+    int64_t matter = 0;
+
+#pragma omp parallel for reduction(+ : matter)
+    for (int x = 0; x < size[0]; x++)
+        for (int y = 0; y < size[1]; y++) {
+            const float *column = map->mu_per_cm + grid_index(&map->grid, x, y, 0);
+            const double radius = hypot((2.0 * x + 1) / size[0] - 1, (2.0 * y + 1) / size[1] - 1);
+
+            for (int z = 0; z < size[2] && radius > 0.98 - 2.0 / size[0]; z++)
+                matter += column[z] > outline_per_cm;
+        }
+    return matter > 0;
 }
 
 static bool plane_reaches(const struct grid *grid, const float *image, int plane, float level)
@@ -157,6 +170,19 @@ static bool is_on_rim(const struct system_options *options, int x, int y)
            !system_sees_column(options, x, y - 1) || !system_sees_column(options, x, y + 1);
 }
 
+/* The sum before a row's first matter and behind its last. What lies between may be a lung. */
+static double sum_beside_matter(const float *row, const uint8_t *inside, int size)
+{
+    double sum = 0;
+    int first = 0;
+
+    while (first < size && !inside[first])
+        sum += row[first++];
+    for (int last = size - 1; last > first && !inside[last]; last--)
+        sum += row[last];
+    return sum;
+}
+
 struct activity_survey survey_activity(const struct system_options *options, const struct tof *tof,
                                        const float *image, const uint8_t *inside)
 {
@@ -176,7 +202,8 @@ struct activity_survey survey_activity(const struct system_options *options, con
 
         for (int64_t i = n; i < grid_voxels(grid); i += plane) {
             column += image[i];
-            outside += !inside || inside[i] ? 0 : image[i];
+            if (inside && x == 0)
+                outside += sum_beside_matter(image + i, inside + i, grid->size[0]);
         }
         total += column;
         rim += on_rim ? column : 0;

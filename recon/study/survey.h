@@ -7,8 +7,8 @@
 /* Refuses a CT that cannot be in Hounsfield units. */
 int survey_check_hounsfield(const float *values, int64_t count, struct error *err);
 
-/* Refuses a map that is clearly in another unit than 1/cm, and says how one is doubtful. A map of
- * the bed or a coil may hold almost anything. */
+/* Refuses a map that cannot be in 1/cm, and says how one is doubtful. A map of the bed or a coil
+ * may hold almost anything. */
 struct map_survey {
     double typical_per_cm; /* the mean, weighted by the values, so that air does not move it */
     enum {
@@ -21,6 +21,9 @@ struct map_survey {
 };
 int survey_map(const struct mu_map *map, bool shows_patient, struct map_survey *survey,
                struct error *err);
+
+/* Whether there is matter at or beyond the circle that fits into the map's slices. */
+bool survey_map_fills_rim(const struct mu_map *map);
 
 /* That of the nearest voxel, or 0 outside the map. */
 float survey_map_value(const struct mu_map *map, const float at_mm[3]);
@@ -41,7 +44,7 @@ struct activity_survey {
     bool rim_is_hot;   /* those hold more than their share; around a patient they are cold */
     double beyond_tof; /* further from the axis than the TOF bins hold all counts */
     double tof_reach_mm;
-    double outside; /* where `inside`, which may be NULL, is 0 */
+    double outside; /* beside the matter of `inside`, which may be NULL */
 };
 struct activity_survey survey_activity(const struct system_options *options, const struct tof *tof,
                                        const float *image, const uint8_t *inside);

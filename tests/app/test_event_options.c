@@ -194,7 +194,7 @@ static void doubtful_tof_columns_are_named(void **state)
     test_succeed(f, filled);
 }
 
-static void fbp_warns_of_tof_bins_that_end_inside_the_activity(void **state)
+static void fbp_refuses_tof_bins_that_end_inside_the_activity(void **state)
 {
     struct fixture *f = *state;
     const char *fbp = "--set recon.algorithm=fbp";
@@ -202,7 +202,7 @@ static void fbp_warns_of_tof_bins_that_end_inside_the_activity(void **state)
     test_simulate_tiny(f, "");
     assert_no_diagnostic(run(f, fbp), "tof-window-narrow");
     test_simulate_tiny(f, "--force --set tof.bins=3");
-    assert_diagnostic(run(f, fbp), "tof-window-narrow");
+    test_doubt(f, "run a.cfg --force --set recon.algorithm=fbp", "tof-window-narrow");
 }
 
 static void binning_that_is_not_used_is_reported(void **state)
@@ -222,7 +222,7 @@ static void binning_that_is_not_used_is_reported(void **state)
 }
 
 SUITE(TEST(binning_that_is_not_used_is_reported),
-      TEST(fbp_warns_of_tof_bins_that_end_inside_the_activity), TEST(mashing_keeps_every_count),
+      TEST(fbp_refuses_tof_bins_that_end_inside_the_activity), TEST(mashing_keeps_every_count),
       TEST(planes_may_be_sums_or_means_of_their_ring_pairs),
       TEST(dropped_tof_bins_take_their_randoms_and_counts_with_them),
       TEST(dropped_tof_bins_refuse_an_additive_term_without_any),

@@ -117,7 +117,8 @@ static void an_event_whose_tof_weights_are_empty_is_counted(void **state)
     test_write_text(
         f, "a.cfg",
         "scanner = { rings = 1; crystals_per_ring = 96; radius_mm = 200; ring_pitch_mm = 10; };\n"
-        "tof = { fwhm_ps = 1; bin_ps = 20; bins = 71; };\n"
+        "tof = { fwhm_ps = 1; bin_ps = 20; bins = 71; }; study = { overrule = \"tof-fwhm-unit\"; "
+        "};\n"
         "data = { prompts = \"events.npy\"; mode = \"listmode\"; };\n"
         "image = { size = (5, 5, 1); voxel_mm = 20; }; recon = { subsets = 1; };\n"
         "output = { image = \"out/b.nii\"; };\n");

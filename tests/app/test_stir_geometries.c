@@ -159,7 +159,7 @@ static void a_rod_is_found_in_every_geometry(void **state)
         test_run_with(f, "projector.convention=stir");
         assert_rod(f, 4);
         test_succeed(f, "run a.cfg --force --set data.mu_map=air.nii --set output.save.acf=true "
-                        "--set corrections.scatter=none");
+                        "--set corrections.scatter=none --set study.overrule=map-empty");
         assert_rod(f, 1);
 
         const struct volume first = test_volume(f, "a.nii");
@@ -180,7 +180,8 @@ static void a_named_scanner_supplies_what_the_header_leaves_out(void **state)
     write_scan(
         f, &(struct geometry){"originating system := prt-1\n", 2, 3.1088, 2.5 * 180 / 192, NULL},
         0);
-    assert_diagnostic(test_run_with(f, "recon.algorithm=fbp"), "arc-assumed");
+    /* So near the axis, the bins are the same with and without arc correction. */
+    assert_no_diagnostic(test_run_with(f, "recon.algorithm=fbp"), "arc-assumed");
     assert_rod(f, 1.0 / 6);
     assert_contains(test_program(f, "info a.hs").out, "384 crystals, radius 373 + 7 mm");
 
@@ -193,6 +194,33 @@ static void a_named_scanner_supplies_what_the_header_leaves_out(void **state)
                0);
     assert_no_diagnostic(test_run_with(f, "recon.iterations=3"), "arc-assumed");
     assert_rod(f, 1.0 / 8);
+}
+
+static void circle(int position, double xy_mm[2])
+{
+    xy_mm[0] = 120 * sin(position * 2 * M_PI / CRYSTALS);
+    xy_mm[1] = -120 * cos(position * 2 * M_PI / CRYSTALS);
+}
+
+static void arc_correction_is_told_from_the_sizes_or_refused(void **state)
+{
+    struct fixture *f = *state;
+
+    /* Between crystals, the central bin is 5.89 mm wide. */
+    write_scan(
+        f, &(struct geometry){RING "effective central bin size (cm) := 0.4\n", 2, 4, 0, NULL}, 0);
+    assert_no_diagnostic(test_run_with(f, "recon.algorithm=fbp"), "arc-assumed");
+    assert_rod(f, 1);
+
+    /* 41 even bins of that width would reach beyond the crystals. */
+    write_scan(f, &(struct geometry){RING "default bin size (cm) := 0.589\n", 2, 0, 0, circle}, 0);
+    assert_no_diagnostic(test_run_with(f, "recon.algorithm=fbp"), "arc-assumed");
+    assert_rod(f, 1);
+
+    write_scan(f, &(struct geometry){RING "default bin size (cm) := 0.56\n", 2, 5.6, 0, NULL}, 0);
+    test_doubt(f, "run a.cfg --force --set recon.algorithm=fbp", "arc-assumed");
+    assert_rod(f, 1);
+    test_run_with(f, "projector.convention=stir");
 }
 
 static void single_slices_and_middle_planes_lie_in_the_middle(void **state)
@@ -304,6 +332,7 @@ static void faulty_geometries_are_refused(void **state)
 
 BACKEND_SUITE(TEST(a_rod_is_found_in_every_geometry),
               TEST(a_named_scanner_supplies_what_the_header_leaves_out),
+              TEST(arc_correction_is_told_from_the_sizes_or_refused),
               TEST(single_slices_and_middle_planes_lie_in_the_middle),
               TEST(only_fbp_takes_negative_counts_beyond_rounding),
               TEST(stirs_convention_takes_a_ge_preset_as_stirs_cylinder),

@@ -1,6 +1,7 @@
 #include "tests/support/study.h"
 
 #include "app/formats/nifti/nifti.h"
+#include "tests/support/diagnostics.h"
 #include "tests/support/formats.h"
 
 #include <jansson.h>
@@ -34,6 +35,16 @@ void test_refuse(struct fixture *f, const char *arguments, const char *cause)
     if (result.status != 2 || !strstr(result.messages, cause))
         check_failed(__FILE__, __LINE__, "%s should end with 2 and \"%s\", but ended with %d:\n%s",
                      arguments, cause, result.status, result.messages);
+}
+
+const char *test_doubt(struct fixture *f, const char *arguments, const char *id)
+{
+    test_refuse(f, arguments, test_format(f, "add \"%s\" to study.overrule", id));
+
+    const char *messages =
+        test_succeed(f, test_format(f, "%s --set study.overrule=%s", arguments, id));
+    assert_diagnostic(messages, id);
+    return messages;
 }
 
 void test_simulate_tiny(struct fixture *f, const char *options)

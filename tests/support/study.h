@@ -14,6 +14,9 @@ const char *test_run_with(struct fixture *f, const char *setting);
 
 /* Fails unless the program ends with status 2 and names the cause. */
 void test_refuse(struct fixture *f, const char *arguments, const char *cause);
+/* Fails unless the program is refused for that doubt and succeeds once it is overruled. Returns the
+ * messages of the second run. */
+const char *test_doubt(struct fixture *f, const char *arguments, const char *id);
 
 /* Scans a cylinder with a tiny TOF scanner into scan/. The config a.cfg makes out/b.nii of it. */
 void test_simulate_tiny(struct fixture *f, const char *options);

@@ -108,7 +108,6 @@ static void read_facts(struct dicom_item set, struct series_facts *facts)
     const struct dicom_text maker = dicom_text(set, TAG_MANUFACTURER);
 
     COPY_TEXT(facts->modality, set, TAG_MODALITY);
-    COPY_TEXT(facts->frame_of_reference, set, TAG_FRAME_OF_REFERENCE);
     facts->position = patient_position_of_name(dicom_text(set, TAG_PATIENT_POSITION).text);
     facts->is_mu_map = dicom_has_value(set, TAG_IMAGE_TYPE, "MRPET_UMAP3D");
     facts->kvp = dicom_number(group_of(&first, TAG_CT_XRAY_GROUP), TAG_KVP, 0);

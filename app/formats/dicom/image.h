@@ -13,7 +13,6 @@ enum {
 /* What a series says besides its voxels. Whatever it leaves out is zero, empty or false. */
 struct series_facts {
     char modality[17];
-    char frame_of_reference[DICOM_UID_SIZE];
     enum patient_position position;
     bool is_mu_map;          /* the mMR's */
     double kvp, scanned_mm;  /* a CT's voltage, and the diameter of its measured field */

@@ -154,19 +154,45 @@ static void read_geometry(struct interfile *header, const struct known_system *s
     }
 }
 
-/* STIR takes data as arc-corrected unless the header lists their corrections. It has none for its
- * other geometries. */
+/* STIR takes data as arc-corrected unless the header lists their corrections, but a header that was
+ * written by hand may have left them out. Its sizes often tell. */
+static void judge_arc_correction(struct interfile *header, double stated_mm,
+                                 struct scan_header *scan)
+{
+    const struct scanner *s = &scan->scanner;
+    const bool view_third = interfile_is(header, "matrix axis label [3]", "view");
+    const int views = read_count(header, view_third ? "matrix size [3]" : "matrix size [2]", 0);
+    const int bins = read_count(header, "matrix size [1]", 0);
+
+    scan->arc_is_assumed = true;
+    if (!scan->has_scanner || scan->arc_bin_mm < 0)
+        return;
+
+    const double radius_mm = s->radius_mm + s->depth_mm, step_rad = M_PI / s->crystals_per_ring;
+    const double even_mm = bins / 2.0 * scan->arc_bin_mm;
+    const double uneven_mm = radius_mm * sin(bins / 2.0 * step_rad);
+    const bool is_resampled = 2 * views > s->crystals_per_ring || bins >= s->crystals_per_ring ||
+                              stated_mm > 1.02 * radius_mm * step_rad ||
+                              (stated_mm > 0 && stated_mm < 0.98 * s->radius_mm * step_rad);
+
+    /* Even bins would reach beyond the crystals. */
+    if (!is_resampled && even_mm > radius_mm)
+        scan->arc_bin_mm = 0;
+    /* In a narrow sinogram, both readings give the same lines. */
+    scan->arc_is_assumed =
+        !is_resampled && scan->arc_bin_mm > 0 && fabs(even_mm - uneven_mm) > scan->arc_bin_mm / 2;
+}
+
+/* STIR has no arc correction for its other geometries. */
 static void read_arc_correction(struct interfile *header, const struct known_system *system,
                                 bool is_stirs, struct scan_header *scan)
 {
     const char *applied = interfile_text(header, "applied corrections");
+    const bool is_unsaid = is_stirs && !*applied;
 
-    scan->arc_is_assumed = is_stirs && !*applied;
     if (!interfile_is(header, "scanner geometry*", "cylindrical|") ||
-        !(scan->arc_is_assumed || strcasestr(applied, "arc"))) {
-        scan->arc_is_assumed = false;
+        !(is_unsaid || strcasestr(applied, "arc")))
         return;
-    }
 
     const double sizes_mm[] = {
         interfile_number(header, "effective central bin size (cm)", 0) * MM_PER_CM,
@@ -175,6 +201,8 @@ static void read_arc_correction(struct interfile *header, const struct known_sys
     scan->arc_bin_mm = -1;
     for (int n = COUNT_OF(sizes_mm) - 1; n >= 0; n--)
         scan->arc_bin_mm = sizes_mm[n] > 0 ? sizes_mm[n] : scan->arc_bin_mm;
+    if (is_unsaid)
+        judge_arc_correction(header, sizes_mm[0] > 0 ? sizes_mm[0] : sizes_mm[1], scan);
 }
 
 static void read_tof(struct interfile *header, const struct known_system *system, struct tof *tof)

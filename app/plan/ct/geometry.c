@@ -83,9 +83,9 @@ static int check_unit(const struct settings *settings, struct diagnostics *diagn
                               "radians; set ct.angle_unit = \"radians\" (or \"degrees\")",
                               ct->angles, low, high);
     if (ct->angle_unit == ANGLES_IN_RADIANS && high - low >= MOST_RADIANS)
-        diagnostics_warn(diagnostics, "ct-angle-unit", "ct.angle_unit",
-                         "the angles in %s run from %g to %g; are they really in radians?",
-                         ct->angles, low, high);
+        diagnostics_doubt(diagnostics, "ct-angle-unit", "ct.angle_unit",
+                          "the angles in %s run from %g to %g; are they really in radians?",
+                          ct->angles, low, high);
     return 0;
 }
 
@@ -109,8 +109,8 @@ static double *read_angles_rad(const struct settings *settings, struct diagnosti
         return NULL;
     }
     if (fabs(ct->arc_deg) < FEWEST_DEGREES)
-        diagnostics_warn(diagnostics, "ct-arc-unit", "ct.arc_deg",
-                         "ct.arc_deg is only %g; it is in degrees, not radians", ct->arc_deg);
+        diagnostics_doubt(diagnostics, "ct-arc-unit", "ct.arc_deg",
+                          "ct.arc_deg is only %g; it is in degrees, not radians", ct->arc_deg);
     take_as_sinogram(geometry, geometry->rows);
 
     double *angles_rad = pool_host(pool, geometry->view_count, sizeof *angles_rad, err);

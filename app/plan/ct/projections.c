@@ -83,16 +83,16 @@ static int check_integrals(const struct settings *settings, const struct ct_geom
                               "be counts, not line integrals; give ct.flats",
                               ends);
     if (middle < -0.05 && middle < 2 * ends)
-        diagnostics_warn(
+        diagnostics_doubt(
             diagnostics, "ct-negative", "ct.projections",
             "%s is negative in the detector's middle, and so will the image be; a line "
             "integral is -ln(counts / flat)",
             settings->ct.projections);
     if (ends > middle && ends > 0.5)
-        diagnostics_warn(diagnostics, "ct-transmissions", "ct.flats",
-                         "%s is larger at the detector's ends than in its middle; if it holds "
-                         "transmissions and not line integrals, give ct.flats",
-                         settings->ct.projections);
+        diagnostics_doubt(diagnostics, "ct-transmissions", "ct.flats",
+                          "%s is larger at the detector's ends than in its middle; if it holds "
+                          "transmissions and not line integrals, give ct.flats",
+                          settings->ct.projections);
     return 0;
 }
 

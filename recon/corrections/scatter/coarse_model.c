@@ -121,19 +121,23 @@ int coarse_model_begin(struct coarse_model *model, const struct coarse_sums *sum
                        bool has_background, double *prompts, struct error *err)
 {
     struct coarse_counts *counts = &model->counts;
+    const int64_t lines = coarse_shape_lines(model->shape);
+    double background = 0;
 
     counts->efficiency = sums->efficiency;
     counts->factor = sums->factor;
     counts->prompts = sums->prompts;
     counts->background = sums->background;
-    counts->even = has_background ? sums->background : sums->efficiency;
     for (enum scatter_source source = 0; source < SCATTER_SOURCES; source++)
         if (coarse_model_set_scatter(model, source, NULL, NULL, err))
             return -1;
     if ((!model->has_sensitivity && project_factors(model, err)) ||
-        vector_sum(model->pool.backend, coarse_shape_lines(model->shape), sums->prompts,
-                   &model->prompts, err))
+        vector_sum(model->pool.backend, lines, sums->prompts, &model->prompts, err) ||
+        (has_background &&
+         vector_sum(model->pool.backend, lines, sums->background, &background, err)))
         return -1;
+    /* A few per cent of next to nothing could not stand for randoms that are missing. */
+    counts->even = background > 0.01 * model->prompts ? sums->background : sums->efficiency;
     *prompts = model->prompts;
     return 0;
 }

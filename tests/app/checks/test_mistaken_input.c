@@ -23,6 +23,11 @@ static void refuse(struct fixture *f, const char *setting, const char *cause)
     assert_false(file_exists(test_scratch_path(f, "out")));
 }
 
+static const char *doubt(struct fixture *f, const char *setting, const char *id)
+{
+    return test_doubt(f, test_format(f, "run a.cfg --force --set %s", setting), id);
+}
+
 static void maps_in_other_units_are_named(void **state)
 {
     struct fixture *f = *state;
@@ -50,15 +55,15 @@ static void maps_in_other_units_are_named(void **state)
                 "simulate.mu_map=per_mm.nii --set simulate.folder=other",
                 "1/mm");
 
-    assert_diagnostic_says(test_run_with(f, "data.mu_map=scan/mu.nii.gz,per_mm.nii"), "map-faint",
-                           "1/mm");
-    assert_diagnostic(test_run_with(f, "data.mu_map=implant.nii --set data.mu_map_ends=air"),
-                      "map-foam");
-    assert_diagnostic(test_run_with(f, "data.mu_map=mask.nii"), "map-dense");
-    assert_diagnostic(test_run_with(f, "data.mu_map=empty.nii"), "map-empty");
+    doubt(f, "data.mu_map=scan/mu.nii.gz,per_mm.nii", "map-faint");
+    doubt(f, "data.mu_map=implant.nii --set data.mu_map_ends=air", "map-foam");
+    doubt(f, "data.mu_map=mask.nii --dry-run", "map-dense");
+    doubt(f, "data.mu_map=empty.nii", "map-empty");
+    write_map(f, "pad.nii", 0.03, 0, 1);
+    assert_null(
+        strstr(test_run_with(f, "data.mu_map=scan/mu.nii.gz,pad.nii,empty.nii"), "warning"));
     test_refuse(f, "run a.cfg --dry-run --set data.mu_map=cm.nii", "data.mu_map_ends");
-    assert_diagnostic(test_run_with(f, "data.mu_map=cm.nii --set data.mu_map_ends=air"),
-                      "activity-outside-map");
+    doubt(f, "data.mu_map=cm.nii --set data.mu_map_ends=air", "activity-outside-map");
     test_refuse(f, "run a.cfg --dry-run --set data.ct=hu.nii", "count twice");
     assert_null(strstr(test_run_with(f, "data.mu_map= --set data.ct=hu.nii"), "warning"));
 }
@@ -87,11 +92,62 @@ static void sinograms_of_another_kind_are_named(void **state)
     for (size_t i = 0; i < size / sizeof *factors; i++)
         factors[i] = 100;
     test_write_file(f, "scan/randoms.s", factors, size);
-    assert_diagnostic(test_run_with(f, "recon.iterations=1"), "background-too-large");
-    assert_diagnostic(test_run_with(f, "data.randoms= --set data.background=scan/prompts.hs"),
-                      "background-is-prompts");
+    doubt(f, "recon.iterations=1", "background-too-large");
+    doubt(f, "data.randoms= --set data.background=scan/prompts.hs", "background-is-prompts");
     test_shell(f, "cat scan/prompts.s scan/prompts.s >long.s; mv long.s scan/prompts.s");
-    assert_diagnostic(test_run_with(f, "data.randoms="), "data-doubled");
+    doubt(f, "data.randoms=", "data-doubled");
+}
+
+static void a_background_may_dip_below_zero_but_not_swing(void **state)
+{
+    struct fixture *f = *state;
+    size_t size = 0;
+
+    test_simulate_tiny(f, "");
+    float *randoms = (float *)test_read_file(f, test_scratch_path(f, "scan/randoms.s"), &size);
+    for (size_t i = 0; i < size / sizeof *randoms; i += 100)
+        randoms[i] *= -0.1f;
+    test_write_file(f, "scan/randoms.s", randoms, size);
+    assert_null(strstr(test_run_with(f, "recon.iterations=1"), "warning"));
+    for (size_t i = 0; i < size / sizeof *randoms; i++)
+        randoms[i] *= i % 2 ? 3 : -1;
+    test_write_file(f, "scan/randoms.s", randoms, size);
+    doubt(f, "recon.iterations=1", "negative-values");
+}
+
+static void randoms_that_nothing_corrects_need_a_waiver(void **state)
+{
+    struct fixture *f = *state;
+
+    test_simulate_tiny(f, "--set simulate.randoms_fraction=0.5");
+    doubt(f, "data.randoms= --set corrections.randoms=auto", "counts-unexplained");
+    test_run_with(f, "data.randoms= --set corrections.randoms=none");
+}
+
+static void any_volume_that_counts_from_its_first_voxel_is_refused(void **state)
+{
+    struct fixture *f = *state;
+    const char *const uses[] = {"metrics.regions=%s",
+                                "image.size= --set image.voxel_mm= --set metrics.reference=%s",
+                                "recon.algorithm=osl --set prior.potential=rdp --set "
+                                "prior.strength=1 --set prior.bowsher.image=%s"};
+
+    test_simulate_tiny(f, "");
+
+    struct volume labels = test_volume(f, "scan/regions.nii.gz");
+    labels.affine[2][3] = 0;
+    test_write_volume(f, "half.nii", &labels);
+    for (int n = 0; n < COUNT_OF(uses); n++)
+        doubt(f, test_format(f, uses[n], "half.nii"), "volume-origin");
+    assert_no_diagnostic(
+        test_run_with(f, "'metrics.regions={file=\"half.nii\"; align=\"centre\";}'"),
+        "volume-origin", "volume-overlap");
+
+    write_map(f, "pad.nii", 0.03, 0, 1);
+    struct volume pad = test_volume(f, "pad.nii");
+    pad.affine[0][3] = pad.affine[1][3] = 0;
+    test_write_volume(f, "pad.nii", &pad);
+    doubt(f, "data.mu_map=scan/mu.nii.gz,pad.nii", "volume-origin");
 }
 
 static void volumes_that_are_shorter_than_the_scanner_are_named(void **state)
@@ -172,7 +228,7 @@ static void a_volume_without_its_affine_is_named(void **state)
     for (int n = 0; n < 12; n++)
         labels.affine[n / 4][n % 4] = n / 4 == n % 4;
     test_write_volume(f, "bare.nii", &labels);
-    assert_diagnostic(test_run_with(f, "metrics.regions=bare.nii"), "volume-affine");
+    doubt(f, "metrics.regions=bare.nii", "volume-affine");
     assert_no_diagnostic(test_run_with(f, "metrics.regions=scan/regions.nii.gz"), "volume-affine",
                          "volume-overlap");
 }
@@ -184,9 +240,9 @@ static void times_of_flight_in_other_units_are_named(void **state)
     test_simulate_tiny(f, "");
     refuse(f, "tof.fwhm_ps=5e-10", "tof.fwhm_ps: a timing resolution of 5e-10 ps");
     refuse(f, "tof.bin_ps=3e-10", "tof.bin_ps: a timing resolution of 500 ps");
-    assert_diagnostic_says(test_run_with(f, "tof.fwhm_ps=0.5"), "tof-fwhm-unit", " tof.fwhm_ps",
-                           " 0.5");
-    assert_diagnostic_says(test_run_with(f, "tof.bin_ps=0.3"), "tof-bin-unit", " 0.4 mm");
+    assert_diagnostic_says(doubt(f, "tof.fwhm_ps=0.5", "tof-fwhm-unit"), "tof-fwhm-unit",
+                           " tof.fwhm_ps", " 0.5");
+    assert_diagnostic_says(doubt(f, "tof.bin_ps=0.3", "tof-bin-unit"), "tof-bin-unit", " 0.4 mm");
     assert_no_diagnostic(test_run_with(f, "tof.fwhm_ps=10 --set tof.bin_ps=2"), "tof-fwhm-unit",
                          "tof-bin-unit");
 }
@@ -203,11 +259,12 @@ static void a_time_of_flight_is_traced_to_its_source(void **state)
     assert_null(
         strstr(test_run_with(f, "scanner.tof.fwhm_ps=250 --set tof.fwhm_ps=250"), "warning"));
     test_shell(f, "sed -i '/timing resolution/s/:=.*/:= 0.5/I' scan/prompts.hs");
-    assert_diagnostic_says(test_run_with(f, "tof="), "tof-fwhm-unit", "prompts.hs", " 0.5");
+    assert_diagnostic_says(doubt(f, "tof=", "tof-fwhm-unit"), "tof-fwhm-unit", "prompts.hs",
+                           " 0.5");
 
     test_simulate_tiny(f, "--force --set simulate.format=events");
-    assert_diagnostic_says(test_run_with(f, test_format(f, "%s=0.5", unset)), "tof-fwhm-unit",
-                           "scanner.tof.fwhm_ps", " 0.5");
+    assert_diagnostic_says(doubt(f, test_format(f, "%s=0.5", unset), "tof-fwhm-unit"),
+                           "tof-fwhm-unit", "scanner.tof.fwhm_ps", " 0.5");
 }
 
 static void randoms_that_would_spoil_the_scatter_are_named(void **state)
@@ -225,6 +282,11 @@ static void randoms_that_would_spoil_the_scatter_are_named(void **state)
     const char *messages = test_run_with(f, "corrections.randoms=none");
     assert_diagnostic(messages, "randoms-uncorrected");
     assert_diagnostic(messages, "tails-too-full");
+
+    /* Randoms in counts a second leave as much unexplained, and nobody has waived them. */
+    test_simulate_tiny(f, test_format(f, "%s=sinogram", scan));
+    test_shell(f, "sed -i 's/^!END OF/image scaling factor[1] := 0.0017\\n&/' scan/randoms.hs");
+    test_refuse(f, "run a.cfg --force", "\"tails-too-full\"");
 }
 
 static double total_activity(struct fixture *f)
@@ -256,8 +318,7 @@ static void a_body_that_leaves_no_tails_is_named(void **state)
                           "--set scanner.energy_window_kev=300,650");
     assert_no_diagnostic(test_run_with(f, "corrections.scatter=sss"), "tails-too-narrow");
     write_map(f, "wide.nii", 1, 0, 1.8);
-    assert_diagnostic(test_run_with(f, "data.mu_map=wide.nii --set corrections.scatter=sss"),
-                      "tails-too-narrow");
+    doubt(f, "data.mu_map=wide.nii --set corrections.scatter=sss", "tails-too-narrow");
     assert_no_diagnostic(test_run_with(f, "data.mu_map=wide.nii"), "tails-too-narrow");
 }
 
@@ -297,6 +358,9 @@ static void odd_paths_and_line_ends_change_no_bit(void **state)
 }
 
 SUITE(TEST(maps_in_other_units_are_named), TEST(sinograms_of_another_kind_are_named),
+      TEST(a_background_may_dip_below_zero_but_not_swing),
+      TEST(randoms_that_nothing_corrects_need_a_waiver),
+      TEST(any_volume_that_counts_from_its_first_voxel_is_refused),
       TEST(volumes_that_are_shorter_than_the_scanner_are_named),
       TEST(an_image_that_is_narrower_than_the_patient_is_named),
       TEST(an_additive_term_must_say_whether_it_is_in_counts),

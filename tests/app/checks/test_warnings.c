@@ -3,12 +3,14 @@
 #include "tests/support/diagnostics.h"
 #include "tests/support/job.h"
 
+#define MEANT " --set study.overrule=tof-fwhm-unit"
+
 static void a_doubt_is_told_once_and_a_sweep_names_its_point(void **state)
 {
     struct fixture *f = *state;
 
     test_simulate_tiny(f, "--set simulate.format=events");
-    assert_int_equal(diagnostic_count(test_run_with(f, "tof.fwhm_ps=9"), "tof-fwhm-unit"), 1);
+    assert_int_equal(diagnostic_count(test_run_with(f, "tof.fwhm_ps=9" MEANT), "tof-fwhm-unit"), 1);
     assert_int_equal(diagnostic_count(test_run_with(f, "data.mode=listmode --set data.span=3"),
                                       "binning-unused"),
                      1);
@@ -16,7 +18,9 @@ static void a_doubt_is_told_once_and_a_sweep_names_its_point(void **state)
     test_write_text(f, "sweep.cfg",
                     "extends = \"a.cfg\";\n"
                     "sweep = ({ key = \"tof.fwhm_ps\"; values = (500, 9); });\n");
-    const char *log = test_succeed(f, "run sweep.cfg --force");
+    test_refuse(f, "run sweep.cfg --force", "point 2");
+
+    const char *log = test_succeed(f, "run sweep.cfg --force" MEANT);
     assert_int_equal(diagnostic_count(log, "tof-fwhm-unit"), 1);
     assert_diagnostic_says(log, "tof-fwhm-unit", "warning: point 2: ", "tof.fwhm_ps", " 9");
 }
@@ -52,7 +56,7 @@ static void points_that_share_a_doubt_are_listed(void **state)
     test_simulate_tiny(f, "");
     test_write_text(f, "s.cfg",
                     test_format(f, sweep, "tof.fwhm_ps", "9, 500", "recon.iterations", "3, 2, 1"));
-    const char *log = test_succeed(f, "run s.cfg --dry-run");
+    const char *log = test_succeed(f, "run s.cfg --dry-run" MEANT);
     assert_int_equal(diagnostic_count(log, "tof-fwhm-unit"), 1);
     assert_diagnostic_says(log, "tof-fwhm-unit", "warning: points 1-3: ", "tof.fwhm_ps", " 9");
 
@@ -60,7 +64,7 @@ static void points_that_share_a_doubt_are_listed(void **state)
         many = test_format(f, "%s, %d", many, n);
     test_write_text(f, "s.cfg",
                     test_format(f, sweep, "recon.iterations", many, "tof.fwhm_ps", "9, 500"));
-    log = test_succeed(f, "run s.cfg --dry-run");
+    log = test_succeed(f, "run s.cfg --dry-run" MEANT);
     assert_diagnostic_says(log, "tof-fwhm-unit", "warning: points 1, 3, 5, ");
     assert_diagnostic_says(log, "tof-fwhm-unit", " more: ", "tof.fwhm_ps", " 9");
 }
@@ -70,7 +74,7 @@ static void beds_do_not_repeat_a_doubt(void **state)
     struct fixture *f = *state;
 
     test_simulate_tiny(f, "--set simulate.bed_offsets_mm=0,20,40");
-    assert_int_equal(diagnostic_count(test_run_with(f, "tof.fwhm_ps=9"), "tof-fwhm-unit"), 1);
+    assert_int_equal(diagnostic_count(test_run_with(f, "tof.fwhm_ps=9" MEANT), "tof-fwhm-unit"), 1);
 }
 
 static void a_plans_warning_comes_once_from_any_rank(void **state)

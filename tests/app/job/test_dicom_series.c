@@ -290,10 +290,52 @@ static void a_ct_series_brings_its_voltage_and_a_pet_series_its_place(void **sta
     write_vendor_pet(f, 15,
                      ELEMENTS({TAG_MODALITY, "PT"}, {TAG_FRAME_OF_REFERENCE, "2.25.4"},
                               {TAG_MANUFACTURER, "GE MEDICAL SYSTEMS"}));
-    const char *messages = test_succeed(f, PLACED "--set data.ct_kvp=120 --dry-run");
-    assert_diagnostic(messages, "frames-of-reference");
+    const char *messages =
+        test_doubt(f, PLACED "--set data.ct_kvp=120 --dry-run", "frames-of-reference");
     assert_diagnostic(messages, "ct-kvp");
     assert_diagnostic_says(messages, "scanner-centre", "(2.00, 162.00, -500.00)");
+}
+
+static void a_siemens_mr_may_start_a_frame_of_reference_within_its_study(void **state)
+{
+    struct fixture *f = *state;
+    const char *const run =
+        "run a.cfg --dry-run --set image.scanner_centre_from=pet --set output.dicom_like=mr";
+
+    write_study(f, 0);
+    write_ct(f);
+    write_vendor_pet(f, 15,
+                     ELEMENTS({TAG_MODALITY, "MR"}, {TAG_MANUFACTURER, "SIEMENS"},
+                              {TAG_FRAME_OF_REFERENCE, "2.25.4"}));
+    shell(f, "mv pet mr; sed -i 's/mu_map = [^;]*;/ct = \"ct\";/' site.cfg");
+    write_vendor_pet(f, 15, ELEMENTS({TAG_MODALITY, "PT"}));
+    assert_no_diagnostic(test_succeed(f, run), "frames-of-reference");
+    shell(f, "sed -i s/2.25.1/2.25.9/g mr/*");
+    test_doubt(f, run, "frames-of-reference");
+}
+
+static void a_zoomed_ct_is_refused_if_it_cuts_through_matter(void **state)
+{
+    struct fixture *f = *state;
+    struct volume ct = {.size = {60, 60, 40},
+                        .frames = 1,
+                        .affine = {{-2, 0, 0, 59}, {0, -2, 0, 59}, {0, 0, 4, -78}}};
+
+    write_study(f, 0);
+    ct.values = test_host(f, volume_voxels(&ct), sizeof *ct.values);
+    for (int has_table = 0; has_table < 2; has_table++) {
+        for (int i = 0; i < volume_voxels(&ct); i++) {
+            const int column = i % 60, row = i / 60 % 60;
+
+            ct.values[i] =
+                hypot(column - 29.5, row - 29.5) < 25 || (has_table && row == 56) ? 0 : -1000;
+        }
+        test_write_series(f, "ct", &ct, ELEMENTS({TAG_DATA_COLLECTION_DIAMETER, "500"}));
+        if (has_table)
+            test_doubt(f, WITH_CT "--dry-run", "ct-narrow");
+        else
+            assert_no_diagnostic(test_succeed(f, WITH_CT "--dry-run"), "ct-narrow");
+    }
 }
 
 static void a_tilted_ct_gives_the_same_attenuation(void **state)
@@ -348,8 +390,9 @@ static void identifiers_are_written_only_if_they_are_lent(void **state)
     assert_string_equal(dicom_text(file.set, TAG_FRAME_OF_REFERENCE).text, "2.25.3");
     assert_string_not_equal(dicom_text(file.set, TAG_SERIES_UID).text, "2.25.2");
     dicom_close(&file);
-    assert_diagnostic(test_succeed(f, "run a.cfg --set output.dicom_like=ct --dry-run"),
-                      "dicom-unplaced");
+    test_refuse(f, "run a.cfg --set output.dicom_like=ct --dry-run", "image.scanner_centre_mm");
+    test_succeed(
+        f, "run a.cfg --set output.dicom_like=ct --set image.scanner_centre_mm=0,0,0 --dry-run");
     test_refuse(f, "run a.cfg --set output.dicom_like=mu.nii", "neither a DICOM file");
 }
 
@@ -411,6 +454,8 @@ static void each_point_of_a_sweep_has_a_series(void **state)
 SUITE(TEST(static_and_dynamic_series_pass_their_judges),
       TEST(a_whole_body_series_passes_its_judges), TEST(the_suv_is_right_at_any_decay_time),
       TEST(a_ct_series_brings_its_voltage_and_a_pet_series_its_place),
+      TEST(a_siemens_mr_may_start_a_frame_of_reference_within_its_study),
+      TEST(a_zoomed_ct_is_refused_if_it_cuts_through_matter),
       TEST(a_tilted_ct_gives_the_same_attenuation),
       TEST(identifiers_are_written_only_if_they_are_lent), TEST(a_series_replaces_only_itself),
       TEST(each_point_of_a_sweep_has_a_series))

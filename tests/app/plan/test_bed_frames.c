@@ -65,7 +65,7 @@ static void every_frame_has_the_activity(void **state)
     assert_profile(&image, 0);
     assert_profile(&image, 1);
     assert_string_equal(test_sidecar_field(f, "out/a.json", "FrameTimesStart"), "[0.0,2.0]");
-    assert_string_equal(test_sidecar_field(f, "out/a.json", "FrameDuration"), "[22.0,23.0]");
+    assert_string_equal(test_sidecar_field(f, "out/a.json", "FrameDuration"), "[2.0,3.0]");
 }
 
 static void a_short_bed_counts_only_where_it_has_data(void **state)

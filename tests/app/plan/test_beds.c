@@ -125,7 +125,7 @@ static void a_misplaced_map_is_noticed_in_the_whole_image(void **state)
     struct volume map = test_volume(f, "mu.nii");
     map.affine[0][3] += 80;
     test_write_volume(f, "mu.nii", &map);
-    assert_diagnostic(test_succeed(f, "run a.cfg"), "activity-outside-map");
+    test_doubt(f, "run a.cfg", "activity-outside-map");
 }
 
 static void assert_run_refused(struct fixture *f, const char *options, const char *cause)

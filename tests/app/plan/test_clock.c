@@ -244,7 +244,7 @@ static void beds_lie_where_their_headers_put_them(void **state)
     test_write_text(f, "b.cfg",
                     test_format(f, beds, first, "offset_mm = 0;", second, "offset_mm = -15;"));
     test_refuse(f, "run b.cfg --force", "\"bed_offset\" to study.overrule");
-    test_succeed(f, "run b.cfg --force --set study.overrule=bed_offset");
+    test_succeed(f, "run b.cfg --force --set study.overrule=bed_offset --set metrics=");
     test_write_text(f, "b.cfg", test_format(f, beds, first, "", first, ""));
     test_refuse(f, "run b.cfg --force", "offset_mm is missing");
 }

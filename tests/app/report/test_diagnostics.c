@@ -11,6 +11,10 @@ static void write_study(struct fixture *f, const char *map)
 {
     job_write_study(f, "--set simulate.format=events");
 
+    test_write_text(
+        f, "a.cfg",
+        test_format(f, "%s study = { overrule = \"map-empty\"; };\n", job_read(f, "a.cfg")));
+
     struct volume empty = test_volume(f, "scan/mu.nii.gz");
     memset(empty.values, 0, (size_t)volume_voxels(&empty) * sizeof *empty.values);
     test_write_volume(f, map, &empty);

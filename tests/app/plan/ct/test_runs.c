@@ -200,7 +200,7 @@ static void settings_that_do_not_suit_the_scan_are_refused(void **state)
         assert_run_refused(f, test_format(f, "scan.cfg --set %s", cases[n][0]), cases[n][1]);
 }
 
-static void doubtful_units_draw_a_warning(void **state)
+static void doubtful_units_are_refused(void **state)
 {
     struct fixture *f = *state;
     const char *const cases[][2] = {
@@ -218,8 +218,7 @@ static void doubtful_units_draw_a_warning(void **state)
     for (int n = 0; n < COUNT_OF(cases); n++) {
         const char *run = "run scan.cfg --force --set image.voxel_mm=3 --set output.image=a.nii";
 
-        assert_diagnostic(test_succeed(f, test_format(f, "%s --set %s", run, cases[n][0])),
-                          cases[n][1]);
+        test_doubt(f, test_format(f, "%s --set %s", run, cases[n][0]), cases[n][1]);
     }
 }
 
@@ -292,5 +291,5 @@ BACKEND_SUITE(TEST(sweeps_and_restarts_go_on_from_the_same_volume),
               TEST(a_shifted_detector_needs_a_whole_turn),
               TEST(counts_at_the_dark_level_are_repaired_and_reported), TEST(angles_are_checked),
               TEST(settings_that_do_not_suit_the_scan_are_refused),
-              TEST(doubtful_units_draw_a_warning), TEST(a_post_filter_smooths_and_keeps_the_sum),
+              TEST(doubtful_units_are_refused), TEST(a_post_filter_smooths_and_keeps_the_sum),
               TEST(a_sweep_reads_the_scan_once_and_a_dry_run_writes_nothing))
