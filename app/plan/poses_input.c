@@ -1,11 +1,15 @@
 #include "app/plan/poses_input.h"
 
-/* No head turns further in a scanner, or leaves its middle by more. */
-static const double most_rad = 0.6, most_mm = 200;
+/* A head seldom turns further in a scanner, or leaves its middle by more than the first distance.
+ * It never does by the second. */
+static const double most_rad = 0.6, usual_mm = 50, most_mm = 200;
+/* A head turns about its neck or the pillow, so a turn of over `wide_rad` shifts it by more than
+ * this. Tenths of a degree that are read as radians do not. */
+static const double wide_rad = 0.2, least_mm_per_rad = 10;
 /* No tracker tells translations that all lie in this range, but in metres they are usual. */
 static const double metres[2] = {1e-3, 0.1};
-/* So many rows are a recording, which would have gone on to the end. */
-static const int recording_rows = 8;
+/* So many rows at even intervals, or at any, are a recording and not a list of moves. */
+static const int even_rows = 5, many_rows = 50;
 
 static double on_frames_clock_s(const struct scan *scan, int64_t time_ms)
 {
@@ -34,13 +38,74 @@ static double longest_row_s(const struct pose_table *table)
     return longest_s;
 }
 
-/* How long the last row holds, over the longest of the others; 0 for a small part of the scan. */
-static double last_row_ratio(const struct pose_table *table, double start_s, double end_s)
+/* The interval, within a tenth, of two thirds of the rows; or 0. The rest may be dropouts. */
+static double sampling_interval_s(const struct pose_table *table)
 {
-    const double held_s = end_s - table->rows[table->count - 1].onset_s;
+    const struct pose_row *rows = table->rows;
+    const int stride = (int)divide_up(table->count, 16);
 
-    return table->count > 1 && held_s > 0.02 * (end_s - start_s) ? held_s / longest_row_s(table)
-                                                                 : 0;
+    for (int tried = 1; tried < table->count; tried += stride) {
+        const double interval_s = rows[tried].onset_s - rows[tried - 1].onset_s;
+        int alike = 0;
+
+        for (int n = 1; n < table->count; n++)
+            alike += fabs(rows[n].onset_s - rows[n - 1].onset_s - interval_s) <= 0.1 * interval_s;
+        if (3 * alike >= 2 * (table->count - 1))
+            return interval_s;
+    }
+    return 0;
+}
+
+/* The longest that the last row can hold, if the file is whole and in seconds. */
+static double longest_hold_s(const struct pose_table *table)
+{
+    const double interval_s = table->count >= even_rows ? sampling_interval_s(table) : 0;
+
+    if (interval_s > 0)
+        return 1.5 * interval_s;
+    /* Onsets in minutes end within a sixtieth of the scan. */
+    return (table->count >= many_rows ? 2 : 50) * longest_row_s(table);
+}
+
+static int check_end(const struct planning *planning, const struct scan *scan,
+                     const struct pose_table *table, struct error *err)
+{
+    const struct settings *s = planning->settings;
+    const int64_t end_ms = min_int64(framed(scan).end_ms, scan->clock.recorded.end_ms);
+    const double end_s = on_frames_clock_s(scan, end_ms);
+    const double last_s = table->rows[table->count - 1].onset_s, held_s = end_s - last_s;
+    double frame_s = end_s - on_frames_clock_s(scan, framed(scan).start_ms);
+
+    for (const struct frame *frame = scan->frames.items;
+         frame < scan->frames.items + scan->frames.count; frame++)
+        if (frame->start_ms < end_ms && frame->end_ms >= end_ms)
+            frame_s = (double)(end_ms - frame->start_ms) / 1e3;
+    /* So little of the last frame cannot blur it. */
+    if (table->count == 1 || held_s <= fmax(1, 0.02 * frame_s))
+        return 0;
+    if (held_s > longest_hold_s(table))
+        return settings_error(
+            s, &s->motion.rigid, err,
+            "%s is shorter than the scan: its last onset is %.10g s, and the scan ends at %.10g s. "
+            "Onsets must be in seconds. End the frames where the poses end, or set this to "
+            "\"estimate\". If the last pose does hold to the end, repeat it with the onset %.10g",
+            s->motion.rigid, last_s, end_s, end_s);
+    if (held_s > longest_row_s(table))
+        diagnostics_note(planning->diagnostics, "last-pose-holds", "motion.rigid",
+                         "%s has no move after %.10g s, so its last pose holds until the scan ends "
+                         "at %.10g s",
+                         s->motion.rigid, last_s, end_s);
+    return 0;
+}
+
+/* The onset of the first row that differs from the one before; or -INFINITY. */
+static double first_move_s(const struct pose_table *table)
+{
+    for (int n = 1; n < table->count; n++)
+        for (int k = 0; k < POSE_PARAMETERS; k++)
+            if (table->rows[n].values[k] != table->rows[0].values[k])
+                return table->rows[n].onset_s;
+    return -INFINITY;
 }
 
 static int check_times(const struct planning *planning, const struct scan *scan,
@@ -51,15 +116,16 @@ static int check_times(const struct planning *planning, const struct scan *scan,
     const double start_s = on_frames_clock_s(scan, framed(scan).start_ms);
     const double end_s = on_frames_clock_s(scan, framed(scan).end_ms);
     const double first_s = table->rows[0].onset_s, last_s = table->rows[table->count - 1].onset_s;
-    const double scan_s = scan->events ? listmode_span_s(listmode_summary(scan->events)) : 0;
-    const double ratio = last_row_ratio(table, start_s, end_s);
+    const double scan_s =
+        fmax(scan->events ? listmode_span_s(listmode_summary(scan->events)) : 0, end_s - start_s);
 
-    if (last_s - first_s > 30 * fmax(scan_s, end_s - start_s))
+    if (last_s - first_s > 30 * scan_s ||
+        (first_s <= start_s + 1 && first_move_s(table) > start_s + 2 * scan_s))
         return settings_error(
             s, path, err,
             "the onsets of %s span %.10g, but the scan lasts %.10g s; they must be "
             "in seconds, not in ms. If they are, remove the rows of other times",
-            *path, last_s - first_s, fmax(scan_s, end_s - start_s));
+            *path, last_s - first_s, scan_s);
     if (first_s > start_s + 1)
         return settings_error(
             s, path, err,
@@ -67,20 +133,7 @@ static int check_times(const struct planning *planning, const struct scan *scan,
             "%.10g to %.10g s on the clock of frames.start_s; count the onsets on "
             "that clock, or add a row for the start",
             *path, first_s, start_s, end_s);
-    if (ratio > (table->count >= recording_rows ? 5 : 50))
-        return settings_error(
-            s, path, err,
-            "%s is shorter than the scan: its last onset is %.10g s, and the scan "
-            "ends at %.10g s. Onsets must be in seconds. If the last pose does hold "
-            "to the end, repeat it in a row with that onset",
-            *path, last_s, end_s);
-    if (ratio > 2)
-        diagnostics_warn(
-            planning->diagnostics, "poses-end-early", "motion.rigid",
-            "%s may be shorter than the scan: its last pose is taken to hold from %.10g "
-            "to %.10g s. A row with the latter onset confirms that",
-            *path, last_s, end_s);
-    return 0;
+    return check_end(planning, scan, table, err);
 }
 
 static double largest_value(const struct pose_table *table, int first)
@@ -115,26 +168,35 @@ static int check_units(const struct settings *s, const struct scan *scan,
 {
     const struct motion_settings *motion = &s->motion;
     const double length = largest_value(table, 0), angle = largest_value(table, 3);
-    const double shift_mm = largest_shift_mm(table, scan->placement.scanner_centre_mm);
+    const double *centre_mm = scan->placement.scanner_centre_mm;
+    const double shift_mm = largest_shift_mm(table, centre_mm);
     const struct axial_extent rings = scanner_axial_extent(&scan->model.geometry);
+    /* A head at the end of a long scanner swings its middle round. */
+    const double swing_mm = fmin(angle, 2) * (rings.high_mm - rings.low_mm) / 2;
+    /* Translations also bring back a head that is turned about a distant origin. */
+    const double return_m = 2e-3 * angle * hypot(hypot(centre_mm[0], centre_mm[1]), centre_mm[2]);
+    const bool is_length_said = motion->length_unit != POSE_LENGTHS_UNSAID;
+    const bool turns_on_the_spot =
+        angle > wide_rad && length > metres[1] + return_m && length < least_mm_per_rad * angle;
 
-    if (motion->angle_unit == POSE_ANGLES_UNSAID && angle > most_rad)
+    if (motion->angle_unit == POSE_ANGLES_UNSAID && (angle > most_rad || turns_on_the_spot))
         return settings_error(s, &motion->angle_unit, err,
-                              "%s has an angle of %g, which as radians is more than a head turns; "
-                              "set this to \"degrees\", or confirm \"radians\"",
+                              "%s has an angle of %g, which as radians is more than a head turns "
+                              "with such translations; set this to \"degrees\", or confirm "
+                              "\"radians\"",
                               motion->rigid, angle);
-    if (motion->length_unit == POSE_LENGTHS_UNSAID && length > metres[0] && length < metres[1])
+    if (!is_length_said && length > metres[0] && length < metres[1] + return_m)
         return settings_error(s, &motion->length_unit, err,
                               "the largest translation in %s is %g, which looks like metres; set "
                               "this to \"m\", or confirm \"mm\"",
                               motion->rigid, length);
-    /* A head at the end of a long scanner swings its middle round. */
-    if (shift_mm > most_mm + fmin(angle, 2) * (rings.high_mm - rings.low_mm) / 2)
+    if (shift_mm > (is_length_said ? most_mm : usual_mm) + swing_mm)
         return settings_error(
             s, &motion->rigid, err,
             "%s moves the middle of the image by %.0f mm; its translations must be "
-            "in mm, and its rotations about the origin of the image's coordinates",
-            motion->rigid, shift_mm);
+            "in mm, and its rotations about the origin of the image's coordinates%s",
+            motion->rigid, shift_mm,
+            shift_mm > most_mm + swing_mm ? "" : ". If they are, set motion.length_unit = \"mm\"");
     return 0;
 }
 
@@ -195,7 +257,8 @@ int poses_of_track(const struct track *track, const struct scan *scan, struct po
         for (int k = 0; k < POSE_PARAMETERS; k++)
             row->values[k] = round(row->values[k] * (k < 3 ? 1e4 : 1e7)) / (k < 3 ? 1e4 : 1e7);
     }
-    if (last_row_ratio(table, table->rows->onset_s, end_s) > 2) {
+    /* This row shows a reader that the table is whole. */
+    if (table->count > 1 && end_s > table->rows[table->count - 1].onset_s) {
         table->rows[table->count] = table->rows[table->count - 1];
         table->rows[table->count++].onset_s = end_s;
     }

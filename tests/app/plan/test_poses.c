@@ -24,6 +24,9 @@ static void faulty_tables_are_refused_with_their_cause(void **state)
         {HEAD REST "60\t1\t2\t3\t0\t0\t0\n40\t1\t2\t3\t0\t0\t0\n",
          "line 4: the rows are out of order"},
         {HEAD REST "50\t1\t2\t3\t5\t0\t0\n", "motion.angle_unit"},
+        {HEAD REST "50\t0.6\t-0.2\t0.9\t0.45\t0\t0.1\n", "motion.angle_unit"},
+        {HEAD REST "50\t90\t0\t0\t0\t0\t0\n", "motion.length_unit = \"mm\""},
+        {HEAD REST "2500\t1\t2\t3\t0\t0\t0\n", "not in ms"},
         {HEAD REST "50\t0.004\t0\t0.008\t0.1\t0\t0\n", "motion.length_unit"},
         {HEAD REST "50\t4000\t0\t0\t0\t0\t0\n", "must be in mm"},
         {HEAD REST "50000\t1\t2\t3\t0\t0\t0\n", "not in ms"},
@@ -31,22 +34,47 @@ static void faulty_tables_are_refused_with_their_cause(void **state)
         {HEAD "20\t1\t2\t3\t0\t0\t0\n", "after the scan"},
     };
     struct fixture *f = *state;
-    const char *recording = HEAD;
 
     write_scan(f);
     for (int n = 0; n < COUNT_OF(cases); n++) {
         test_write_text(f, "p.tsv", cases[n][0]);
         test_refuse(f, dry_run, cases[n][1]);
     }
-    for (int n = 0; n < 50; n++)
-        recording = test_format(f, "%s%d\t1\t2\t3\t0\t0\t0\n", recording, n);
-    test_write_text(f, "p.tsv", recording);
-    test_refuse(f, dry_run, "shorter than the scan");
-    test_succeed(f, test_format(f, "%s --set frames.durations_s=50", dry_run));
-    test_write_text(f, "p.tsv", test_format(f, "%s100\t1\t2\t3\t0\t0\t0\n", recording));
-    assert_no_diagnostic(test_succeed(f, dry_run), "poses-end-early");
-    test_write_text(f, "p.tsv", HEAD REST "10\t1\t2\t3\t0\t0\t0\n");
-    assert_diagnostic(test_succeed(f, dry_run), "poses-end-early");
+    /* In metres, for a head that nods 900 mm from the origin. */
+    test_write_text(f, "p.tsv", HEAD REST "50\t0\t-0.134\t-0.01\t0.15\t0\t0\n");
+    test_refuse(f, test_format(f, "%s --set image.scanner_centre_mm=0,0,-900", dry_run), "metres");
+}
+
+static const char *with_row(struct fixture *f, const char *table, double onset_s)
+{
+    const char *longer = test_format(f, "%s%g\t1\t2\t3\t0\t0\t0\n", table, onset_s);
+
+    test_write_text(f, "p.tsv", longer);
+    return longer;
+}
+
+static void a_recording_must_reach_the_end_but_a_list_of_moves_need_not(void **state)
+{
+    /* Rows, their interval, and a dropout after the third. The scan lasts 100 s. */
+    static const double recordings[][3] = {{50, 1, 0}, {5, 10, 0}, {8, 10, 0}, {40, 1, 35}};
+    struct fixture *f = *state;
+
+    write_scan(f);
+    for (int n = 0; n < COUNT_OF(recordings); n++) {
+        const char *table = HEAD;
+
+        for (int row = 0; row < (int)recordings[n][0]; row++)
+            table = with_row(f, table, row * recordings[n][1] + (row > 2) * recordings[n][2]);
+        test_refuse(f, dry_run, "shorter than the scan");
+        test_succeed(f, test_format(f, "%s --set frames.durations_s=50", dry_run));
+        with_row(f, table, 100);
+        assert_no_diagnostic(test_succeed(f, dry_run), "last-pose-holds");
+    }
+
+    const char *moves = HEAD;
+    for (int row = 0; row < 9; row++)
+        moves = with_row(f, moves, 0.4 * row * row);
+    assert_diagnostic(test_succeed(f, dry_run), "last-pose-holds");
 }
 
 static void data_that_cannot_move_are_refused(void **state)
@@ -108,5 +136,6 @@ static void the_order_of_the_events_does_not_matter(void **state)
 }
 
 SUITE(TEST(the_order_of_the_events_does_not_matter),
+      TEST(a_recording_must_reach_the_end_but_a_list_of_moves_need_not),
       TEST(faulty_tables_are_refused_with_their_cause), TEST(data_that_cannot_move_are_refused),
       TEST(the_same_poses_in_another_form_give_the_same_image))
