@@ -98,6 +98,11 @@ static int estimate_poses(struct workspace *w, const struct plan *plan, struct e
             "%d of the %d short frames could not be registered, and keep a neighbour's "
             "pose",
             estimate.lost_frames, estimate.frames);
+    if (estimate.held_moves > 0)
+        diagnostics_note(&w->diagnostics[STAGE_CORRECTIONS], "motion-symmetry", "motion.rigid",
+                         "the head looks the same after %d of the 6 ways to move, as a ball does "
+                         "after a turn; the poses leave those out",
+                         estimate.held_moves);
     return steps_end(&w->steps, err);
 }
 

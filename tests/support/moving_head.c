@@ -53,6 +53,11 @@ static double activity(const struct moving_head *head, const double point[3], do
 
     if (depth > 0.85 || (head->reverses && late < 0.1))
         return 0;
+    if (head->is_ball) {
+        const double from_middle_mm = hypot(hypot(point[0], point[1]), point[2]);
+
+        return from_middle_mm > 47 ? 0 : from_middle_mm > 33 ? 1 - 0.8 * swing : 0.2 + 0.8 * swing;
+    }
     for (int n = 0; n < COUNT_OF(lesions_mm); n++)
         if (pow(point[0] - lesions_mm[n][0], 2) + pow(point[1] - lesions_mm[n][1], 2) +
                 pow(point[2] - lesions_mm[n][2], 2) <

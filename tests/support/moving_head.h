@@ -19,6 +19,7 @@ struct moving_head {
     bool feet_first, without_tof;
     bool last_first;     /* the events are written in that order */
     bool reverses;       /* the core overtakes the shell; the first tenth has no tracer */
+    bool is_ball;        /* the tracer has no folds or lesions, and a full reversal */
     double centre_mm[3]; /* of the scanner, in RAS */
     int decays;
     uint64_t seed;

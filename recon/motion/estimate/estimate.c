@@ -1,31 +1,37 @@
-/* The frames are registered twice. The first pass runs back from the end, where the tracer has
- * settled. It shows where the head jumped, and the frames' edges are moved to those moments. The
- * second pass gives the poses. */
+/* The first pass of registration runs back from the end, where the tracer has settled. It shows
+ * what the frames can tell, and when the head moved. Frames in which it moved are divided, and
+ * edges are moved to the moments of its jumps. The last pass runs forwards, and gives the poses. */
 #include "recon/motion/estimate/estimate.h"
 
-#include "recon/motion/estimate/pieces.h"
 #include "recon/motion/estimate/registration.h"
+#include "recon/motion/estimate/rows.h"
 #include "recon/motion/estimate/step_time.h"
 
 #include <string.h>
 
 enum {
     MOST_FRAMES = 600,
+    MOST_ADDED = 300, /* by dividing frames */
+    MOST_PARTS = 8,   /* of one frame */
+    LEAST_FRAMES = 8, /* that longer frames must leave */
     PROBES = 8,
     LOOKS = 4, /* frames on either side of a step that show what the head looks like */
 };
 
 /* A smaller jump does no harm within a frame. */
 static const double least_jump_mm = 1.5;
-/* A head that never leaves the first distance counts as still. A tracer that changes its pattern
- * can feign a drift of up to the second. */
-static const double still_mm = 1, feigned_mm = 2;
+/* A frame is divided if the head travels by the first distance both before and after it, into parts
+ * whose poses are as sure as the second. */
+static const double busy_mm = 1, part_error_mm = 0.8;
+/* Frames that are less like their reference may lack counts, and not structure. */
+static const double clear_correlation = 0.6;
 
 struct short_frame {
     int first_tick;
     float *image; /* on the host */
     struct registered fit;
-    bool is_recut;
+    int parts;     /* of the frame that it was divided from, or 1 */
+    bool is_recut; /* since it was fitted */
 };
 
 struct estimating {
@@ -35,8 +41,10 @@ struct estimating {
     struct registration *registration;
     struct short_frame *frames; /* and one more, for the end of the last */
     int count;
-    double change; /* of the tracer's pattern over the scan, from 0 to 1 */
-    int64_t steps_done;
+    int64_t frame_events; /* in one that has not been divided */
+    double change;        /* of the tracer's pattern over the scan, from 0 to 1 */
+    struct symmetry symmetry;
+    int64_t steps_done, steps;
     struct pool pool;
 };
 
@@ -60,7 +68,7 @@ int64_t estimate_bytes(const struct scanner *scanner, int64_t prompts, int64_t f
 
 static int report(struct estimating *e, struct error *err)
 {
-    return watcher_step(&e->options->watcher, ++e->steps_done, 3 * (int64_t)e->count, err);
+    return watcher_step(&e->options->watcher, ++e->steps_done, e->steps, err);
 }
 
 static int64_t events_before(const struct estimating *e, int frame)
@@ -68,15 +76,16 @@ static int64_t events_before(const struct estimating *e, int frame)
     return e->timeline.before[e->frames[frame].first_tick];
 }
 
-static int cut_frames(struct estimating *e, struct error *err)
+static int cut_frames(struct estimating *e, int64_t frame_events, struct error *err)
 {
     const struct timeline *timeline = &e->timeline;
     const int64_t total = timeline->before[timeline->ticks];
-    const int wanted = (int)min_int64(max_int64(total / e->options->frame_events, 2), MOST_FRAMES);
+    const int wanted = (int)min_int64(max_int64(total / frame_events, 2), MOST_FRAMES);
 
     e->frames = pool_host(&e->pool, wanted + 1, sizeof *e->frames, err);
     if (!e->frames)
         return -1;
+    e->frame_events = max_int64(total / wanted, 1);
     e->count = 1;
     for (int n = 1; n < wanted; n++) {
         const int tick = timeline_tick_after(timeline, total * n / wanted);
@@ -86,7 +95,15 @@ static int cut_frames(struct estimating *e, struct error *err)
             e->frames[e->count++].first_tick = tick;
     }
     e->frames[e->count].first_tick = timeline->ticks;
+    for (int n = 0; n < e->count; n++)
+        e->frames[n].parts = 1;
+    e->steps = e->steps_done + 3 * (int64_t)e->count;
     return 0;
+}
+
+static struct ticks ticks_of(const struct short_frame *frame)
+{
+    return (struct ticks){frame->first_tick, frame[1].first_tick};
 }
 
 static int reconstruct(struct estimating *e, int n, struct error *err)
@@ -103,9 +120,11 @@ static int reconstruct(struct estimating *e, int n, struct error *err)
 }
 
 /* The tracer spreads fastest at first, so there the reference forgets fastest. */
-static double kept_share(int frame)
+static double kept_share(const struct estimating *e, int frame)
 {
-    return 1 - 1 / fmin(fmax(frame / 3.0, 5), 32);
+    const double earlier = (double)events_before(e, frame) / (double)e->frame_events;
+
+    return 1 - 1 / (fmin(fmax(earlier / 3, 5), 32) * e->frames[frame].parts);
 }
 
 static int register_backwards(struct estimating *e, struct error *err)
@@ -129,20 +148,98 @@ static int register_backwards(struct estimating *e, struct error *err)
         }
         if (!frame->fit.is_good)
             continue;
-        if (remembered > 0 && n % divide_up(e->count, PROBES) == 0 &&
+        if (remembered > 0 && e->symmetry.count == 0 && n % divide_up(e->count, PROBES) == 0 &&
             registration_probe(e->registration, &frame->fit.pose, err))
             return -1;
-        if (registration_remember(e->registration, &frame->fit.pose,
-                                  remembered++ > 0 ? kept_share(n) : 0, err))
+        if (registration_remember(e->registration, &frame->fit.pose, 1,
+                                  remembered++ > 0 ? kept_share(e, n) : 0, err))
             return -1;
         last = frame;
     }
+    for (int n = 0; n < e->count; n++)
+        registration_widen(e->registration, e->frames[n].fit.covariance);
     if (remembered >= 2)
         return 0;
     return error_input(err,
                        "no two of the %d short frames are alike, so they show no head, or too "
                        "little of one; raise motion.frame_counts, or give a file of poses",
                        e->count);
+}
+
+static double variance_mm2(const struct registered *fit)
+{
+    double sum = 0;
+
+    for (int k = 0; k < POSE_PARAMETERS; k++)
+        sum += fit->covariance[k][k] * pose_mm_per_unit(k) * pose_mm_per_unit(k);
+    return sum;
+}
+
+/* Returns the mean correlation. Sure frames count most, so that a few poor ones decide nothing. */
+static double find_symmetry(struct estimating *e)
+{
+    enum {
+        N = POSE_PARAMETERS
+    };
+    double covariance[N * N] = {0}, correlation = 0, weights = 0;
+
+    for (const struct short_frame *frame = e->frames; frame < e->frames + e->count; frame++) {
+        const double variance = variance_mm2(&frame->fit);
+
+        if (!frame->fit.is_good || !(variance > 0))
+            continue;
+        weights += 1 / variance;
+        correlation += frame->fit.correlation / variance;
+        for (int n = 0; n < N * N; n++)
+            covariance[n] += frame->fit.covariance[n / N][n % N] / variance;
+    }
+    for (int n = 0; n < N * N && weights > 0; n++)
+        covariance[n] /= weights;
+    e->symmetry = symmetry_find(covariance);
+    return weights > 0 ? correlation / weights : 0;
+}
+
+static int survey_frames(struct estimating *e, int64_t frame_events, struct error *err)
+{
+    const struct short_frames *imager = &e->imager;
+
+    registration_destroy(e->registration);
+    e->registration = NULL;
+    e->symmetry.count = 0;
+    if (cut_frames(e, frame_events, err))
+        return -1;
+    for (int n = 0; n < e->count; n++)
+        if (reconstruct(e, n, err) || report(e, err))
+            return -1;
+    if (registration_create(imager->system->backend, &imager->system->options.grid,
+                            sensitivity_total(imager->sensitivity), imager->head.centre_mm,
+                            &e->registration, err))
+        return -1;
+    return register_backwards(e, err);
+}
+
+/* Noisy frames that leave a move open are made longer. What clear ones leave open is a symmetry. */
+static int survey(struct estimating *e, struct error *err)
+{
+    for (int64_t events = e->options->frame_events;; events = 2 * e->frame_events) {
+        if (survey_frames(e, events, err))
+            return -1;
+
+        const double correlation = find_symmetry(e);
+        if (e->symmetry.count == 0)
+            return 0;
+        if (correlation >= clear_correlation && e->symmetry.count < POSE_PARAMETERS)
+            break;
+        if (e->count < 2 * LEAST_FRAMES)
+            return error_input(err,
+                               "the scan has too few counts to show the head's pose in %d short "
+                               "frames of %lld; give a file of poses%s",
+                               e->count, (long long)e->frame_events,
+                               e->count >= 4 ? ", or raise motion.frame_counts" : "");
+    }
+    registration_hold(e->registration, &e->symmetry);
+    e->steps += e->count;
+    return register_backwards(e, err);
 }
 
 /* From the frame before an edge to the one after it; 0 unless both have poses. */
@@ -155,17 +252,125 @@ static double jump_mm(const struct estimating *e, int edge)
                             e->imager.head.centre_mm);
 }
 
+static bool exceeds_noise(const struct estimating *e, int edge, double least_mm)
+{
+    const double own_mm = jump_mm(e, edge);
+
+    return own_mm > least_mm && own_mm > 2.5 * sqrt(variance_mm2(&e->frames[edge - 1].fit) +
+                                                    variance_mm2(&e->frames[edge].fit));
+}
+
+/* How far the head travels at two edges on one side of a frame. Beyond the scan it may be any. */
+static double travel_mm(const struct estimating *e, int near, int far)
+{
+    if (near < 1 || near >= e->count)
+        return INFINITY;
+    return fmax(exceeds_noise(e, near, busy_mm) ? jump_mm(e, near) : 0,
+                exceeds_noise(e, far, busy_mm) ? jump_mm(e, far) : 0);
+}
+
+/* A frame beside a single step has a rest on its other side, and stays whole. */
+static int parts_for(const struct estimating *e, int frame, double least_mm)
+{
+    const struct registered *fit = &e->frames[frame].fit;
+    const double parts = part_error_mm * part_error_mm / fmax(variance_mm2(fit), 1e-6);
+    const double own_mm = fmin(travel_mm(e, frame, frame - 1), travel_mm(e, frame + 1, frame + 2));
+
+    return fit->is_good && own_mm > least_mm ? (int)fmin(fmax(parts, 1), MOST_PARTS) : 1;
+}
+
+static int count_added(const struct estimating *e, double least_mm)
+{
+    int added = 0;
+
+    for (int n = 0; n < e->count; n++)
+        added += parts_for(e, n, least_mm) - 1;
+    return added;
+}
+
+/* The parts start from the pose of their frame. */
+static int divide_frames(struct estimating *e, struct error *err)
+{
+    double least_mm = busy_mm;
+
+    while (count_added(e, least_mm) > MOST_ADDED)
+        least_mm *= 1.1;
+
+    struct short_frame *parts =
+        pool_host(&e->pool, e->count + count_added(e, least_mm) + 1, sizeof *parts, err);
+    int count = 0;
+
+    if (!parts)
+        return -1;
+    for (const struct short_frame *frame = e->frames; frame < e->frames + e->count; frame++) {
+        const int wanted = parts_for(e, (int)(frame - e->frames), least_mm), first = count;
+
+        parts[count++] = *frame;
+        for (int n = 1; n < wanted; n++) {
+            const int tick =
+                timeline_tick_within(&e->timeline, ticks_of(frame), (double)n / wanted);
+
+            if (tick > parts[count - 1].first_tick &&
+                e->timeline.before[tick] < e->timeline.before[frame[1].first_tick])
+                parts[count++] = (struct short_frame){.first_tick = tick, .fit = frame->fit};
+        }
+        for (int n = first; n < count; n++)
+            parts[n].parts = count - first;
+    }
+    parts[count].first_tick = e->timeline.ticks;
+    e->steps += count - e->count;
+    e->frames = parts;
+    e->count = count;
+    return 0;
+}
+
+/* Makes the reference again, so that each part meets that of its own time. */
+static int register_parts(struct estimating *e, struct error *err)
+{
+    int end = e->count;
+    bool is_empty = true;
+
+    while (end > 0 && e->frames[end - 1].parts == 1)
+        end--;
+    /* The reference forgets what lies further on. */
+    for (int n = end > 0 ? min_int(end + 32, e->count) - 1 : -1; n >= 0; n--) {
+        struct short_frame *frame = &e->frames[n];
+
+        /* The first part still has the image of the whole, which can start the reference. */
+        if (is_empty && frame->parts > 1) {
+            const struct short_frame *whole = frame + 1 - frame->parts;
+
+            if (registration_load(e->registration, whole->image, err) ||
+                registration_remember(e->registration, &whole->fit.pose, 1, 0, err))
+                return -1;
+            is_empty = false;
+        }
+        if (!frame->fit.is_good)
+            continue;
+        if ((frame->parts > 1 && reconstruct(e, n, err)) ||
+            registration_load(e->registration, frame->image, err) ||
+            (frame->parts > 1 && registration_fit(e->registration, false, &frame->fit, err)) ||
+            watcher_step(&e->options->watcher, e->steps_done, e->steps, err))
+            return -1;
+        if (frame->parts > 1)
+            registration_widen(e->registration, frame->fit.covariance);
+        if (frame->fit.is_good &&
+            registration_remember(e->registration, &frame->fit.pose, 1.0 / frame->parts,
+                                  is_empty ? 0 : kept_share(e, n), err))
+            return -1;
+        is_empty = false;
+    }
+    return 0;
+}
+
+/* In a steady motion no edge stands out from both its neighbours. */
 static bool is_step(const struct estimating *e, int edge)
 {
     const double own_mm = jump_mm(e, edge);
-    double noise_mm2 = 0;
+    const double before_mm = jump_mm(e, edge - 1), after_mm = jump_mm(e, edge + 1);
 
-    for (int n = edge - 1; n <= edge; n++)
-        for (int k = 0; k < POSE_PARAMETERS; k++)
-            noise_mm2 +=
-                e->frames[n].fit.covariance[k][k] * (k < 3 ? 1 : POSE_RADIUS_MM * POSE_RADIUS_MM);
-    return own_mm > fmax(least_jump_mm, 2.5 * sqrt(noise_mm2)) && own_mm >= jump_mm(e, edge - 1) &&
-           own_mm > jump_mm(e, edge + 1);
+    return exceeds_noise(e, edge, least_jump_mm) && own_mm >= before_mm && own_mm > after_mm &&
+           own_mm > 2 * fmin(before_mm, after_mm);
 }
 
 /* The two frames beside the edge are left out of the looks: their noise would hold it in place. */
@@ -229,132 +434,82 @@ static int register_forwards(struct estimating *e, struct error *err)
         if (!frame->fit.is_good)
             continue;
         registration_widen(e->registration, frame->fit.covariance);
-        if (registration_remember(e->registration, &frame->fit.pose,
-                                  kept_share((int)(frame - e->frames)), err))
+        if (registration_remember(e->registration, &frame->fit.pose, 1.0 / frame->parts,
+                                  kept_share(e, (int)(frame - e->frames)), err))
             return -1;
         last = frame;
     }
     return 0;
 }
 
-/* By when a share of a frame's events have come. */
-static int64_t time_within_ms(const struct estimating *e, int frame, double share)
-{
-    const int64_t first = events_before(e, frame), count = events_before(e, frame + 1) - first;
-
-    return timeline_ms(&e->timeline,
-                       timeline_tick_after(&e->timeline, first + llround(share * (double)count)));
-}
-
 /* Returns how many frames have poses. They are taken from the first, so that the angles are small.
  */
-static int list_samples(const struct estimating *e, struct pose_sample *samples, int *frames)
+static int list_samples(const struct estimating *e, struct pose_sample *samples,
+                        struct ticks *frames)
 {
+    const struct short_frame *first = NULL;
     int count = 0;
 
-    for (int n = 0; n < e->count; n++) {
-        if (!e->frames[n].fit.is_good)
+    for (const struct short_frame *frame = e->frames; frame < e->frames + e->count; frame++) {
+        if (!frame->fit.is_good)
             continue;
-        frames[count] = n;
+        first = first ? first : frame;
+        frames[count] = ticks_of(frame);
 
-        const struct pose from_first =
-            pose_compose(e->frames[n].fit.pose, pose_invert(e->frames[frames[0]].fit.pose));
+        const struct pose from_first = pose_compose(frame->fit.pose, pose_invert(first->fit.pose));
+        const int middle = timeline_tick_within(&e->timeline, frames[count], 0.5);
         pose_parameters(&from_first, e->imager.head.centre_mm, samples[count].values);
-        memcpy(samples[count].covariance, e->frames[n].fit.covariance, sizeof samples->covariance);
-        samples[count++].time_s = (double)time_within_ms(e, n, 0.5) / 1e3;
+        memcpy(samples[count].covariance, frame->fit.covariance, sizeof samples->covariance);
+        samples[count++].time_s = (double)timeline_ms(&e->timeline, middle) / 1e3;
     }
     return count;
 }
 
-static bool shows_no_motion(const struct estimating *e, const struct track *track)
+/* Of the events from the first good frame on. */
+static double lost_share(const struct timeline *timeline, const struct ticks *frames, int count)
 {
-    const double *centre_mm = e->imager.head.centre_mm;
-    const double drift_mm = fmin(still_mm + 3 * e->change, feigned_mm);
+    const int64_t *before = timeline->before;
+    int64_t kept = 0;
 
-    for (const struct pose *pose = track->poses + 1; pose < track->poses + track->count; pose++)
-        if (pose_distance_mm(pose, track->poses, centre_mm) >= drift_mm ||
-            pose_distance_mm(pose, pose - 1, centre_mm) >= still_mm)
-            return false;
-    return true;
-}
-
-/* The track starts with no pose, when the first good frame's events begin. */
-static void fill_track(const struct estimating *e, const struct pose_sample *samples,
-                       const int *frames, int count, struct track *track)
-{
-    const double *centre_mm = e->imager.head.centre_mm;
-    const double lead_s = samples->time_s - (double)time_within_ms(e, frames[0], 0.01) / 1e3;
-    double start[POSE_PARAMETERS];
-
-    for (int k = 0; k < POSE_PARAMETERS; k++)
-        start[k] = samples->values[k] - lead_s * samples->per_s[k];
-
-    const struct pose from_start = pose_invert(pose_of_parameters(start, centre_mm));
-    track->onsets_ms[0] = e->timeline.recorded.start_ms;
-    track->poses[0] = pose_identity();
-    track->count = 1;
-    for (int n = 0; n < count; n++) {
-        const int64_t onset_ms = n == 0
-                                     ? time_within_ms(e, frames[0], 0.25)
-                                     : timeline_ms(&e->timeline, e->frames[frames[n]].first_tick);
-        const struct pose pose =
-            pose_compose(pose_of_parameters(samples[n].values, centre_mm), from_start);
-        const double distance_mm = pose_distance_mm(&pose, track->poses, centre_mm);
-
-        if (onset_ms <= track->onsets_ms[track->count - 1] || (n == 0 && distance_mm < 1e-6))
-            continue;
-        track->onsets_ms[track->count] = onset_ms;
-        track->poses[track->count++] = distance_mm < 1e-6 ? pose_identity() : pose;
-    }
-
-    const bool is_still = shows_no_motion(e, track);
-    for (int n = 0; n < track->count && is_still; n++)
-        track->poses[n] = pose_identity();
+    for (int n = 0; n < count; n++)
+        kept += before[frames[n].end] - before[frames[n].first];
+    return 1 - (double)kept / (double)(before[timeline->ticks] - before[frames->first]);
 }
 
 static int conclude(struct estimating *e, struct pool *pool, struct estimate *estimate,
                     struct error *err)
 {
     struct pose_sample *samples = pool_host(&e->pool, e->count, sizeof *samples, err);
-    int *frames = pool_host(&e->pool, e->count, sizeof *frames, err);
+    struct ticks *frames = pool_host(&e->pool, e->count, sizeof *frames, err);
 
-    if (e->pool.failed || track_allocate(e->count + 1, pool, &estimate->track, err))
+    if (e->pool.failed)
         return -1;
 
     const int count = list_samples(e, samples, frames);
     if (count < 2)
         return error_input(err, "the short frames are too noisy to be registered; raise "
                                 "motion.frame_counts, or give a file of poses");
-    if (pieces_fit(samples, count, err))
-        return -1;
-    fill_track(e, samples, frames, count, &estimate->track);
+
+    const struct rows_request request = {
+        &e->timeline, samples, frames, count, e->imager.head.centre_mm, e->change};
     estimate->frames = e->count;
     estimate->lost_frames = e->count - count;
-    estimate->lost_share = 1 - (double)count / (e->count - frames[0]);
-    return 0;
+    estimate->held_moves = e->symmetry.count;
+    estimate->lost_share = lost_share(&e->timeline, frames, count);
+    return pieces_fit(samples, count, err) ? -1
+                                           : rows_make_track(&request, pool, &estimate->track, err);
 }
 
 static int find_poses(struct estimating *e, const struct event_source *source, struct error *err)
 {
-    const struct short_frames *imager = &e->imager;
-
-    if (timeline_build(source, &e->pool, &e->timeline, err) || cut_frames(e, err) ||
-        short_frames_build(&e->options->frames, source, &e->timeline, &e->imager, err))
+    if (timeline_build(source, &e->pool, &e->timeline, err) ||
+        short_frames_build(&e->options->frames, source, &e->timeline, &e->imager, err) ||
+        survey(e, err) || measure_change(e, err) || divide_frames(e, err) || register_parts(e, err))
         return -1;
-    for (int n = 0; n < e->count; n++)
-        if (reconstruct(e, n, err) || report(e, err))
-            return -1;
-    if (registration_create(imager->system->backend, &imager->system->options.grid,
-                            sensitivity_total(imager->sensitivity), imager->head.centre_mm,
-                            &e->registration, err) ||
-        register_backwards(e, err))
-        return -1;
-    for (int n = 0; n < e->count; n++)
-        registration_widen(e->registration, e->frames[n].fit.covariance);
     for (int edge = 1; edge < e->count; edge++)
         if (is_step(e, edge) && move_edge(e, edge, err))
             return -1;
-    return measure_change(e, err) ? -1 : register_forwards(e, err);
+    return register_forwards(e, err);
 }
 
 int estimate_motion(const struct estimate_options *options, const struct event_source *source,

@@ -16,6 +16,7 @@ int64_t estimate_frame_events(int64_t prompts, int64_t delayeds, bool has_tof);
 struct estimate {
     struct track track; /* from the head's pose at the start of the scan */
     int frames, lost_frames;
+    int held_moves;    /* of the six, how many do not change what the head looks like */
     double lost_share; /* of the events after the first pose, those that could not be registered */
 };
 

@@ -6,12 +6,13 @@
 #include <string.h>
 
 enum {
-    N = POSE_PARAMETERS
+    N = POSE_PARAMETERS,
+    T = PIECE_TERMS,
 };
 
 /* In units of chi-squared, of which six parameters gain 6 from noise alone. A piece can also choose
  * its start. */
-static const double piece_cost = 32, slope_cost = 20;
+static const double piece_cost = 32, term_cost = 20;
 /* No pose is surer than this, whatever its counts. */
 static const double least_error_mm = 0.02;
 
@@ -20,34 +21,31 @@ struct whitened {
     double values[N], weight;
 };
 
-struct line_sums {
-    double weight, time, time_squares, squares;
-    double values[N], moments[N];
+/* For the least squares of a polynomial. */
+struct sums {
+    double powers[2 * T - 1], moments[N][T], squares;
 };
 
-static void line_add(struct line_sums *sums, double time_s, const double *values, double weight)
+static void sums_add(struct sums *sums, double time_s, const double *values, double weight)
 {
-    sums->weight += weight;
-    sums->time += weight * time_s;
-    sums->time_squares += weight * time_s * time_s;
-    for (int k = 0; k < N; k++) {
-        sums->values[k] += weight * values[k];
-        sums->moments[k] += weight * values[k] * time_s;
+    double power = weight;
+
+    for (int k = 0; k < N; k++)
         sums->squares += weight * values[k] * values[k];
+    for (int term = 0; term < 2 * T - 1; term++) {
+        sums->powers[term] += power;
+        for (int k = 0; k < N && term < T; k++)
+            sums->moments[k][term] += power * values[k];
+        power *= time_s;
     }
 }
 
-static double line_spread(const struct line_sums *sums)
+static bool sums_factor(const struct sums *sums, int terms, double *factor)
 {
-    return sums->time_squares - sums->time * sums->time / sums->weight;
-}
-
-static double line_slope(const struct line_sums *sums, int k)
-{
-    const double spread = line_spread(sums);
-
-    return spread > 0 ? (sums->moments[k] - sums->time * sums->values[k] / sums->weight) / spread
-                      : 0;
+    for (int row = 0; row < terms; row++)
+        for (int column = 0; column < terms; column++)
+            factor[row * terms + column] = sums->powers[row + column];
+    return cholesky_factor(terms, factor);
 }
 
 /* All samples have errors of much the same shape, so one matrix whitens them. */
@@ -81,51 +79,73 @@ static void whiten(const struct pose_sample *samples, int count, struct whitened
 /* The best way to cut the samples before some end. */
 struct choice {
     double cost;
-    int first; /* of the last piece */
-    bool has_slope;
+    int first, terms; /* of the last piece */
 };
 
 static struct choice choose_last_piece(const struct pose_sample *samples,
                                        const struct whitened *whitened,
                                        const struct choice *choices, int end)
 {
-    struct choice best = {.cost = INFINITY, .first = end - 1};
-    struct line_sums sums = {0};
+    struct choice best = {.cost = INFINITY, .first = end - 1, .terms = 1};
+    struct sums sums = {0};
 
     for (int first = end - 1; first >= 0; first--) {
-        line_add(&sums, samples[first].time_s - samples[end - 1].time_s, whitened[first].values,
-                 whitened[first].weight);
+        /* With fewer samples, a curve would round off a step. */
+        int terms = min_int((end - first + 1) / 2, T);
+        double factor[T * T], gains[T] = {0};
 
-        double misfit = sums.squares, gain = 0;
+        sums_add(&sums, samples[first].time_s - samples[end - 1].time_s, whitened[first].values,
+                 whitened[first].weight);
+        while (terms > 0 && !sums_factor(&sums, terms, factor))
+            terms--;
         for (int k = 0; k < N; k++) {
-            misfit -= sums.values[k] * sums.values[k] / sums.weight;
-            gain += pow(line_slope(&sums, k), 2) * line_spread(&sums);
+            double own[T];
+
+            memcpy(own, sums.moments[k], sizeof own);
+            cholesky_whiten(terms, factor, own);
+            for (int term = 0; term < terms; term++)
+                gains[term] += own[term] * own[term];
         }
 
-        const bool has_slope = end - first > 2 && gain > slope_cost;
-        const double cost =
-            choices[first].cost + piece_cost + misfit - (has_slope ? gain - slope_cost : 0);
-        if (cost < best.cost)
-            best = (struct choice){cost, first, has_slope};
+        double cost = choices[first].cost + sums.squares;
+        for (int term = 0; term < terms; term++) {
+            cost += (term == 0 ? piece_cost : term_cost) - gains[term];
+            if (cost < best.cost)
+                best = (struct choice){cost, first, term + 1};
+        }
     }
     return best;
 }
 
+/* Sums as the choice did, so that the same factor comes out. */
 static void fit_piece(struct pose_sample *samples, const struct whitened *whitened,
-                      struct choice piece, int end)
+                      struct choice choice, int end)
 {
-    const double origin_s = samples[piece.first].time_s;
-    struct line_sums sums = {0};
+    struct pose_sample *last = &samples[end - 1];
+    struct sums sums = {0};
+    double factor[T * T];
 
-    for (int n = piece.first; n < end; n++)
-        line_add(&sums, samples[n].time_s - origin_s, samples[n].values, whitened[n].weight);
-    for (int n = piece.first; n < end; n++)
-        for (int k = 0; k < N; k++) {
-            samples[n].per_s[k] = piece.has_slope ? line_slope(&sums, k) : 0;
-            samples[n].values[k] =
-                sums.values[k] / sums.weight +
-                samples[n].per_s[k] * (samples[n].time_s - origin_s - sums.time / sums.weight);
-        }
+    for (int n = end - 1; n >= choice.first; n--)
+        sums_add(&sums, samples[n].time_s - last->time_s, samples[n].values, whitened[n].weight);
+    sums_factor(&sums, choice.terms, factor);
+    last->piece.origin_s = last->time_s;
+    for (int k = 0; k < N; k++) {
+        for (int term = 0; term < T; term++)
+            last->piece.terms[k][term] = term < choice.terms ? sums.moments[k][term] : 0;
+        cholesky_solve(choice.terms, factor, last->piece.terms[k]);
+    }
+    for (int n = choice.first; n < end - 1; n++)
+        samples[n].piece = last->piece;
+}
+
+void pieces_values(const struct pose_sample *sample, double time_s, double values[N])
+{
+    for (int k = 0; k < N; k++) {
+        values[k] = 0;
+        for (int term = T - 1; term >= 0; term--)
+            values[k] =
+                values[k] * (time_s - sample->piece.origin_s) + sample->piece.terms[k][term];
+    }
 }
 
 int pieces_fit(struct pose_sample *samples, int count, struct error *err)

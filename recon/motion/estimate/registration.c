@@ -29,6 +29,7 @@ struct registration {
     /* Summed over the probes: how much of a known move a step takes back, with angles as arcs. */
     double response[POSE_PARAMETERS][POSE_PARAMETERS];
     int probes;
+    struct symmetry held;
     struct pool pool;
 };
 
@@ -182,11 +183,11 @@ int registration_load(struct registration *r, const float *image, struct error *
     return make_features_run(backend, r->voxels, &args, err);
 }
 
-int registration_remember(struct registration *r, const struct pose *pose, double kept,
-                          struct error *err)
+int registration_remember(struct registration *r, const struct pose *pose, double share,
+                          double kept, struct error *err)
 {
-    const struct remember_frame_args args = {r->match.grid, r->match.frame, r->match.reference,
-                                             pose_rigid(*pose), (float)kept};
+    const struct remember_frame_args args = {r->match.grid,     r->match.frame, r->match.reference,
+                                             pose_rigid(*pose), (float)share,   (float)kept};
 
     return remember_frame_run(r->pool.backend, r->voxels, &args, err);
 }
@@ -259,11 +260,6 @@ static int regress(struct registration *r, const struct pose *pose, struct regre
     return 0;
 }
 
-static double mm_per_unit(int parameter)
-{
-    return parameter < 3 ? 1 : POSE_RADIUS_MM;
-}
-
 static int descend(struct registration *r, bool takes_detail, struct pose *pose,
                    struct regression *fit, struct error *err)
 {
@@ -278,10 +274,11 @@ static int descend(struct registration *r, bool takes_detail, struct pose *pose,
             return -1;
         if (!fit->is_solved)
             return 0;
-        for (int k = 0; k < POSE_PARAMETERS; k++) {
+        for (int k = 0; k < POSE_PARAMETERS; k++)
             step[k] = fit->coefficients[k] / fit->gain;
-            squares_mm2 += pow(step[k] * mm_per_unit(k), 2);
-        }
+        symmetry_hold(&r->held, step);
+        for (int k = 0; k < POSE_PARAMETERS; k++)
+            squares_mm2 += pow(step[k] * pose_mm_per_unit(k), 2);
         length_mm = sqrt(squares_mm2);
         for (int k = 0; k < POSE_PARAMETERS && length_mm > longest_mm; k++)
             step[k] *= longest_mm / length_mm;
@@ -341,7 +338,7 @@ int registration_fit(struct registration *r, bool is_near, struct registered *fi
     if (last.is_solved)
         estimate_covariance(r, &last, fit->covariance);
     for (int k = 0; k < POSE_PARAMETERS; k++)
-        error_mm2 += fit->covariance[k][k] * mm_per_unit(k) * mm_per_unit(k);
+        error_mm2 += fit->covariance[k][k] * pose_mm_per_unit(k) * pose_mm_per_unit(k);
     fit->correlation = last.is_solved ? last.correlation : 0;
     fit->is_good = last.is_solved && last.correlation >= least_correlation &&
                    error_mm2 <= largest_error_mm * largest_error_mm;
@@ -359,7 +356,7 @@ int registration_probe(struct registration *r, const struct pose *pose, struct e
     for (int k = 0; k < POSE_PARAMETERS; k++) {
         double move[POSE_PARAMETERS] = {0};
 
-        move[k] = move_mm / mm_per_unit(k);
+        move[k] = move_mm / pose_mm_per_unit(k);
 
         const struct pose near = pose_compose(*pose, pose_of_parameters(move, r->centre_mm));
         if (regress(r, &near, &moved[k], err))
@@ -370,7 +367,7 @@ int registration_probe(struct registration *r, const struct pose *pose, struct e
     for (int row = 0; row < POSE_PARAMETERS; row++)
         for (int k = 0; k < POSE_PARAMETERS; k++)
             r->response[row][k] += (rest.coefficients[row] - moved[k].coefficients[row]) *
-                                   mm_per_unit(row) / (rest.gain * move_mm);
+                                   pose_mm_per_unit(row) / (rest.gain * move_mm);
     r->probes++;
     return 0;
 }
@@ -396,7 +393,8 @@ static bool invert_response(const struct registration *r,
     for (int column = 0; column < N; column++) {
         cholesky_solve(N, normal, response[column]);
         for (int row = 0; row < N; row++)
-            inverse[row][column] = response[column][row] * mm_per_unit(column) / mm_per_unit(row);
+            inverse[row][column] =
+                response[column][row] * pose_mm_per_unit(column) / pose_mm_per_unit(row);
     }
     return true;
 }
@@ -418,4 +416,10 @@ void registration_widen(const struct registration *r,
                     product[column][row] += inverse[row][k] * covariance[k][column];
         memcpy(covariance, product, sizeof product);
     }
+    symmetry_hold_covariance(&r->held, covariance);
+}
+
+void registration_hold(struct registration *r, const struct symmetry *symmetry)
+{
+    r->held = *symmetry;
 }

@@ -7,7 +7,7 @@
 
 #include "core/backend.h"
 #include "core/grid.h"
-#include "core/pose.h"
+#include "recon/motion/estimate/symmetry.h"
 
 struct registration;
 
@@ -39,6 +39,9 @@ int registration_probe(struct registration *registration, const struct pose *pos
 void registration_widen(const struct registration *registration,
                         double covariance[POSE_PARAMETERS][POSE_PARAMETERS]);
 
-/* Scales the frames in the reference by `kept`, and adds this one. */
-int registration_remember(struct registration *registration, const struct pose *pose, double kept,
-                          struct error *err);
+/* From now on, fits leave these moves alone, and widened covariances lack them. */
+void registration_hold(struct registration *registration, const struct symmetry *symmetry);
+
+/* Scales the frames in the reference by `kept`, and adds this one as `share` of a frame. */
+int registration_remember(struct registration *registration, const struct pose *pose, double share,
+                          double kept, struct error *err);

@@ -8,7 +8,7 @@
 enum {
     /* A frame is regressed on the reference's six derivatives, and on four columns that take up
      * what the tracer changes. */
-    MATCH_SWELLING = 6, /* moves all edges outwards */
+    MATCH_SWELLING = 6, /* moves the outline outwards */
     MATCH_REFERENCE,
     MATCH_OUTLINE,
     MATCH_CONSTANT,
@@ -61,7 +61,7 @@ struct remember_frame_args {
     struct grid grid;
     struct match_images frame, reference;
     struct rigid to_frame;
-    float kept;
+    float share, kept;
 };
 
 PORTABLE float frame_value(const struct grid *grid, const float *values, const float point_mm[3])
@@ -79,7 +79,7 @@ PORTABLE void remember_frame_item(const struct remember_frame_args *args, int64_
     voxel_centre_mm(&args->grid, i, point_mm);
     rigid_apply(&args->to_frame, point_mm, moved_mm);
 
-    const float weight = frame_value(&args->grid, frame->weight, moved_mm);
+    const float weight = args->share * frame_value(&args->grid, frame->weight, moved_mm);
     reference->weight[i] = args->kept * reference->weight[i] + weight;
     if (!(weight > 0))
         return;
@@ -127,8 +127,7 @@ PORTABLE float match_voxel(const struct match_planes_args *args, const int voxel
 
         const float slope = (args->reference.outline[i - stride[axis]] -
                              args->reference.outline[i + stride[axis]]) /
-                                (2 * grid->voxel_mm[axis]) +
-                            (args->takes_detail ? columns[axis] : 0);
+                            (2 * grid->voxel_mm[axis]);
         steepness += slope * slope;
         known = fminf(known, fminf(args->reference.weight[i - stride[axis]],
                                    args->reference.weight[i + stride[axis]]));
@@ -188,10 +187,10 @@ struct match_cells_args {
     struct cell_moments *cells;
 };
 
-/* Leaves the moments of what one column does not explain of the others. */
-PORTABLE void take_out_column(int taken, float least, float *moments)
+/* Leaves the moments of what one column does not explain of the others, if `share` is 1. */
+PORTABLE void take_out_column(int taken, float share, float least, float *moments)
 {
-    const float own = moments[moment_index(taken, taken)], gain = own > least ? 1 / own : 0;
+    const float own = moments[moment_index(taken, taken)], gain = own > least ? share / own : 0;
     float with[MATCH_COLUMNS];
 
     for (int row = 0; row < MATCH_COLUMNS; row++)
@@ -200,6 +199,11 @@ PORTABLE void take_out_column(int taken, float least, float *moments)
         for (int column = 0; column <= row; column++)
             moments[moment_index(row, column)] -= gain * with[row] * with[column];
 }
+
+/* A cortex that fills or empties seems to move the outline, by more in some places than in others.
+ * So a cell takes most of such a shift for a swelling of its own. The rest lets a head without
+ * inner structure be found by its outline. */
+#define MATCH_OWN_SWELLING 0.8f
 
 /* Where the contrast has reversed, a cell would push the frame away from its true pose. */
 PORTABLE float trust_cell(const float *centred)
@@ -233,11 +237,12 @@ PORTABLE void match_cells_item(const struct match_cells_args *args, int64_t i)
         /* The features are about 1, so less than this is rounding. */
         const float least = 1e-5f * cell.weight;
 
-        take_out_column(MATCH_CONSTANT, 0, moments);
+        take_out_column(MATCH_CONSTANT, 1, 0, moments);
 
         const float trust = trust_cell(moments);
-        take_out_column(MATCH_REFERENCE, least, moments);
-        take_out_column(MATCH_OUTLINE, least, moments);
+        take_out_column(MATCH_REFERENCE, 1, least, moments);
+        take_out_column(MATCH_OUTLINE, 1, least, moments);
+        take_out_column(MATCH_SWELLING, MATCH_OWN_SWELLING, 1e-4f * least, moments);
         for (int n = 0; n < MATCH_MOMENTS; n++)
             moments[n] *= trust;
     }

@@ -33,6 +33,20 @@ int timeline_build(const struct event_source *source, struct pool *pool, struct 
 /* The first tick with at least that many events before it. */
 int timeline_tick_after(const struct timeline *timeline, int64_t events);
 
+struct ticks {
+    int first, end;
+};
+
+/* The first tick by which a share of the events in a span have come. */
+static inline int timeline_tick_within(const struct timeline *timeline, struct ticks span,
+                                       double share)
+{
+    const int64_t first = timeline->before[span.first], count = timeline->before[span.end] - first;
+
+    return max_int(span.first,
+                   timeline_tick_after(timeline, first + llround(share * (double)count)));
+}
+
 static inline int64_t timeline_ms(const struct timeline *timeline, int tick)
 {
     return min_int64(timeline->recorded.start_ms + (int64_t)tick * timeline->tick_ms,

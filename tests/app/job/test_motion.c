@@ -1,4 +1,5 @@
 /* A head that moves, against two scans of it that lie still. */
+#include "tests/support/diagnostics.h"
 #include "tests/support/job.h"
 #include "tests/support/moving_head.h"
 
@@ -120,6 +121,24 @@ static void a_still_head_whose_contrast_reverses_gets_no_motion(void **state)
     job_assert_same_image(f, "out/plain.nii", "out/zero.nii");
 }
 
-BACKEND_SUITE(TEST(steps_are_undone_feet_first_and_far_from_the_origin),
+static void a_ball_is_followed_but_not_turned(void **state)
+{
+    struct fixture *f = *state;
+    const struct moving_head head = {.rows = {{0}, {55, 6, -4, 5}},
+                                     .count = 2,
+                                     .reverses = true,
+                                     .is_ball = true,
+                                     .decays = 7000000,
+                                     .seed = 5};
+
+    moving_head_write(f, &head);
+    assert_diagnostic(
+        test_succeed(f, "run a.cfg --set motion.rigid=estimate --set motion.frame_counts=3e4"),
+        "motion-symmetry");
+    assert_at_most(moving_head_pose_error_mm(f, &head, "out/a_motion.tsv"), 1.5);
+}
+
+BACKEND_SUITE(TEST(a_ball_is_followed_but_not_turned),
+              TEST(steps_are_undone_feet_first_and_far_from_the_origin),
               TEST(a_drift_is_undone_without_time_of_flight),
               TEST(a_still_head_whose_contrast_reverses_gets_no_motion))

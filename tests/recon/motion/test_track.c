@@ -1,5 +1,6 @@
 #include "core/random.h"
 #include "recon/motion/estimate/pieces.h"
+#include "recon/motion/estimate/symmetry.h"
 #include "recon/motion/track.h"
 #include "tests/support/suite.h"
 
@@ -67,13 +68,63 @@ static void pieces_keep_steps_and_drifts_and_drop_the_noise(void **state)
         }
     }
     assert_ok(f, pieces_fit(samples, COUNT_OF(samples), &f->err));
-    for (int n = 0; n < COUNT_OF(samples); n++)
+    for (int n = 0; n < COUNT_OF(samples); n++) {
+        pieces_values(&samples[n], samples[n].time_s, samples[n].values);
         squares_mm2 += pow(samples[n].values[0] - true_value(n), 2) / COUNT_OF(samples);
+    }
     assert_near(samples[39].values[4], samples[0].values[4], 0);
-    assert_near(samples[110].per_s[1], 0.1 / 3, 0.008);
+    assert_near(samples[110].piece.terms[1][1], 0.1 / 3, 0.008);
     /* Four parameters from 120 samples leave 0.09 mm. */
     assert_at_most(sqrt(squares_mm2), 0.2);
 }
 
-SUITE(TEST(stays_count_by_their_recorded_decays), TEST(merged_stays_keep_their_mean),
+/* With 16 samples to a cycle of 5 mm, a pose that is held for a sample is off by up to 1 mm. */
+static void pieces_follow_a_sway_between_their_samples(void **state)
+{
+    struct fixture *f = *state;
+    struct pose_sample samples[80] = {0};
+    struct random random = random_stream(4, 0);
+    double squares_mm2 = 0, values[POSE_PARAMETERS];
+
+    for (int n = 0; n < COUNT_OF(samples); n++) {
+        samples[n].time_s = n;
+        samples[n].values[2] = 5 * sin(n * M_PI / 8);
+        for (int k = 0; k < POSE_PARAMETERS; k++) {
+            samples[n].values[k] += 0.1 * random_normal(&random) / pose_mm_per_unit(k);
+            samples[n].covariance[k][k] = pow(0.1 / pose_mm_per_unit(k), 2);
+        }
+    }
+    assert_ok(f, pieces_fit(samples, COUNT_OF(samples), &f->err));
+    for (int n = 0; n < COUNT_OF(samples); n++) {
+        pieces_values(&samples[n], n + 0.4, values);
+        squares_mm2 += pow(values[2] - 5 * sin((n + 0.4) * M_PI / 8), 2) / COUNT_OF(samples);
+    }
+    /* Twice the noise of a sample. */
+    assert_at_most(sqrt(squares_mm2), 0.2);
+}
+
+/* A ball whose centre is 35 mm along y from that of the parameters, and that can turn about z. */
+static void only_the_moves_that_are_undetermined_are_held(void **state)
+{
+    const double turn[POSE_PARAMETERS] = {35, 0, 0, 0, 0, 1};
+    double covariance[POSE_PARAMETERS * POSE_PARAMETERS] = {0};
+    double move[POSE_PARAMETERS] = {3.5, 2, 0, 0.05, 0, 0.1};
+
+    (void)state;
+    for (int k = 0; k < POSE_PARAMETERS; k++)
+        covariance[k * POSE_PARAMETERS + k] = pow(0.5 / pose_mm_per_unit(k), 2);
+    assert_int_equal(symmetry_find(covariance).count, 0);
+    for (int n = 0; n < COUNT_OF(covariance); n++)
+        covariance[n] += 0.02 * 0.02 * turn[n / POSE_PARAMETERS] * turn[n % POSE_PARAMETERS];
+
+    const struct symmetry symmetry = symmetry_find(covariance);
+    assert_int_equal(symmetry.count, 1);
+    symmetry_hold(&symmetry, move);
+    for (int k = 0; k < POSE_PARAMETERS; k++)
+        assert_near(move[k], k == 1 ? 2 : k == 3 ? 0.05 : 0, 1e-9);
+}
+
+SUITE(TEST(pieces_follow_a_sway_between_their_samples),
+      TEST(only_the_moves_that_are_undetermined_are_held),
+      TEST(stays_count_by_their_recorded_decays), TEST(merged_stays_keep_their_mean),
       TEST(pieces_keep_steps_and_drifts_and_drop_the_noise))
