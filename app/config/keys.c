@@ -168,7 +168,8 @@ const struct key keys[] = {
      .needs = "data.ct"},
     {PET(data.mu_map_ends), &type_choice, STAGE_CORRECTIONS,
      "What lies beyond the ends of the patient's map: its end planes again, or air. `\"auto\"` "
-     "repeats them where the activity goes on, and refuses a map that misses much of it.",
+     "repeats them where the activity goes on, and refuses a map that misses much of it. A small "
+     "cut at a side is mended unless this is `\"air\"`.",
      WORDS("auto", "repeat", "air"), .fallback = "auto"},
     {PET(data.background), &type_input, STAGE_CORRECTIONS,
      "Expected randoms and scatter, in counts."},

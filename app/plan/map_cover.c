@@ -3,6 +3,7 @@
 #include "app/plan/support.h"
 #include "recon/study/field.h"
 #include "recon/study/map_ends.h"
+#include "recon/study/map_sides.h"
 
 /* A body's section changes little over this length. */
 static const double trusted_mm = 50;
@@ -204,6 +205,34 @@ int map_cover_check_sides(const struct plan *plan, const struct volume_input *in
             check_side(plan, input, axis, sides, 1, high_mm, err))
             return -1;
     }
+    return 0;
+}
+
+int map_cover_carry_on_sides(const struct plan *plan, const struct volume_input *input,
+                             struct mu_map *map, const struct mu_map *others, int count,
+                             struct pool *pool, struct error *err)
+{
+    if (ends_choice(plan) == MAP_ENDS_AIR)
+        return 0;
+
+    struct bed_activity *beds = pool_host(pool, plan->scan_count, sizeof *beds, err);
+    const struct side_evidence evidence = {
+        field_radius_mm(&plan->scans->model.geometry, &plan->scans->shape), beds, plan->scan_count,
+        others, count};
+    double added_mm = 0;
+
+    for (int n = 0; beds && n < plan->scan_count; n++) {
+        beds[n].z_mm = plan->scans[n].placement.bed_shift_mm;
+        if (support_find_activity(plan, &plan->scans[n], &beds[n].extent, err))
+            return -1;
+    }
+    if (!beds || map_carry_on_sides(map, &evidence, pool, &added_mm, err))
+        return -1;
+    if (added_mm > 0)
+        diagnostics_note(
+            input->diagnostics, "map-widened", "data.mu_map_ends",
+            "%s cuts the body at a side, so its outline is carried on by up to %.0f mm",
+            input->volume->file, added_mm);
     return 0;
 }
 

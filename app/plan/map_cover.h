@@ -26,6 +26,11 @@ int map_cover_check_sides(const struct plan *plan, const struct volume_input *in
                           const struct mu_map *map, const struct mu_map *others, int count,
                           struct error *err);
 
+/* Carries such a map on where it lacks a little of a side, into arrays from `pool`. */
+int map_cover_carry_on_sides(const struct plan *plan, const struct volume_input *input,
+                             struct mu_map *map, const struct mu_map *others, int count,
+                             struct pool *pool, struct error *err);
+
 /* Refuses an image that lies far into what was carried on. */
 int map_cover_check_image(const struct plan *plan, const struct volume_input *input,
                           struct axial_extent measured, struct error *err);

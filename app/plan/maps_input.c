@@ -134,10 +134,14 @@ static int read_map(struct maps_input *maps, const struct plan *plan, int n,
     /* Wrong values would mislead the checks that follow. */
     if (rc == 0)
         rc = doubts_refuse(input->settings, input->diagnostics, err);
-    if (rc == 0 && n == maps->patient)
-        return map_cover_check_sides(plan, input, &maps->maps[n], maps->maps + (n == 0),
-                                     count_maps(&plan->settings->data) - 1, err);
-    return rc;
+    if (rc != 0 || n != maps->patient)
+        return rc;
+
+    const struct mu_map *others = maps->maps + (n == 0);
+    const int count = count_maps(&plan->settings->data) - 1;
+    if (map_cover_carry_on_sides(plan, input, &maps->maps[n], others, count, &maps->pool, err))
+        return -1;
+    return map_cover_check_sides(plan, input, &maps->maps[n], others, count, err);
 }
 
 int maps_input_load(struct maps_input *input, const struct plan *plan,

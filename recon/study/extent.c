@@ -305,3 +305,22 @@ double activity_width_beyond_mm(const struct activity_extent *extent, int axis, 
     }
     return filled > 0 ? room_mm * filled / cells[1] : 0;
 }
+
+double activity_share_beside(const struct activity_extent *extent, int axis, int side, double at_mm,
+                             double width_mm)
+{
+    double sums[2] = {0}, cells[2] = {0};
+
+    for (int n = 0; n < EXTENT_CELLS; n++) {
+        const double beyond_mm =
+            (side ? 1 : -1) * ((n + 0.5 - EXTENT_CELLS / 2.0) * extent->cell_mm - at_mm);
+
+        /* A cell that lies on both sides tells nothing. */
+        if (fabs(beyond_mm) > extent->cell_mm / 2 && fabs(beyond_mm) < width_mm + extent->cell_mm &&
+            !isnan(extent->cell_counts[axis][n])) {
+            sums[beyond_mm > 0] += extent->cell_counts[axis][n];
+            cells[beyond_mm > 0]++;
+        }
+    }
+    return cells[1] > 0 && sums[0] > 0 ? sums[1] / cells[1] / (sums[0] / cells[0]) : NAN;
+}

@@ -53,3 +53,8 @@ double activity_share_beyond(const struct activity_extent *extent, int end, doub
  * source and scatter do not. */
 double activity_width_beyond_mm(const struct activity_extent *extent, int axis, int side,
                                 double at_mm, double depth_mm);
+
+/* What lines count in the `width_mm` beyond `at_mm` on that side of x or y, over what they count in
+ * as much before it. NaN if the counts cannot tell. */
+double activity_share_beside(const struct activity_extent *extent, int axis, int side, double at_mm,
+                             double width_mm);
