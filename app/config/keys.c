@@ -125,7 +125,7 @@ const struct key keys[] = {
      "Where the TOF weight is cut off, in standard deviations.", RANGE(1, 10), .fallback = "3"},
     {EVENTS(tof.reversed), &type_boolean, STAGE_DATA,
      "The events' TOF bins have the opposite sign to what their format lays down.",
-     .otherwise = "false; PETSIRD and CASToR lists that look reversed are refused"},
+     .otherwise = "false; lists that look reversed are refused"},
 
     {KEY(data.prompts), &type_input, STAGE_DATA,
      "The measured counts: an Interfile sinogram (`.hs`), a Siemens sinogram (`.s.hdr`) or list "
@@ -429,12 +429,13 @@ const struct key keys[] = {
      "What would be refused, but is meant: a fact in which the data's header is wrong, or the id "
      "of a doubt about an input.",
      WORDS("isotope", "dose", "injection", "clock", "duration", "position", "bed_offset",
-           "activity-outside-map", "arc-assumed", "background-is-prompts", "background-too-large",
-           "counts-unexplained", "ct-angle-unit", "ct-arc-unit", "ct-narrow", "ct-negative",
-           "ct-only-air", "ct-transmissions", "data-doubled", "frames-of-reference", "map-dense",
-           "map-empty", "map-faint", "map-foam", "negative-values", "tails-too-empty",
-           "tails-too-full", "tails-too-narrow", "tof-bin-unit", "tof-fwhm-unit",
-           "tof-window-narrow", "volume-affine", "volume-origin")},
+           "activity-outside-map", "arc-assumed", "background-duration", "background-is-prompts",
+           "background-too-large", "counts-unexplained", "ct-angle-unit", "ct-arc-unit",
+           "ct-narrow", "ct-negative", "ct-only-air", "ct-transmissions", "data-doubled",
+           "events-joined", "factors-attenuated", "frames-of-reference", "map-dense", "map-empty",
+           "map-faint", "map-foam", "negative-values", "tails-too-empty", "tails-too-full",
+           "tails-too-narrow", "tof-bin-unit", "tof-fwhm-unit", "tof-window-narrow",
+           "volume-affine", "volume-origin")},
     {PET(study.administration), &type_text, STAGE_OUTPUT,
      "For the sidecar: `\"bolus\"`, `\"infusion\"` or `\"bolus-infusion\"`."},
     {KEY(study.body_part), &type_text, STAGE_OUTPUT, "For the sidecar."},

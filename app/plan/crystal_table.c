@@ -4,7 +4,6 @@
 #include "app/plan/given_sensitivity.h"
 #include "recon/corrections/crystal_faces.h"
 #include "recon/corrections/solid_angle.h"
-#include "recon/study/tof_sign.h"
 
 static int refuse_table_keys(const struct settings *settings, struct error *err)
 {
@@ -153,34 +152,4 @@ int crystal_table_choose_pairs(const struct planning *planning, struct scan *sca
     if (*efficiencies && read_efficiencies(*efficiencies, scan, planning->pool, err))
         return settings_context(settings, efficiencies, err);
     return choose_rule(planning, scan, err);
-}
-
-static void read_events(const void *selection, int64_t first, int64_t count, struct event *events)
-{
-    listmode_read(selection, first, count, events, NULL);
-}
-
-/* Writers of the open formats disagree about the sign. A histogram's events are no fair sample. */
-int crystal_table_check_tof(const struct settings *settings, const struct scan *scan,
-                            struct error *err)
-{
-    struct listmode_selection *all = NULL;
-    bool reversed = false;
-
-    if (!scan->header.pairs || scan->tof.bins == 0 || !listmode_summary(scan->events)->has_times ||
-        settings_given(settings, &settings->tof.reversed))
-        return 0;
-    if (listmode_select(scan->events, EVENT_PROMPT, LISTMODE_ALL_TIMES, &all, err))
-        return -1;
-
-    const struct event_reader reader = {listmode_selection_count(all), read_events, all};
-    const int rc = tof_sign_test(&scan->model.geometry, &scan->header.tof, &reader, &reversed, err);
-    listmode_selection_destroy(all);
-    if (rc == 0 && reversed)
-        return settings_error(settings, &settings->tof.reversed, err,
-                              "the events of %s agree far better with the opposite sign of their "
-                              "time of flight, as some converters write it; set this to true, or "
-                              "to false to keep the format's sign",
-                              scan->paths[ROLE_PROMPTS]);
-    return rc;
 }

@@ -10,7 +10,3 @@ int crystal_table_place(const struct planning *planning, struct scan *scan, stru
 /* Sets scan->pairs and scan->solid_angle, for any scanner. Needs the scan's files and events. */
 int crystal_table_choose_pairs(const struct planning *planning, struct scan *scan,
                                struct error *err);
-
-/* Refuses events that clearly have the other sign of TOF, unless the settings state the sign. */
-int crystal_table_check_tof(const struct settings *settings, const struct scan *scan,
-                            struct error *err);

@@ -248,6 +248,28 @@ static int check_made_for_scan(struct sharing *s, struct error *err)
         s->scan->paths[s->role]);
 }
 
+/* STIR's templates claim one second, whatever they are filled with. */
+static void check_duration(const struct sharing *s, double taken_s, struct diagnostics *diagnostics)
+{
+    const struct dataset *file = s->scan->datasets[s->role];
+    const double file_s = file->header.acquisition.duration_s;
+
+    if (file->content != CONTENT_SINOGRAM || !(file_s > 0 && taken_s > 0) || file_s == 1 ||
+        (!s->scan->events && taken_s == 1))
+        return;
+    /* A list's own header often claims more than was recorded, and lends that to its corrections.
+     */
+    if (file_s < 0.95 * taken_s || (!s->scan->events && taken_s < 0.95 * file_s))
+        diagnostics_doubt(
+            diagnostics, "background-duration",
+            settings_key(s->settings, role_field(s->settings, s->role)),
+            "%s was made for %g s, but the prompts last %g s; give the file of this scan%s",
+            s->scan->paths[s->role], file_s, taken_s,
+            s->scan->events
+                ? ", or if it is that of the first seconds, set data.background_frames_s"
+                : "");
+}
+
 static int share_file(struct sharing *s, double (*shares)[ROLE_COUNT],
                       struct diagnostics *diagnostics, struct error *err)
 {
@@ -258,6 +280,15 @@ static int share_file(struct sharing *s, double (*shares)[ROLE_COUNT],
     if (s->scan->datasets[s->role]->content == CONTENT_VECTOR &&
         s->settings->data.background_frames_s.count == 0 && check_made_for_scan(s, err))
         return -1;
+    if (s->settings->data.background_frames_s.count == 0) {
+        struct interval taken;
+
+        if (find_made_for(s, frames->items, &taken, err))
+            return -1;
+        taken = (struct interval){max_int64(taken.start_ms, s->recorded.start_ms),
+                                  min_int64(taken.end_ms, s->recorded.end_ms)};
+        check_duration(s, (double)(taken.end_ms - taken.start_ms) / 1e3, diagnostics);
+    }
     for (int n = 0; n < frames->count; n++) {
         const struct frame *frame = &frames->items[n];
 
@@ -296,6 +327,8 @@ int given_shares_plan(const struct planning *planning, struct scan *scan, struct
 
         for (int n = 0; file && file->is_rate && n < scan->frames.count; n++)
             shares[n][s.role] = scan->frames.items[n].duration_s - scan->frames.items[n].lost_s;
+        if (file && !summary)
+            check_duration(&s, scan->header.acquisition.duration_s, planning->diagnostics);
         if (file && !file->is_rate && summary && summary->has_times)
             rc = share_file(&s, shares, planning->diagnostics, err);
     }

@@ -1,6 +1,7 @@
 #include "app/plan/maps_input.h"
 
 #include "app/plan/doubts.h"
+#include "app/plan/factor_check.h"
 #include "app/plan/map_cover.h"
 #include "recon/corrections/attenuation.h"
 #include "recon/study/survey.h"
@@ -76,8 +77,8 @@ int map_check_values(const struct volume_input *input, const struct mu_map *map,
                           path, survey.typical_per_cm);
     else if (survey.doubt == MAP_TOO_DENSE)
         diagnostics_doubt(input->diagnostics, "map-dense", key,
-                          "the values in %s are about %.2g; is it a mask? A mu-map is in 1/cm, "
-                          "where water has 0.096",
+                          "the values in %s are about %.2g; is it a mask, or for another energy? A "
+                          "mu-map is in 1/cm at 511 keV, where water has 0.096",
                           path, survey.typical_per_cm);
     return 0;
 }
@@ -186,6 +187,9 @@ int maps_input_load(struct maps_input *input, const struct plan *plan,
                 data->mu_map.items[n].file, 100 * share,
                 data->ct.file ? data->ct.file : data->mu_map.items->file);
     }
+    if (factor_check_attenuation(plan, &input->maps[input->patient], diagnostics, err) ||
+        doubts_refuse(plan->settings, diagnostics, err))
+        return -1;
     input->count = count;
     return 0;
 }

@@ -5,6 +5,7 @@
 #include "app/plan/compression.h"
 #include "app/plan/contradiction.h"
 #include "app/plan/crystal_table.h"
+#include "app/plan/event_checks.h"
 #include "app/plan/included_terms.h"
 #include "app/plan/motion_input.h"
 #include "app/plan/scan_mode.h"
@@ -169,23 +170,6 @@ static int describe_sinogram(const struct planning *planning, struct scan *scan,
     return rc != 0 ? -1 : scan_choose_tof(planning, scan, scan->header.tof.bins, err);
 }
 
-/* A filler would draw the activity to the middle of every line. A few events may agree by chance.
- */
-static int check_tof_column(const struct settings *settings, const struct scan *scan,
-                            struct error *err)
-{
-    const struct listmode_summary *summary = listmode_summary(scan->events);
-    const int64_t least_events = 100;
-
-    if (scan->tof.bins <= 1 || !summary->has_one_tof_bin ||
-        summary->events[EVENT_PROMPT] < least_events)
-        return 0;
-    return settings_error(
-        settings, &settings->tof.bins, err,
-        "all events of %s are in one TOF bin, so they have no time of flight; set tof.bins = 0",
-        scan->paths[ROLE_PROMPTS]);
-}
-
 static int describe_events(const struct planning *planning, struct scan *scan, struct error *err)
 {
     struct settings *settings = planning->settings;
@@ -210,7 +194,7 @@ static int describe_events(const struct planning *planning, struct scan *scan, s
                               "tof.bins = 0 to leave them out",
                               scan->paths[ROLE_PROMPTS]);
     const int data_bins = stated ? usual_bins : summary->has_tof ? -1 : 0;
-    if (scan_choose_tof(planning, scan, data_bins, err) || check_tof_column(settings, scan, err))
+    if (scan_choose_tof(planning, scan, data_bins, err) || event_checks_run(planning, scan, err))
         return -1;
 
     const double *held = &settings->data.holdout.fraction, *kept = &settings->data.thin.fraction;
@@ -223,8 +207,7 @@ static int describe_events(const struct planning *planning, struct scan *scan, s
         scan->stated_duration_s = scan->header.pairs ? scan->header.acquisition.duration_s : 0;
     if (settings->data.mode == MODE_AUTO)
         scan->listmode = scan_prefers_list_mode(settings, scan);
-    return scan_has_sinograms(scan) ? scan_choose_binning(settings, scan, err)
-                                    : crystal_table_check_tof(settings, scan, err);
+    return scan_has_sinograms(scan) ? scan_choose_binning(settings, scan, err) : 0;
 }
 
 const char *const *role_field(const struct settings *settings, enum term_role role)

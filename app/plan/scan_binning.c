@@ -164,13 +164,15 @@ static int mash_tof(const struct settings *settings, struct scan *scan, bool eve
 }
 
 /* Times in nanoseconds or seconds pass as picoseconds, and give a wrong image. */
-static int check_time_units(const struct planning *planning, const struct tof *model,
-                            const struct tof_time *fwhm, const struct tof_time *bin,
-                            struct error *err)
+static int check_time_units(const struct planning *planning, const struct scanner *scanner,
+                            const struct tof *model, const struct tof_time *fwhm,
+                            const struct tof_time *bin, struct error *err)
 {
     const struct settings *settings = planning->settings;
     const struct tof_settings *tof = &settings->tof;
     const double least_ps = 10, window_ps = tof->bins * tof->bin_ps;
+    const bool is_recorded =
+        fabs(tof->bin_ps * TOF_MM_PER_PS - bin->header_mm) < 0.01 * bin->header_mm;
 
     if (!tof_sigma_is_usable(model->sigma_mm, model->bin_mm))
         return settings_error(settings, tof->fwhm_ps < tof->bin_ps ? &tof->fwhm_ps : &tof->bin_ps,
@@ -182,7 +184,9 @@ static int check_time_units(const struct planning *planning, const struct tof *m
         diagnostics_doubt(planning->diagnostics, "tof-fwhm-unit", fwhm->key,
                           "%s is %g, far finer than any scanner's; give it in picoseconds",
                           fwhm->source, tof->fwhm_ps);
-    if (window_ps < least_ps)
+    /* A width in mm leaves a seventh of the window, which usually spans the field of view. */
+    if (window_ps < least_ps ||
+        (!is_recorded && tof->bins > 1 && window_ps * TOF_MM_PER_PS < scanner->radius_mm / 2))
         diagnostics_doubt(
             planning->diagnostics, "tof-bin-unit", bin->key,
             "%s is %g, so all TOF bins together cover only %.2g mm; give it in picoseconds",
@@ -229,5 +233,5 @@ int scan_choose_tof(const struct planning *planning, struct scan *scan, int data
     }
     if (mash_tof(settings, scan, events, err))
         return -1;
-    return check_time_units(planning, &scan->tof, &fwhm, &bin, err);
+    return check_time_units(planning, &scan->model.geometry, &scan->tof, &fwhm, &bin, err);
 }

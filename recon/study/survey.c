@@ -5,7 +5,7 @@
 #include <float.h>
 
 /* Fat has 0.087 and lung about 0.03. */
-static const float tissue_per_cm = 0.06f, outline_per_cm = 0.05f;
+static const float tissue_per_cm = 0.06f, outline_per_cm = 0.05f, bone_per_cm = 0.13f;
 
 int survey_check_hounsfield(const float *values, int64_t count, struct error *err)
 {
@@ -34,17 +34,18 @@ static bool is_tissue_per_mm(double mu)
 int survey_map(const struct mu_map *map, bool shows_patient, struct map_survey *survey,
                struct error *err)
 {
-    double sum = 0, squares = 0, faint = 0;
+    double sum = 0, squares = 0, faint = 0, bony = 0;
 
     if (mu_map_check(map, err))
         return -1;
-#pragma omp parallel for reduction(+ : sum, squares, faint)
+#pragma omp parallel for reduction(+ : sum, squares, faint, bony)
     for (int64_t i = 0; i < grid_voxels(&map->grid); i++) {
         const double mu = map->mu_per_cm[i] > 0 ? map->mu_per_cm[i] : 0;
 
         sum += mu;
         squares += mu * mu;
         faint += is_tissue_per_mm(mu) ? mu : 0;
+        bony += mu > bone_per_cm ? mu : 0;
     }
 
     const double typical = sum > 0 ? squares / sum : 0;
@@ -52,7 +53,8 @@ int survey_map(const struct mu_map *map, bool shows_patient, struct map_survey *
     /* A pad of foam may be lighter than any plastic is in 1/mm. */
     if (shows_patient ? typical < 0.015 : is_tissue_per_mm(typical))
         survey->doubt = typical == 0 ? MAP_EMPTY : MAP_TOO_FAINT;
-    else if (shows_patient && typical > 0.5)
+    /* Water has 0.15 at the energy of SPECT, and 0.19 at that of a CT. */
+    else if (shows_patient && (typical > 0.5 || bony > 0.8 * sum))
         survey->doubt = MAP_TOO_DENSE;
     /* Metal in a map in 1/mm looks like water in foam. */
     else if (shows_patient && faint > 0.6 * sum)
@@ -98,6 +100,21 @@ float survey_map_value(const struct mu_map *map, const float at_mm[3])
         own[axis] = (int)index;
     }
     return map->mu_per_cm[grid_index(&map->grid, own[0], own[1], own[2])];
+}
+
+double survey_map_integral(const struct mu_map *map, const float xy_mm[4], float z_mm)
+{
+    const float length_mm = hypotf(xy_mm[2] - xy_mm[0], xy_mm[3] - xy_mm[1]);
+    const int steps = 256;
+    double sum = 0;
+
+    for (int n = 0; n < steps; n++) {
+        const float share = ((float)n + 0.5f) / (float)steps;
+
+        sum += survey_map_value(map, (float[]){xy_mm[0] + share * (xy_mm[2] - xy_mm[0]),
+                                               xy_mm[1] + share * (xy_mm[3] - xy_mm[1]), z_mm});
+    }
+    return sum / steps * length_mm / 10;
 }
 
 static float nearest_value(const struct mu_map *map, const struct grid *grid, const int voxel[3])

@@ -27,6 +27,8 @@ bool survey_map_fills_rim(const struct mu_map *map);
 
 /* That of the nearest voxel, or 0 outside the map. */
 float survey_map_value(const struct mu_map *map, const float at_mm[3]);
+/* Roughly, along the level line from (x1, y1) to (x2, y2). */
+double survey_map_integral(const struct mu_map *map, const float xy_mm[4], float z_mm);
 
 /* The share of the patient's tissue where a further map has tissue too. */
 double survey_map_overlap(const struct mu_map *map, const struct mu_map *patient);

@@ -28,6 +28,16 @@ static const char *doubt(struct fixture *f, const char *setting, const char *id)
     return test_doubt(f, test_format(f, "run a.cfg --force --set %s", setting), id);
 }
 
+static double total_activity(struct fixture *f)
+{
+    const struct volume image = test_volume(f, "out/b.nii");
+    double sum = 0;
+
+    for (int64_t i = 0; i < volume_voxels(&image); i++)
+        sum += image.values[i];
+    return sum;
+}
+
 static void maps_in_other_units_are_named(void **state)
 {
     struct fixture *f = *state;
@@ -58,6 +68,8 @@ static void maps_in_other_units_are_named(void **state)
     doubt(f, "data.mu_map=scan/mu.nii.gz,per_mm.nii", "map-faint");
     doubt(f, "data.mu_map=implant.nii --set data.mu_map_ends=air", "map-foam");
     doubt(f, "data.mu_map=mask.nii --dry-run", "map-dense");
+    write_map(f, "spect.nii", 1.6, 0, 1);
+    doubt(f, "data.mu_map=spect.nii --dry-run", "map-dense");
     doubt(f, "data.mu_map=empty.nii", "map-empty");
     write_map(f, "pad.nii", 0.03, 0, 1);
     assert_null(
@@ -148,6 +160,55 @@ static void any_volume_that_counts_from_its_first_voxel_is_refused(void **state)
     pad.affine[0][3] = pad.affine[1][3] = 0;
     test_write_volume(f, "pad.nii", &pad);
     doubt(f, "data.mu_map=scan/mu.nii.gz,pad.nii", "volume-origin");
+}
+
+static void a_correction_of_another_stretch_or_with_the_map_in_it_is_refused(void **state)
+{
+    struct fixture *f = *state;
+
+    test_simulate_tiny(f, "--set tof.bins=0 --set simulate.format=petlink");
+    test_succeed(f, "run a.cfg --set frames.durations_s=20 --set output.image=part.nii --set "
+                    "output.save.randoms=true --set output.save.acf=true");
+    doubt(f, "corrections.randoms=auto --set data.randoms=part_randoms.hs --dry-run",
+          "background-duration");
+    test_run_with(f, "recon.iterations=3");
+
+    const double right = total_activity(f);
+    test_run_with(f, "corrections.randoms=auto --set data.randoms=part_randoms.hs --set "
+                     "data.background_frames_s=20");
+    assert_near(total_activity(f) / right, 1, 0.01);
+    doubt(f, "data.normalisation=part_acf.hs --dry-run", "factors-attenuated");
+    assert_no_diagnostic(test_run_with(f, "data.multiplicative=part_randoms.hs --dry-run"),
+                         "factors-attenuated");
+
+    test_simulate_tiny(f, "--force --set tof.bins=0");
+    doubt(f, "data.randoms=part_randoms.hs --dry-run", "background-duration");
+}
+
+/* Rows of events.npy have four 32-bit columns, after a header of 128 bytes. */
+static void events_that_were_joined_or_reversed_are_refused(void **state)
+{
+    struct fixture *f = *state;
+    size_t size = 0;
+
+    test_simulate_tiny(
+        f, "--set simulate.format=events --set simulate.phantom=nema --set image.size=41,39,7 "
+           "--set simulate.randoms_fraction=0 --set tof.fwhm_ps=200 --set tof.bin_ps=100 --set "
+           "tof.bins=27 --set simulate.curves='({regions=8; times_s=(0); bq_per_ml=(2e5);})'");
+    test_succeed(f, "run a.cfg --dry-run");
+
+    char *bytes = (char *)test_read_file(f, test_scratch_path(f, "scan/events.npy"), &size);
+    int32_t(*rows)[4] = (int32_t(*)[4])(bytes + 128);
+    const size_t count = (size - 128) / sizeof *rows;
+    for (size_t n = 0; n < count; n++)
+        rows[n][2] = -rows[n][2];
+    test_write_file(f, "scan/events.npy", bytes, size);
+    test_refuse(f, "run a.cfg --dry-run", "tof.reversed");
+
+    for (size_t n = 0; n < count; n++)
+        rows[n][3] = 2 * rows[n][3] % 60000;
+    test_write_file(f, "scan/events.npy", bytes, size);
+    doubt(f, "tof.reversed=true --dry-run", "events-joined");
 }
 
 static void volumes_that_are_shorter_than_the_scanner_are_named(void **state)
@@ -243,7 +304,7 @@ static void times_of_flight_in_other_units_are_named(void **state)
     assert_diagnostic_says(doubt(f, "tof.fwhm_ps=0.5", "tof-fwhm-unit"), "tof-fwhm-unit",
                            " tof.fwhm_ps", " 0.5");
     assert_diagnostic_says(doubt(f, "tof.bin_ps=0.3", "tof-bin-unit"), "tof-bin-unit", " 0.4 mm");
-    assert_no_diagnostic(test_run_with(f, "tof.fwhm_ps=10 --set tof.bin_ps=2"), "tof-fwhm-unit",
+    assert_no_diagnostic(test_run_with(f, "tof.fwhm_ps=10 --set tof.bin_ps=100"), "tof-fwhm-unit",
                          "tof-bin-unit");
 }
 
@@ -263,6 +324,7 @@ static void a_time_of_flight_is_traced_to_its_source(void **state)
                            " 0.5");
 
     test_simulate_tiny(f, "--force --set simulate.format=events");
+    doubt(f, "tof.bin_ps=45 --dry-run", "tof-bin-unit");
     assert_diagnostic_says(doubt(f, test_format(f, "%s=0.5", unset), "tof-fwhm-unit"),
                            "tof-fwhm-unit", "scanner.tof.fwhm_ps", " 0.5");
 }
@@ -287,16 +349,6 @@ static void randoms_that_would_spoil_the_scatter_are_named(void **state)
     test_simulate_tiny(f, test_format(f, "%s=sinogram", scan));
     test_shell(f, "sed -i 's/^!END OF/image scaling factor[1] := 0.0017\\n&/' scan/randoms.hs");
     test_refuse(f, "run a.cfg --force", "\"tails-too-full\"");
-}
-
-static double total_activity(struct fixture *f)
-{
-    const struct volume image = test_volume(f, "out/b.nii");
-    double sum = 0;
-
-    for (int64_t i = 0; i < volume_voxels(&image); i++)
-        sum += image.values[i];
-    return sum;
 }
 
 static void data_without_scatter_are_named(void **state)
@@ -361,6 +413,8 @@ SUITE(TEST(maps_in_other_units_are_named), TEST(sinograms_of_another_kind_are_na
       TEST(a_background_may_dip_below_zero_but_not_swing),
       TEST(randoms_that_nothing_corrects_need_a_waiver),
       TEST(any_volume_that_counts_from_its_first_voxel_is_refused),
+      TEST(a_correction_of_another_stretch_or_with_the_map_in_it_is_refused),
+      TEST(events_that_were_joined_or_reversed_are_refused),
       TEST(volumes_that_are_shorter_than_the_scanner_are_named),
       TEST(an_image_that_is_narrower_than_the_patient_is_named),
       TEST(an_additive_term_must_say_whether_it_is_in_counts),
