@@ -155,8 +155,11 @@ int survey_outline(const struct mu_map *maps, int map_count, const struct grid *
 
         rc = resample(&image, grid, RESAMPLE_NEAREST, mu, NULL, err);
 #pragma omp parallel for
-        for (int64_t i = 0; i < grid_voxels(grid); i++)
-            inside[i] = (float)((n > 0 && inside[i] > 0) || mu[i] > outline_per_cm);
+        for (int64_t i = 0; i < grid_voxels(grid); i++) {
+            const float sum = (n > 0 ? inside[i] : 0) + mu[i];
+
+            inside[i] = n + 1 < map_count ? sum : (float)(sum > outline_per_cm);
+        }
     }
     pool_release(&pool);
     return rc;

@@ -32,7 +32,8 @@ double survey_map_integral(const struct mu_map *map, const float xy_mm[4], float
 
 /* The share of the patient's tissue where a further map has tissue too. */
 double survey_map_overlap(const struct mu_map *map, const struct mu_map *patient);
-/* Overwrites `inside`, on the grid, with 1 where a map is denser than lung and 0 elsewhere. */
+/* Overwrites `inside`, on the grid, with 1 where the maps add up to more than lung and 0 elsewhere.
+ */
 int survey_outline(const struct mu_map *maps, int map_count, const struct grid *grid, float *inside,
                    struct error *err);
 
