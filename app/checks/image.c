@@ -55,7 +55,7 @@ void check_activity(const struct facts *facts, struct diagnostics *out)
     if (survey.outside > 0.8 && !map_lacks_tissue(plan->settings))
         diagnostics_doubt(out, "activity-outside-map", "data.mu_map",
                           "%.0f %% of the activity lies outside the attenuation map's tissue; "
-                          "check the map's voxel size and position",
+                          "check the map's values, voxel size and position",
                           100 * survey.outside);
     /* A background explains the lines that miss the image, so only the rim shows it too narrow. */
     if (is_statistical && support_is_grid(plan) && survey.rim_is_hot)

@@ -11,6 +11,8 @@
 #include "app/plan/scan_mode.h"
 #include "app/plan/series_input.h"
 
+#include <string.h>
+
 /* A header's own numbers win, as they do in STIR; the preset adds what headers leave out. */
 static void take_header_scanner(const struct scanner *described, struct scanner_model *model)
 {
@@ -256,13 +258,32 @@ static int open_files(const struct planning *planning, struct scan *scan, struct
     return 0;
 }
 
+static int check_files_differ(const struct settings *settings, const struct scan *scan,
+                              struct error *err)
+{
+    static const enum term_role pairs[][2] = {{ROLE_SCATTER, ROLE_RANDOMS},
+                                              {ROLE_NORMALISATION, ROLE_PROMPTS},
+                                              {ROLE_MULTIPLICATIVE, ROLE_PROMPTS},
+                                              {ROLE_ACF, ROLE_PROMPTS}};
+
+    for (int n = 0; n < COUNT_OF(pairs); n++) {
+        const struct dataset *a = scan->datasets[pairs[n][0]], *b = scan->datasets[pairs[n][1]];
+
+        if (a && b && a->content != CONTENT_PAIRS && strcmp(a->path, b->path) == 0)
+            return settings_error(settings, role_field(settings, pairs[n][0]), err,
+                                  "%s is %s already; name another file", a->path,
+                                  settings_key(settings, role_field(settings, pairs[n][1])));
+    }
+    return 0;
+}
+
 int scan_open(const struct planning *planning, int bed, struct scan *scan, struct error *err)
 {
     struct settings *settings = planning->settings;
 
     *scan = (struct scan){.bed = bed, .listmode = settings->data.mode == MODE_LISTMODE};
     name_files(settings, scan);
-    if (open_files(planning, scan, err))
+    if (open_files(planning, scan, err) || check_files_differ(settings, scan, err))
         return -1;
     if (!scan->datasets[ROLE_PROMPTS])
         return settings_error(settings, &settings->data.prompts, err,

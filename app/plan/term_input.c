@@ -35,6 +35,7 @@ struct term_input {
     bool fits_scatter;    /* which takes an OSEM, whatever the method */
     float largest_so_far; /* of the pieces with negative values */
     double below, above;  /* likewise, the sums of the values on each side of zero */
+    double bins; /* over which the values of a background for each event are spread; or 0 */
     struct sinogram_file *sinogram;
     struct holdout thinning;    /* of the events that a vector is for */
     struct tof_mashing mashing; /* of the file's TOF bins, if that has more than the scan */
@@ -113,7 +114,8 @@ static int check_tof(struct term_input *input, const struct settings *settings,
     return 0;
 }
 
-static int open_vector(struct term_input *input, const struct scan *scan, struct error *err)
+static int open_vector(struct term_input *input, const struct settings *settings,
+                       const struct scan *scan, struct error *err)
 {
     int64_t count = 0;
 
@@ -132,6 +134,11 @@ static int open_vector(struct term_input *input, const struct scan *scan, struct
     if (input->has_tof && scan->tof_mashing.fine > scan->tof.bins && !input->role->is_factor)
         return error_input(err, "%s has values for unmashed TOF bins; remove tof.mashing",
                            input->path);
+    /* A given sensitivity may stand for fewer pairs than the scanner has. */
+    if ((input->role == &roles[ROLE_RANDOMS] || input->role == &roles[ROLE_BACKGROUND]) &&
+        scan_has_sinograms(scan) && !settings->data.sensitivity.file && !input->dataset->is_rate)
+        input->bins =
+            (double)sinogram_shape_lines(&scan->shape) * (input->has_tof ? scan->tof.bins : 1);
     return 0;
 }
 
@@ -141,7 +148,7 @@ static int open_file(struct term_input *input, const struct settings *settings,
     const struct dataset *dataset = input->dataset;
 
     if (dataset->content == CONTENT_VECTOR)
-        return open_vector(input, scan, err);
+        return open_vector(input, settings, scan, err);
     if (dataset->content == CONTENT_PAIRS && scan_has_sinograms(scan))
         return error_input(err,
                            "%s numbers its crystals as CASToR does; set `scanner` to its .geom or "
@@ -391,6 +398,29 @@ static int look_up(void *context, const int64_t *bins, int64_t count, float *val
     return rc;
 }
 
+/* A bin expects at least as many events as its background, so the events' inverse values sum to at
+ * least the number of bins. That shows only for even values, since bins with hardly any background
+ * have no event. The margin allows for gaps and dead crystals. */
+static void check_level(const struct term_input *input, const float *values, int64_t count)
+{
+    double sum = 0, inverses = 0, taken = 0;
+    float least = INFINITY;
+
+    for (int64_t i = 0; i < count && input->bins > 0; i += 1 + count / 10000, taken++) {
+        least = fminf(least, values[i]);
+        sum += values[i];
+        inverses += values[i] > 0 ? 1 / values[i] : 0;
+    }
+    if (taken > 1000 && least > 0.05 * sum / taken &&
+        inverses / taken * (double)count < 0.5 * input->bins)
+        diagnostics_doubt(
+            input->diagnostics, "background-too-large", input->role->key,
+            "the values in %s stand for %.2g times the counts; give the expected counts of each "
+            "event's %s",
+            input->path, input->bins * taken / inverses / (double)count,
+            input->has_tof ? "TOF bin, or name those of its whole line as data.randoms" : "line");
+}
+
 static int create_vector_term(struct term_input *input, const struct layout *layout,
                               struct error *err)
 {
@@ -404,6 +434,7 @@ static int create_vector_term(struct term_input *input, const struct layout *lay
     if (check_sample(input, values, count, err) ||
         handle_negatives(input, minimum, values, count, err))
         return -1;
+    check_level(input, values, count);
     if (input->thinning.fraction > 0)
         thinning_compact(&input->thinning, count, values);
     return event_vector_term_create(layout, values, input->has_tof, input->role->meaning,

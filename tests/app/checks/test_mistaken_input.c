@@ -127,13 +127,19 @@ static void a_background_may_dip_below_zero_but_not_swing(void **state)
     doubt(f, "recon.iterations=1", "negative-values");
 }
 
-static void randoms_that_nothing_corrects_need_a_waiver(void **state)
+static void randoms_that_are_missing_or_misnamed_are_refused(void **state)
 {
     struct fixture *f = *state;
 
     test_simulate_tiny(f, "--set simulate.randoms_fraction=0.5");
     doubt(f, "data.randoms= --set corrections.randoms=auto", "counts-unexplained");
     test_run_with(f, "data.randoms= --set corrections.randoms=none");
+    test_refuse(f, "run a.cfg --set data.scatter=scan/randoms.hs", "data.randoms already");
+
+    /* Those of a whole line, given as those of a TOF bin. */
+    test_simulate_tiny(f,
+                       "--force --set simulate.randoms_fraction=0.5 --set simulate.format=events");
+    doubt(f, "data.randoms= --set data.background=scan/randoms.npy", "background-too-large");
 }
 
 static void any_volume_that_counts_from_its_first_voxel_is_refused(void **state)
@@ -411,7 +417,7 @@ static void odd_paths_and_line_ends_change_no_bit(void **state)
 
 SUITE(TEST(maps_in_other_units_are_named), TEST(sinograms_of_another_kind_are_named),
       TEST(a_background_may_dip_below_zero_but_not_swing),
-      TEST(randoms_that_nothing_corrects_need_a_waiver),
+      TEST(randoms_that_are_missing_or_misnamed_are_refused),
       TEST(any_volume_that_counts_from_its_first_voxel_is_refused),
       TEST(a_correction_of_another_stretch_or_with_the_map_in_it_is_refused),
       TEST(events_that_were_joined_or_reversed_are_refused),

@@ -73,7 +73,9 @@ static void a_ct_and_several_maps_attenuate_like_their_sum(void **state)
     assert_at_most(difference(run(f, "--set data.mu_map= --set data.ct=ct.nii"), whole), 1e-4);
     assert_at_most(difference(run(f, "--set data.mu_map=half.nii --set data.ct=foam.nii"), whole),
                    1e-4);
-    assert_that(difference(run(f, "--set data.mu_map=half.nii"), whole) > 0.2);
+    assert_that(
+        difference(run(f, "--set data.mu_map=half.nii --set study.overrule=activity-outside-map"),
+                   whole) > 0.2);
 }
 
 static void saved_randoms_give_the_same_image(void **state)
