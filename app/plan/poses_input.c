@@ -196,7 +196,9 @@ static int check_units(const struct settings *s, const struct scan *scan,
             "%s moves the middle of the image by %.0f mm; its translations must be "
             "in mm, and its rotations about the origin of the image's coordinates%s",
             motion->rigid, shift_mm,
-            shift_mm > most_mm + swing_mm ? "" : ". If they are, set motion.length_unit = \"mm\"");
+            shift_mm > most_mm + swing_mm
+                ? ""
+                : ". Confirm that with motion.length_unit = \"mm\", or name the file's unit there");
     return 0;
 }
 

@@ -77,6 +77,7 @@ MOTIONS = {
     ),
     "fidgets": steps(np.arange(1, 25) / 25.3, np.random.default_rng(2).uniform(-4, 4, (24, 6))),
     "nods": steps([0.2, 0.25, 0.5, 0.52, 0.8, 0.81], [[0, 3, 4, 6, 0, 0], [0] * 6] * 3),
+    "ends": steps([0.012, 0.99], [FAR / 2, FAR * [1, 1, 0, 0, 0, 1]]),
     "drift": LATE * FAR,
     "creep": LATE * FAR / 12,
     "sway": sway(4),

@@ -298,7 +298,7 @@ def make_events(xp, data, scan, motion, prompts, seed):
     for share in shares:
         sums = np.cumsum(share) / share.sum()
         voxels.append(xp.asarray(np.searchsorted(sums, np.arange(0.5, 1 << 21) / (1 << 21)), "i4"))
-    batch = max(1, int((1e5 if xp is np else 3e7) * TICKS / decays.sum()))
+    batch = max(1, int((1e5 if xp is np else 1e7) * TICKS / decays.sum()))
     rows = []
     for first in range(0, TICKS, batch):
         own = []

@@ -148,6 +148,11 @@ static int register_backwards(struct estimating *e, struct error *err)
         }
         if (!frame->fit.is_good)
             continue;
+        /* The frame that began the reference has no fit, and is as sure as the next. */
+        if (remembered == 1) {
+            memcpy(last->fit.covariance, frame->fit.covariance, sizeof last->fit.covariance);
+            last->fit.correlation = frame->fit.correlation;
+        }
         if (remembered > 0 && e->symmetry.count == 0 && n % divide_up(e->count, PROBES) == 0 &&
             registration_probe(e->registration, &frame->fit.pose, err))
             return -1;
