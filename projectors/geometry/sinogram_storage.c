@@ -50,10 +50,13 @@ int address_decoder_init(const struct sinogram_storage *storage, bool keeps_tof,
     decoder->views = (uint32_t)shape->views;
     decoder->planes = (uint32_t)shape->planes;
     decoder->crystals_per_ring = crystals;
+    decoder->positions = pool_host(pool, shape->tangential_bins, sizeof *decoder->positions, err);
     decoder->rings = pool_host(pool, shape->planes, sizeof *decoder->rings, err);
     decoder->tof_bins = pool_host(pool, storage->slices, sizeof *decoder->tof_bins, err);
     if (pool->failed)
         return -1;
+    for (int bin = 0; bin < shape->tangential_bins; bin++)
+        chord_positions(crystals, shape->tangential_bins, 0, bin, decoder->positions[bin]);
     for (int n = 0; n < shape->segment_count; n++) {
         const int difference = shape->segments[n].min_difference;
 

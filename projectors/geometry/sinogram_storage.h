@@ -34,6 +34,7 @@ struct plane_rings {
 struct address_decoder {
     uint32_t tangential_bins, views, planes;
     int crystals_per_ring;
+    int (*positions)[2];       /* in view 0, by tangential bin */
     struct plane_rings *rings; /* by stored plane */
     int32_t *tof_bins;         /* by stored slice */
 };
@@ -47,9 +48,13 @@ static inline struct event address_decode(const struct address_decoder *decoder,
     const struct plane_rings rings = decoder->rings[sinogram % decoder->planes];
     int position[2];
 
-    chord_positions(decoder->crystals_per_ring, (int)decoder->tangential_bins,
-                    (int)(row % decoder->views), (int)(address % decoder->tangential_bins),
-                    position);
+    /* Each view turns both ends by one crystal. This is chord_positions without its divisions. */
+    for (int end = 0; end < 2; end++) {
+        position[end] = decoder->positions[address % decoder->tangential_bins][end] +
+                        (int)(row % decoder->views);
+        position[end] -=
+            position[end] >= decoder->crystals_per_ring ? decoder->crystals_per_ring : 0;
+    }
     return (struct event){
         {rings.first_crystal[0] + position[0], rings.first_crystal[1] + position[1]},
         decoder->tof_bins[sinogram / decoder->planes],

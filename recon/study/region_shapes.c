@@ -1,5 +1,7 @@
 #include "recon/study/region_shapes.h"
 
+#include "core/vectorise.h"
+
 #include <string.h>
 
 enum {
@@ -80,20 +82,17 @@ struct sphere {
 
 static int count_samples_within(const struct volume *volume, const int voxel[3], double radius_mm)
 {
-    const double mm[3] = {volume_voxel_mm(volume, 0), volume_voxel_mm(volume, 1),
-                          volume_voxel_mm(volume, 2)};
+    double squares[3][SAMPLES];
     int count = 0;
 
-    for (int n = 0; n < SAMPLES * SAMPLES * SAMPLES; n++) {
-        double square = 0;
-
-        for (int axis = 0, rest = n; axis < 3; axis++, rest /= SAMPLES) {
-            const double along = (voxel[axis] + (rest % SAMPLES + 0.5) / SAMPLES - 0.5) * mm[axis];
-
-            square += along * along;
-        }
-        count += square < radius_mm * radius_mm;
-    }
+    for (int axis = 0; axis < 3; axis++)
+        for (int n = 0; n < SAMPLES; n++)
+            squares[axis][n] =
+                pow((voxel[axis] + (n + 0.5) / SAMPLES - 0.5) * volume_voxel_mm(volume, axis), 2);
+    for (int k = 0; k < SAMPLES; k++)
+        for (int j = 0; j < SAMPLES; j++)
+            for (int i = 0; i < SAMPLES; i++)
+                count += squares[0][i] + squares[1][j] + squares[2][k] < radius_mm * radius_mm;
     return count;
 }
 
@@ -136,9 +135,18 @@ static int draw_sphere(const struct volume *volume, struct pool *pool, struct sp
     return 0;
 }
 
+SPECIALISED void add_spheres(const struct sphere *sphere, const float *image, int length,
+                             float *means)
+{
+    for (int n = 0; n < sphere->count; n++)
+#pragma omp simd
+        for (int i = 0; i < length; i++)
+            means[i] += sphere->weights[n] * image[i + sphere->offsets[n]];
+}
+
 /* Of `count` voxels in a row, whose spheres lie in the image. */
-static void raise_peaks(const struct sphere *sphere, const float *image, const uint16_t *index,
-                        int count, double *peaks)
+VECTOR_CLONES static void raise_peaks(const struct sphere *sphere, const float *image,
+                                      const uint16_t *index, int count, double *peaks)
 {
     enum {
         RUN = 32
@@ -151,12 +159,13 @@ static void raise_peaks(const struct sphere *sphere, const float *image, const u
             first++;
 
         const int length = min_int(RUN, count - first);
-        for (int n = 0; n < sphere->count && length > 0; n++)
-            for (int i = 0; i < length; i++)
-                means[i] += sphere->weights[n] * image[first + i + sphere->offsets[n]];
+        if (length == RUN)
+            add_spheres(sphere, image + first, RUN, means);
+        else if (length > 0)
+            add_spheres(sphere, image + first, length, means);
         for (int i = 0; i < length; i++)
-            if (index[first + i])
-                peaks[index[first + i] - 1] = fmax(peaks[index[first + i] - 1], means[i]);
+            if (index[first + i] && !(peaks[index[first + i] - 1] >= means[i]))
+                peaks[index[first + i] - 1] = means[i];
     }
 }
 

@@ -92,32 +92,62 @@ static int index_block(const struct listmode_source *source, struct listmode_blo
     return stray ? refuse_address(file, first, err) : 0;
 }
 
+enum {
+    RUN_WORDS = 256
+};
+
+/* Lists the events of one kind from word `*next` up to the next tag, or a run's worth of words.
+ * Prompts and delayeds alternate at random, so a branch on the kind would mostly be guessed wrong.
+ */
+static int list_addresses(const struct petlink *file, uint32_t kind_bits, int64_t *next,
+                          int64_t end, uint32_t addresses[RUN_WORDS])
+{
+    const int64_t stop = min_int64(end, *next + RUN_WORDS);
+    int64_t i = *next;
+    int count = 0;
+
+    for (; i < stop && word_at(file, i) < PETLINK_TIME_TAG; i++) {
+        const uint32_t address = word_at(file, i) - kind_bits;
+
+        addresses[count] = address;
+        count += address < PETLINK_ADDRESSES;
+    }
+    *next = i;
+    return count;
+}
+
 static int64_t query_block(const struct listmode_source *source, const struct listmode_block *block,
                            struct event_query query)
 {
-    const struct petlink file =
-        *(const struct petlink *)source; /* a copy cannot alias the events */
+    const struct petlink *file = (const struct petlink *)source;
+    const struct address_decoder decoder = file->decoder; /* a copy cannot alias the events */
     const uint32_t kind_bits = query.kind == EVENT_PROMPT ? PETLINK_PROMPT : PETLINK_DELAYED;
     const int64_t end = block->first_record + block->records;
     int64_t taken = -query.skip, row = block->events_before[query.kind], time_ms = block->entry_ms;
+    uint32_t addresses[RUN_WORDS] = {0};
 
-    for (int64_t i = block->first_record; i < end && taken < query.limit; i++) {
-        const uint32_t word = word_at(&file, i), address = word - kind_bits;
+    for (int64_t i = block->first_record; i < end && taken < query.limit;) {
+        const uint32_t word = word_at(file, i);
 
-        if (is_time_tag(word))
-            time_ms = word - PETLINK_TIME_TAG;
-        if (address >= PETLINK_ADDRESSES)
+        if (word >= PETLINK_TIME_TAG) {
+            time_ms = is_time_tag(word) ? word - PETLINK_TIME_TAG : time_ms;
+            i++;
             continue;
-        if (time_ms >= query.start_ms && time_ms < query.end_ms) {
-            if (taken >= 0 && query.events)
-                query.events[taken] = address_decode(&file.decoder, address);
-            if (taken >= 0 && query.times_ms)
-                query.times_ms[taken] = (int32_t)(time_ms - query.start_ms);
-            if (taken >= 0 && query.rows)
-                query.rows[taken] = row;
-            taken++;
         }
-        row++;
+
+        const int count = list_addresses(file, kind_bits, &i, end, addresses);
+        const bool is_wanted = time_ms >= query.start_ms && time_ms < query.end_ms;
+        const int64_t wanted = is_wanted ? min_int64(taken + count, query.limit) - taken : 0;
+        for (int64_t n = max_int64(0, -taken); n < wanted; n++) {
+            if (query.events)
+                query.events[taken + n] = address_decode(&decoder, addresses[n]);
+            if (query.times_ms)
+                query.times_ms[taken + n] = (int32_t)(time_ms - query.start_ms);
+            if (query.rows)
+                query.rows[taken + n] = row + n;
+        }
+        taken += wanted;
+        row += count;
     }
     return taken;
 }

@@ -143,6 +143,21 @@ const float *singles_fit_live(const struct singles_fit *fit)
     return fit->live;
 }
 
+static void add_partners(struct singles_fit *fit, struct run rings, struct run_list around)
+{
+    const int64_t width = fit->positions + 1;
+    const double *low = fit->summed_area + rings.first * width;
+    const double *high = fit->summed_area + rings.end * width;
+
+    for (int n = 0; n < around.count; n++) {
+        const struct run run = around.runs[n];
+        const int crystal = rings.owner * fit->positions + run.owner;
+
+        fit->partners[crystal] += fit->live[crystal] * (high[run.end] - high[run.first] -
+                                                        (low[run.end] - low[run.first]));
+    }
+}
+
 /* Sums, for each live crystal, the rates of all crystals that it is in coincidence with. */
 static void sum_partners(struct singles_fit *fit)
 {
@@ -157,20 +172,12 @@ static void sum_partners(struct singles_fit *fit)
             fit->partners[ring * fit->positions + position] = 0;
         }
     }
-    for (int end = 0; end < 2; end++)
-        for (int n = 0; n < fit->along[end].count; n++) {
-            const struct run rings = fit->along[end].runs[n];
-            const double *low = fit->summed_area + rings.first * width;
-            const double *high = fit->summed_area + rings.end * width;
-
-            for (int m = 0; m < fit->around[end].count; m++) {
-                const struct run run = fit->around[end].runs[m];
-                const int crystal = rings.owner * fit->positions + run.owner;
-
-                fit->partners[crystal] += fit->live[crystal] * (high[run.end] - high[run.first] -
-                                                                (low[run.end] - low[run.first]));
-            }
-        }
+#pragma omp parallel for
+    for (int ring = 0; ring < fit->rings; ring++)
+        for (int end = 0; end < 2; end++)
+            for (int n = 0; n < fit->along[end].count; n++)
+                if (fit->along[end].runs[n].owner == ring)
+                    add_partners(fit, fit->along[end].runs[n], fit->around[end]);
 }
 
 /* Empirical Bayes: the posterior means of counts / expected under a gamma prior with mean 1, whose
@@ -221,6 +228,7 @@ static double update_rates(struct singles_fit *fit, const double *fan_sums, doub
             mean_rate * fit->patch_gain[fit->patch[crystal]] * fit->partners[crystal];
     pooled_gains(fan_sums, fit->expected, fit->crystals, fit->crystal_gain);
 
+#pragma omp parallel for reduction(max : change)
     for (int crystal = 0; crystal < fit->crystals; crystal++) {
         if (!fit->live[crystal])
             continue;

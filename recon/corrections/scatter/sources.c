@@ -149,28 +149,35 @@ static float mean_in_body(const struct sources *sources, const float *image)
     return count > 0 ? (float)(sum / count) : 0;
 }
 
-static void carry_on(struct sources *sources, int direction, float least)
+/* Fills `count` planes beyond the known plane `last`. */
+static void carry_on_from(struct sources *sources, int last, int direction, int count, float least)
 {
     const int planes = sources->grid.size[2];
     const struct known_planes known = {sources->grid, sources->activity, sources->matter,
                                        sources->known_planes};
     struct body_end end = {.even = sources->scratch[0], .hot = sources->scratch[1]};
-    int last = 0;
+    float *hot_gains = sources->scratch[2];
 
-    for (int n = 0; n < sources->overhang; n++) {
-        const int z = plane_beyond(sources, direction, n);
+    body_end_describe(&known, last, direction, sources->scratch[2], &end);
+    for (int n = 1; n <= count; n++)
+        hot_gains[n] = body_end_hot_gain(&end, n);
+    for (int64_t column = 0; column < grid_voxels(&sources->grid) / planes; column++) {
+        const float even = fmaxf(end.even[column], least), hot = end.hot[column];
 
-        if (sources->known_planes[z])
-            continue;
-        if (sources->known_planes[z - direction]) {
-            last = z - direction;
-            body_end_describe(&known, last, direction, sources->scratch[2], &end);
-        }
+        for (int64_t n = 1, i = column * planes + last + direction; n <= count; n++, i += direction)
+            sources->activity[i] = (even + hot_gains[n] * hot) * sources->matter[i];
+    }
+}
 
-        const float hot_gain = body_end_hot_gain(&end, (z - last) * direction);
-        for (int64_t i = z, column = 0; i < grid_voxels(&sources->grid); i += planes, column++)
-            sources->activity[i] =
-                (fmaxf(end.even[column], least) + hot_gain * end.hot[column]) * sources->matter[i];
+static void carry_on(struct sources *sources, int direction, float least)
+{
+    for (int first = 0, end = 0; first < sources->overhang; first = ++end) {
+        while (end < sources->overhang &&
+               !sources->known_planes[plane_beyond(sources, direction, end)])
+            end++;
+        if (end > first)
+            carry_on_from(sources, plane_beyond(sources, direction, first - 1), direction,
+                          end - first, least);
     }
 }
 
