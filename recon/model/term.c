@@ -2,13 +2,6 @@
 #include "core/vector.h"
 #include "recon/model/batches.h"
 
-int term_of_table_views(struct term *term, struct view_range views, float *values,
-                        struct error *err)
-{
-    (void)term, (void)views, (void)values;
-    return error_input(err, "a table of crystals has no sinograms");
-}
-
 int64_t term_query_count(const struct term *term, const struct term_query *query)
 {
     if (query->span.events)

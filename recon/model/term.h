@@ -59,8 +59,12 @@ static inline void term_destroy(struct term *term)
 }
 
 /* The `views` of a term that is made only for tables of crystals: an input error. */
-int term_of_table_views(struct term *term, struct view_range views, float *values,
-                        struct error *err);
+static inline int term_of_table_views(struct term *term, struct view_range views, float *values,
+                                      struct error *err)
+{
+    (void)term, (void)views, (void)values;
+    return error_input(err, "a table of crystals has no sinograms");
+}
 
 /* For code that treats views and events alike. It asks for events if span.events is set. */
 struct term_query {
