@@ -22,8 +22,9 @@ void check_subsets(const struct facts *facts, struct diagnostics *out)
     else if (facts->settings->recon.subsets == SUBSETS_AUTO &&
              method_is(method, METHOD_STATISTICAL))
         diagnostics_note(out, "subsets-chosen", "recon.subsets",
-                         "recon.subsets = \"auto\" takes %d subsets and %s%d iterations",
-                         report->subsets, method_is(method, METHOD_CONVERGENT) ? "at most " : "",
+                         "recon.subsets = \"auto\" takes %d subset%s and %s%d iterations",
+                         report->subsets, report->subsets == 1 ? "" : "s",
+                         method_is(method, METHOD_CONVERGENT) ? "at most " : "",
                          report->planned_iterations);
     else if (loses_voxels && report->subsets > 2.0 * report->max_subsets)
         diagnostics_warn(

@@ -193,11 +193,6 @@ int corrections_choose(const struct settings *settings, struct scan *scan, struc
                                 : 0;
 }
 
-static bool is_corrected(const struct scan *scan, enum correction correction)
-{
-    return scan->sources[correction] > SOURCE_WAIVED;
-}
-
 /* The first bed for which a correction has that source, or NULL. */
 static const struct scan *find_source(const struct plan *plan, enum correction correction,
                                       enum correction_source source)
@@ -216,7 +211,7 @@ static int check_beds_match(const struct plan *plan, struct error *err)
 
         given = given ? given : find_source(plan, correction, SOURCE_HEADER);
         for (int n = 0; given && n < plan->scan_count; n++)
-            if (!is_corrected(&plan->scans[n], correction))
+            if (!scan_is_corrected(&plan->scans[n], correction))
                 return settings_error(plan->settings, &plan->settings->beds, err,
                                       "bed %d is corrected for %s, but bed %d is not, so they "
                                       "would not match; give each bed its own file",

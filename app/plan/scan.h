@@ -124,3 +124,8 @@ int scan_choose_binning(struct settings *settings, struct scan *scan, struct err
 /* Sets scan->tof for data that have `data_bins` TOF bins: -1 for as many as the scanner. */
 int scan_choose_tof(const struct planning *planning, struct scan *scan, int data_bins,
                     struct error *err);
+
+static inline bool scan_is_corrected(const struct scan *scan, enum correction correction)
+{
+    return scan->sources[correction] > SOURCE_WAIVED;
+}

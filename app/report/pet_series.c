@@ -41,24 +41,20 @@ static void name_method(const json_t *fields, struct pet_series *series)
     copy_text(series->method, text);
 }
 
-/* A given background holds randoms and scatter. Given factors hold the attenuation if the image
- * is in Bq/mL, which it cannot be without. */
+/* Given factors hold the attenuation if the image is in Bq/mL, which it cannot be without. */
 static void list_corrections(const struct plan *plan, struct pet_series *series)
 {
-    const struct settings *settings = plan->settings;
-    const struct corrections_settings *corrections = &settings->corrections;
-    const char *const *paths = plan->scans->paths;
-    const bool has_background = paths[ROLE_BACKGROUND] || paths[ROLE_ADDITIVE];
+    const struct scan *scan = plan->scans;
     const struct {
         const char *term;
         bool applied;
     } terms[] = {
-        {"NORM", paths[ROLE_NORMALISATION] || paths[ROLE_MULTIPLICATIVE]},
-        {"DTIM", plan->scans->sources[CORRECTION_DEAD_TIME] != SOURCE_MISSING},
-        {"ATTN", settings_have_maps(settings) || paths[ROLE_ACF] ||
-                     (paths[ROLE_MULTIPLICATIVE] && series->is_in_bq_per_ml)},
-        {"SCAT", corrections->scatter != SCATTER_NONE || paths[ROLE_SCATTER] || has_background},
-        {"RAN", corrections->randoms != RANDOMS_NONE || paths[ROLE_RANDOMS] || has_background},
+        {"NORM", scan_is_corrected(scan, CORRECTION_NORMALISATION)},
+        {"DTIM", scan_is_corrected(scan, CORRECTION_DEAD_TIME)},
+        {"ATTN", scan_is_corrected(scan, CORRECTION_ATTENUATION) ||
+                     (scan->paths[ROLE_MULTIPLICATIVE] && series->is_in_bq_per_ml)},
+        {"SCAT", scan_is_corrected(scan, CORRECTION_SCATTER)},
+        {"RAN", scan_is_corrected(scan, CORRECTION_RANDOMS)},
         {"DCAL", series->is_in_bq_per_ml},
     };
 

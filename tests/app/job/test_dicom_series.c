@@ -451,7 +451,21 @@ static void each_point_of_a_sweep_has_a_series(void **state)
     shell(f, "touch before; petrecon run sweep.cfg && test -z \"$(find series -newer before)\"");
 }
 
-SUITE(TEST(static_and_dynamic_series_pass_their_judges),
+static void the_corrections_that_the_data_have_had_are_listed(void **state)
+{
+    struct fixture *f = *state;
+
+    test_simulate_tiny(f, "--set tof.bins=0");
+    test_run_with(f, "output.dicom=series");
+    shell(f, "! grep -rqa NORM series");
+    shell(f, "sed -i 's/^applied corrections.*/applied corrections := {normalisation}/' "
+             "scan/prompts.hs");
+    test_run_with(f, "output.dicom=series");
+    shell(f, "grep -rqa NORM series && ! grep -rqa DTIM series");
+}
+
+SUITE(TEST(the_corrections_that_the_data_have_had_are_listed),
+      TEST(static_and_dynamic_series_pass_their_judges),
       TEST(a_whole_body_series_passes_its_judges), TEST(the_suv_is_right_at_any_decay_time),
       TEST(a_ct_series_brings_its_voltage_and_a_pet_series_its_place),
       TEST(a_siemens_mr_may_start_a_frame_of_reference_within_its_study),
