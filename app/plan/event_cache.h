@@ -14,7 +14,9 @@ struct cached_extent {
 struct event_cache {
     struct cached_events *first;
     struct cached_extent
-        extents[SETTINGS_MAX_BEDS]; /* the last of each bed, be it events or a sinogram */
+        extents[SETTINGS_MAX_BEDS];           /* the last of each bed, be it events or a sinogram */
+    uint64_t checked_keys[SETTINGS_MAX_BEDS]; /* of the settings with which a bed last passed
+                                                 event_checks_run */
 };
 
 /* As listmode_open. `scanner_key` is equal for equal scanners. Files that nobody has borrowed are

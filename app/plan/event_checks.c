@@ -82,8 +82,13 @@ static void check_joins(const struct scan *scan, const struct listmode_selection
 int event_checks_run(const struct planning *planning, const struct scan *scan, struct error *err)
 {
     const struct listmode_summary *summary = listmode_summary(scan->events);
+    const struct diagnostic *before = planning->diagnostics->last;
+    const uint64_t key = settings_fingerprint(planning->settings, STAGE_DATA);
+    uint64_t *passed = &planning->events->checked_keys[scan->bed];
     struct listmode_selection *prompts = NULL;
 
+    if (*passed == key)
+        return 0;
     if (check_tof_column(planning->settings, scan, err) ||
         listmode_select(scan->events, EVENT_PROMPT,
                         summary->has_times ? summary->start_ms : INT64_MIN, INT64_MAX, &prompts,
@@ -93,5 +98,6 @@ int event_checks_run(const struct planning *planning, const struct scan *scan, s
 
     const int rc = check_tof_sign(planning->settings, scan, prompts, err);
     listmode_selection_destroy(prompts);
+    *passed = rc == 0 && planning->diagnostics->last == before ? key : 0;
     return rc;
 }

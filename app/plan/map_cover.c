@@ -139,12 +139,15 @@ int map_cover_carry_on(const struct plan *plan, const struct volume_input *input
     return 0;
 }
 
-/* `matter_mm` is where the tissue of all maps ends on that side. */
+/* `matter_mm` is where the tissue of all maps ends on that side. `least_filled_mm` is lowered to
+ * the width of the activity beyond that. */
 static int check_side(const struct plan *plan, const struct volume_input *input, int axis,
-                      const struct map_side sides[2], int side, double matter_mm, struct error *err)
+                      const struct map_side sides[2], int side, double matter_mm,
+                      double *least_filled_mm, struct error *err)
 {
     const double radius_mm = field_radius_mm(&plan->scans->model.geometry, &plan->scans->shape);
     const double outward = side ? 1 : -1, far_mm = radius_mm / 5;
+    double most_filled_mm = 0;
     const bool is_cut = sides[side].touches_face || sides[side].is_flat;
     const bool is_off_axis = -outward * (sides[0].at_mm + sides[1].at_mm) / 2 > far_mm;
 
@@ -169,6 +172,7 @@ static int check_side(const struct plan *plan, const struct volume_input *input,
         /* A round cut, or a trunk without its arms, looks like skin. Only the counts can tell. */
         const double filled_mm =
             activity_width_beyond_mm(&extent, axis, side, matter_mm, radius_mm / 12);
+        most_filled_mm = fmax(most_filled_mm, filled_mm);
         /* Air that follows the tissue may be real, so it takes more evidence. */
         if (filled_mm > radius_mm / 8 ||
             (is_cut && beyond_mm > radius_mm / (sides[side].touches_face ? 16 : 6)))
@@ -179,6 +183,7 @@ static int check_side(const struct plan *plan, const struct volume_input *input,
                 "accept that with data.mu_map_ends = \"repeat\"",
                 input->volume->file, is_cut ? beyond_mm : filled_mm, "xy"[axis]);
     }
+    *least_filled_mm = fmin(*least_filled_mm, most_filled_mm);
     return 0;
 }
 
@@ -186,13 +191,17 @@ int map_cover_check_sides(const struct plan *plan, const struct volume_input *in
                           const struct mu_map *map, const struct mu_map *others, int count,
                           struct error *err)
 {
+    double all_round_mm = INFINITY;
+
     for (int axis = 0; axis < 2 && ends_choice(plan) == MAP_ENDS_AUTO; axis++) {
         struct map_side sides[2], more[2];
 
         if (map_find_sides(map, axis, sides, err))
             return -1;
-        if (sides[0].at_mm == sides[1].at_mm)
+        if (sides[0].at_mm == sides[1].at_mm) {
+            all_round_mm = 0;
             continue;
+        }
 
         double low_mm = sides[0].at_mm, high_mm = sides[1].at_mm;
         for (int n = 0; n < count; n++) {
@@ -201,11 +210,19 @@ int map_cover_check_sides(const struct plan *plan, const struct volume_input *in
             low_mm = fmin(low_mm, more[0].at_mm);
             high_mm = fmax(high_mm, more[1].at_mm);
         }
-        if (check_side(plan, input, axis, sides, 0, low_mm, err) ||
-            check_side(plan, input, axis, sides, 1, high_mm, err))
+        if (check_side(plan, input, axis, sides, 0, low_mm, &all_round_mm, err) ||
+            check_side(plan, input, axis, sides, 1, high_mm, &all_round_mm, err))
             return -1;
     }
-    return 0;
+    /* Four sides that agree need less evidence than one. */
+    if (isinf(all_round_mm) ||
+        all_round_mm < field_radius_mm(&plan->scans->model.geometry, &plan->scans->shape) / 20)
+        return 0;
+    return settings_error(input->settings, input->field, err,
+                          "the counts show activity %.0f mm beyond %s on every side, so the image "
+                          "would be too low; check its voxel size, give a map of the whole body's "
+                          "width, or accept that with data.mu_map_ends = \"repeat\"",
+                          all_round_mm, input->volume->file);
 }
 
 int map_cover_carry_on_sides(const struct plan *plan, const struct volume_input *input,

@@ -27,6 +27,7 @@ static void count_points(const struct scanner *scanner, const struct tof *tof, s
 
             cell = cell * CELLS + (unsigned)(int)floor(place_mm / cell_mm) % CELLS;
         }
+#pragma omp atomic
         counts[cell][sign]++;
     }
 }
@@ -35,16 +36,19 @@ int tof_sign_test(const struct scanner *scanner, const struct tof *tof,
                   const struct event_reader *reader, bool *reversed, struct error *err)
 {
     struct pool pool = {0};
-    struct event *events = pool_host(&pool, PIECE_EVENTS, sizeof *events, err);
+    struct event *events = pool_host(&pool, (int64_t)PIECES * PIECE_EVENTS, sizeof *events, err);
     int32_t(*counts)[2] = pool_host(&pool, GRID_CELLS, sizeof *counts, err);
     const int64_t count = min_int64(PIECE_EVENTS, reader->count / PIECES);
     const int rc = pool.failed ? -1 : 0;
     double pairs[2] = {0}, variance = 0;
 
-    for (int piece = 0; piece < PIECES && rc == 0; piece++) {
-        reader->read(reader->context, reader->count / PIECES * piece, count, events);
+#pragma omp parallel for
+    for (int64_t piece = 0; piece < (rc == 0 ? PIECES : 0); piece++) {
+        struct event *own = events + piece * PIECE_EVENTS;
+
+        reader->read(reader->context, reader->count / PIECES * piece, count, own);
         for (int64_t i = 0; i < count; i++)
-            count_points(scanner, tof, events[i], counts);
+            count_points(scanner, tof, own[i], counts);
     }
     for (int n = 0; n < 2 * GRID_CELLS && rc == 0; n++) {
         const int cell = n / 2;

@@ -160,6 +160,12 @@ static void a_map_that_misses_a_side_of_the_body_is_refused(void **state)
     map.affine[1][3] += 60;
     test_write_volume(f, "moved.nii", &map);
     map.affine[1][3] -= 60;
+
+    struct volume small = map;
+    for (int n = 0; n < 8; n++)
+        small.affine[n / 4][n % 4] *= 0.83;
+    test_write_volume(f, "small.nii", &small);
+    test_refuse(f, "run a.cfg --dry-run --set data.mu_map=small.nii", "on every side");
     for (int64_t i = 0; i < volume_voxels(&map); i++)
         map.values[i] *= (float)(i % 33 > 9 && i % 33 < 23);
     test_write_volume(f, "padded.nii", &map);
