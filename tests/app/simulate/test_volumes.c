@@ -66,7 +66,8 @@ static void a_simulated_ct_gives_bone_the_number_that_converts_back(void **state
     const struct volume bone = block_of(f, 0.1491f);
 
     test_write_volume(f, "bone.nii", &bone);
-    test_simulate_tiny(f, "--set simulate.mu_map=bone.nii --set simulate.ct=true");
+    test_simulate_tiny(
+        f, "--set study.overrule=map-dense --set simulate.mu_map=bone.nii --set simulate.ct=true");
     test_succeed(f, "run scan/ct.cfg");
 
     const struct volume ct = test_volume(f, "scan/ct-image.nii");
