@@ -309,9 +309,10 @@ static void times_of_flight_in_other_units_are_named(void **state)
     refuse(f, "tof.bin_ps=3e-10", "tof.bin_ps: a timing resolution of 500 ps");
     assert_diagnostic_says(doubt(f, "tof.fwhm_ps=0.5", "tof-fwhm-unit"), "tof-fwhm-unit",
                            " tof.fwhm_ps", " 0.5");
-    assert_diagnostic_says(doubt(f, "tof.bin_ps=0.3", "tof-bin-unit"), "tof-bin-unit", " 0.4 mm");
-    assert_no_diagnostic(test_run_with(f, "tof.fwhm_ps=10 --set tof.bin_ps=100"), "tof-fwhm-unit",
-                         "tof-bin-unit");
+    assert_diagnostic_says(doubt(f, "tof.bin_ps=0.3 --dry-run", "tof-bin-unit"), "tof-bin-unit",
+                           " 0.4 mm");
+    assert_no_diagnostic(test_run_with(f, "tof.fwhm_ps=10 --set tof.bin_ps=100 --dry-run"),
+                         "tof-fwhm-unit", "tof-bin-unit");
 }
 
 static void a_time_of_flight_is_traced_to_its_source(void **state)
@@ -326,12 +327,12 @@ static void a_time_of_flight_is_traced_to_its_source(void **state)
     assert_null(
         strstr(test_run_with(f, "scanner.tof.fwhm_ps=250 --set tof.fwhm_ps=250"), "warning"));
     test_shell(f, "sed -i '/timing resolution/s/:=.*/:= 0.5/I' scan/prompts.hs");
-    assert_diagnostic_says(doubt(f, "tof=", "tof-fwhm-unit"), "tof-fwhm-unit", "prompts.hs",
-                           " 0.5");
+    assert_diagnostic_says(doubt(f, "tof= --dry-run", "tof-fwhm-unit"), "tof-fwhm-unit",
+                           "prompts.hs", " 0.5");
 
     test_simulate_tiny(f, "--force --set simulate.format=events");
     doubt(f, "tof.bin_ps=45 --dry-run", "tof-bin-unit");
-    assert_diagnostic_says(doubt(f, test_format(f, "%s=0.5", unset), "tof-fwhm-unit"),
+    assert_diagnostic_says(doubt(f, test_format(f, "%s=0.5 --dry-run", unset), "tof-fwhm-unit"),
                            "tof-fwhm-unit", "scanner.tof.fwhm_ps", " 0.5");
 }
 
