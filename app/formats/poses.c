@@ -122,10 +122,24 @@ int poses_read(const char *path, struct pool *pool, struct pose_table *table, st
     return rc;
 }
 
-int poses_write(struct outputs *outputs, const char *path, const struct pose_table *table,
-                struct error *err)
+static double displacement_mm(const struct pose_row rows[2], const double centre_mm[3])
 {
     const double radius_mm = 50;
+    double values[2][POSE_PARAMETERS], sum_mm = 0;
+
+    for (int n = 0; n < 2; n++) {
+        const struct pose pose = pose_of_parameters(rows[n].values, NULL);
+
+        pose_parameters(&pose, centre_mm, values[n]);
+    }
+    for (int k = 0; k < POSE_PARAMETERS; k++)
+        sum_mm += fabs(values[1][k] - values[0][k]) * (k < 3 ? 1 : radius_mm);
+    return sum_mm;
+}
+
+int poses_write(struct outputs *outputs, const char *path, const struct pose_table *table,
+                const double centre_mm[3], struct error *err)
+{
     FILE *stream = outputs_stream(outputs, path, err);
 
     if (!stream)
@@ -134,16 +148,10 @@ int poses_write(struct outputs *outputs, const char *path, const struct pose_tab
         fprintf(stream, "%s\t", names[column]);
     fputs("framewise_displacement\n", stream);
     for (const struct pose_row *row = table->rows; row < table->rows + table->count; row++) {
-        double displacement_mm = 0;
-
         fprintf(stream, "%s\t", text_of_number(row->onset_s).text);
-        for (int k = 0; k < POSE_PARAMETERS; k++) {
+        for (int k = 0; k < POSE_PARAMETERS; k++)
             fprintf(stream, "%s\t", text_of_number(row->values[k] + 0.0).text);
-            if (row > table->rows)
-                displacement_mm +=
-                    fabs(row->values[k] - row[-1].values[k]) * (k < 3 ? 1 : radius_mm);
-        }
-        fprintf(stream, "%.6g\n", displacement_mm);
+        fprintf(stream, "%.6g\n", row > table->rows ? displacement_mm(row - 1, centre_mm) : 0);
     }
     return 0;
 }

@@ -24,7 +24,7 @@ struct pose_table {
 /* The rows belong to the pool. Their numbers are finite, and their onsets rise. */
 int poses_read(const char *path, struct pool *pool, struct pose_table *table, struct error *err);
 
-/* Adds the framewise displacement of Power et al. (NeuroImage 59, 2142, 2012). The rows read back
- * as they are. */
+/* Adds the framewise displacement of Power et al. (NeuroImage 59, 2142, 2012), with the shifts of
+ * `centre_mm`: those of a distant origin would mostly be turns. The rows read back as they are. */
 int poses_write(struct outputs *outputs, const char *path, const struct pose_table *table,
-                struct error *err);
+                const double centre_mm[3], struct error *err);

@@ -73,7 +73,7 @@ int motion_report_add(const struct plan *plan, const struct pose_table *table,
     result->poses = pool_host(&result->pool, MOST_DRAWN, sizeof *result->poses, err);
     if (!result->poses || find_head(plan, &result->volume, centre_mm, err) ||
         result_path(plan->settings->output.image, RESULT_MOTION, path, err) ||
-        poses_write(&result->outputs, path, table, err))
+        poses_write(&result->outputs, path, table, plan->scans->placement.scanner_centre_mm, err))
         return -1;
 
     const double largest_mm = round(100 * trace(plan->scans, table, centre_mm, result)) / 100;

@@ -192,7 +192,8 @@ static int write_all(struct writer *w, const struct steps *steps, struct error *
     if (write_volume(w, SIMULATED_REGIONS, w->subject->regions, err))
         return -1;
     if (w->protocol->pose_count > 0 &&
-        poses_write(&w->outputs, w->paths[SIMULATED_POSES], &w->folder->simulation->poses, err))
+        poses_write(&w->outputs, w->paths[SIMULATED_POSES], &w->folder->simulation->poses,
+                    w->placement->scanner_centre_mm, err))
         return -1;
     if (w->folder->settings->simulate.ct && write_ct(w, err))
         return -1;

@@ -78,6 +78,8 @@ static void steps_are_undone_feet_first_and_far_from_the_origin(void **state)
     assert_near(total_ratio(&pair, &given), 1, 0.02);
     assert_near(total_ratio(&pair, &found), 1, 0.02);
     assert_at_most(moving_head_pose_error_mm(f, &head, "out/found_motion.tsv"), 1.5);
+    /* The first step's framewise displacement: 23 mm, and 25 degrees at 50 mm. */
+    assert_contains(job_read(f, "out/given_motion.tsv"), "\t44.816");
 
     reconstruct(f, "back", "--set motion.rigid=out/found_motion.tsv");
     job_assert_same_image(f, "out/found.nii", "out/back.nii");
