@@ -3,6 +3,7 @@
 
 #include "app/checks/checks.h"
 #include "app/commands/commands.h"
+#include "app/plan/doubts.h"
 #include "app/report/diagnostics.h"
 #include "core/clock.h"
 
@@ -92,21 +93,28 @@ static int load_part(struct loaded_model *model, struct error *err)
     const struct plan *plan = model->plan;
     struct diagnostics found = {0};
     struct part_report report;
-    const bool failed = workspace_check_memory(workspace, plan, err) ||
-                        workspace_load(workspace, plan, model->part, &report, err) ||
-                        workspace_hand_over(workspace, plan, model->part, &model->pool,
-                                            &model->problem, &model->initial, err);
+    bool failed = workspace_check_memory(workspace, plan, err) ||
+                  workspace_load(workspace, plan, model->part, &report, err) ||
+                  workspace_hand_over(workspace, plan, model->part, &model->pool, &model->problem,
+                                      &model->initial, err);
 
     /* What the files showed may explain a failure too. */
-    for (enum stage stage = 0; stage < STAGE_NONE; stage++)
-        publish(model, workspace_diagnostics(workspace, stage));
+    for (enum stage stage = 0; stage < STAGE_NONE; stage++) {
+        struct diagnostics *list = workspace_diagnostics(workspace, stage);
+
+        failed = failed || doubts_refuse(plan->settings, list, err);
+        publish(model, list);
+    }
     if (failed)
         return -1;
     part_report_log_loaded(plan, &report, &model->log);
     checks_run(CHECK_LOADED, (struct facts){.plan = plan, .part = model->part, .report = &report},
                &found);
+    failed = doubts_refuse(plan->settings, &found, err);
     publish(model, &found);
     diagnostics_release(&found);
+    if (failed)
+        return -1;
     /* The limit has decided what is streamed. The caller's arrays come on top. */
     backend_limit_memory(model->pool.backend, 0);
     return operator_create(model->problem.likelihood, model->canceller, &model->op, err);

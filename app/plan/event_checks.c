@@ -48,41 +48,9 @@ static int check_tof_sign(const struct settings *settings, const struct scan *sc
                           scan->paths[ROLE_PROMPTS]);
 }
 
-/* Rows may come in any order. But a few runs in order, each over the same time, are more often
- * scans that were joined than the shares of one scan. */
-static void check_joins(const struct scan *scan, const struct listmode_selection *prompts,
-                        struct diagnostics *diagnostics)
-{
-    const struct listmode_summary *summary = listmode_summary(scan->events);
-    const int64_t count = listmode_selection_count(prompts), samples = 64;
-    int64_t rise_ms = 0;
-    int32_t last_ms = 0;
-    int runs = 1;
-
-    if (!summary->has_times || scan->header.has_time_tags || scan->header.pairs ||
-        count < samples || summary->end_ms - summary->start_ms > INT32_MAX)
-        return;
-    for (int64_t n = 0; n < samples && runs <= 6; n++) {
-        struct event event;
-        int32_t time_ms = 0;
-
-        listmode_read_timed(prompts, n * (count - 1) / (samples - 1), 1, &event, NULL, &time_ms);
-        runs += n > 0 && time_ms < last_ms;
-        rise_ms += n > 0 && time_ms > last_ms ? time_ms - last_ms : 0;
-        last_ms = time_ms;
-    }
-    if (runs <= 6 && (double)rise_ms > 1.1e3 * listmode_span_s(summary))
-        diagnostics_doubt(diagnostics, "events-joined", "data.prompts",
-                          "the times of %s start over, as in %d scans that were joined, so their "
-                          "activities would add up; reconstruct each on its own, or add its start "
-                          "to its times",
-                          scan->paths[ROLE_PROMPTS], runs);
-}
-
 int event_checks_run(const struct planning *planning, const struct scan *scan, struct error *err)
 {
     const struct listmode_summary *summary = listmode_summary(scan->events);
-    const struct diagnostic *before = planning->diagnostics->last;
     const uint64_t key = settings_fingerprint(planning->settings, STAGE_DATA);
     uint64_t *passed = &planning->events->checked_keys[scan->bed];
     struct listmode_selection *prompts = NULL;
@@ -94,10 +62,9 @@ int event_checks_run(const struct planning *planning, const struct scan *scan, s
                         summary->has_times ? summary->start_ms : INT64_MIN, INT64_MAX, &prompts,
                         err))
         return -1;
-    check_joins(scan, prompts, planning->diagnostics);
 
     const int rc = check_tof_sign(planning->settings, scan, prompts, err);
     listmode_selection_destroy(prompts);
-    *passed = rc == 0 && planning->diagnostics->last == before ? key : 0;
+    *passed = rc == 0 ? key : 0;
     return rc;
 }

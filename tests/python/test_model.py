@@ -147,6 +147,16 @@ def test_the_image_covers_activity_beyond_the_grid(scans):
     assert model.as_output(image)[4, 3, 2] == image[tuple(first[:3] + np.array([4, 3, 2]))] > 0
 
 
+def test_a_model_refuses_what_the_program_does(scans):
+    config = scans("sinogram")
+    mistake = {"data.randoms": config.parent / "prompts.hs", "corrections.scatter": "none"}
+    with pytest.raises(petrecon.Error, match="background-is-prompts"):
+        petrecon.Model(config, mistake, quiet=True)
+
+    meant = petrecon.Model(config, {**mistake, "study.overrule": "background-is-prompts"})
+    assert np.allclose(meant.background, meant.prompts, rtol=1e-5)
+
+
 def test_the_background_holds_the_estimated_scatter(scans, device):
     overrides = {
         "corrections.scatter": "sss",

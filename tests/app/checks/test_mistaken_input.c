@@ -192,7 +192,7 @@ static void a_correction_of_another_stretch_or_with_the_map_in_it_is_refused(voi
 }
 
 /* Rows of events.npy have four 32-bit columns, after a header of 128 bytes. */
-static void events_that_were_joined_or_reversed_are_refused(void **state)
+static void events_that_were_reversed_are_refused(void **state)
 {
     struct fixture *f = *state;
     size_t size = 0;
@@ -211,10 +211,11 @@ static void events_that_were_joined_or_reversed_are_refused(void **state)
     test_write_file(f, "scan/events.npy", bytes, size);
     test_refuse(f, "run a.cfg --dry-run", "tof.reversed");
 
+    /* The lists of two threads, one after the other, are one scan. */
     for (size_t n = 0; n < count; n++)
         rows[n][3] = 2 * rows[n][3] % 60000;
     test_write_file(f, "scan/events.npy", bytes, size);
-    doubt(f, "tof.reversed=true --dry-run", "events-joined");
+    test_run_with(f, "tof.reversed=true --dry-run");
 }
 
 static void volumes_that_are_shorter_than_the_scanner_are_named(void **state)
@@ -421,7 +422,7 @@ SUITE(TEST(maps_in_other_units_are_named), TEST(sinograms_of_another_kind_are_na
       TEST(randoms_that_are_missing_or_misnamed_are_refused),
       TEST(any_volume_that_counts_from_its_first_voxel_is_refused),
       TEST(a_correction_of_another_stretch_or_with_the_map_in_it_is_refused),
-      TEST(events_that_were_joined_or_reversed_are_refused),
+      TEST(events_that_were_reversed_are_refused),
       TEST(volumes_that_are_shorter_than_the_scanner_are_named),
       TEST(an_image_that_is_narrower_than_the_patient_is_named),
       TEST(an_additive_term_must_say_whether_it_is_in_counts),
