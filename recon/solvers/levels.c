@@ -8,6 +8,15 @@ double nominal_width_mm(const struct system *system)
     return fmin(300, 2 * system->support_radius_mm);
 }
 
+int seen_planes(const struct system *system)
+{
+    const struct grid *grid = &system->options.grid;
+    const struct axial_extent rings = scanner_axial_extent(&system->layout->scanner);
+
+    /* Lines also touch a plane beyond each end. */
+    return (int)fmin(grid->size[2], ceil((rings.high_mm - rings.low_mm) / grid->voxel_mm[2]) + 3);
+}
+
 int levels_smooth(const struct system *system, const float *image, float *out, struct error *err)
 {
     const struct grid *grid = &system->options.grid;
@@ -53,15 +62,15 @@ int tissue_level(const struct system *system, const float *smooth, double *level
     const double columns =
         fmin(M_PI / 4 * width_mm * width_mm / grid->voxel_mm[0] / grid->voxel_mm[1],
              (double)grid->size[0] * grid->size[1]);
-    const double hottest_voxels =
-        0.15 * columns * fmin(grid->size[2], width_mm / grid->voxel_mm[2]);
+    const int planes = seen_planes(system);
+    const double hottest_voxels = 0.15 * columns * fmin(planes, width_mm / grid->voxel_mm[2]);
     double sum = 0;
 
     if (vector_sum(system->backend, system->voxels, smooth, &sum, err))
         return -1;
 
     /* A bisection to within 2 %. No more voxels than the hottest can reach its upper end. */
-    const double even = sum / (columns * grid->size[2]);
+    const double even = sum / (columns * planes);
     double low = even / LEVELS_MAX_RATIO, high = sum / hottest_voxels;
     while (high > 1.02 * low) {
         const double middle = sqrt(low * high);

@@ -5,6 +5,8 @@
 
 /* How wide an object is taken to be before it has been seen. */
 double nominal_width_mm(const struct system *system);
+/* And over how many planes it lies. A grid may be longer than the scanner, as for a moving head. */
+int seen_planes(const struct system *system);
 
 /* Takes out the noise that would inflate a level, and keeps the organs. `out` may be `image`. */
 int levels_smooth(const struct system *system, const float *image, float *out, struct error *err);

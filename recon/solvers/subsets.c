@@ -14,7 +14,7 @@ int max_subsets_for_counts(const struct system *system, double counts)
     const struct tof *tof = &system->layout->tof;
     const double *psf_mm = system->options.psf_fwhm_mm;
     const double width_mm = nominal_width_mm(system);
-    const double length_mm = (double)grid->size[2] * grid->voxel_mm[2];
+    const double length_mm = (double)seen_planes(system) * grid->voxel_mm[2];
     /* A line touches the voxels within one voxel of it, and a point spread function adds its core;
      * its tails are too faint to keep a voxel alive. */
     const double across_mm = 2 * hypot(grid->voxel_mm[0], 0.6 * psf_mm[0]);
@@ -55,7 +55,7 @@ int max_subsets_for_tissue(struct likelihood *likelihood, const struct steps *st
      * a hot organ lift it further, the hotter that is. */
     share = pow(share / 2, 1.25);
     /* Fewer lines cross the end planes, which would be the first to lose voxels. */
-    share *= fmin(fmax(4.0 / system->options.grid.size[2], 0.5), 1);
+    share *= fmin(fmax(4.0 / seen_planes(system), 0.5), 1);
     share = fmin(fmax(share, 1.0 / LEVELS_MAX_RATIO), 1);
     *subsets = min_int(*subsets, max_subsets_for_counts(system, share * counts));
     rc = steps_end(steps, err);

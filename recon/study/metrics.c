@@ -95,46 +95,29 @@ static void add_value(struct sums *sums, double value)
     sums->square += value * value;
 }
 
-static int row_of(const struct metrics_request *r, int64_t i)
+/* Into sums[0] for the voxels of no region, then for each region, and last for the inside. */
+static void sum_chunk(const struct metrics_request *r, int chunk, struct sums *sums)
 {
-    return r->regions.index ? r->regions.index[i] : 0;
-}
+    for (int64_t i = r->voxels * chunk / CHUNKS; i < r->voxels * (chunk + 1) / CHUNKS; i++) {
+        const int row = r->regions.index ? r->regions.index[i] : 0;
+        if (row == 0 && !r->reference)
+            continue;
 
-/* Adds the voxels from `i` on for as long as they lie in one region, so that its sums stay in
- * registers. Returns the voxel after them. */
-static int64_t sum_run(const struct metrics_request *r, int64_t i, int64_t end, struct sums *sums)
-{
-    const int row = row_of(r, i);
-    struct sums own = sums[row], inside = sums[1 + r->regions.count];
-
-    for (; i < end && row_of(r, i) == row; i++) {
+        struct sums *own = &sums[row];
         const double value = r->image[i] - r->zero;
-
-        add_value(&own, value);
+        add_value(own, value);
         if (r->inside && r->inside[i])
-            add_value(&inside, value);
+            add_value(&sums[1 + r->regions.count], value);
         if (!r->reference || isnan(r->reference[i]))
             continue;
 
         const double reference = r->reference[i] - r->zero, error = value - reference;
-        own.compared++;
-        own.reference += reference;
-        own.reference_square += reference * reference;
-        own.error += error;
-        own.error_square += error * error;
+        own->compared++;
+        own->reference += reference;
+        own->reference_square += reference * reference;
+        own->error += error;
+        own->error_square += error * error;
     }
-    sums[row] = own;
-    sums[1 + r->regions.count] = inside;
-    return i;
-}
-
-/* Into sums[0] for the voxels of no region, then for each region, and last for the inside. */
-static void sum_chunk(const struct metrics_request *r, int chunk, struct sums *sums)
-{
-    const int64_t end = r->voxels * (chunk + 1) / CHUNKS;
-
-    for (int64_t i = r->voxels * chunk / CHUNKS; i < end;)
-        i = sum_run(r, i, end, sums);
 }
 
 static double ratio(double value, double positive)

@@ -28,8 +28,9 @@ struct metrics_request {
     int64_t voxels;
     struct region_map regions; /* or zeros */
     int background_label;
-    double zero;           /* the value that ratios count from: -1000 for HU, else 0 */
-    const uint8_t *inside; /* marks where the noise is measured; NULL for all the background */
+    double zero; /* the value that ratios count from: -1000 for HU, else 0 */
+    const uint8_t
+        *inside; /* marks the background's voxels in which the noise is measured; NULL for all */
 };
 
 struct region_metrics {

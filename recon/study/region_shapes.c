@@ -135,15 +135,6 @@ static int draw_sphere(const struct volume *volume, struct pool *pool, struct sp
     return 0;
 }
 
-SPECIALISED void add_spheres(const struct sphere *sphere, const float *image, int length,
-                             float *means)
-{
-    for (int n = 0; n < sphere->count; n++)
-#pragma omp simd
-        for (int i = 0; i < length; i++)
-            means[i] += sphere->weights[n] * image[i + sphere->offsets[n]];
-}
-
 /* Of `count` voxels in a row, whose spheres lie in the image. */
 VECTOR_CLONES static void raise_peaks(const struct sphere *sphere, const float *image,
                                       const uint16_t *index, int count, double *peaks)
@@ -159,10 +150,12 @@ VECTOR_CLONES static void raise_peaks(const struct sphere *sphere, const float *
             first++;
 
         const int length = min_int(RUN, count - first);
-        if (length == RUN)
-            add_spheres(sphere, image + first, RUN, means);
-        else if (length > 0)
-            add_spheres(sphere, image + first, length, means);
+        for (int n = 0; n < sphere->count && length > 0; n++) {
+            const float *row = image + first + sphere->offsets[n], weight = sphere->weights[n];
+
+            for (int i = 0; i < length; i++)
+                means[i] += weight * row[i];
+        }
         for (int i = 0; i < length; i++)
             if (index[first + i] && !(peaks[index[first + i] - 1] >= means[i]))
                 peaks[index[first + i] - 1] = means[i];
