@@ -8,9 +8,10 @@ enum {
     POWERS = 100,
 };
 
-/* Noise has peaks of its own, so a fit that has found nothing still claims about 1.7 mm, whatever
- * its counts. A brain claims 0.3 mm from 1e5 counts. */
-static const double undetermined_mm = 1.1;
+/* Noise has peaks of its own, so a fit that has found nothing still claims 1.7 mm, or 1 mm in
+ * frames of ample counts. Those are told by their shifts, which are then ten times as sure. A brain
+ * claims 0.3 mm from 1e5 counts, and at most three times the error of its shifts. */
+static const double undetermined_mm = 1.1, least_undetermined_mm = 0.6, undetermined_shifts = 7;
 /* A move that is held still varies a little, since poses do not quite add up. */
 static const double held_mm = 0.2;
 
@@ -45,6 +46,10 @@ static double widest_from(int axis, const double *matrix, double move[N])
 struct symmetry symmetry_find(const double *covariance)
 {
     struct symmetry symmetry = {0};
+    const double shift_mm =
+        sqrt(fmin(covariance[0], fmin(covariance[N + 1], covariance[2 * N + 2])));
+    const double limit_mm =
+        fmin(fmax(undetermined_shifts * shift_mm, least_undetermined_mm), undetermined_mm);
     double rest[N * N];
 
     for (int n = 0; n < N * N; n++)
@@ -57,7 +62,7 @@ struct symmetry symmetry_find(const double *covariance)
             axis = rest[k * N + k] > rest[axis * N + axis] ? k : axis;
 
         const double variance = widest_from(axis, rest, move);
-        if (!(variance > undetermined_mm * undetermined_mm))
+        if (!(variance > limit_mm * limit_mm))
             break;
         for (int n = 0; n < N * N; n++)
             rest[n] -= variance * move[n / N] * move[n % N];

@@ -1,5 +1,6 @@
 /* The model as a linear operator, against the likelihood of a measurement that solvers would use.
  */
+#include "recon/data/bands.h"
 #include "recon/data/operator.h"
 #include "tests/support/small_scan.h"
 
@@ -81,6 +82,12 @@ static void projections_give_the_solvers_back_ratio(void **state)
                 assert_back_ratio(f, l.op, subset, image, share, voxels);
         }
         assert_back_ratio(f, l.op, ALL_SUBSETS, image, sum, voxels);
+
+        struct likelihood_fit fit = {0};
+        double value = 0;
+        assert_ok(f, likelihood_evaluate(solvers, image, &fit, &f->err) ||
+                         operator_log_likelihood(l.op, image, &value, &f->err));
+        assert_near(value / fit.value, 1, 1e-6);
         operator_destroy(l.op);
         likelihood_destroy(l.likelihood);
         measurement_destroy(l.data);
@@ -88,4 +95,40 @@ static void projections_give_the_solvers_back_ratio(void **state)
     small_scan_destroy(scan);
 }
 
-BACKEND_SUITE(TEST(projections_give_the_solvers_back_ratio))
+/* The voxels that its line misses must not notice it. */
+static void a_huge_value_leaves_the_other_events_their_share(void **state)
+{
+    struct fixture *f = *state;
+    struct small_scan *scan = small_scan_create(
+        f, (struct small_scan_options){f->backend, true, 3e4, .randoms_fraction = 0.2});
+    const struct measurement_options options = {
+        .model = &scan->model, .subsets = 1, .budget_bytes = INT64_MAX, .needs = {true, 4000}};
+
+    small_scan_likelihood(f, scan, true, 1, INT64_MAX); /* makes the sensitivity */
+
+    const struct loaded l = load(f, scan, true, &options);
+    const int64_t voxels = scan->system->voxels, count = operator_values(l.op, ALL_SUBSETS);
+    float *values = test_random(f, count, 1, 0.5f, 1), *back = test_poisoned(f, voxels);
+    const float *images[2];
+    int64_t same = 0, raised = 0;
+
+    for (int n = 0; n < 2; n++) {
+        values[count / 2] = n == 0 ? 0 : 1e30f;
+        assert_ok(
+            f, bands_back(l.op, l.data, ALL_SUBSETS, test_upload(f, values, count), back, &f->err));
+        images[n] = test_download(f, back, voxels);
+    }
+    for (int64_t i = 0; i < voxels; i++) {
+        same += fabsf(images[1][i] - images[0][i]) <= 1e-5f * images[0][i];
+        raised += images[1][i] > 1e10f * images[0][i];
+    }
+    assert_int_equal(same + raised, voxels);
+    assert_that(raised > 0 && raised < voxels / 10);
+    operator_destroy(l.op);
+    likelihood_destroy(l.likelihood);
+    measurement_destroy(l.data);
+    small_scan_destroy(scan);
+}
+
+BACKEND_SUITE(TEST(projections_give_the_solvers_back_ratio),
+              TEST(a_huge_value_leaves_the_other_events_their_share))

@@ -124,7 +124,22 @@ static void only_the_moves_that_are_undetermined_are_held(void **state)
         assert_near(move[k], k == 1 ? 2 : k == 3 ? 0.05 : 0, 1e-9);
 }
 
-SUITE(TEST(pieces_follow_a_sway_between_their_samples),
+static void a_turn_far_less_sure_than_the_shifts_is_undetermined(void **state)
+{
+    const double shifts_mm[] = {0.08, 0.3};
+    double covariance[POSE_PARAMETERS * POSE_PARAMETERS] = {0};
+
+    (void)state;
+    for (int n = 0; n < COUNT_OF(shifts_mm); n++) {
+        for (int k = 0; k < POSE_PARAMETERS; k++)
+            covariance[k * POSE_PARAMETERS + k] =
+                pow(k < 3 ? shifts_mm[n] : 0.9 / POSE_RADIUS_MM, 2);
+        assert_int_equal(symmetry_find(covariance).count, n == 0 ? 3 : 0);
+    }
+}
+
+SUITE(TEST(a_turn_far_less_sure_than_the_shifts_is_undetermined),
+      TEST(pieces_follow_a_sway_between_their_samples),
       TEST(only_the_moves_that_are_undetermined_are_held),
       TEST(stays_count_by_their_recorded_decays), TEST(merged_stays_keep_their_mean),
       TEST(pieces_keep_steps_and_drifts_and_drop_the_noise))
