@@ -184,9 +184,10 @@ static int check_time_units(const struct planning *planning, const struct scanne
         diagnostics_doubt(planning->diagnostics, "tof-fwhm-unit", fwhm->key,
                           "%s is %g, far finer than any scanner's; give it in picoseconds",
                           fwhm->source, tof->fwhm_ps);
-    /* A width in mm leaves a seventh of the window, which usually spans the field of view. */
-    if (window_ps < least_ps ||
-        (!is_recorded && tof->bins > 1 && window_ps * TOF_MM_PER_PS < scanner->radius_mm / 2))
+    /* Scanners' bins are under 50 mm wide. Read as ps, that leaves a seventh of the window, which
+     * usually spans the field of view. */
+    if (window_ps < least_ps || (!is_recorded && tof->bins > 1 && tof->bin_ps < 50 &&
+                                 window_ps * TOF_MM_PER_PS < scanner->radius_mm / 2))
         diagnostics_doubt(
             planning->diagnostics, "tof-bin-unit", bin->key,
             "%s is %g, so all TOF bins together cover only %.2g mm; give it in picoseconds",

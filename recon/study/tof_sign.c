@@ -8,7 +8,7 @@ enum {
 };
 
 static void count_points(const struct scanner *scanner, const struct tof *tof, struct event event,
-                         int32_t (*counts)[2])
+                         int half, int32_t (*counts)[2][2])
 {
     const double cell_mm = fmax(10, tof->sigma_mm);
     float p[3], q[3];
@@ -28,7 +28,7 @@ static void count_points(const struct scanner *scanner, const struct tof *tof, s
             cell = cell * CELLS + (unsigned)(int)floor(place_mm / cell_mm) % CELLS;
         }
 #pragma omp atomic
-        counts[cell][sign]++;
+        counts[cell][sign][half]++;
     }
 }
 
@@ -37,7 +37,7 @@ int tof_sign_test(const struct scanner *scanner, const struct tof *tof,
 {
     struct pool pool = {0};
     struct event *events = pool_host(&pool, (int64_t)PIECES * PIECE_EVENTS, sizeof *events, err);
-    int32_t(*counts)[2] = pool_host(&pool, GRID_CELLS, sizeof *counts, err);
+    int32_t(*counts)[2][2] = pool_host(&pool, GRID_CELLS, sizeof *counts, err);
     const int64_t count = min_int64(PIECE_EVENTS, reader->count / PIECES);
     const int rc = pool.failed ? -1 : 0;
     double pairs[2] = {0}, variance = 0;
@@ -48,14 +48,15 @@ int tof_sign_test(const struct scanner *scanner, const struct tof *tof,
 
         reader->read(reader->context, reader->count / PIECES * piece, count, own);
         for (int64_t i = 0; i < count; i++)
-            count_points(scanner, tof, own[i], counts);
+            count_points(scanner, tof, own[i], (int)(piece % 2), counts);
     }
+    /* A pair has a point from an even piece and one from an odd. In a list that is sorted by
+     * crystal, the lines of one piece meet at that crystal, wherever the activity is. */
     for (int n = 0; n < 2 * GRID_CELLS && rc == 0; n++) {
-        const int cell = n / 2;
-        const double points = counts[cell][n % 2];
+        const double even = counts[n / 2][n % 2][0], odd = counts[n / 2][n % 2][1];
 
-        pairs[n % 2] += points * (points - 1);
-        variance += (4 * points - 6) * points * (points - 1);
+        pairs[n % 2] += even * odd;
+        variance += even * odd * (even + odd - 1);
     }
     *reversed = pairs[1] > 1.05 * pairs[0] + 5 * sqrt(variance);
     pool_release(&pool);

@@ -333,6 +333,7 @@ static void a_time_of_flight_is_traced_to_its_source(void **state)
 
     test_simulate_tiny(f, "--force --set simulate.format=events");
     doubt(f, "tof.bin_ps=45 --dry-run", "tof-bin-unit");
+    assert_no_diagnostic(test_run_with(f, "tof.bin_ps=50 --dry-run"), "tof-bin-unit");
     assert_diagnostic_says(doubt(f, test_format(f, "%s=0.5 --dry-run", unset), "tof-fwhm-unit"),
                            "tof-fwhm-unit", "scanner.tof.fwhm_ps", " 0.5");
 }
