@@ -53,7 +53,8 @@ int tof_sign_test(const struct scanner *scanner, const struct tof *tof,
     /* A pair has a point from an even piece and one from an odd. In a list that is sorted by
      * crystal, the lines of one piece meet at that crystal, wherever the activity is. */
     for (int n = 0; n < 2 * GRID_CELLS && rc == 0; n++) {
-        const double even = counts[n / 2][n % 2][0], odd = counts[n / 2][n % 2][1];
+        const int32_t *points = counts[n / 2][n % 2];
+        const double even = points[0], odd = points[1];
 
         pairs[n % 2] += even * odd;
         variance += even * odd * (even + odd - 1);
