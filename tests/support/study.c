@@ -130,3 +130,14 @@ double test_sidecar_value(struct fixture *f, const char *name, const char *key)
     const double value = strtod(text, &end);
     return end == text ? NAN : value;
 }
+
+void test_write_map(struct fixture *f, const char *name, double scale, double shift, double zoom)
+{
+    struct volume map = test_volume(f, "scan/mu.nii.gz");
+
+    for (int64_t i = 0; i < volume_voxels(&map); i++)
+        map.values[i] = (float)(map.values[i] * scale + shift);
+    for (int n = 0; n < 12; n++)
+        map.affine[n / 4][n % 4] *= zoom;
+    test_write_volume(f, name, &map);
+}

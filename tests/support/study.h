@@ -35,3 +35,6 @@ double test_sidecar_number(struct fixture *f, const char *name, const char *key)
 const char *test_sidecar_field(struct fixture *f, const char *name, const char *key);
 /* The same as a number; of a list, the first. */
 double test_sidecar_value(struct fixture *f, const char *name, const char *key);
+
+/* The simulation's mu-map, times `scale` plus `shift`, with its lengths times `zoom`. */
+void test_write_map(struct fixture *f, const char *name, double scale, double shift, double zoom);

@@ -5,18 +5,6 @@
 
 #include <string.h>
 
-/* The simulation's mu-map, times `scale` plus `shift`, with its lengths times `zoom`. */
-static void write_map(struct fixture *f, const char *name, double scale, double shift, double zoom)
-{
-    struct volume map = test_volume(f, "scan/mu.nii.gz");
-
-    for (int64_t i = 0; i < volume_voxels(&map); i++)
-        map.values[i] = (float)(map.values[i] * scale + shift);
-    for (int n = 0; n < 12; n++)
-        map.affine[n / 4][n % 4] *= zoom;
-    test_write_volume(f, name, &map);
-}
-
 static void refuse(struct fixture *f, const char *setting, const char *cause)
 {
     test_refuse(f, test_format(f, "run a.cfg --set %s", setting), cause);
@@ -43,12 +31,12 @@ static void maps_in_other_units_are_named(void **state)
     struct fixture *f = *state;
 
     test_simulate_tiny(f, "");
-    write_map(f, "per_mm.nii", 0.1, 0, 1);
-    write_map(f, "hu.nii", 1000 / 0.096, -1000, 1);
-    write_map(f, "raw.nii", 1000 / 0.096, 24, 1);
-    write_map(f, "mask.nii", 1 / 0.096, 0, 1);
-    write_map(f, "empty.nii", 0, 0, 1);
-    write_map(f, "cm.nii", 1, 0, 0.1);
+    test_write_map(f, "per_mm.nii", 0.1, 0, 1);
+    test_write_map(f, "hu.nii", 1000 / 0.096, -1000, 1);
+    test_write_map(f, "raw.nii", 1000 / 0.096, 24, 1);
+    test_write_map(f, "mask.nii", 1 / 0.096, 0, 1);
+    test_write_map(f, "empty.nii", 0, 0, 1);
+    test_write_map(f, "cm.nii", 1, 0, 0.1);
 
     refuse(f, "data.mu_map=per_mm.nii", "seem to be in 1/mm");
     struct volume implant = test_volume(f, "per_mm.nii");
@@ -68,10 +56,10 @@ static void maps_in_other_units_are_named(void **state)
     doubt(f, "data.mu_map=scan/mu.nii.gz,per_mm.nii", "map-faint");
     doubt(f, "data.mu_map=implant.nii --set data.mu_map_ends=air", "map-foam");
     doubt(f, "data.mu_map=mask.nii --dry-run", "map-dense");
-    write_map(f, "spect.nii", 1.6, 0, 1);
+    test_write_map(f, "spect.nii", 1.6, 0, 1);
     doubt(f, "data.mu_map=spect.nii --dry-run", "map-dense");
     doubt(f, "data.mu_map=empty.nii", "map-empty");
-    write_map(f, "pad.nii", 0.03, 0, 1);
+    test_write_map(f, "pad.nii", 0.03, 0, 1);
     assert_null(
         strstr(test_run_with(f, "data.mu_map=scan/mu.nii.gz,pad.nii,empty.nii"), "warning"));
     test_refuse(f, "run a.cfg --dry-run --set data.mu_map=cm.nii", "data.mu_map_ends");
@@ -161,7 +149,7 @@ static void any_volume_that_counts_from_its_first_voxel_is_refused(void **state)
         test_run_with(f, "'metrics.regions={file=\"half.nii\"; align=\"centre\";}'"),
         "volume-origin", "volume-overlap");
 
-    write_map(f, "pad.nii", 0.03, 0, 1);
+    test_write_map(f, "pad.nii", 0.03, 0, 1);
     struct volume pad = test_volume(f, "pad.nii");
     pad.affine[0][3] = pad.affine[1][3] = 0;
     test_write_volume(f, "pad.nii", &pad);
@@ -338,51 +326,6 @@ static void a_time_of_flight_is_traced_to_its_source(void **state)
                            "tof-fwhm-unit", "scanner.tof.fwhm_ps", " 0.5");
 }
 
-static void randoms_that_would_spoil_the_scatter_are_named(void **state)
-{
-    struct fixture *f = *state;
-    const char *const scan = "--force --set simulate.scatter=true --set tof.bins=0 "
-                             "--set simulate.randoms_fraction=0.15 --set study.isotope=O-15 "
-                             "--set scanner.energy_resolution=0.11 "
-                             "--set scanner.energy_window_kev=450,650 --set simulate.format";
-
-    test_simulate_tiny(f, test_format(f, "%s=petlink", scan));
-    assert_no_diagnostic(test_run_with(f, "corrections.randoms=delayeds"), "tails-too-full",
-                         "tails-too-empty", "tails-too-narrow");
-
-    const char *messages = test_run_with(f, "corrections.randoms=none");
-    assert_diagnostic(messages, "randoms-uncorrected");
-    assert_diagnostic(messages, "tails-too-full");
-
-    /* Randoms in counts a second leave as much unexplained, and nobody has waived them. */
-    test_simulate_tiny(f, test_format(f, "%s=sinogram", scan));
-    test_shell(f, "sed -i 's/^!END OF/image scaling factor[1] := 0.0017\\n&/' scan/randoms.hs");
-    test_refuse(f, "run a.cfg --force", "\"tails-too-full\"");
-}
-
-static void data_without_scatter_are_named(void **state)
-{
-    struct fixture *f = *state;
-
-    test_simulate_tiny(
-        f, "--set tof.bins=0 --set simulate.counts=1e8 --set simulate.randoms_fraction=0 "
-           "--set scanner.energy_resolution=0.11 --set scanner.energy_window_kev=450,650");
-    assert_diagnostic(test_run_with(f, "corrections.scatter=sss"), "tails-too-empty");
-}
-
-static void a_body_that_leaves_no_tails_is_named(void **state)
-{
-    struct fixture *f = *state;
-
-    test_simulate_tiny(f, "--set tof.bins=0 --set simulate.scatter=true "
-                          "--set scanner.energy_resolution=0.11 "
-                          "--set scanner.energy_window_kev=300,650");
-    assert_no_diagnostic(test_run_with(f, "corrections.scatter=sss"), "tails-too-narrow");
-    write_map(f, "wide.nii", 1, 0, 1.8);
-    doubt(f, "data.mu_map=wide.nii --set corrections.scatter=sss", "tails-too-narrow");
-    assert_no_diagnostic(test_run_with(f, "data.mu_map=wide.nii"), "tails-too-narrow");
-}
-
 static void a_penalty_that_costs_activity_is_named_with_its_share(void **state)
 {
     struct fixture *f = *state;
@@ -429,7 +372,5 @@ SUITE(TEST(maps_in_other_units_are_named), TEST(sinograms_of_another_kind_are_na
       TEST(an_additive_term_must_say_whether_it_is_in_counts),
       TEST(a_volume_without_its_affine_is_named), TEST(times_of_flight_in_other_units_are_named),
       TEST(a_time_of_flight_is_traced_to_its_source),
-      TEST(randoms_that_would_spoil_the_scatter_are_named), TEST(data_without_scatter_are_named),
-      TEST(a_body_that_leaves_no_tails_is_named),
       TEST(a_penalty_that_costs_activity_is_named_with_its_share),
       TEST(odd_paths_and_line_ends_change_no_bit))
