@@ -143,7 +143,8 @@ int64_t sinogram_projector_bytes(const struct backend_info *device,
     return bytes + (needs_rays ? accumulator_bytes(grid_voxels(&options->grid)) : 0);
 }
 
-static bool needs_rays(const struct sinogram_projector *projector, struct view_range views)
+bool sinogram_projector_uses_rays(const struct sinogram_projector *projector,
+                                  struct view_range views)
 {
     for (int n = 0; n < views.count; n++)
         if (projector->view_needs_rays[views.first + n * views.stride])
@@ -151,21 +152,9 @@ static bool needs_rays(const struct sinogram_projector *projector, struct view_r
     return false;
 }
 
-bool sinogram_projector_uses_rays(const struct sinogram_projector *projector)
-{
-    return needs_rays(projector,
-                      (struct view_range){.count = projector->rays.lines.views, .stride = 1});
-}
-
 static int64_t count_lines(const struct sinogram_rays *rays, struct view_range views)
 {
     return (int64_t)views.count * rays->lines.tangential_bins * rays->lines.planes;
-}
-
-bool sinogram_projector_takes_gains(const struct sinogram_projector *projector,
-                                    struct view_range views)
-{
-    return !needs_rays(projector, views);
 }
 
 int sinogram_projector_forward_with(struct sinogram_projector *projector, struct view_range views,
@@ -185,7 +174,7 @@ int sinogram_projector_forward(struct sinogram_projector *projector, struct view
     if (projector->method && sinogram_projector_forward_with(
                                  projector, views, (struct line_gains){0}, image, values, err))
         return -1;
-    if (!needs_rays(projector, views))
+    if (!sinogram_projector_uses_rays(projector, views))
         return 0;
     return sinogram_ray_forward_run(projector->pool.backend, count_lines(&args.rays, views), &args,
                                     err);
@@ -249,5 +238,7 @@ int sinogram_projector_back(struct sinogram_projector *projector, struct view_ra
     if (projector->method &&
         sinogram_projector_back_with(projector, views, (struct line_gains){0}, values, image, err))
         return -1;
-    return needs_rays(projector, views) ? back_along_rays(projector, views, values, image, err) : 0;
+    return sinogram_projector_uses_rays(projector, views)
+               ? back_along_rays(projector, views, values, image, err)
+               : 0;
 }

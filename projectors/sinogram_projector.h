@@ -15,8 +15,9 @@ int sinogram_projector_create(struct backend *backend,
                               const struct sinogram_projector_options *options,
                               struct sinogram_projector **out, struct error *err);
 void sinogram_projector_destroy(struct sinogram_projector *projector);
-/* Whether it traces any line on its own. */
-bool sinogram_projector_uses_rays(const struct sinogram_projector *projector);
+/* Whether it traces any line of these views on its own. */
+bool sinogram_projector_uses_rays(const struct sinogram_projector *projector,
+                                  struct view_range views);
 /* The most device memory that such a projector holds, once it has back-projected. */
 int64_t sinogram_projector_bytes(const struct backend_info *device,
                                  const struct sinogram_projector_options *options);
@@ -32,9 +33,7 @@ int sinogram_projector_forward(struct sinogram_projector *projector, struct view
 int sinogram_projector_back(struct sinogram_projector *projector, struct view_range views,
                             const float *values, float *image, struct error *err);
 
-/* The same with gains, only for views that take them: those whose lines all go through sheets. */
-bool sinogram_projector_takes_gains(const struct sinogram_projector *projector,
-                                    struct view_range views);
+/* The same with gains, only for views that use no rays. */
 int sinogram_projector_forward_with(struct sinogram_projector *projector, struct view_range views,
                                     struct line_gains gains, const float *image, float *values,
                                     struct error *err);

@@ -58,7 +58,9 @@ int bands_back(struct data_operator *op, const struct measurement *data, int sub
     const int64_t count = operator_values(op, subset);
     /* Sheets scale each chord on its own. */
     const bool has_one_unit =
-        !data->by_views || sinogram_projector_uses_rays(data->sinogram_projector);
+        !data->by_views ||
+        sinogram_projector_uses_rays(data->sinogram_projector,
+                                     (struct view_range){0, 1, data->system->layout->shape.views});
 
     if (has_one_unit && count > 0 && find_floor(pool.backend, count, &band, err))
         return -1;

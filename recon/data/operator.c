@@ -146,8 +146,8 @@ int operator_mask(const struct data_operator *op, const float *image, float fact
 static bool takes_gains(const struct measurement *data, const struct placed_batch *batch)
 {
     return data->by_views && data->factor_repeats == tof_slices(&data->system->layout->tof) &&
-           sinogram_projector_takes_gains(data->sinogram_projector,
-                                          batch_views(batch->measured.batch));
+           !sinogram_projector_uses_rays(data->sinogram_projector,
+                                         batch_views(batch->measured.batch));
 }
 
 static struct line_gains gains_of(const struct measurement *data, const struct placed_batch *batch)

@@ -171,15 +171,6 @@ static int register_backwards(struct estimating *e, struct error *err)
                        e->count);
 }
 
-static double variance_mm2(const struct registered *fit)
-{
-    double sum = 0;
-
-    for (int k = 0; k < POSE_PARAMETERS; k++)
-        sum += fit->covariance[k][k] * pose_mm_per_unit(k) * pose_mm_per_unit(k);
-    return sum;
-}
-
 /* Returns the mean correlation. Sure frames count most, so that a few poor ones decide nothing. */
 static double find_symmetry(struct estimating *e)
 {
@@ -189,7 +180,7 @@ static double find_symmetry(struct estimating *e)
     double covariance[N * N] = {0}, correlation = 0, weights = 0;
 
     for (const struct short_frame *frame = e->frames; frame < e->frames + e->count; frame++) {
-        const double variance = variance_mm2(&frame->fit);
+        const double variance = registered_variance_mm2(&frame->fit);
 
         if (!frame->fit.is_good || !(variance > 0))
             continue;
@@ -261,8 +252,9 @@ static bool exceeds_noise(const struct estimating *e, int edge, double least_mm)
 {
     const double own_mm = jump_mm(e, edge);
 
-    return own_mm > least_mm && own_mm > 2.5 * sqrt(variance_mm2(&e->frames[edge - 1].fit) +
-                                                    variance_mm2(&e->frames[edge].fit));
+    return own_mm > least_mm &&
+           own_mm > 2.5 * sqrt(registered_variance_mm2(&e->frames[edge - 1].fit) +
+                               registered_variance_mm2(&e->frames[edge].fit));
 }
 
 /* How far the head travels at two edges on one side of a frame. Beyond the scan it may be any. */
@@ -278,7 +270,7 @@ static double travel_mm(const struct estimating *e, int near, int far)
 static int parts_for(const struct estimating *e, int frame, double least_mm)
 {
     const struct registered *fit = &e->frames[frame].fit;
-    const double parts = part_error_mm * part_error_mm / fmax(variance_mm2(fit), 1e-6);
+    const double parts = part_error_mm * part_error_mm / fmax(registered_variance_mm2(fit), 1e-6);
     const double own_mm = fmin(travel_mm(e, frame, frame - 1), travel_mm(e, frame + 1, frame + 2));
 
     return fit->is_good && own_mm > least_mm ? (int)fmin(fmax(parts, 1), MOST_PARTS) : 1;

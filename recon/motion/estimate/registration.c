@@ -325,11 +325,19 @@ static int follow_outline(struct registration *r, struct pose *pose, struct erro
     return 0;
 }
 
+double registered_variance_mm2(const struct registered *fit)
+{
+    double sum = 0;
+
+    for (int k = 0; k < POSE_PARAMETERS; k++)
+        sum += fit->covariance[k][k] * pose_mm_per_unit(k) * pose_mm_per_unit(k);
+    return sum;
+}
+
 int registration_fit(struct registration *r, bool is_near, struct registered *fit,
                      struct error *err)
 {
     struct regression last = {0};
-    double error_mm2 = 0;
 
     if ((!is_near && follow_outline(r, &fit->pose, err)) ||
         descend(r, true, &fit->pose, &last, err))
@@ -337,11 +345,9 @@ int registration_fit(struct registration *r, bool is_near, struct registered *fi
     memset(fit->covariance, 0, sizeof fit->covariance);
     if (last.is_solved)
         estimate_covariance(r, &last, fit->covariance);
-    for (int k = 0; k < POSE_PARAMETERS; k++)
-        error_mm2 += fit->covariance[k][k] * pose_mm_per_unit(k) * pose_mm_per_unit(k);
     fit->correlation = last.is_solved ? last.correlation : 0;
     fit->is_good = last.is_solved && last.correlation >= least_correlation &&
-                   error_mm2 <= largest_error_mm * largest_error_mm;
+                   registered_variance_mm2(fit) <= largest_error_mm * largest_error_mm;
     return 0;
 }
 

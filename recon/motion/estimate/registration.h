@@ -27,6 +27,9 @@ struct registered {
     bool is_good;
 };
 
+/* The sum of its parameters' variances, with angles as arcs. */
+double registered_variance_mm2(const struct registered *fit);
+
 /* Starts from fit->pose. `is_near` spares the outline. */
 int registration_fit(struct registration *registration, bool is_near, struct registered *fit,
                      struct error *err);
